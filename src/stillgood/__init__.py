@@ -1,0 +1,1 @@
+"""Unit and regression tests for prompts, models and agents."""

@@ -1,0 +1,25 @@
+"""One input, and what is known about its right answer."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from msgspec import Struct
+
+from stillgood.core.errors import Where
+
+
+class Case(Struct, kw_only=True):
+    """One test case. With no `id` it gets one from its content."""
+
+    id: str = ""
+    vars: dict[str, Any] = {}
+    expected: Any = None
+    checks: Sequence[Any] = ()
+    """Checks for this case, on top of the suite's."""
+    tags: Sequence[str] = ()
+    where: Where | None = None
+
+    @property
+    def template_variables(self) -> dict[str, Any]:
+        """What a template in a check may name."""
+        return self.vars if self.expected is None else {**self.vars, "expected": self.expected}

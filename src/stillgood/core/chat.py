@@ -1,0 +1,94 @@
+"""What is sent to a model and what comes back, the same for every service."""
+
+from typing import Any, Literal
+
+from msgspec import Struct
+
+Role = Literal["system", "user", "assistant", "tool"]
+End = Literal["finished", "cut_off", "filtered"]
+
+
+class Image(Struct, frozen=True):
+    media_type: str
+    base64: str
+
+
+class Tool(Struct, omit_defaults=True):
+    name: str
+    description: str = ""
+    parameters: dict[str, Any] = {}
+
+
+class ToolCall(Struct, omit_defaults=True):
+    name: str
+    args: Any = None
+    """A mapping; or the text as the model wrote it, where that is no JSON object."""
+    id: str = ""
+
+
+class Message(Struct, omit_defaults=True):
+    role: Role
+    content: str = ""
+    images: tuple[Image, ...] = ()
+    reasoning: str = ""
+    calls: tuple[ToolCall, ...] = ()
+    answers: ToolCall | None = None
+    """On a `tool` message, the call whose result this is."""
+    is_error: bool = False
+    raw: Any = None
+    """On an `assistant` message, the turn as the service gave it. It goes back untouched."""
+
+
+class Request(Struct, omit_defaults=True):
+    messages: list[Message]
+    tools: tuple[Tool, ...] = ()
+    schema: dict[str, Any] | None = None
+    """Ask for structured output that fits this JSON Schema."""
+    stop: tuple[str, ...] = ()
+
+
+class Usage(Struct, omit_defaults=True, frozen=True, gc=False):
+    """Tokens. `input` includes those read from and written to the service's cache; `output`, reasoning."""
+
+    input: int = 0
+    output: int = 0
+    cache_read: int = 0
+    cache_write: int = 0
+    reasoning: int = 0
+
+    @property
+    def total(self) -> int:
+        return self.input + self.output
+
+    def __add__(self, other: "Usage") -> "Usage":
+        return Usage(
+            self.input + other.input,
+            self.output + other.output,
+            self.cache_read + other.cache_read,
+            self.cache_write + other.cache_write,
+            self.reasoning + other.reasoning,
+        )
+
+
+class Output(Struct, omit_defaults=True):
+    """One answer from a target, or one turn of a model."""
+
+    text: str = ""
+    reasoning: str = ""
+    calls: tuple[ToolCall, ...] = ()
+    end: End = "finished"
+    end_detail: str = ""
+    """Why the turn did not finish, in words: "cut off at max_tokens: 8"."""
+    usage: Usage | None = None
+    usd: float | None = None
+    seconds: float | None = None
+    first_token_seconds: float | None = None
+    served: str = ""
+    """The model that the service says it ran."""
+    raw: Any = None
+    """See `Message.raw`. Kept only when the request had tools."""
+    transcript: tuple[Message, ...] = ()
+    """The whole conversation, where there was more than one turn."""
+
+    def as_message(self) -> Message:
+        return Message("assistant", self.text, reasoning=self.reasoning, calls=self.calls, raw=self.raw)

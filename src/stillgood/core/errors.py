@@ -1,0 +1,74 @@
+"""The ways in which a run can go wrong without the prompt being at fault."""
+
+from collections.abc import Iterable
+
+from msgspec import Struct
+
+
+class Where(Struct, frozen=True, gc=False):
+    """A place in a user's file."""
+
+    file: str
+    line: int | None = None
+
+    def __str__(self) -> str:
+        return f"{self.file}:{self.line}" if self.line else self.file
+
+
+class SuiteError(Exception):
+    """A bad suite, file or option. The message gives the cause and the remedy. Exit code 2."""
+
+    def __init__(self, message: str, where: Where | None = None) -> None:
+        super().__init__(message)
+        self.message = message
+        self.where = where
+
+    def at(self, where: Where | None) -> "SuiteError":
+        """This error, placed at `where` unless it already has a place."""
+        self.where = self.where or where
+        return self
+
+    def __str__(self) -> str:
+        return f"{self.where}: {self.message}" if self.where else self.message
+
+
+class NoVerdict(Exception):
+    """One sample or check could not be judged. It is neither a pass nor a failure."""
+
+
+class CallError(NoVerdict):
+    """A service gave no answer."""
+
+    def __init__(
+        self,
+        message: str,
+        *,
+        retry: bool = False,
+        wait: float | None = None,
+        crowded: bool = False,
+        fatal: bool = False,
+    ) -> None:
+        super().__init__(message)
+        self.retry = retry
+        """The same request may succeed later."""
+        self.wait = wait
+        """Seconds that the service asked us to wait."""
+        self.crowded = crowded
+        """The service wants fewer requests at once."""
+        self.fatal = fatal
+        """No other request can succeed either: a bad key, a spent quota, an unknown model."""
+
+
+def suggest(word: str, valid: Iterable[str]) -> str:
+    """A sentence naming the nearest valid name, or all of them when none is near."""
+    from difflib import get_close_matches
+
+    names = sorted(valid)
+    if near := get_close_matches(word.lower(), names, n=1) or get_close_matches(word, names, n=1):
+        return f"Did you mean `{near[0]}`?"
+    return f"Choose from: {', '.join(names)}." if names else "There is none."
+
+
+def describe(error: BaseException) -> str:
+    """An exception from a user's code, on one line."""
+    return f"{type(error).__name__}: {error}" if str(error) else type(error).__name__

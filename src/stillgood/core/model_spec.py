@@ -1,0 +1,40 @@
+"""A model as the user describes it."""
+
+from typing import Any
+
+from msgspec import Struct
+
+
+class Price(Struct, frozen=True):
+    """Dollars per million tokens."""
+
+    input: float
+    output: float
+
+
+class ModelSpec(Struct, omit_defaults=True):
+    """A model and its settings. Only what is set here is sent."""
+
+    id: str
+    base_url: str | None = None
+    api_key_env: str | None = None
+    api_version: str | None = None
+    temperature: float | None = None
+    top_p: float | None = None
+    max_tokens: int | None = None
+    seed: int | None = None
+    stop: list[str] = []
+    reasoning_effort: str | None = None
+    context_tokens: int | None = None
+    response_schema: dict[str, Any] | None = None
+    price: Price | None = None
+    headers: dict[str, str] = {}
+    extra: dict[str, Any] = {}
+
+    @property
+    def service(self) -> str:
+        return self.id.partition(":")[0]
+
+    @property
+    def name(self) -> str:
+        return self.id.partition(":")[2]

@@ -1,0 +1,210 @@
+"""The result of a run. Every report is a view of it, and the JSON report is its encoding."""
+
+from collections.abc import Callable
+from typing import Any, Literal
+
+from msgspec import Struct, convert, field
+
+from stillgood.core.chat import Message, ToolCall, Usage
+from stillgood.core.errors import Where
+from stillgood.core.settings import Gate
+from stillgood.core.verdict import Outcome, Tally, Verdict
+
+REPORT_FORMAT = 1
+
+RunVerdict = Literal["pass", "fail", "undecided"]
+Status = Literal["pass", "fail", "error", "regressed", "suspect", "flaky", "fixed", "known_failing"]
+
+EXIT_CODES: dict[RunVerdict, int] = {"pass": 0, "fail": 1, "undecided": 3}
+
+
+class Deferred:
+    """A value that is fetched on use, so that a large run need not hold it in memory."""
+
+    __slots__ = ("fetch",)
+
+    def __init__(self, fetch: Callable[[], Any]) -> None:
+        self.fetch = fetch
+
+
+def resolve(value: Any) -> Any:
+    return value.fetch() if isinstance(value, Deferred) else value
+
+
+class Sample(Struct, omit_defaults=True):
+    """One answer to one case, and what the checks said of it."""
+
+    answer: Any = field(name="output")
+    """Text, possibly deferred. Read `output`."""
+    checks: list[Verdict]
+    index: int
+    follow_up: bool = False
+    """Drawn to confirm a suspect, so it does not enter the pass rate."""
+    cached: bool = False
+    error: str = ""
+    """Why there is no answer."""
+    reasoning: str = ""
+    calls: tuple[ToolCall, ...] = ()
+    transcript: tuple[Message, ...] = ()
+    wrong_turn: int | None = None
+    """The place in `transcript` of the first turn that failed a check."""
+    usage: Usage | None = None
+    usd: float | None = None
+    seconds: float | None = None
+    first_token_seconds: float | None = None
+    served: str = ""
+
+    @property
+    def output(self) -> str:
+        return str(resolve(self.answer))
+
+    @property
+    def outcome(self) -> Outcome:
+        """A certain failure outweighs an error beside it."""
+        outcomes = {verdict.outcome for verdict in self.checks}
+        if "fail" in outcomes:
+            return "fail"
+        return "error" if self.error or "error" in outcomes or "pass" not in outcomes else "pass"
+
+    @property
+    def problems(self) -> list[Verdict]:
+        """The failures and errors, that of a missing answer included."""
+        found = [verdict for verdict in self.checks if verdict.outcome in ("fail", "error")]
+        return [Verdict("no answer", "error", self.error), *found] if self.error else found
+
+
+class Change(Struct, gc=False):
+    """One check's counts on one case, in the reference and now."""
+
+    check: str
+    before: Tally
+    now: Tally
+
+
+class CaseResult(Struct, omit_defaults=True):
+    id: str
+    status: Status
+    samples: list[Sample]
+    vars: dict[str, Any] = {}
+    expected: Any = None
+    tags: list[str] = []
+    where: Where | None = None
+    sent: Any = field(name="prompt", default=None)
+    """The rendered messages, possibly deferred. Read `prompt`."""
+    new: bool = False
+    """It is new or edited since the reference, so it has no standing."""
+    replayed: bool = False
+    """Its request is unchanged since the reference and its answer came from the cache."""
+    changes: list[Change] = []
+    """The checks behind a status of regressed, suspect, flaky, fixed or known_failing."""
+    answer_before: str | None = None
+
+    @property
+    def prompt(self) -> list[Message]:
+        return convert(resolve(self.sent) or [], list[Message])
+
+    @property
+    def tally(self) -> Tally:
+        """Over all judged samples, follow-ups included."""
+        outcomes = [sample.outcome for sample in self.samples]
+        return Tally(outcomes.count("pass"), len(outcomes) - outcomes.count("error"))
+
+    @property
+    def telling_sample(self) -> Sample | None:
+        """The sample that best explains the status."""
+        order = ("pass", "fail", "error") if self.status in ("pass", "fixed") else ("fail", "error", "pass")
+        return min(self.samples, key=lambda sample: order.index(sample.outcome), default=None)
+
+
+class Version(Struct, omit_defaults=True):
+    """What was tested, in the form that is compared between runs."""
+
+    prompts: dict[str, str] = {}
+    """The text of each template, by its file or key."""
+    model: dict[str, Any] = {}
+    """The model's id and settings; or what names another kind of target."""
+    changelog: list[str] = []
+
+
+class Means(Struct, omit_defaults=True):
+    """Per sample, averaged over the cases that both the reference and this run have."""
+
+    tokens: float | None = None
+    usd: float | None = None
+    seconds: float | None = None
+
+
+class Reference(Struct, omit_defaults=True):
+    """What a suite was compared with."""
+
+    source: str
+    """The baseline file, or the git ref."""
+    version: Version
+    served: list[str] = []
+    before: Means = field(default_factory=Means)
+    now: Means = field(default_factory=Means)
+    removed: list[str] = []
+    """The ids of cases that only the reference has."""
+    reach: str = ""
+    """One sentence on what this run could and could not have caught."""
+
+
+class SuiteResult(Struct, omit_defaults=True):
+    name: str
+    verdict: RunVerdict
+    pass_rate: float | None
+    """The mean over cases of their judged, scheduled samples. None where nothing was judged."""
+    cases: list[CaseResult]
+    file: str = ""
+    reasons: list[str] = []
+    """Why the verdict is not `pass`, one sentence each."""
+    notes: list[str] = []
+    interval: tuple[float, float] | None = None
+    pass_k: dict[int, float] = {}
+    """pass^k: the chance that k samples of a case all pass."""
+    gate: Gate = field(default_factory=Gate)
+    version: Version = field(default_factory=Version)
+    served: list[str] = []
+    reference: Reference | None = None
+
+
+class Spending(Struct):
+    """Calls, and the tokens and dollars of those that were really made."""
+
+    made: int = 0
+    cached: int = 0
+    input_tokens: int = 0
+    output_tokens: int = 0
+    usd: float | None = None
+    """None where the price is unknown."""
+
+
+class Run(Struct, kw_only=True):
+    """Everything that one run found."""
+
+    format: int = REPORT_FORMAT
+    verdict: RunVerdict
+    calls: Spending
+    """The target's calls and the judge's together."""
+    judge_calls: Spending
+    usd: float | None
+    seconds: float
+    started: str
+    """ISO 8601, in UTC."""
+    commit: str = ""
+    partial: bool = False
+    """Only some of the cases were selected."""
+    stopped: str = ""
+    """Why the run ended early, if it did."""
+    suites: list[SuiteResult]
+
+    @property
+    def exit_code(self) -> int:
+        return EXIT_CODES[self.verdict]
+
+
+def worst(verdicts: list[RunVerdict]) -> RunVerdict:
+    """A certain failure outweighs doubt, and nothing at all is no pass."""
+    if "fail" in verdicts:
+        return "fail"
+    return "pass" if verdicts and "undecided" not in verdicts else "undecided"

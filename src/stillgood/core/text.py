@@ -1,0 +1,51 @@
+"""Small conversions between values and text."""
+
+from hashlib import blake2b
+from typing import Any
+
+import msgspec
+
+_canonical = msgspec.json.Encoder(order="sorted", enc_hook=str)
+_plain = msgspec.json.Encoder(enc_hook=str)
+
+
+def as_text(value: Any) -> str:
+    """Text as it is; anything else as JSON."""
+    if isinstance(value, str):
+        return value
+    return msgspec.json.format(_plain.encode(value), indent=0).decode()
+
+
+def fingerprint(*parts: Any) -> str:
+    """A short digest of data, whatever the order of its keys."""
+    return blake2b(_canonical.encode(parts), digest_size=6).hexdigest()
+
+
+def shorten(text: str, width: int = 80) -> str:
+    """The start of `text`, on one line."""
+    line = " ".join(text[: width * 4].split())
+    return line if len(line) <= width and len(text) <= width * 4 else line[: width - 1] + "…"
+
+
+def quoted(value: Any, width: int = 80) -> str:
+    """A value as a reason shows it."""
+    shown = shorten(as_text(value), width)
+    return f'"{shown}"' if isinstance(value, str) else shown
+
+
+def counted(number: int, noun: str, plural: str = "") -> str:
+    """`1 case`, `1,200 cases`."""
+    return f"{number:,} {noun if number == 1 else plural or noun + 's'}"
+
+
+def percent(rate: float) -> str:
+    """`95%`, `94.7%`. Only all and none print as 100% and 0%."""
+    shown = min(max(rate, 0.001), 0.999) if 0 < rate < 1 else rate
+    return f"{shown * 100:.1f}".removesuffix(".0") + "%"
+
+
+def dollars(usd: float | None) -> str:
+    """A cost, with digits enough to tell it from nothing."""
+    if usd is None:
+        return "unknown"
+    return f"${usd:,.2f}" if usd >= 0.1 or usd == 0 else "$" + f"{max(usd, 1e-6):.6f}".rstrip("0")

@@ -1,0 +1,36 @@
+"""What a check says of one answer."""
+
+from typing import Literal
+
+from msgspec import Struct
+
+Outcome = Literal["pass", "fail", "error", "skipped"]
+
+
+class Verdict(Struct, gc=False, frozen=True):
+    name: str
+    outcome: Outcome
+    reason: str = ""
+    score: float | None = None
+    key: str = ""
+    """The check's identity, from its options and the files that it reads."""
+    critical: bool = False
+    label: str | None = None
+    """The class that a classifying check found in the answer; empty where it found none or several."""
+
+
+class Tally(Struct, gc=False, frozen=True):
+    """Passes among the samples that were judged."""
+
+    passes: int = 0
+    trials: int = 0
+
+    @property
+    def failures(self) -> int:
+        return self.trials - self.passes
+
+    def __add__(self, other: "Tally") -> "Tally":
+        return Tally(self.passes + other.passes, self.trials + other.trials)
+
+    def __str__(self) -> str:
+        return f"{self.passes}/{self.trials}"

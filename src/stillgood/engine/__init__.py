@@ -1,0 +1,1 @@
+"""The only place that schedules: concurrency, budgets and follow-up draws."""

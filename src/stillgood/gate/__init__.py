@@ -1,0 +1,1 @@
+"""Tallies in; the next draws or a decision out."""

@@ -1,0 +1,1 @@
+"""Tools that ask the engine for more runs to answer one question."""

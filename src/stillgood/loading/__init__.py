@@ -1,0 +1,1 @@
+"""Files to a `Suite`, with file and line in each error."""

@@ -1,0 +1,1 @@
+"""Model services, one wire format a file."""

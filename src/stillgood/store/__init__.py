@@ -1,0 +1,1 @@
+"""Files and databases: the cache, history, baselines and goldens."""

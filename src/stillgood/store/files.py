@@ -1,0 +1,76 @@
+"""Reading and writing users' files."""
+
+import codecs
+import os
+from collections.abc import Iterable
+from pathlib import Path
+
+import chardetng_py
+import webencodings
+
+from stillgood.core import limits
+from stillgood.core.errors import SuiteError, Where, suggest
+
+
+def shown(path: Path) -> str:
+    """A path as the user would type it from the current folder."""
+    absolute, here = Path(os.path.normpath(path.absolute())), Path.cwd()
+    return (absolute.relative_to(here) if absolute.is_relative_to(here) else absolute).as_posix()
+
+
+def read_bytes(path: Path) -> bytes:
+    try:
+        if path.stat().st_size > limits.FILE_BYTES:
+            limit = limits.FILE_BYTES // limits.MEGABYTE
+            raise SuiteError(f"the file is larger than {limit} MB. Split it.", Where(shown(path)))
+        return path.read_bytes()
+    except FileNotFoundError:
+        siblings = [sibling.name for sibling in path.parent.glob(f"*{path.suffix}")]
+        hint = suggest(path.name, siblings) if 0 < len(siblings) < 30 else "Check the path."
+        raise SuiteError(f"there is no file {shown(path)}. {hint}") from None
+    except OSError as error:
+        raise SuiteError(f"cannot read {shown(path)}: {error.strerror}.") from None
+
+
+def read_text(path: Path) -> str:
+    """A file's text, whatever its encoding, with `\\n` ending each line."""
+    data = read_bytes(path)
+    guess = chardetng_py.detect(data, allow_utf8=True)
+    text, _ = webencodings.decode(data, webencodings.Encoding(guess, codecs.lookup(guess)))
+    if "\0" in text:
+        raise SuiteError("this is not a text file: it holds NUL bytes. Save it as UTF-8.", Where(shown(path)))
+    return text.replace("\r\n", "\n").replace("\r", "\n")
+
+
+def write_atomically(path: Path, content: str | Iterable[bytes]) -> None:
+    """Replace a file whole or not at all."""
+    path = path.resolve() if path.is_symlink() else path
+    draft = path.with_name(f".{path.name}.{os.urandom(4).hex()}.tmp")
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        try:
+            with draft.open("wb") as file:
+                file.writelines([content.encode()] if isinstance(content, str) else content)
+                file.flush()
+                os.fsync(file.fileno())
+            draft.replace(path)
+        finally:
+            draft.unlink(missing_ok=True)
+    except OSError as error:
+        raise SuiteError(f"cannot write {shown(path)}: {error.strerror}. It was left as it was.") from None
+
+
+class Folder:
+    """The folder that a suite's paths are relative to. It remembers which paths were asked for."""
+
+    def __init__(self, path: Path) -> None:
+        self.path = path.absolute()
+        self.used: set[Path] = set()
+
+    def locate(self, relative: str) -> Path:
+        path = self.path / relative
+        self.used.add(path)
+        return path
+
+    def read(self, relative: str) -> str:
+        return read_text(self.locate(relative))

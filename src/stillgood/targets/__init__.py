@@ -1,0 +1,1 @@
+"""What is tested: each target turns a case into an answer."""
