@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any, ClassVar, Self
 from msgspec import Struct, structs
 
 from stillgood.core.case import Case
+from stillgood.core.errors import Where
 from stillgood.core.model_spec import ModelSpec
 from stillgood.store.files import Folder
 
@@ -54,6 +55,7 @@ class Check(Struct, kw_only=True, omit_defaults=True, dict=True):
     critical: bool = False
     name: str | None = None
     negate: bool = False
+    where: Where | None = None
 
     def __init_subclass__(cls) -> None:
         if "key" in vars(cls) and cls.__module__.startswith("stillgood."):
