@@ -51,6 +51,8 @@ class SuiteEvidence(Struct, kw_only=True):
     """These are only some of the suite's cases: rates and broad decline are decided elsewhere."""
     token_growth: float | None = None
     """Tokens a sample against the reference: 0.1 is a tenth more. None where unknown."""
+    more_rounds: bool = True
+    """False where no round can follow the scheduled ones: the suite is then judged on those alone."""
 
 
 class Want(Struct, frozen=True, gc=False):
