@@ -18,6 +18,11 @@ class Tool(Struct, omit_defaults=True):
     description: str = ""
     parameters: dict[str, Any] = {}
 
+    @property
+    def schema(self) -> dict[str, Any]:
+        """`parameters` as the services require them, even where the tool has none."""
+        return {"type": "object", "properties": {}} | self.parameters
+
 
 class ToolCall(Struct, omit_defaults=True):
     name: str

@@ -27,6 +27,7 @@ class ModelSpec(Struct, omit_defaults=True):
     reasoning_effort: str | None = None
     context_tokens: int | None = None
     response_schema: dict[str, Any] | None = None
+    chat_template: str | None = None
     price: Price | None = None
     headers: dict[str, str] = {}
     extra: dict[str, Any] = {}

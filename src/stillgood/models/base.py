@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from stillgood.core.chat import Output, Request, Usage
+from stillgood.core.errors import SuiteError
 from stillgood.core.model_spec import ModelSpec
 from stillgood.models.http import Http
 
@@ -30,6 +31,13 @@ class Model(ABC):
     async def send(self, body: bytes, http: Http) -> Output:
         """One attempt at one call. Raises `CallError`; the engine retries, times and prices it."""
 
+    async def embed(self, texts: list[str], http: Http) -> list[list[float]]:
+        """One attempt at a vector for each text. A text that is too long is a `CallError`."""
+        raise SuiteError(
+            f"`{self.spec.service}:` models give no embeddings. "
+            "Use an `openai:`, `azure:`, `ollama:` or `openai-compatible:` model."
+        )
+
     async def weights_digest(self, http: Http, *, offline: bool) -> str | None:
         """What identifies the weights, where that is known. Asked once a run, before the cache is read."""
         return None
@@ -40,8 +48,9 @@ class Model(ABC):
 
     def cost(self, usage: Usage) -> float | None:
         """Dollars, or None where the price is unknown."""
-        price = self.spec.price
-        return price and (usage.input * price.input + usage.output * price.output) / 1e6
+        if (price := self.spec.price) is None:
+            return None
+        return (usage.input * price.input + usage.output * price.output) / 1e6
 
     def alias_note(self, served: str) -> str | None:
         """A sentence for the user if the id floats, given the model that was really served."""

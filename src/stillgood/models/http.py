@@ -1,8 +1,170 @@
 """The one HTTP client of a run."""
 
+from collections.abc import AsyncIterator, Mapping
+from contextlib import asynccontextmanager
+from functools import lru_cache
+from typing import TYPE_CHECKING
+from urllib.parse import urljoin, urlsplit
+
+from msgspec import Struct
+
+from stillgood.core import limits
+from stillgood.core.errors import CallError
+from stillgood.models.secrets import Secrets
+
+if TYPE_CHECKING:
+    from pyreqwest.client import Client
+    from pyreqwest.request import RequestBuilder
+    from pyreqwest.response import Response
+
+_REDIRECTS = (301, 302, 303, 307, 308)
+_MOST_REDIRECTS = 5
+
+
+class Reply(Struct, gc=False):
+    status: int
+    headers: Mapping[str, str]
+    """Names match in any case."""
+    body: bytes
+
+
+class StreamedReply(Struct):
+    status: int
+    headers: Mapping[str, str]
+    chunks: AsyncIterator[bytes]
+
 
 class Http:
-    """Opens its client on first use, so that a cached run never pays for it."""
+    """Opens its client on first use, so that a cached run never pays for it.
+
+    Every failure is a `CallError`. Replies come as they were sent: pass what you read from them through
+    `secrets.out_of`.
+    """
+
+    def __init__(self) -> None:
+        self.secrets = Secrets()
+        self._clients: dict[bool, Client] = {}
+
+    async def fetch(
+        self, method: str, url: str, headers: Mapping[str, str], body: bytes | None = None
+    ) -> Reply:
+        """A whole reply, whatever its status."""
+        for _ in range(_MOST_REDIRECTS):
+            try:
+                # Streaming costs no more than reading at once, and lets an endless body be refused.
+                async with self._request(method, url, headers, body).build_streamed() as response:
+                    if response.status not in _REDIRECTS:
+                        content = await response.body_reader.read(limits.ANSWER_BYTES + 1) or b""
+                        _refuse_past_limit(len(content))
+                        return Reply(response.status, response.headers, bytes(content))
+                    url = self._redirected(method, url, response)
+            except Exception as error:
+                raise self._as_call_error(error, url) from None
+        raise _redirect_loop(url)
+
+    @asynccontextmanager
+    async def stream(
+        self, method: str, url: str, headers: Mapping[str, str], body: bytes | None = None
+    ) -> AsyncIterator[StreamedReply]:
+        """A reply whose chunks are handed over as they arrive."""
+        for _ in range(_MOST_REDIRECTS):
+            try:
+                request = self._request(method, url, headers, body).streamed_read_buffer_limit(0)
+                async with request.build_streamed() as response:
+                    if response.status not in _REDIRECTS:
+                        yield StreamedReply(response.status, response.headers, _chunks(response))
+                        return
+                    url = self._redirected(method, url, response)
+            except Exception as error:
+                raise self._as_call_error(error, url) from None
+        raise _redirect_loop(url)
 
     async def close(self) -> None:
         """Release the connections."""
+        while self._clients:
+            await self._clients.popitem()[1].close()
+
+    def _request(
+        self, method: str, url: str, headers: Mapping[str, str], body: bytes | None
+    ) -> "RequestBuilder":
+        plain_loopback = _is_plain_loopback(url)
+        if (client := self._clients.get(plain_loopback)) is None:
+            client = self._clients[plain_loopback] = _open_client(plain_loopback)
+        try:
+            request = client.request(method, url).headers(headers)
+        except ValueError as error:
+            raise CallError(
+                f"cannot make a request to {origin(url)}: {error}. Check the address, and look for "
+                "a line break or a stray character in the key and the headers.",
+                fatal=True,
+            ) from None
+        return request if body is None else request.body_bytes(body)
+
+    def _redirected(self, method: str, url: str, response: "Response") -> str:
+        """The next address. Neither a key nor a prompt is ever sent on to another host."""
+        target = urljoin(url, response.get_header("location") or "")
+        same_host = origin(target) in (origin(url), origin(url).replace("http:", "https:", 1))
+        if same_host and (method == "GET" or response.status in (307, 308)):
+            return target
+        raise CallError(
+            f"{origin(url)} redirects (HTTP {response.status}) to {origin(target)}{urlsplit(target).path}. "
+            "The request was not sent on. If you trust that address, put it in the suite.",
+            fatal=True,
+        )
+
+    def _as_call_error(self, error: Exception, url: str) -> Exception:
+        from pyreqwest.exceptions import BuilderError, DetailedPyreqwestError
+
+        if isinstance(error, DetailedPyreqwestError):
+            causes = error.details.get("causes")
+            cause = causes[-1]["message"] if causes else error.message
+            if isinstance(error, BuilderError):
+                error = CallError(f"cannot make a request to {origin(url)}: {cause}.", fatal=True)
+            elif "certificate" in cause.lower():
+                remedy = "To trust a private authority, name its PEM file in SSL_CERT_FILE."
+                error = CallError(f"cannot trust {origin(url)}: {cause}. {remedy}", fatal=True)
+            else:
+                error = CallError(f"no reply from {origin(url)}: {cause}", retry=True)
+        if isinstance(error, CallError):
+            error.args = (self.secrets.out_of_error(str(error)),)
+        return error
+
+
+def origin(url: str) -> str:
+    """Scheme, host and port: the part of an address that is safe to show."""
+    parts = urlsplit(url)
+    return f"{parts.scheme}://{parts.netloc.rpartition('@')[2].lower()}"
+
+
+@lru_cache(maxsize=256)
+def _is_plain_loopback(url: str) -> bool:
+    parts = urlsplit(url)
+    return parts.scheme == "http" and parts.hostname in ("localhost", "127.0.0.1", "::1")
+
+
+def _open_client(plain_loopback: bool) -> "Client":
+    from pyreqwest.client import ClientBuilder
+
+    builder = ClientBuilder().user_agent("stillgood").follow_redirects(False)
+    if plain_loopback:
+        # A proxy cannot reach this machine's loopback. This client never speaks TLS, so it is spared
+        # the loading of the certificate store.
+        builder = builder.no_proxy().danger_accept_invalid_certs(True)
+    return builder.build()
+
+
+async def _chunks(response: "Response") -> AsyncIterator[bytes]:
+    size = 0
+    while (chunk := await response.body_reader.read_chunk()) is not None:
+        size += len(chunk)
+        _refuse_past_limit(size)
+        yield bytes(chunk)
+
+
+def _refuse_past_limit(size: int) -> None:
+    if size > limits.ANSWER_BYTES:
+        raise CallError(f"the reply is larger than {limits.ANSWER_BYTES // limits.MEGABYTE} MB")
+
+
+def _redirect_loop(url: str) -> CallError:
+    return CallError(f"{origin(url)} redirects in a loop. Check the address.", fatal=True)

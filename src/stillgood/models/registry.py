@@ -1,0 +1,52 @@
+"""From a model id to the class that speaks its service's format."""
+
+from importlib import import_module
+from pathlib import Path
+
+from stillgood.core.errors import SuiteError, describe, suggest
+from stillgood.core.model_spec import ModelSpec
+from stillgood.models.base import Model
+
+SERVICES = {
+    "anthropic": "anthropic:Anthropic",
+    "azure": "azure:Azure",
+    "gemini": "gemini:Gemini",
+    "local": "local.model:Local",
+    "ollama": "ollama:Ollama",
+    "openai": "responses:Responses",
+    "openai-compatible": "chat_completions:ChatCompletions",
+    "openrouter": "openrouter:OpenRouter",
+}
+ENTRY_POINTS = "stillgood.models"
+
+
+def open_model(spec: ModelSpec, folder: Path) -> Model:
+    """The model that `spec` describes. Its paths are relative to `folder`."""
+    if not spec.service or not spec.name.strip():
+        raise SuiteError(
+            f"the model id `{spec.id}` must be SERVICE:NAME, such as `anthropic:claude-haiku-5-5`. "
+            f"The services are: {', '.join(SERVICES)}."
+        )
+    return _class_for(spec.service)(spec, folder)
+
+
+def _class_for(service: str) -> type[Model]:
+    if service in SERVICES:
+        module, _, name = SERVICES[service].partition(":")
+        built_in: type[Model] = getattr(import_module(f"stillgood.models.{module}"), name)
+        return built_in
+
+    from importlib.metadata import entry_points
+
+    plugins = entry_points(group=ENTRY_POINTS)
+    if service not in plugins.names:
+        raise SuiteError(
+            f"there is no model service `{service}`. {suggest(service, {*SERVICES, *plugins.names})}"
+        )
+    try:
+        found = plugins[service].load()
+    except Exception as error:
+        raise SuiteError(f"the plugin for `{service}:` models did not load: {describe(error)}") from None
+    if not (isinstance(found, type) and issubclass(found, Model)):
+        raise SuiteError(f"the plugin for `{service}:` models must name a subclass of `Model`.")
+    return found

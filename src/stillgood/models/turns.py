@@ -1,0 +1,137 @@
+"""What every wire format needs in order to write a request and read a turn."""
+
+import re
+from typing import Any
+
+import msgspec
+from msgspec.structs import replace
+
+from stillgood.core.chat import End, Image, Message, Output, Request, ToolCall
+from stillgood.core.errors import CallError, SuiteError
+from stillgood.core.model_spec import ModelSpec
+from stillgood.core.text import quoted
+
+_OPENING, _CLOSING = "<think>", "</think>"
+_LONE_CLOSING = re.compile(r"(?<![`'\"])</think>(?![`'\"])")
+
+
+class ErrorInReply(Exception):
+    """A reply with status 200 holds this error in place of an answer."""
+
+
+def given(**fields: Any) -> dict[str, Any]:
+    """The fields that are set. Zero and false are settings."""
+    return {name: value for name, value in fields.items() if value or isinstance(value, int | float)}
+
+
+def merged(base: dict[str, Any], extra: dict[str, Any]) -> dict[str, Any]:
+    """`extra` laid over `base`, mapping by mapping. A null removes the field."""
+    result = dict(base)
+    for name, value in extra.items():
+        if value is None:
+            result.pop(name, None)
+        elif isinstance(value, dict) and isinstance(result.get(name), dict):
+            result[name] = merged(result[name], value)
+        else:
+            result[name] = value
+    return result
+
+
+def refuse_settings(spec: ModelSpec, *names: str) -> None:
+    """A setting that cannot be honoured is an error: dropping it would test something else."""
+    for name in names:
+        if getattr(spec, name) not in (None, {}):
+            raise SuiteError(f"`{spec.service}:` models have no `{name}` setting. Remove it.")
+
+
+def seed_for(spec: ModelSpec, index: int) -> int | None:
+    return None if spec.seed is None else spec.seed + index
+
+
+def schema_for(spec: ModelSpec, request: Request) -> dict[str, Any] | None:
+    return request.schema or spec.response_schema
+
+
+def stops_for(spec: ModelSpec, request: Request) -> list[str]:
+    return [stop for stop in dict.fromkeys((*request.stop, *spec.stop)) if stop]
+
+
+def data_url(image: Image) -> str:
+    return f"data:{image.media_type};base64,{image.base64}"
+
+
+def with_call_ids(messages: list[Message]) -> list[Message]:
+    """The conversation, with an id on each call that has none and on the result that answers it."""
+    if all(call.id for message in messages for call in message.calls):
+        return messages
+    named: list[Message] = []
+    waiting: list[tuple[ToolCall, ToolCall]] = []
+    for position, message in enumerate(messages):
+        if message.calls:
+            # Nine letters and digits are the only ids that Mistral's models take.
+            calls = [replace(c, id=c.id or f"c{position:04}n{n:03}") for n, c in enumerate(message.calls)]
+            waiting = list(zip(message.calls, calls, strict=True))
+            message = replace(message, calls=tuple(calls))
+        elif pair := next((pair for pair in waiting if pair[0] == message.answers), None):
+            waiting.remove(pair)
+            message = replace(message, answers=pair[1])
+        named.append(message)
+    return named
+
+
+def result_text(message: Message) -> str:
+    """A tool's result, for formats that have no flag for an error."""
+    unmarked = message.is_error and not message.content.lower().startswith("error")
+    return f"Error: {message.content}" if unmarked else message.content
+
+
+def checked_vectors(vectors: list[list[float]], texts: list[str]) -> list[list[float]]:
+    if len(vectors) != len(texts) or not all(vectors):
+        raise CallError(f"the service gave {sum(map(bool, vectors))} embeddings for {len(texts)} texts")
+    return vectors
+
+
+def read_call(name: str, arguments: Any, call_id: str | None) -> ToolCall:
+    """A tool call whose arguments may have come as text. Text that is no JSON object is kept as it is."""
+    if isinstance(arguments, str):
+        try:
+            parsed = msgspec.json.decode(arguments.strip() or "{}", type=dict[str, Any])
+        except (ValueError, RecursionError):
+            return ToolCall(name, arguments, call_id or "")
+        return ToolCall(name, parsed, call_id or "")
+    return ToolCall(name, {} if arguments is None else arguments, call_id or "")
+
+
+def end_of(reason: str | None, ends: dict[str, End], cap: int | None) -> tuple[End, str]:
+    """How a turn ended, and why in words. These lists grow, and a reason that we do not know never passes."""
+    end = ends.get(reason or "")
+    if end is None:
+        raise CallError(f"the model's turn ended with {quoted(reason)}, which is not known to be an answer")
+    if end == "cut_off":
+        if cap and reason and reason.lower() in ("length", "max_tokens", "max_output_tokens"):
+            return end, f"cut off at max_tokens: {cap}"
+        return end, f"cut off at the model's own token limit ({reason}); see max_tokens"
+    return end, f"stopped by the service ({reason})" if end == "filtered" else ""
+
+
+def set_reasoning_apart(output: Output) -> None:
+    """Move a leading `<think>` block out of the text. Some templates put the opening tag in the prompt."""
+    if "think>" not in output.text:
+        return
+    text = output.text.lstrip()
+    if text.startswith(_OPENING):
+        thought, _, answer = text.removeprefix(_OPENING).partition(_CLOSING)
+    elif not output.reasoning and (tag := _LONE_CLOSING.search(text)) and _OPENING not in text[: tag.start()]:
+        thought, answer = text[: tag.start()], text[tag.end() :]
+    else:
+        return
+    output.reasoning = "\n\n".join(filter(None, (output.reasoning, thought.strip())))
+    output.text = answer.lstrip()
+
+
+def cut_at_stop(output: Output, stops: list[str]) -> None:
+    """Leave the turn as a service that honours stop sequences would have."""
+    if found := [at for stop in stops if (at := output.text.find(stop)) >= 0]:
+        output.text, output.calls, output.raw = output.text[: min(found)], (), None
+        if output.end == "cut_off":
+            output.end, output.end_detail = "finished", ""
