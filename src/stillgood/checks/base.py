@@ -1,6 +1,6 @@
 """What a check is."""
 
-from collections.abc import Awaitable
+from collections.abc import Awaitable, Callable
 from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 from msgspec import Struct, structs
@@ -32,6 +32,13 @@ class Finding(Struct, gc=False):
     label: str | None = None
 
 
+HOLDS, DOES_NOT_HOLD = Finding(True), Finding(False)
+
+
+class Missing(Exception):
+    """The answer lacks what a check looks at, so it fails, negated or not. The message is the reason."""
+
+
 class Check(Struct, kw_only=True, omit_defaults=True, dict=True):
     """A statement about an answer.
 
@@ -48,6 +55,8 @@ class Check(Struct, kw_only=True, omit_defaults=True, dict=True):
     """Fields whose text is no template."""
     judge_calls: ClassVar[int] = 0
     """Model calls for each sample."""
+    per_case: ClassVar[bool] = False
+    """Its `identity` depends on the case, so that no two cases may share it."""
 
     at: str | None = None
     section: str | None = None
@@ -63,6 +72,28 @@ class Check(Struct, kw_only=True, omit_defaults=True, dict=True):
 
     def __invert__(self) -> Self:
         return structs.replace(self, negate=not self.negate)
+
+    @property
+    def typed_key(self) -> str:
+        return f"not_{self.key}" if self.negate else self.key
+
+    @property
+    def must(self) -> str:
+        """The verb for `in_words`."""
+        return "must not" if self.negate else "must"
+
+    @property
+    def subject(self) -> str:
+        """What the check looks at, to begin a sentence of `in_words`."""
+        if self.at:
+            return f"Each value at {self.at}" if "*" in self.at else f"The value at {self.at}"
+        return f'The section "{self.section}"' if self.section else "The answer"
+
+    def finding(self, holds: bool, reason: Callable[[], str]) -> Finding:
+        """A finding whose reason is worked out only if it fails the check."""
+        if holds == self.negate:
+            return Finding(holds, reason())
+        return HOLDS if holds else DOES_NOT_HOLD
 
     def prepare(self, setup: Setup) -> None:
         """Read files, compile and validate, once templates are rendered. Raises `SuiteError`."""

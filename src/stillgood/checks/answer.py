@@ -1,0 +1,71 @@
+"""An answer, or one part of it, as a check sees it."""
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any
+
+from stillgood.checks.base import Missing
+from stillgood.core.case import Case
+from stillgood.core.chat import Message, Output
+from stillgood.core.json_text import NotJson, find_json
+from stillgood.core.text import as_text, quoted
+
+if TYPE_CHECKING:
+    from stillgood.core.markdown import Document
+    from stillgood.models.caller import Caller
+
+_UNREAD: Any = object()
+
+
+class Answer:
+    """What a check looks at. Its JSON and its Markdown are parsed once, when first asked for."""
+
+    __slots__ = ("_json", "_markdown", "caller", "case", "is_data", "output", "sent", "subject", "text")
+
+    def __init__(self, output: Output, sent: Sequence[Message], case: Case, caller: "Caller") -> None:
+        self.output = output
+        self.sent = sent
+        self.case = case
+        self.caller = caller
+        self.text = output.text
+        """The text of this part; JSON text where the part is not a string."""
+        self.subject = "the answer"
+        """How a reason names this part."""
+        self.is_data = False
+        """This part was picked by `at`, so `json` is its value."""
+        self._json = _UNREAD
+        self._markdown: Document | None = None
+
+    @property
+    def json(self) -> Any:
+        """The JSON value. Raises `Missing` where there is none."""
+        if self._json is _UNREAD:
+            try:
+                self._json = find_json(self.text)
+            except NotJson as error:
+                self._json = error.with_traceback(None)
+        if isinstance(self._json, NotJson):
+            raise Missing(f"{self.subject} {self._json}")
+        return self._json
+
+    @property
+    def markdown(self) -> "Document":
+        if self._markdown is None:
+            from stillgood.core.markdown import Document
+
+            self._markdown = Document(self.text)
+        return self._markdown
+
+    @property
+    def shown(self) -> str:
+        """This part, as a reason quotes it."""
+        return quoted(self._json if self.is_data else self.text)
+
+    def text_part(self, subject: str, text: str) -> "Answer":
+        part = Answer(self.output, self.sent, self.case, self.caller)
+        part.subject, part.text = subject, text
+        return part
+
+    def data_part(self, subject: str, value: Any) -> "Answer":
+        part = self.text_part(subject, as_text(value))
+        part.is_data, part._json = True, value
+        return part

@@ -1,0 +1,104 @@
+"""One prepared check with its modifiers: from an answer to a verdict."""
+
+from collections.abc import Awaitable
+from typing import TYPE_CHECKING
+
+from stillgood.checks.answer import Answer
+from stillgood.checks.base import Check, Finding, Missing
+from stillgood.checks.parts import json_path, sections
+from stillgood.core.errors import NoVerdict, SuiteError, describe
+from stillgood.core.verdict import Outcome, Verdict
+
+if TYPE_CHECKING:
+    from stillgood.checks.expression import Expression
+
+
+class BoundCheck:
+    """`when` is the condition that is still open once the case is known."""
+
+    __slots__ = ("_passed", "_path", "_when", "check", "key", "name")
+
+    def __init__(self, check: Check, key: str, when: "Expression | None") -> None:
+        if check.section is not None and not check.section.strip():
+            raise SuiteError("`section` is empty. Give it a heading.")
+        self.check = check
+        self.key = key
+        self.name = check.name or check.typed_key
+        self._when = when
+        self._path = None if check.at is None else json_path(check.at)
+        self._passed = self.verdict("pass")
+
+    def verdict(self, outcome: Outcome, reason: str = "") -> Verdict:
+        return Verdict(self.name, outcome, reason, None, self.key, self.check.critical)
+
+    def judge(self, answer: Answer) -> Verdict | Awaitable[Verdict]:
+        """Awaitable only where the check itself is. Neither ever raises."""
+        check = self.check
+        try:
+            if self._when and not self._when.holds(answer.case, answer):
+                return self.verdict("skipped", f"`{check.when}` does not hold")
+            if self._path is None and check.section is None:
+                found = check.test(answer)
+                if isinstance(found, Finding):
+                    return self._conclude(found)
+                return self._judge_later(found, [])
+            return self._judge_parts(self._parts(answer))
+        except Exception as error:
+            return self._stopped_by(error)
+
+    def _parts(self, answer: Answer) -> list[Answer]:
+        parts = [answer] if self.check.section is None else sections(answer, self.check.section)
+        if self._path is None:
+            return parts
+        return [match for part in parts for match in self._path.parts(part)]
+
+    def _judge_parts(self, parts: list[Answer]) -> Verdict | Awaitable[Verdict]:
+        verdict = self._passed
+        for index, part in enumerate(parts):
+            try:
+                found = self.check.test(part)
+            except NoVerdict as error:
+                verdict = _worse(verdict, self._stopped_by(error))
+                continue
+            if not isinstance(found, Finding):
+                return self._judge_later(found, parts[index + 1 :], verdict)
+            verdict = _worse(verdict, self._conclude(found))
+            if verdict.outcome == "fail":
+                break
+        return verdict
+
+    async def _judge_later(
+        self, first: Awaitable[Finding], others: list[Answer], so_far: Verdict | None = None
+    ) -> Verdict:
+        verdict = so_far or self._passed
+        for part in (None, *others):
+            try:
+                found = first if part is None else self.check.test(part)
+                verdict = _worse(
+                    verdict, self._conclude(found if isinstance(found, Finding) else await found)
+                )
+            except Exception as error:
+                verdict = _worse(verdict, self._stopped_by(error))
+            if verdict.outcome == "fail":
+                break
+        return verdict
+
+    def _conclude(self, found: Finding) -> Verdict:
+        passes = bool(found.holds) != self.check.negate
+        if passes and not found.reason and found.score is None and found.label is None:
+            return self._passed
+        outcome: Outcome = "pass" if passes else "fail"
+        return Verdict(
+            self.name, outcome, found.reason, found.score, self.key, self.check.critical, found.label
+        )
+
+    def _stopped_by(self, error: Exception) -> Verdict:
+        if isinstance(error, Missing):
+            return self.verdict("fail", str(error))
+        expected = isinstance(error, NoVerdict | SuiteError)
+        return self.verdict("error", str(error) if expected else f"the check raised {describe(error)}")
+
+
+def _worse(so_far: Verdict, latest: Verdict) -> Verdict:
+    """A certain failure outweighs an error, and an error a pass."""
+    return so_far if so_far.outcome == "error" and latest.outcome != "fail" else latest

@@ -1,0 +1,162 @@
+"""The sandboxed language of `expr` and `when`."""
+
+from collections.abc import Sized
+from functools import cache
+from typing import Any
+
+from jinja2 import StrictUndefined, TemplateError, TemplateSyntaxError, Undefined, nodes
+from jinja2.parser import Parser
+from jinja2.runtime import Context
+from jinja2.sandbox import ImmutableSandboxedEnvironment
+from jinja2.visitor import NodeTransformer
+
+from stillgood.checks.answer import Answer
+from stillgood.core.case import Case
+from stillgood.core.errors import NoVerdict, SuiteError, describe, suggest
+from stillgood.core.text import quoted, shorten
+
+_FUNCTIONS: dict[str, Any] = {
+    function.__name__: function
+    for function in (abs, all, any, float, int, len, max, min, round, sorted, str, sum)
+} | {"null": None}
+_NAMES = ("output", "json", "vars", "expected")
+_LARGEST_POWER_BITS = 100_000
+_MAY_BE_UNDEFINED = ("defined", "undefined", "default", "d")
+
+
+class _Sandbox(ImmutableSandboxedEnvironment):
+    intercepted_binops = frozenset({"*", "**"})
+
+    def getattr(self, obj: Any, attribute: str) -> Any:
+        """`json.items` is the key, never the method of that name."""
+        return self.getitem(obj, attribute) if isinstance(obj, dict) else super().getattr(obj, attribute)
+
+    def getitem(self, obj: Any, argument: Any) -> Any:
+        if not isinstance(obj, dict):
+            return super().getitem(obj, argument)
+        if argument in obj:
+            return obj[argument]
+        return self.undefined(f"there is no `{argument}` among {quoted(list(obj))}")
+
+    def call_binop(self, context: Context, operator: str, left: Any, right: Any) -> Any:
+        if isinstance(left, Sized) or isinstance(right, Sized):
+            raise TypeError(f"`{operator}` needs two numbers")
+        whole = isinstance(left, int) and isinstance(right, int)
+        if operator == "**" and whole and left.bit_length() * right > _LARGEST_POWER_BITS:
+            raise OverflowError("the power is too large")
+        return super().call_binop(context, operator, left, right)
+
+
+class _Strict(NodeTransformer):
+    """Makes every lookup fail at once. Jinja lets `x is none` and `x in []` pass for an undefined `x`."""
+
+    def visit(self, node: nodes.Node, *args: Any, **kwargs: Any) -> Any:
+        if isinstance(node, nodes.Test | nodes.Filter) and node.name in _MAY_BE_UNDEFINED and node.node:
+            self.generic_visit(node.node)
+            return node
+        if isinstance(node, nodes.Call) and isinstance(node.node, nodes.Getattr):
+            method = node.node
+            node.node = nodes.Filter(method.node, "_method", [nodes.Const(method.attr)], [], None, None)
+        node = self.generic_visit(node)
+        if isinstance(node, nodes.Name | nodes.Getattr | nodes.Getitem | nodes.Filter):
+            return nodes.Filter(node, "_defined", [], [], None, None)
+        return node
+
+
+def _defined(value: Any) -> Any:
+    if isinstance(value, Undefined):
+        value._fail_with_undefined_error()
+    return value
+
+
+_sandbox = _Sandbox(undefined=StrictUndefined, optimized=False)
+_sandbox.globals.clear()
+_sandbox.filters["_defined"] = _defined
+_sandbox.filters["_method"] = lambda value, name: ImmutableSandboxedEnvironment.getattr(_sandbox, value, name)
+
+
+class Expression:
+    """A condition over `output`, `json`, `vars` and `expected`."""
+
+    def __init__(self, source: str) -> None:
+        self.source = source
+        try:
+            parser = Parser(_sandbox, source, state="variable")
+            tree = parser.parse_expression()
+            if not parser.stream.eos:
+                parser.fail(f"unexpected `{parser.stream.current.value}`")
+            whole = nodes.Template([nodes.Assign(nodes.Name("result", "store"), tree)])
+            self.names = {name.name for name in whole.find_all(nodes.Name) if name.ctx == "load"}
+            self._paths = list(dict.fromkeys(_paths(tree)))
+            whole.body = [nodes.Assign(nodes.Name("result", "store"), _Strict().visit(tree))]
+            self._template = _sandbox.from_string(whole.set_lineno(1).set_environment(_sandbox))  # type: ignore[arg-type]
+        except (TemplateSyntaxError, RecursionError, SyntaxError) as error:
+            cause = error.message if isinstance(error, TemplateSyntaxError) else "it is nested too deeply"
+            raise SuiteError(
+                f"`{shorten(source)}` is not an expression: {(cause or '').rstrip('.')}. "
+                'Write it like `json.total > 0 and vars.plan == "pro"`, with no {{ }} around names.'
+            ) from None
+        self.reads_answer = not self.names.isdisjoint(("output", "json"))
+
+    def holds(self, case: Case, answer: Answer | None = None) -> bool:
+        """Raises `NoVerdict` for anything but true or false, and `Missing` if it needs JSON and has none."""
+        variables = self._variables(case, answer)
+        try:
+            context = self._template.new_context(variables, shared=True)
+            for _ in self._template.root_render_func(context):
+                pass
+            result = context.vars["result"]
+        except Exception as error:
+            raise NoVerdict(f"`{shorten(self.source)}`: {self._explain(error, case)}") from None
+        if not isinstance(result, bool):
+            shown = "nothing" if isinstance(result, Undefined) else quoted(result)
+            raise NoVerdict(f"`{shorten(self.source)}` gives {shown}, not true or false")
+        return result
+
+    def values(self, answer: Answer) -> str:
+        """What the names in it stood for: `json.total is 3, vars.plan is "pro"`."""
+        variables, found = self._variables(answer.case, answer), []
+        for path in self._paths:
+            value: Any = variables
+            for step in path:
+                value = value.get(step, Undefined) if isinstance(value, dict) else Undefined
+            if value is not Undefined:
+                found.append(f"{'.'.join(path)} is {quoted(value, 60)}")
+        return ", ".join(found)
+
+    def _variables(self, case: Case, answer: Answer | None) -> dict[str, Any]:
+        variables = _FUNCTIONS | {"vars": case.vars}
+        if case.expected is not None:
+            variables["expected"] = case.expected
+        if answer is not None:
+            variables["output"] = answer.text
+            if "json" in self.names:
+                variables["json"] = answer.json
+        return variables
+
+    def _explain(self, error: Exception, case: Case) -> str:
+        if unknown := sorted(self.names - _FUNCTIONS.keys() - set(_NAMES)):
+            name = unknown[0]
+            hint = f"Did you mean `vars.{name}`?" if name in case.vars else suggest(name, _NAMES)
+            return f"`{name}` is undefined. {hint}"
+        if isinstance(error, TypeError) and "not supported between" in str(error) and "'str'" in str(error):
+            return f"text has no order against other values ({error}). Convert it, like `float(vars.count)`."
+        return str(error) if isinstance(error, TemplateError) else describe(error)
+
+
+def _paths(node: nodes.Node) -> list[tuple[str, ...]]:
+    """The dotted names in an expression."""
+    steps: list[str] = []
+    inner = node
+    while isinstance(inner, nodes.Getattr):
+        steps.insert(0, inner.attr)
+        inner = inner.node
+    if isinstance(inner, nodes.Name):
+        return [(inner.name, *steps)] if inner.name in _NAMES else []
+    children = list(inner.iter_child_nodes())
+    if isinstance(inner, nodes.Call) and isinstance(inner.node, nodes.Getattr):
+        children[0] = inner.node.node
+    return [path for child in children for path in _paths(child)]
+
+
+expression = cache(Expression)

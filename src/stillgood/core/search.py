@@ -1,0 +1,49 @@
+"""Finding words and phrases in text."""
+
+from collections.abc import Iterator
+from unicodedata import category, normalize
+
+from stillgood.core.text import quoted
+
+# Thai to Myanmar, Khmer, kana and Han: scripts that put no space between words.
+UNSPACED = (("\u0e00", "\u109f"), ("\u1780", "\u17ff"), ("\u3040", "\u30ff"), ("\u3400", "\u9fff"))
+
+
+def fold(text: str, ignore_case: bool = False) -> str:
+    """`text` without the differences that nobody can see: line endings, and how accents are composed."""
+    if "\r" in text:
+        text = text.replace("\r\n", "\n")
+    if ignore_case:
+        text = text.casefold()
+    return text if text.isascii() else normalize("NFC", text)
+
+
+def occurrences(phrase: str, text: str, whole_words: bool) -> Iterator[int]:
+    start = text.find(phrase)
+    while start >= 0:
+        if not whole_words or (is_word_edge(text, start) and is_word_edge(text, start + len(phrase))):
+            yield start
+        start = text.find(phrase, start + 1)
+
+
+def is_word_edge(text: str, place: int) -> bool:
+    """Whether cutting `text` at `place` would leave every word whole."""
+    return not (0 < place < len(text) and _joins(text[place - 1]) and _joins(text[place]))
+
+
+def _joins(char: str) -> bool:
+    if char.isascii():
+        return char.isalnum() or char == "_"
+    return category(char)[0] in "LMN" and not any(first <= char <= last for first, last in UNSPACED)
+
+
+def excerpt(text: str, start: int, end: int) -> str:
+    """A stretch of `text` with the words around it, quoted."""
+    first, last = max(0, start - 25), min(len(text), end + 25)
+    # A word is never cut: half an address or key would slip past masking.
+    before, after = text[first:start], text[end:last]
+    if first:
+        before = "…" + before.partition(" ")[2]
+    if last < len(text):
+        after = after.rpartition(" ")[0] + "…"
+    return quoted(before + text[start:end] + after, 120)
