@@ -1,0 +1,62 @@
+"""The worker: a line of JSON in for each job, and a line out. It lives no longer than its parent."""
+
+import os
+import queue
+import sys
+import threading
+from typing import Any
+
+import msgspec
+
+from stillgood.core.errors import CallError, SuiteError, describe
+from stillgood.models.local.weights import HubName
+
+
+class Jobs:
+    def digest(self, name: dict[str, Any]) -> Any:
+        from stillgood.models.local import hub
+
+        return hub.digest_of(HubName(**name))
+
+    def fetch(self, name: dict[str, Any]) -> Any:
+        from stillgood.models.local import hub
+
+        return hub.fetch(HubName(**name))
+
+    def load(self, settings: list[Any]) -> None:
+        from stillgood.models.local.llama import Llama
+
+        self.llama = Llama(*settings)
+
+    def chat(self, body: dict[str, Any]) -> Any:
+        return self.llama.chat(body)
+
+
+def main() -> None:
+    replies = os.fdopen(os.dup(1), "wb")
+    os.dup2(os.open(os.devnull, os.O_WRONLY), 1)  # Libraries print, and must not do so into the replies.
+    lines: queue.SimpleQueue[bytes] = queue.SimpleQueue()
+
+    def listen() -> None:
+        for line in sys.stdin.buffer:
+            lines.put(line)
+        os._exit(0)
+
+    threading.Thread(target=listen, daemon=True).start()
+    jobs = Jobs()
+    while True:
+        job, argument = msgspec.json.decode(lines.get())
+        try:
+            reply = ["done", getattr(jobs, job)(argument)]
+        except SuiteError as error:
+            reply = ["suite", str(error)]
+        except CallError as error:
+            reply = ["fatal" if error.fatal else "call", str(error)]
+        except Exception as error:
+            reply = ["fatal", f"the local model cannot run: {describe(error)}"]
+        replies.write(msgspec.json.encode(reply) + b"\n")
+        replies.flush()
+
+
+if __name__ == "__main__":
+    main()

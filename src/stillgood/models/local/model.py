@@ -1,0 +1,119 @@
+"""The embedded model, as the engine sees it."""
+
+import asyncio
+import sys
+from functools import cache, cached_property
+from importlib.util import find_spec
+from pathlib import Path
+from typing import Any
+
+import msgspec
+
+from stillgood.core.chat import Output, Request, Usage
+from stillgood.core.errors import SuiteError
+from stillgood.core.model_spec import ModelSpec
+from stillgood.core.text import fingerprint
+from stillgood.models.base import Model
+from stillgood.models.chat_format import read_chat, write_chat
+from stillgood.models.http import Http
+from stillgood.models.local.weights import HubName, Weights, hub_name, remembered, weights_in
+from stillgood.models.local.worker import Worker
+from stillgood.models.turns import merged, refuse_settings, set_reasoning_apart, stops_for
+
+DEFAULT_CONTEXT_TOKENS = 4096
+_EXTRA = ("xllamacpp", "gguf", "huggingface_hub", "platformdirs", "safetensors")
+
+
+class Local(Model):
+    most_at_once = 1
+
+    def __init__(self, spec: ModelSpec, folder: Path) -> None:
+        super().__init__(spec, folder)
+        refuse_settings(spec, "base_url", "api_key_env", "api_version", "headers", "reasoning_effort")
+        self._hub = hub_name(spec.name)
+        self._context_tokens = spec.context_tokens or DEFAULT_CONTEXT_TOKENS
+        self.endpoint = f"{spec.id}#{self._context_tokens}"
+        self._worker: Worker | None = None
+
+    def body(self, request: Request, index: int) -> dict[str, Any]:
+        if any(message.images for message in request.messages):
+            raise SuiteError("`local:` models cannot see images. Use a vision model through `ollama:`.")
+        body = write_chat(self.spec, request, index)
+        if "stop" in body:
+            body["stop"] = stops_for(self.spec, request)
+        if self.spec.chat_template:
+            body["chat_template"] = fingerprint(self._template)  # For the cache key alone.
+        return merged(body, self.spec.extra)
+
+    async def send(self, body: bytes, http: Http) -> Output:
+        worker = await self._loaded()
+        fields = msgspec.json.decode(body)
+        reply = await worker.do(("chat", fields))
+        output = read_chat(msgspec.json.encode(reply), self.spec.max_tokens, keep_raw="tools" in fields)
+        set_reasoning_apart(output)
+        output.served = self.spec.name
+        return output
+
+    async def weights_digest(self, http: Http, *, offline: bool) -> str | None:
+        if offline and _missing_packages():
+            return None
+        if weights := await self._on_disk():
+            return weights.digest
+        return None if offline else str(await _ask_hub("digest", self._hub))
+
+    async def warm_up(self, http: Http) -> None:
+        await (await self._loaded()).do(None)
+
+    def cost(self, usage: Usage) -> float | None:
+        return super().cost(usage) if self.spec.price else 0.0
+
+    async def gguf_file(self) -> Path:
+        """The weights, which are downloaded and converted if need be."""
+        if (weights := await self._on_disk()) is None:
+            print(f"Fetching {self.spec.name}. This happens once.", file=sys.stderr)
+            weights = Weights(**await _ask_hub("fetch", self._hub))
+        return Path(weights.path)
+
+    async def _on_disk(self) -> Weights | None:
+        if _missing_packages():
+            raise SuiteError(
+                "`local:` models need the `local` extra. In a clone of stillgood, run "
+                '`pip install ".[local]"`; elsewhere, `pip install "stillgood[local] @ git+URL"`, '
+                "with the URL of its repository."
+            )
+        if self._hub:
+            return remembered(self._hub.folder / "weights.json")
+        return await asyncio.to_thread(weights_in, self.folder / Path(self.spec.name).expanduser())
+
+    async def _loaded(self) -> Worker:
+        if self._worker is None:
+            file = await self.gguf_file()
+            self._worker = _shared_worker(file, file.stat().st_mtime_ns, self._context_tokens, self._template)
+        return self._worker
+
+    @cached_property
+    def _template(self) -> str:
+        if not self.spec.chat_template:
+            return ""
+        try:
+            return (self.folder / self.spec.chat_template).read_text("utf-8-sig")
+        except (OSError, ValueError) as error:
+            cause = error.strerror if isinstance(error, OSError) else "it is not UTF-8 text"
+            raise SuiteError(f"cannot read the chat template {self.spec.chat_template}: {cause}.") from None
+
+
+@cache
+def _shared_worker(file: Path, version: int, context_tokens: int, template: str) -> Worker:
+    return Worker(("load", [str(file), context_tokens, template]))
+
+
+async def _ask_hub(job: str, name: HubName | None) -> Any:
+    worker = Worker()
+    try:
+        return await worker.do((job, name))
+    finally:
+        worker.stop()
+
+
+def _missing_packages() -> bool:
+    return not all(map(find_spec, _EXTRA))
