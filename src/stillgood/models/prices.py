@@ -10,7 +10,7 @@ from stillgood.core.chat import Usage
 def load_in_background() -> None:
     """The table takes 0.2 s to import, which can pass while the first answers are awaited."""
     if "genai_prices" not in sys.modules:
-        threading.Thread(target=import_module, args=("genai_prices",), daemon=True).start()
+        threading.Thread(target=import_module, args=("genai_prices",)).start()
 
 
 def list_price(provider: str, model: str, usage: Usage) -> float | None:

@@ -97,12 +97,15 @@ class Service(Model):
             fields = msgspec.json.decode(body)
             stops = fields.pop(_CUT_AT, [])
             body = msgspec.json.encode(fields)
-        reply = await http.fetch("POST", self._url, self.headers(http), body)
+        reply = await self.post(body, http)
         output = self._turn_in(reply, http, keep_raw=b'"tools":' in body)
         set_reasoning_apart(output)
         if stops:
             cut_at_stop(output, stops)
         return http.secrets.out_of(output)
+
+    async def post(self, body: bytes, http: Http) -> Reply:
+        return await http.fetch("POST", self._url, self.headers(http), body)
 
     async def warm_up(self, http: Http) -> None:
         if self.priced_as and not self.spec.price:
@@ -112,6 +115,13 @@ class Service(Model):
         if self.spec.price or not self.priced_as:
             return super().cost(usage)
         return prices.list_price(self.priced_as, self.spec.name, usage)
+
+    def alias_note(self, served: str) -> str | None:
+        name = self.spec.name
+        floats = served.startswith(f"{name}-") or name.endswith(("-latest", "/auto"))
+        if not floats or served in ("", name):
+            return None
+        return f"{self.spec.id} is an alias, which may move. To pin it, use {self.spec.service}:{served}."
 
     def headers(self, http: Http) -> dict[str, str]:
         """Made at the first real call, so that a dry, offline or cached run needs no key."""

@@ -79,6 +79,17 @@ def with_call_ids(messages: list[Message]) -> list[Message]:
     return named
 
 
+def split_system(messages: list[Message]) -> tuple[str, list[Message]]:
+    """The system messages that open a conversation, and the rest."""
+    count = next((position for position, message in enumerate(messages) if message.role != "system"), 0)
+    return "\n\n".join(message.content for message in messages[:count]), messages[count:]
+
+
+def object_args(call: ToolCall) -> dict[str, Any]:
+    """A call's arguments, for formats that cannot carry malformed ones."""
+    return call.args if isinstance(call.args, dict) else {}
+
+
 def result_text(message: Message) -> str:
     """A tool's result, for formats that have no flag for an error."""
     unmarked = message.is_error and not message.content.lower().startswith("error")
