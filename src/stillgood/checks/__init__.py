@@ -8,4 +8,8 @@ from stillgood.checks.base import Check as Check, Finding as Finding, Missing as
 from stillgood.checks.text import *
 from stillgood.checks.pattern import *
 from stillgood.checks.label import *
+from stillgood.checks.amounts import *
+from stillgood.checks.structure import *
+from stillgood.checks.schema import *
+from stillgood.checks.safety import *
 from stillgood.checks.yours import *

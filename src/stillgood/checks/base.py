@@ -21,6 +21,8 @@ class Setup(Struct):
 
     folder: Folder
     judge_model: ModelSpec | None = None
+    answer_variables: frozenset[str] = frozenset()
+    """The case variables that hold a recorded answer, and so are no input."""
 
 
 class Finding(Struct, gc=False):
@@ -109,5 +111,5 @@ class Check(Struct, kw_only=True, omit_defaults=True, dict=True):
         raise NotImplementedError
 
     def in_words(self) -> str | None:
-        """The check as an instruction to the model, for `{{ contract }}`; None keeps it out."""
+        """The check as an instruction, for `{{ contract }}`; None keeps it out. Follows `prepare`."""
         return None

@@ -2,13 +2,13 @@
 
 from collections.abc import Callable
 from copy import deepcopy
-from functools import cache
+from functools import cache, partial
 from typing import Any
 
 from stillgood.checks.answer import Answer
 from stillgood.checks.base import Check, Finding, Setup
 from stillgood.core.case import Case
-from stillgood.core.errors import NoVerdict, SuiteError, describe, suggest
+from stillgood.core.errors import NoVerdict, SuiteError, suggest
 from stillgood.core.text import shorten
 
 __all__ = ["Expr", "Python"]
@@ -56,6 +56,11 @@ class Expr(Check):
         values = self._expression.values(answer)
         return f"`{shorten(self.condition, 120)}` is {str(holds).lower()}{place}{values and ': '}{values}"
 
+    def in_words(self) -> str | None:
+        if not self._expression.names.isdisjoint(("vars", "expected")):
+            return None
+        return f"{self.subject} {self.must} make this true: {self.condition}"
+
 
 class Python(Check):
     """A function of your own, plain or async.
@@ -100,20 +105,9 @@ class Python(Check):
         return source_of(self.function, setup.folder)
 
     async def test(self, answer: Answer) -> Finding:
-        from inspect import isawaitable
-
         positional, named = self._arguments(answer)
-
-        def call() -> Any:
-            try:
-                return self._function(*positional, **named)
-            except SystemExit as error:
-                raise NoVerdict(f"{self._title} raised {describe(error)}") from None
-
         try:
-            result = await answer.caller.run_user_code(call)
-            if isawaitable(result):
-                result = await answer.caller.run_user_code(lambda: result)
+            result = await answer.caller.run_user_code(partial(self._function, *positional, **named))
         except AssertionError as error:
             return Finding(False, str(error) or self._failed_line(error))
         return self._read(result, answer)
