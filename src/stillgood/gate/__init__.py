@@ -2,6 +2,7 @@
 
 from stillgood.gate.decision import decide, next_draws
 from stillgood.gate.evidence import (
+    BASELINE_SAMPLES,
     CaseDecision,
     CaseEvidence,
     Decision,
@@ -10,8 +11,6 @@ from stillgood.gate.evidence import (
     SuiteEvidence,
     Want,
 )
-
-BASELINE_SAMPLES = 10
 
 __all__ = [
     "BASELINE_SAMPLES",

@@ -1,81 +1,165 @@
-"""Did anything get worse than the reference?"""
+"""Did anything get worse than the reference? Joins the two tests, and picks the draws worth making."""
 
-from math import comb
-
-from msgspec import Struct
-
+from stillgood.core.text import counted
 from stillgood.core.verdict import Tally
-from stillgood.gate.evidence import CaseDecision, CaseEvidence, Draw, SuiteEvidence, Want
+from stillgood.gate import bar, decline, suspects
+from stillgood.gate.evidence import CaseDecision, CaseEvidence, SuiteEvidence, Want
+from stillgood.gate.stats import fisher
+from stillgood.gate.tallies import baseline_tallies, standing, tally
+
+_NAMED = 20
+"""Once the run is lost, follow-ups only put names to the failure, and this many are enough."""
+_PART_OF_A_DECLINE = 0.25
 
 
-class Comparison(Struct):
-    cases: list[CaseDecision | None]
-    wants: list[Want]
-    unsettled: int = 0
-    declined: bool = False
-    reach: str = ""
+def missing_rounds(suite: SuiteEvidence, for_bar: int, for_trend: int) -> list[Want]:
+    """The draws that complete the whole rounds. Only cases that are compared need those `for_trend`."""
+    wants = []
+    for index, case in enumerate(suite.cases):
+        rounds = for_trend if for_trend > for_bar and decline.takes_part(case) else for_bar
+        if len(case.scheduled) < rounds:
+            wants.append(Want(index, "scheduled", rounds - len(case.scheduled)))
+    if suite.reference == "drawn":
+        wants += [
+            Want(index, "reference", for_trend - len(case.reference))
+            for index, case in enumerate(suite.cases)
+            if len(case.reference) < for_trend and decline.takes_part(case)
+        ]
+    return wants
 
 
-def tally(draws: list[Draw], check: str) -> Tally:
-    passes = sum(check in draw.passed for draw in draws)
-    return Tally(passes, passes + sum(check in draw.failed for draw in draws))
+class Comparison:
+    """What the draws so far say of a suite that has a reference."""
 
+    def __init__(self, suite: SuiteEvidence) -> None:
+        self.suite = suite
+        self.findings: dict[int, suspects.Finding] = {}
+        for index, case in enumerate(suite.cases):
+            if found := _examine(suite, case):
+                self.findings[index] = found
+        self.open = [index for index, found in self.findings.items() if found.open]
+        self.regressed = [
+            index
+            for index, found in self.findings.items()
+            if found.decision and found.decision.status == "regressed"
+        ]
+        self.trend = decline.Trend(False, bar.first_rounds(suite))
+        if not suite.shard and (suite.redrawable or suite.gate.noisy):
+            self.trend = decline.trend(suite, self.regressed + self.open if suite.gate.regressions else ())
+        self.lost = self.trend.declined or len(self.regressed) > suite.gate.regressions
 
-def fisher(before: Tally, now: Tally) -> float:
-    both = before + now
-    ways = sum(comb(both.passes, k) * comb(both.failures, now.trials - k) for k in range(now.passes + 1))
-    return ways / comb(both.trials, now.trials)
+    def wants(self) -> list[Want]:
+        """Follow-ups go before further rounds, since one confirmed case makes those needless."""
+        pursued = [index for index in self.open if self._asks(index)]
+        if self.lost:
+            return self._follow(self._few(pursued))
+        if self.suite.shard and len(pursued) > _NAMED and decline.trend(self.suite).declined:
+            # A shard cannot rule on a decline, but a few confirmed cases would fail it just as well.
+            pursued = self._few(pursued) or pursued
+        fixed = [index for index, found in self.findings.items() if not found.open and self._asks(index)]
+        if pursued:
+            return self._follow(pursued + fixed)
+        rounds = missing_rounds(self.suite, bar.rounds_for_bar(self.suite), self.trend.rounds)
+        return rounds or self._follow(fixed)
 
+    def _asks(self, index: int) -> bool:
+        return bool(self.findings[index].follow_ups or self.findings[index].references)
 
-def _before(suite: SuiteEvidence, case: CaseEvidence, check: str) -> Tally:
-    return tally(case.reference, check) if suite.reference == "drawn" else case.baseline.get(check, Tally())
+    def _few(self, pursued: list[int]) -> list[int]:
+        cases, enough = self.suite.cases, _NAMED + self.suite.gate.regressions
+        begun = sum(bool(case.follow_up) for case in cases)
+        likeliest = sorted(pursued, key=lambda index: -self.findings[index].odds)
+        old = [index for index in likeliest if cases[index].follow_up]
+        new = [index for index in likeliest if not cases[index].follow_up]
+        return (old + new[: max(0, enough - begun)])[: max(0, enough - len(self.regressed))]
 
+    def _follow(self, indices: list[int]) -> list[Want]:
+        wants = []
+        for index in indices:
+            found = self.findings[index]
+            if found.follow_ups:
+                wants.append(Want(index, "follow_up", found.follow_ups))
+            if found.references:
+                wants.append(Want(index, "reference", found.references))
+        return wants
 
-def compare(suite: SuiteEvidence) -> Comparison:
-    result = Comparison([], [], reach="This run could catch a broken case, but not a small decline.")
-    drawn = suite.reference == "drawn"
-    failing = [
-        sorted({key for draw in case.scheduled for key in draw.failed} & case.standing)
-        for case in suite.cases
-    ]
-    level = suite.gate.false_alarms * suite.share / max(1, sum(map(len, failing)))
-    most = 12
-    while fisher(Tally(10, 10), Tally(0, most)) > level:
-        most += 4
-    for index, (case, checks) in enumerate(zip(suite.cases, failing, strict=True)):
-        found: dict[str, list[str]] = {}
-        more = 0
-        if drawn and checks and not case.replayed:
-            need = (
-                1
-                if not suite.redrawable
-                else 10
-                if any(d.passed & set(checks) for d in case.reference)
-                else 2
+    def decisions(self) -> dict[int, CaseDecision]:
+        """The statuses that come of comparing, by the case's place in the suite."""
+        decisions = {index: found.decision for index, found in self.findings.items() if found.decision}
+        if self.trend.declined:
+            for index, decision in decisions.items():
+                if decision.status == "flaky" and (worse := self._worse(self.suite.cases[index], decision)):
+                    decisions[index] = CaseDecision("suspect", worse)
+        return decisions
+
+    def _worse(self, case: CaseEvidence, decision: CaseDecision) -> tuple[str, ...]:
+        before = _reference_tallies(self.suite, case)
+        return tuple(
+            check
+            for check in decision.checks
+            if not case.replayed and fisher(before[check], tally(case.scheduled, check)) <= _PART_OF_A_DECLINE
+        )
+
+    def doubts(self) -> list[str]:
+        """What keeps the comparison from being complete."""
+        doubts = []
+        if self.open:
+            doubts.append(f"{counted(len(self.open), 'suspect')} could not be confirmed or cleared.")
+        if self.suite.reference == "drawn":
+            rounds = self.trend.rounds
+            compared = filter(decline.takes_part, self.suite.cases)
+            if unknown := sum(any(draw.error for draw in case.reference[:rounds]) for case in compared):
+                doubts.append(f"The reference could not be judged on {counted(unknown, 'case')}.")
+        if not doubts and missing_rounds(self.suite, 0, self.trend.rounds):
+            doubts.append("The comparison with the reference needs more samples than were drawn.")
+        return doubts
+
+    def reach(self) -> str:
+        """One sentence on what the run could and could not have caught."""
+        suite = self.suite
+        if not suite.redrawable:
+            if suite.gate.noisy:
+                return (
+                    "With one noisy answer a case, this run could catch a broad decline, but no single case."
+                )
+            return "Every recorded answer that went from pass to fail is caught; noise is not told apart."
+        replayed = sum(case.replayed for case in suite.cases)
+        if replayed == len(suite.cases):
+            return (
+                "Every answer was replayed, so this run could not have caught a change in the model itself."
             )
-            if len(case.reference) < need:
-                result.wants.append(Want(index, "reference", need - len(case.reference)))
-        for check in checks:
-            before, now = _before(suite, case, check), tally(case.follow_up, check)
-            if not before.passes:
-                status = "known_failing"
-            elif not suite.redrawable:
-                status = "suspect" if suite.gate.noisy else "regressed"
-            elif fisher(before, now) <= level:
-                status = "regressed"
-            elif now.passes >= 2 or (case.replayed and before.failures):
-                status = "flaky"
-            else:
-                status = "suspect"
-                more = min(4, most - len(case.follow_up))
-                result.unsettled += more <= 0 and now.trials < most
-            found.setdefault(status, []).append(check)
-        if more > 0:
-            result.wants.append(Want(index, "follow_up", more))
-        for each in ("regressed", "suspect", "flaky", "known_failing"):
-            if each in found:
-                result.cases.append(CaseDecision(each, tuple(found[each])))
-                break
-        else:
-            result.cases.append(None)
-    return result
+        guarded = sum(not case.replayed and _guarded(suite, case) for case in suite.cases)
+        unsteady = len(suite.cases) - guarded - replayed
+        others = [f"{unsteady:,} failed or varied too much before"] if unsteady else []
+        others += [f"{replayed:,} replayed"] if replayed else []
+        rest = f" ({', '.join(others)})" if others else ""
+        return (
+            f"With {counted(self.trend.rounds, 'sample')} a case, this run could catch "
+            f"{'' if suite.shard else 'a broad decline, or '}an outright break in "
+            f"{guarded:,} of {counted(len(suite.cases), 'case')}{rest}, "
+            "but may miss a case that fails only some of the time."
+        )
+
+
+def _examine(suite: SuiteEvidence, case: CaseEvidence) -> suspects.Finding | None:
+    failed = [draw.failed for draw in case.scheduled if draw.failed]
+    if not failed:
+        return suspects.examine_passing(suite, case) if case.scheduled else None
+    checks = standing(suite, case) & frozenset().union(*failed)
+    return suspects.examine_failing(suite, case, checks) if checks else None
+
+
+def _reference_tallies(suite: SuiteEvidence, case: CaseEvidence) -> dict[str, Tally]:
+    if suite.reference == "drawn":
+        return {check: tally(case.reference, check) for check in case.standing}
+    return baseline_tallies(case)
+
+
+def _guarded(suite: SuiteEvidence, case: CaseEvidence) -> bool:
+    """Whether the run would fail if any one of the case's checks now always failed."""
+    if not case.standing:
+        return True
+    if suite.reference == "drawn":
+        return bool(case.reference) and not any(draw.failed or draw.error for draw in case.reference)
+    weakest = min(baseline_tallies(case).values(), key=lambda each: each.passes)
+    return suspects.would_confirm_a_break(weakest, suspects.needed_odds(suite, case))

@@ -3,25 +3,23 @@
 from stillgood.core.run import RunVerdict
 from stillgood.core.text import counted, percent
 from stillgood.gate import bar
-from stillgood.gate.comparison import Comparison, compare
+from stillgood.gate.comparison import Comparison, missing_rounds
 from stillgood.gate.evidence import CaseDecision, CaseEvidence, Decision, SuiteEvidence, Want
+from stillgood.gate.tallies import standing
 
 _PASS, _FAIL, _ERROR, _FLAKY = (CaseDecision(status) for status in ("pass", "fail", "error", "flaky"))
 
 
 def next_draws(suite: SuiteEvidence) -> list[Want]:
     """The draws to make, all at once, before asking again. None are left once the verdict is in."""
-    rounds = bar.rounds_for_bar(suite)
-    wants = [
-        Want(index, "scheduled", rounds - len(case.scheduled))
-        for index, case in enumerate(suite.cases)
-        if len(case.scheduled) < rounds
-    ]
-    return wants if wants or suite.reference == "none" else compare(suite).wants
+    if suite.reference == "none":
+        return missing_rounds(suite, bar.rounds_for_bar(suite), 0)
+    first = bar.first_rounds(suite)
+    return missing_rounds(suite, first, first) or Comparison(suite).wants()
 
 
 def decide(suite: SuiteEvidence) -> Decision:
-    """The verdict on the draws so far. Missing draws leave it undecided, unless it fails whatever they show."""
+    """The verdict on the draws so far. Missing draws leave it undecided, unless failure is certain."""
     return _Judgement(suite).decision()
 
 
@@ -44,9 +42,9 @@ class _Judgement:
         suite, reach = self.suite, ""
         cases = self._own_statuses(self._weigh_rates())
         if suite.reference != "none":
-            comparison = compare(suite)
+            comparison = Comparison(suite)
             self._weigh_comparison(comparison, cases)
-            reach = comparison.reach
+            reach = comparison.reach()
         self._weigh_critical(cases)
         if not self.failures and not self.doubts:
             self._require_a_pass()
@@ -119,25 +117,21 @@ class _Judgement:
 
     def _weigh_comparison(self, comparison: Comparison, cases: list[CaseDecision]) -> None:
         gate = self.suite.gate
-        new = regressed = 0
-        for index, (case, found) in enumerate(zip(self.suite.cases, comparison.cases, strict=True)):
-            if found and found.status == "regressed":
-                regressed += 1
-            passes, failures, errors = self.each[index]
-            if failures:
-                if self._fails_without_standing(case):
-                    new += 1
-                    cases[index] = found if found and found.status == "regressed" else _FAIL
-                    continue
-                most = bar.Count(passes, failures, errors).bounds(self.rounds)[1]
-                if not bar.meets(most, gate.case_rate or 0.0) and not (found and found.status == "regressed"):
-                    continue
-            if found and (failures or cases[index] is not _ERROR):
+        for index, found in comparison.decisions().items():
+            below_floor = gate.case_rate is not None and not bar.meets(self._at_best(index), gate.case_rate)
+            if found.status == "regressed" or not below_floor:
                 cases[index] = found
+        new = 0
+        for index, case in enumerate(self.suite.cases):
+            if self.each[index][1] and self._fails_without_standing(case):
+                new += 1
+                if cases[index].status != "regressed":
+                    cases[index] = _FAIL
+        regressed = len(comparison.regressed)
         if regressed > gate.regressions:
             allowed = f", and the gate allows {gate.regressions:,}" if gate.regressions else ""
             self.failures.append(f"{counted(regressed, 'case')} regressed{allowed}.")
-        if comparison.declined:
+        if comparison.trend.declined:
             self.failures.append(
                 "The suite as a whole passes less often than it did, beyond what chance explains."
             )
@@ -151,13 +145,14 @@ class _Judgement:
             self.failures.append(
                 f"Tokens grew by {percent(growth)}, and the gate allows {percent(gate.token_growth)}."
             )
-        if comparison.unsettled:
-            self.doubts.append(f"{counted(comparison.unsettled, 'suspect')} could not be settled.")
-        elif comparison.wants and not self.doubts:
-            self.doubts.append("The comparison with the reference needs more samples than were drawn.")
+        self.doubts += comparison.doubts()
+
+    def _at_best(self, index: int) -> float:
+        return bar.Count(*self.each[index]).bounds(self.rounds)[1]
 
     def _fails_without_standing(self, case: CaseEvidence) -> bool:
-        failures = sum(not draw.failed <= case.standing for draw in case.scheduled)
+        compared = standing(self.suite, case)
+        failures = sum(not draw.failed <= compared for draw in case.scheduled)
         floor = self.suite.gate.case_rate
         most = 1 - failures / max(self.rounds, len(case.scheduled))
         return not bar.meets(most, 1.0 if floor is None else floor)

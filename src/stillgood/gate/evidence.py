@@ -8,6 +8,8 @@ from stillgood.core.run import RunVerdict, Status
 from stillgood.core.settings import Gate
 from stillgood.core.verdict import Tally
 
+BASELINE_SAMPLES = 10
+
 DrawKind = Literal["scheduled", "follow_up", "reference"]
 
 
@@ -53,6 +55,12 @@ class SuiteEvidence(Struct, kw_only=True):
     """Tokens a sample against the reference: 0.1 is a tenth more. None where unknown."""
     more_rounds: bool = True
     """False where no round can follow the scheduled ones: the suite is then judged on those alone."""
+    whole: int | None = None
+    """How many cases divide `share` between them, where that is not just those in `cases`.
+
+    Give each shard, or each lone test, the whole suite's `share` and `whole`, and give the same to the
+    decision over all of them: a case is then held to one standard wherever it is judged.
+    """
 
 
 class Want(Struct, frozen=True, gc=False):

@@ -1,0 +1,34 @@
+"""One check's counts on one case. A sample that skipped the check did not fail it, so it counts as a pass."""
+
+from stillgood.core.verdict import Tally
+from stillgood.gate.evidence import CaseEvidence, Draw, SuiteEvidence
+
+
+def tally(draws: list[Draw], check: str) -> Tally:
+    passes = failures = 0
+    for draw in draws:
+        if check in draw.failed:
+            failures += 1
+        elif not draw.error or check in draw.passed:
+            passes += 1
+    return Tally(passes, passes + failures)
+
+
+def baseline_samples(case: CaseEvidence) -> int:
+    samples = max([each.trials for each in case.baseline.values()], default=0)
+    return samples if case.baseline_overall is None else max(samples, case.baseline_overall.trials)
+
+
+def standing(suite: SuiteEvidence, case: CaseEvidence) -> frozenset[str]:
+    """The checks that can be compared. A baseline that judged nothing vouches for nothing."""
+    return case.standing if suite.reference == "drawn" or baseline_samples(case) else frozenset()
+
+
+def baseline_tallies(case: CaseEvidence) -> dict[str, Tally]:
+    """The baseline's counts for each check with standing, all out of the same number of samples."""
+    samples = baseline_samples(case)
+    tallies = {}
+    for check in case.standing:
+        stored = case.baseline.get(check) or Tally()
+        tallies[check] = stored if stored.trials == samples else Tally(samples - stored.failures, samples)
+    return tallies
