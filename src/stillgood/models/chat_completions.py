@@ -37,7 +37,7 @@ class ChatCompletions(Service):
 
 
 async def openai_embeddings(service: Service, path: str, texts: list[str], http: Http) -> list[list[float]]:
-    body = {"model": service.spec.name, "input": texts, **service.spec.extra}
+    body = {"model": service.spec.name, "input": texts, "encoding_format": "float", **service.spec.extra}
     reply = await service.exchange(path, body, _Embeddings, http)
     return checked_vectors(
         [item.embedding for item in sorted(reply.data, key=lambda item: item.index)], texts

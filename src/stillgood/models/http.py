@@ -1,8 +1,10 @@
 """The one HTTP client of a run."""
 
+import os
 from collections.abc import AsyncIterator, Mapping
 from contextlib import asynccontextmanager
 from functools import lru_cache
+from pathlib import Path
 from typing import TYPE_CHECKING
 from urllib.parse import urljoin, urlsplit
 
@@ -19,6 +21,7 @@ if TYPE_CHECKING:
 
 _REDIRECTS = (301, 302, 303, 307, 308)
 _MOST_REDIRECTS = 5
+_BUNDLE_VARIABLES = ("SSL_CERT_FILE", "REQUESTS_CA_BUNDLE", "CURL_CA_BUNDLE")
 
 
 class Reply(Struct, gc=False):
@@ -149,7 +152,11 @@ def _open_client(plain_loopback: bool) -> "Client":
     if plain_loopback:
         # A proxy cannot reach this machine's loopback. This client never speaks TLS, so it is spared
         # the loading of the certificate store.
-        builder = builder.no_proxy().danger_accept_invalid_certs(True)
+        return builder.no_proxy().danger_accept_invalid_certs(True).build()
+    # The system's store heeds the first of these only on Linux, and the others nowhere.
+    for bundle in {os.environ.get(variable, "") for variable in _BUNDLE_VARIABLES}:
+        if Path(bundle).is_file():
+            builder = builder.add_root_certificate_pem(Path(bundle).read_bytes())
     return builder.build()
 
 

@@ -9,7 +9,7 @@ import msgspec
 from stillgood.core.chat import Output, Request, Usage
 from stillgood.core.errors import CallError, SuiteError
 from stillgood.core.model_spec import ModelSpec
-from stillgood.core.text import quoted
+from stillgood.core.text import quoted, shorten
 from stillgood.models import prices
 from stillgood.models.address import Address, Key, first_set
 from stillgood.models.base import Model
@@ -160,7 +160,7 @@ class Service(Model):
             except ErrorInReply as inside:
                 reply = Reply(reply.status, reply.headers, msgspec.json.encode({"error": inside.args[0]}))
             except CallError as error:
-                error.args = (http.secrets.out_of_error(str(error)),)
+                error.args = (shorten(http.secrets.out_of_error(str(error)), 200),)
                 raise
             except (ValueError, RecursionError) as error:
                 raise self._unreadable(reply, error, http) from None

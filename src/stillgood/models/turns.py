@@ -9,7 +9,6 @@ from msgspec.structs import replace
 from stillgood.core.chat import End, Image, Message, Output, Request, ToolCall
 from stillgood.core.errors import CallError, SuiteError
 from stillgood.core.model_spec import ModelSpec
-from stillgood.core.text import quoted
 
 _OPENING, _CLOSING = "<think>", "</think>"
 _LONE_CLOSING = re.compile(r"(?<![`'\"])</think>(?![`'\"])")
@@ -117,7 +116,7 @@ def end_of(reason: str | None, ends: dict[str, End], cap: int | None) -> tuple[E
     """How a turn ended, and why in words. These lists grow, and a reason that we do not know never passes."""
     end = ends.get(reason or "")
     if end is None:
-        raise CallError(f"the model's turn ended with {quoted(reason)}, which is not known to be an answer")
+        raise CallError(f"the model's turn has an end reason that is not known to mean an answer: {reason}")
     if end == "cut_off":
         if cap and reason and reason.lower() in ("length", "max_tokens", "max_output_tokens"):
             return end, f"cut off at max_tokens: {cap}"
