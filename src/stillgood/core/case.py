@@ -17,6 +17,8 @@ class Case(Struct, kw_only=True):
     checks: Sequence[Any] = ()
     """Checks for this case, on top of the suite's."""
     tags: Sequence[str] = ()
+    images: Sequence[str] = ()
+    """Image files, sent with the last user message."""
     where: Where | None = None
 
     @property

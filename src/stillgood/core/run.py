@@ -7,10 +7,12 @@ from msgspec import Struct, convert, field
 
 from stillgood.core.chat import Message, ToolCall, Usage
 from stillgood.core.errors import Where
+from stillgood.core.findings import Blame, Comparison, Coverage
 from stillgood.core.settings import Gate
 from stillgood.core.verdict import Outcome, Tally, Verdict
 
 REPORT_FORMAT = 1
+_MOST_ASSERTED = 20
 
 RunVerdict = Literal["pass", "fail", "undecided"]
 Status = Literal["pass", "fail", "error", "regressed", "suspect", "flaky", "fixed", "known_failing"]
@@ -166,6 +168,9 @@ class SuiteResult(Struct, omit_defaults=True):
     version: Version = field(default_factory=Version)
     served: list[str] = []
     reference: Reference | None = None
+    blame: Blame | None = None
+    coverage: Coverage | None = None
+    comparison: Comparison | None = None
 
 
 class Spending(Struct):
@@ -196,11 +201,29 @@ class Run(Struct, kw_only=True):
     """Only some of the cases were selected."""
     stopped: str = ""
     """Why the run ended early, if it did."""
+    notes: list[str] = []
     suites: list[SuiteResult]
 
     @property
     def exit_code(self) -> int:
         return EXIT_CODES[self.verdict]
+
+    def assert_good(self) -> None:
+        """Raise `AssertionError`, saying why, unless the verdict is `pass`."""
+        __tracebackhide__ = True
+        if self.verdict == "pass":
+            return
+        lines = [f"stillgood: {self.verdict}", *filter(None, [self.stopped])]
+        for suite in (suite for suite in self.suites if suite.verdict != "pass"):
+            lines += [f"{suite.name}: {reason}" for reason in suite.reasons]
+            bad = [case for case in suite.cases if case.status in ("regressed", "fail", "error")]
+            for case in bad[:_MOST_ASSERTED]:
+                problems = case.telling_sample.problems if case.telling_sample else []
+                why = "; ".join(f"{verdict.name}: {verdict.reason}" for verdict in problems)
+                lines.append(f"  {case.id} ({case.status}) {why}")
+            if len(bad) > _MOST_ASSERTED:
+                lines.append(f"  and {len(bad) - _MOST_ASSERTED:,} more")
+        raise AssertionError("\n".join(lines))
 
 
 def worst(verdicts: list[RunVerdict]) -> RunVerdict:

@@ -49,3 +49,10 @@ def dollars(usd: float | None) -> str:
     if usd is None:
         return "unknown"
     return f"${usd:,.2f}" if usd >= 0.1 or usd == 0 else "$" + f"{max(usd, 1e-6):.6f}".rstrip("0")
+
+
+def public_url(url: str) -> str:
+    """A URL without the parts that can hold a secret."""
+    scheme, separator, rest = url.partition("?")[0].rpartition("://")
+    host, slash, path = rest.partition("/")
+    return scheme + separator + host.rpartition("@")[2] + slash + path

@@ -72,13 +72,22 @@ def _run_file(path: Path, source: str) -> ModuleType:
         package.insert(0, root.name)
         root = root.parent
     _enter(root, path.parent)
-    # A name of its own keeps it apart from other suites' files, and from any library of the same name.
-    name = ".".join([*package, f"{path.stem.replace('.', '_')}_{fingerprint(str(path))}"])
-    spec = importlib.util.spec_from_file_location(name, path)
-    assert spec is not None
-    module = sys.modules[name] = importlib.util.module_from_spec(spec)
-    # Compiled from the text, as cached bytecode can miss an edit made within the same second.
-    exec(compile(source, path, "exec", dont_inherit=True), vars(module))
+    name = ".".join([*package, path.stem.replace(".", "_")])
+    module = sys.modules.get(name)
+    if module and Path(getattr(module, "__file__", None) or "").resolve() != path:
+        # The name belongs to a library, which must stay as it is.
+        name, module = f"{name}_{fingerprint(str(path))}", None
+    # A module that other code has imported is shared with it, so that both see the same state.
+    if module is None or path in _loaded:
+        spec = importlib.util.spec_from_file_location(name, path)
+        assert spec is not None
+        module = sys.modules[name] = importlib.util.module_from_spec(spec)
+        try:
+            # Compiled from the text, as cached bytecode can miss an edit made within the same second.
+            exec(compile(source, path, "exec", dont_inherit=True), vars(module))
+        except BaseException:
+            sys.modules.pop(name, None)
+            raise
     _loaded[path] = source, module
     return module
 

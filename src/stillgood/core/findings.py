@@ -1,0 +1,57 @@
+"""What `blame`, `coverage` and `compare` find, as a `Run` carries it to the reports."""
+
+from typing import Literal
+
+from msgspec import Struct
+
+from stillgood.core.verdict import Tally
+
+
+class Edit(Struct):
+    """One change to the prompt, the model or a setting."""
+
+    place: str
+    removed: list[str]
+    added: list[str]
+
+
+class Blame(Struct):
+    guilty: list[Edit]
+    """Empty where it cannot tell."""
+    with_them: Tally
+    without_them: Tally
+    restores: bool | None
+    """Whether reverting just these makes the suite good again. None where that was not found out."""
+    summary: str
+
+
+class Passage(Struct):
+    """A stretch of a prompt. The passages of one part, joined, are its whole text."""
+
+    part: str
+    text: str
+    state: Literal["protected", "unprotected", "unsure", "not_tested"]
+    tokens: int = 0
+    by: list[tuple[str, str]] = []
+    """The cases and checks that notice when it is removed."""
+
+
+class Coverage(Struct):
+    passages: list[Passage]
+
+
+class Comparison(Struct):
+    """A suite's place in a `compare`, which gives one suite for each prompt and model."""
+
+    prompt: str
+    model: str
+    against: str | None = None
+    """The name of the suite that it is compared with. None for that suite itself."""
+    finding: Literal["better", "worse", "cannot tell"] | None = None
+    difference: float | None = None
+    interval: tuple[float, float] | None = None
+    usd: float | None = None
+    """The mean for a sample, like `seconds`."""
+    seconds: float | None = None
+    differing: list[str] = []
+    """The ids of the cases on which the two differ."""

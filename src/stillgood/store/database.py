@@ -1,0 +1,118 @@
+"""SQLite files that carry a format number and survive kills, neighbours and damage."""
+
+import sqlite3
+import time
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import Any
+
+from stillgood.core.errors import SuiteError, Where
+from stillgood.store.files import shown
+from stillgood.store.state import create_state
+
+_BUSY_SECONDS = 30
+_DAMAGE = (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB)
+
+
+class Database:
+    """One database, opened on first use. Trouble with it is told to `note` and never ends a run.
+
+    `migrations` is append-only: its length is the format number, and each entry is one step.
+    """
+
+    def __init__(self, path: Path, migrations: Sequence[Sequence[str]], note: Callable[[str], None]) -> None:
+        self._path = path
+        self._migrations = migrations
+        self._note = note
+        self._connection: sqlite3.Connection | None = None
+
+    def execute(self, statement: str, values: Sequence[Any] = ()) -> list[Any]:
+        """The rows of one statement, committed at once. None come from a database that cannot be used."""
+        for _ in range(2):
+            try:
+                return (self._connection or self._open()).execute(statement, values).fetchall()
+            except sqlite3.Error as error:
+                if _code(error) not in _DAMAGE:
+                    self._cannot_use(error)
+                    break
+                self._set_aside()
+        return []
+
+    def close(self) -> None:
+        if self._connection:
+            self._connection.close()
+            self._connection = None
+
+    def _open(self) -> sqlite3.Connection:
+        try:
+            create_state(self._path.parent)
+            return self._connect(self._path)
+        except (OSError, sqlite3.OperationalError) as error:
+            self._cannot_use(error)
+            return self._connect(":memory:")
+
+    def _connect(self, place: Path | str) -> sqlite3.Connection:
+        self.close()
+        self._connection = connection = sqlite3.connect(
+            place, timeout=_BUSY_SECONDS, isolation_level=None, check_same_thread=False
+        )
+        # With a write-ahead log, this setting loses nothing to a kill and damages nothing in a power cut.
+        connection.execute("PRAGMA synchronous = NORMAL")
+        if self._format(connection) < len(self._migrations):
+            _use_write_ahead_log(connection)
+            with connection:
+                connection.execute("BEGIN IMMEDIATE")
+                for step in self._migrations[self._format(connection) :]:
+                    for statement in step:
+                        connection.execute(statement)
+                connection.execute(f"PRAGMA user_version = {len(self._migrations)}")
+        return connection
+
+    def _format(self, connection: sqlite3.Connection) -> int:
+        found: int = connection.execute("PRAGMA user_version").fetchone()[0]
+        if found > len(self._migrations):
+            self.close()
+            raise SuiteError(
+                f"this database has format {found}, from a newer stillgood, and was left untouched. "
+                "Upgrade stillgood, or set STILLGOOD_DIR to another folder.",
+                Where(shown(self._path)),
+            )
+        return found
+
+    def _set_aside(self) -> None:
+        self.close()
+        aside = self._path.with_name(f"{self._path.name}.damaged-{time.time_ns()}")
+        try:
+            for suffix in ("", "-wal", "-shm"):
+                if (part := Path(f"{self._path}{suffix}")).exists():
+                    part.rename(f"{aside}{suffix}")
+        except OSError as error:
+            self._cannot_use(error)
+            self._connect(":memory:")
+        else:
+            self._note(
+                f"{shown(self._path)} was damaged. It is kept as {aside.name}, and a new one was begun."
+            )
+
+    def _cannot_use(self, error: Exception) -> None:
+        cause = error.strerror if isinstance(error, OSError) else error
+        self._note(
+            f"Could not save to {shown(self._path)} ({cause}). Set STILLGOOD_DIR to a writable folder."
+        )
+
+
+def _code(error: sqlite3.Error) -> int:
+    return getattr(error, "sqlite_errorcode", 0) & 0xFF
+
+
+def _use_write_ahead_log(connection: sqlite3.Connection) -> None:
+    # SQLite does not wait for a neighbour during this one switch.
+    deadline = time.monotonic() + _BUSY_SECONDS
+    while True:
+        try:
+            connection.execute("PRAGMA journal_mode = WAL")
+            return
+        except sqlite3.OperationalError as error:
+            if _code(error) != sqlite3.SQLITE_BUSY or time.monotonic() > deadline:
+                raise
+            time.sleep(0.01)
