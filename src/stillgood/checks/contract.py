@@ -1,7 +1,6 @@
-"""A suite's checks put into words, for `{{ contract }}`."""
+"""A suite's checks, put into words for `{{ contract }}`."""
 
 from collections.abc import Sequence
-from typing import Any
 
 from msgspec import structs
 
@@ -10,19 +9,26 @@ from stillgood.checks.base import Check, Setup
 from stillgood.core.errors import SuiteError
 
 
-def contract(checks: Sequence[Any], setup: Setup) -> str:
-    """One line a check. Those that vary by case are left out, so that no `expected` reaches the model."""
+def contract_of(checks: Sequence[Check], setup: Setup) -> str:
+    """One line for each check that is the same for every case. The others could give an answer away."""
     lines = []
-    for check in checks:
-        if not isinstance(check, Check) or type(check).in_words is Check.in_words or check.when:
+    for written in checks:
+        varies = (
+            written.when
+            or options.wants_expected(written)
+            or options.templated(written, options.chosen(written))
+        )
+        if varies or type(written).in_words is Check.in_words:
             continue
-        if options.wants_expected(check) or options.templated(check, options.chosen(check)):
-            continue
-        prepared = structs.replace(check)
+        check = structs.replace(written)
         try:
-            prepared.prepare(setup)
+            check.prepare(setup)
         except SuiteError as error:
-            raise SuiteError(f"`{check.typed_key}`: {error.message}", error.where or check.where) from None
-        if words := prepared.in_words():
+            raise error.at(check.where) from None
+        if words := check.in_words():
             lines.append(f"- {words}")
-    return "\n".join(dict.fromkeys(lines))
+    if not lines:
+        raise SuiteError(
+            "{{ contract }} would be empty: no check of the suite can be put into words. Remove it."
+        )
+    return "\n".join(lines)

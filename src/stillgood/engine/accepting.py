@@ -1,0 +1,161 @@
+"""Records a suite's baseline."""
+
+from collections import Counter
+from pathlib import Path
+
+from msgspec import Struct
+
+from stillgood.core.errors import SuiteError
+from stillgood.core.privacy import mask
+from stillgood.core.run import RunVerdict, Sample, worst
+from stillgood.core.text import counted
+from stillgood.core.verdict import Tally, Verdict
+from stillgood.engine.estimates import Estimate, estimate
+from stillgood.engine.preparing import PreparedCase, PreparedSuite, case_fingerprint
+from stillgood.engine.rejects import Rejects
+from stillgood.engine.results import served_models
+from stillgood.engine.sampling import Sampler, as_draw
+from stillgood.engine.session import Session
+from stillgood.engine.tracking import means_of, tally_of
+from stillgood.engine.wallet import Wallet
+from stillgood.gate import BASELINE_SAMPLES
+from stillgood.store.baseline import Baseline, Entry, entry_name, read_baseline, read_tally, write_baseline
+
+_LONGEST_ANSWER = 20_000
+
+
+class _Redraw(Struct):
+    prepared: PreparedCase
+    indices: range
+    samples: dict[int, Sample] = {}
+
+
+class Acceptance:
+    """One suite's new baseline. With `everything`, no entry of a selected case is kept."""
+
+    def __init__(self, suite: PreparedSuite, session: Session, *, everything: bool, answers: bool) -> None:
+        if suite.suite.baseline is None:
+            raise SuiteError("this suite has no place for a baseline. Give it `baseline=Path(...)`.")
+        self.suite = suite
+        self.path: Path = suite.suite.baseline
+        self.baseline = read_baseline(self.path) or Baseline()
+        self.refusals: list[tuple[RunVerdict, str]] = []
+        self._answers = answers
+        self._sampler = Sampler(session, Wallet(suite.suite.budget))
+        self._rejects = Rejects(suite)
+        self._count = max(BASELINE_SAMPLES, suite.gate.samples or 0) if suite.target.redrawable else 1
+        self.redraws = [redraw for each in suite.cases if (redraw := self._redraw(each, everything))]
+
+    @property
+    def verdict(self) -> RunVerdict:
+        return worst(["pass", *(verdict for verdict, _ in self.refusals)])
+
+    async def estimate(self) -> Estimate:
+        return await estimate(
+            self._sampler, self.suite, [(each.prepared, each.indices) for each in self.redraws]
+        )
+
+    async def draw(self) -> None:
+        session = self._sampler.session
+        jobs = [(redraw, index) for redraw in self.redraws for index in redraw.indices]
+
+        async def draw_one(job: tuple[_Redraw, int]) -> None:
+            redraw, index = job
+            redraw.samples[index] = sample = await self._sampler.draw(
+                self.suite.target, redraw.prepared, index
+            )
+            session.progress.count(sample)
+            session.progress.drawn += 1
+
+        session.progress.planned += len(jobs)
+        await self._rejects.judge(self._sampler)
+        await session.each(jobs, draw_one)
+        self.refusals = [*self._rejects.findings, *self._problems()]
+        if session.dispatcher.stopped and not self.refusals:
+            self.refusals.append(("undecided", f"Stopped: {session.dispatcher.stopped}."))
+
+    def write(self) -> None:
+        """Entries of unselected cases stay, and those of cases that are gone do not."""
+        baseline = self.baseline
+        present = {entry_name(each.case.id) for each in self.suite.all_cases}
+        baseline.cases = {name: entry for name, entry in baseline.cases.items() if name in present}
+        served = served_models([sample for redraw in self.redraws for sample in redraw.samples.values()])
+        for redraw in self.redraws:
+            case, samples = redraw.prepared.case, [redraw.samples[index] for index in redraw.indices]
+            entry = new_entry(samples, redraw.prepared.keys, case_fingerprint(case, self.suite.target))
+            entry.request = self.suite.target.request_key(case)
+            baseline.cases[entry_name(case.id)] = entry
+        if not self._answers:
+            for entry in baseline.cases.values():
+                entry.answer = None
+        whole = len(self.redraws) == len(baseline.cases)
+        baseline.served = served if whole else sorted({*served, *baseline.served})
+        baseline.record(self.suite.target.version())
+        write_baseline(self.path, baseline)
+
+    def failures(self) -> list[tuple[str, dict[str, Tally]]]:
+        """Each selected case that the baseline records as failing, with the counts of the checks that fail."""
+        found = []
+        for each in self.suite.cases:
+            entry = self.baseline.cases[entry_name(each.case.id)]
+            tallies = {key: read_tally(counts) for key, counts in entry.checks.items()}
+            if failing := {key: tally for key, tally in tallies.items() if tally.failures}:
+                found.append((each.case.id, failing))
+        return found
+
+    def _redraw(self, prepared: PreparedCase, everything: bool) -> _Redraw | None:
+        target, case = self.suite.target, prepared.case
+        entry = self.baseline.cases.get(entry_name(case.id))
+        if entry is None or not target.redrawable:
+            return _Redraw(prepared, range(self._count))
+        if everything or not entry.request or entry.request != target.request_key(case):
+            # These are the indices that runs since the last baseline have drawn and cached.
+            return _Redraw(prepared, range(entry.indices.stop, entry.indices.stop + self._count))
+        unchanged = (
+            entry.case == case_fingerprint(case, target)
+            and entry.checks.keys() == prepared.keys
+            and len(entry.indices) >= self._count
+            and (entry.answer is not None or not self._answers)
+            and not any(read_tally(entry.checks[key]).failures for key in prepared.critical)
+        )
+        return (
+            None
+            if unchanged
+            else _Redraw(prepared, range(entry.first_index, entry.first_index + self._count))
+        )
+
+    def _problems(self) -> list[tuple[RunVerdict, str]]:
+        critical: dict[str, Verdict] = {}
+        errors: Counter[str] = Counter()
+        for redraw in self.redraws:
+            for verdict in (problem for sample in redraw.samples.values() for problem in sample.problems):
+                if verdict.outcome == "error":
+                    errors[verdict.reason] += 1
+                elif verdict.critical:
+                    critical.setdefault(redraw.prepared.case.id, verdict)
+        found: list[tuple[RunVerdict, str]] = [
+            ("fail", f"Case `{name}` fails the critical check `{verdict.name}`: {verdict.reason}")
+            for name, verdict in critical.items()
+        ]
+        return found + [
+            ("undecided", f"{counted(n, 'error')}: {reason}") for reason, n in errors.most_common(5)
+        ]
+
+
+def new_entry(samples: list[Sample], keys: frozenset[str], case: str) -> Entry:
+    """The baseline's record of samples with consecutive indices and no errors."""
+    draws = [as_draw(sample) for sample in samples]
+    passed = [sample for sample in samples if sample.outcome == "pass"]
+    usual = passed if 2 * len(passed) >= len(samples) else [s for s in samples if s.outcome != "pass"]
+    answer, means = usual[0].output, means_of(samples)
+    return Entry(
+        case=case,
+        first_index=samples[0].index,
+        passed=str(Tally(len(passed), len(samples))),
+        checks={key: str(tally_of(key, draws)) for key in keys},
+        tokens=means.tokens and round(means.tokens, 1),
+        usd=means.usd and float(f"{means.usd:.3g}"),
+        seconds=means.seconds and float(f"{means.seconds:.2g}"),
+        # Masked before it is cut, since half a secret is no longer recognised.
+        answer=answer if len(answer) <= _LONGEST_ANSWER else mask(answer)[:_LONGEST_ANSWER] + "…",
+    )

@@ -1,0 +1,148 @@
+"""One sample's calls: from the cache where possible, and saved as they arrive where not."""
+
+import asyncio
+from collections.abc import Awaitable, Callable
+from functools import partial
+from typing import TypeVar
+
+import msgspec
+
+from stillgood.core.chat import Output, Request
+from stillgood.core.errors import NoVerdict
+from stillgood.engine.lanes import Lane
+from stillgood.engine.progress import Meter
+from stillgood.engine.session import Session
+from stillgood.engine.wallet import Wallet
+from stillgood.models.base import Model
+from stillgood.models.http import Http
+from stillgood.store.cache import cache_key
+
+T = TypeVar("T")
+
+_CODE_AT_ONCE = 16
+_encode = msgspec.json.Encoder().encode
+
+
+class SampleCaller:
+    """The engine's `Caller`. A `probe` only looks in the cache, and counts nothing."""
+
+    __slots__ = ("hits", "index", "misses", "probe", "session", "wallet")
+
+    def __init__(self, session: Session, wallet: Wallet, index: int, *, probe: bool = False) -> None:
+        self.session = session
+        self.wallet = wallet
+        self.index = index
+        self.probe = probe
+        self.hits = self.misses = 0
+
+    async def ask(self, model: Model, request: Request) -> Output:
+        return await self._ask(model, request, self.session.progress.target, None)
+
+    async def ask_judge(self, model: Model, request: Request, read: Callable[[Output], T]) -> T:
+        return read(await self._ask(model, request, self.session.progress.judge, read))
+
+    async def call(self, lane: str, send: Callable[[Http], Awaitable[Output]], key: bytes | None) -> Output:
+        session = self.session
+        meter = session.progress.target
+        key = key and cache_key(lane, None, self.index, key)
+        if hit := await self._cached_or_claimed(key, meter):
+            return hit
+        try:
+            way = session.dispatcher.lane(lane, usual=_CODE_AT_ONCE)
+            output = await self._pay(way, partial(send, session.http), meter)
+            if key:
+                session.cache.put(key, output, pinned=False)
+            return output
+        finally:
+            self._release(key)
+
+    async def run_user_code(self, function: Callable[[], T | Awaitable[T]]) -> T:
+        return await self.session.threads.run(function, self.session.options.timeout)
+
+    async def _ask(
+        self, model: Model, request: Request, meter: Meter, validate: Callable[[Output], object] | None
+    ) -> Output:
+        session = self.session
+        lane = session.dispatcher.lane(model.endpoint, most=model.most_at_once)
+        weights = await session.once((model, "weights"), partial(self._weights, model, lane))
+        body = _encode(model.body(request, self.index))
+        key = cache_key(model.endpoint, weights, self.index, body + _encode(request.stop))
+        if hit := await self._cached_or_claimed(key, meter, model):
+            return hit
+        try:
+            await session.once((model, "warm"), partial(self._warm_up, model, lane))
+            output = await self._pay(lane, partial(model.send, body, session.http), meter, model, len(body))
+            if validate:
+                validate(output)
+            session.cache.put(key, output, pinned=weights is not None)
+            return output
+        finally:
+            self._release(key)
+
+    async def _weights(self, model: Model, lane: Lane) -> str | None:
+        digest = partial(model.weights_digest, self.session.http, offline=self.session.options.offline)
+        return await self._getting_ready(lane, digest)
+
+    async def _warm_up(self, model: Model, lane: Lane) -> None:
+        await self._getting_ready(lane, partial(model.warm_up, self.session.http))
+
+    async def _getting_ready(self, lane: Lane, step: Callable[[], Awaitable[T]]) -> T:
+        self.session.progress.warming_up += 1
+        try:
+            return await self.session.dispatcher.persist(lane, step, self.wallet)
+        finally:
+            self.session.progress.warming_up -= 1
+
+    async def _cached_or_claimed(
+        self, key: bytes | None, meter: Meter, model: Model | None = None
+    ) -> Output | None:
+        """The saved answer; or None, and then `key` is ours to fetch and `_release`."""
+        session = self.session
+        while key in session.in_flight:
+            twin = session.in_flight[key] = session.in_flight[key] or asyncio.Event()
+            await twin.wait()
+        if key and (hit := session.cache.get(key)):
+            self.hits += 1
+            if model and model.spec.price:
+                _price(hit, model)
+            if not self.probe:
+                meter.add(hit, cached=True)
+            return hit
+        self.misses += 1
+        if self.probe or session.options.offline:
+            raise NoVerdict("the answer is not in the cache, and the run is offline")
+        if session.dispatcher.stopped:
+            raise NoVerdict(session.dispatcher.stopped)
+        if key:
+            session.in_flight[key] = None
+        return None
+
+    def _release(self, key: bytes | None) -> None:
+        if key and (twin := self.session.in_flight.pop(key)):
+            twin.set()
+
+    async def _pay(
+        self,
+        lane: Lane,
+        send: Callable[[], Awaitable[Output]],
+        meter: Meter,
+        model: Model | None = None,
+        size: int = 0,
+    ) -> Output:
+        reserved = await self.wallet.reserve(model, size)
+        usd = None
+        try:
+            output = await self.session.dispatcher.send(lane, send, self.wallet, meter)
+            if model and _price(output, model) is None:
+                self.wallet.cannot_count(model.spec.id)
+            usd = output.usd or 0.0
+        finally:
+            self.wallet.settle(model, size, reserved, usd)
+        meter.add(output, cached=False)
+        return output
+
+
+def _price(output: Output, model: Model) -> float | None:
+    if output.usd is None and output.usage:
+        output.usd = model.cost(output.usage)
+    return output.usd

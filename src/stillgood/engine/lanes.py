@@ -1,0 +1,82 @@
+"""How many calls one endpoint gets at once."""
+
+import asyncio
+import time
+from collections import deque
+
+FIRST_WIDTH = 16
+WIDEST = 128
+
+
+class Lane:
+    """Widens while the endpoint keeps up, and narrows to what it accepts when it pushes back.
+
+    The width is reviewed once for each `width` answers. It doubles until answers slow down or the endpoint
+    first refuses one, and grows by one after that.
+    """
+
+    def __init__(self, widest: int, *, first: int, slow_seconds: float) -> None:
+        self.width = min(first, widest)
+        self.answers = 0
+        self.given_up = 0
+        """Calls that ran out of retries with no answer on this lane since they began."""
+        self._widest = widest
+        self._slow_seconds = slow_seconds
+        self._active = 0
+        self._waiting: deque[asyncio.Future[None]] = deque()
+        self._closed_until = 0.0
+        self._doubling = True
+        self._window: list[float] = []
+        self._last_mean = float("inf")
+
+    @property
+    def closed_for(self) -> float:
+        """Seconds until the endpoint wants to hear from us again."""
+        return self._closed_until and max(0.0, self._closed_until - time.monotonic())
+
+    async def enter(self) -> None:
+        if self._active < self.width and not self._waiting:
+            self._active += 1
+            return
+        turn = asyncio.get_running_loop().create_future()
+        self._waiting.append(turn)
+        try:
+            await turn
+        except asyncio.CancelledError:
+            if not turn.cancelled():
+                self.leave()
+            raise
+
+    def leave(self) -> None:
+        self._active -= 1
+        while self._waiting and self._active < self.width:
+            if not (turn := self._waiting.popleft()).done():
+                self._active += 1
+                turn.set_result(None)
+
+    def answered(self, seconds: float) -> None:
+        self.answers += 1
+        self.given_up = 0
+        self._window.append(seconds)
+        if len(self._window) < self.width:
+            return
+        mean = sum(self._window) / len(self._window)
+        self._window.clear()
+        # A server that only queues what it is given answers twice as slowly at twice the width.
+        if mean > 1.75 * self._last_mean + 0.02:
+            self._doubling = False
+        self._last_mean = mean
+        if self._waiting and mean < self._slow_seconds:
+            self.width = min(self._widest, self.width * 2 if self._doubling else self.width + 1)
+
+    def refused(self, wait: float | None) -> None:
+        """Call before `leave`. The calls still in flight show how many the endpoint takes."""
+        self._doubling = False
+        self.width = max(1, min(self.width, self._active - 1))
+        self._window.clear()
+        if self._active == 1 and wait:
+            self._closed_until = time.monotonic() + wait
+
+    def timed_out(self) -> None:
+        self._doubling = False
+        self.width = max(1, self.width - 1)

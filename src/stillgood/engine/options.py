@@ -1,0 +1,39 @@
+"""How one run is carried out."""
+
+from collections.abc import Collection, Sequence
+from pathlib import Path
+
+from msgspec import Struct
+
+from stillgood.core import limits
+from stillgood.core.errors import SuiteError
+
+DEFAULT_TIMEOUT = 180.0
+
+
+class Options(Struct, kw_only=True, frozen=True):
+    keywords: Sequence[str] = ()
+    """Only the cases whose id holds one of these."""
+    tags: Sequence[str] = ()
+    ids: Collection[str] | None = None
+    samples: int | None = None
+    fresh: bool = False
+    offline: bool = False
+    concurrency: int | None = None
+    """Calls at once to each endpoint. Left alone, it adapts."""
+    timeout: float = DEFAULT_TIMEOUT
+    retries: int | None = None
+    state: Path | None = None
+    """The folder for the cache and history."""
+
+    def __post_init__(self) -> None:
+        if self.fresh and self.offline:
+            raise SuiteError("`fresh` ignores the cache and `offline` uses nothing else. Choose one.")
+        if self.samples is not None and not 1 <= self.samples <= limits.SAMPLES:
+            raise SuiteError(f"`samples` must lie between 1 and {limits.SAMPLES:,}.")
+        if self.concurrency is not None and self.concurrency < 1:
+            raise SuiteError("`concurrency` must be at least 1.")
+        if not self.timeout > 0:
+            raise SuiteError("`timeout` must be above 0 seconds.")
+        if self.retries is not None and self.retries < 0:
+            raise SuiteError("`retries` cannot be negative.")

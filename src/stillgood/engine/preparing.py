@@ -1,0 +1,140 @@
+"""Validates a suite in full, before any call, and selects its cases."""
+
+from collections.abc import Sequence
+
+from msgspec import Struct, structs
+
+from stillgood.checks.base import Setup
+from stillgood.checks.plan import CaseChecks, CheckPlan
+from stillgood.core.case import Case
+from stillgood.core.chat import Usage
+from stillgood.core.errors import SuiteError, Where
+from stillgood.core.text import fingerprint
+from stillgood.engine.options import Options
+from stillgood.engine.suite import Suite
+from stillgood.store.files import shown
+from stillgood.targets.base import Outline, Target
+
+
+class PreparedCase(Struct, gc=False):
+    case: Case
+    checks: CaseChecks
+    outline: Outline
+
+    @property
+    def keys(self) -> frozenset[str]:
+        return self.checks.keys | self.outline.keys if self.outline.keys else self.checks.keys
+
+    @property
+    def critical(self) -> frozenset[str]:
+        return self.checks.critical | self.outline.critical if self.outline.critical else self.checks.critical
+
+
+class PreparedSuite:
+    """`cases` are the selected ones. Those left out are validated too, so that a filter hides no mistake."""
+
+    def __init__(self, suite: Suite, options: Options) -> None:
+        self.suite = suite
+        self.where = Where(shown(suite.file)) if suite.file else None
+        self.target = as_target(suite)
+        self.gate = structs.replace(suite.gate, samples=options.samples) if options.samples else suite.gate
+        self.setup = Setup(suite.folder, suite.judge_model)
+        if not suite.cases:
+            raise SuiteError("the suite has no cases, so nothing would be tested. Add one.", self.where)
+        self.plan = CheckPlan(suite.checks, self.setup, from_model=self.target.from_model)
+        self.all_cases = [self._admit(case) for case in with_ids(suite.cases, self.target)]
+        self.cases = [prepared for prepared in self.all_cases if _is_selected(prepared.case, options)]
+        if suite.budget.usd is not None:
+            self._require_prices()
+
+    @property
+    def partial(self) -> bool:
+        return len(self.cases) < len(self.all_cases)
+
+    def _admit(self, case: Case) -> PreparedCase:
+        try:
+            outline = self.target.admit(case, self.setup)
+        except SuiteError as error:
+            origin = f" ({case.where})" if error.where and case.where else ""
+            message = f"case `{case.id}`{origin}: {error.message}"
+            raise SuiteError(message, error.where or case.where or self.where) from None
+        checks = self.plan.for_case(case)
+        if checks.is_empty and not outline.judges:
+            message = f"no check applies to case `{case.id}`, so it could never fail. Add one under `checks`."
+            raise SuiteError(message, case.where or self.where)
+        return PreparedCase(case, checks, outline)
+
+    def _require_prices(self) -> None:
+        unpriced = [model.spec.id for model in self.target.models if model.cost(Usage(1, 1)) is None]
+        judge = self.suite.judge_model
+        if judge and any(p.checks.judge_calls or p.outline.judge_calls for p in self.all_cases):
+            from stillgood.models.registry import open_model
+
+            if open_model(judge, self.suite.folder.path).cost(Usage(1, 1)) is None:
+                unpriced.append(judge.id)
+        elif not self.target.models and self.target.redrawable:
+            raise SuiteError(
+                "this target's cost is unknown, so no dollar budget can hold. Limit `calls` or `seconds`.",
+                self.where,
+            )
+        if unpriced:
+            raise SuiteError(
+                f"a dollar budget cannot be kept, as the price of {unpriced[0]} is unknown. "
+                "Give the model `price: {input, output}`, in dollars per million tokens.",
+                self.where,
+            )
+
+
+def prepare(suites: Sequence[Suite], options: Options) -> list[PreparedSuite]:
+    """Every suite, validated. At least one of them has a selected case."""
+    prepared = [PreparedSuite(suite, options) for suite in suites]
+    if not any(suite.cases for suite in prepared):
+        total = sum(len(suite.all_cases) for suite in prepared)
+        raise SuiteError(
+            f"no cases ran: the filter matches none of {total:,}. -k looks in ids, --tag in tags."
+        )
+    return prepared
+
+
+def as_target(suite: Suite) -> Target:
+    if isinstance(suite.target, Target):
+        return suite.target
+    from stillgood.targets.function import FunctionTarget
+
+    return FunctionTarget(suite.target)
+
+
+def case_fingerprint(case: Case, target: Target) -> str:
+    """What a case asks and expects. A recorded answer is no part of it."""
+    asked = {name.lower(): value for name, value in case.vars.items() if name not in target.answer_variables}
+    return fingerprint(asked, case.expected, case.images)
+
+
+def with_ids(cases: Sequence[Case], target: Target) -> list[Case]:
+    """The cases, each with an id of its own. One that is made up depends on no other case."""
+    named: dict[str, Case] = {}
+    for case in cases:
+        if case.id and (first := named.setdefault(case.id, case)) is not case:
+            origin = f" at {first.where}" if first.where else ""
+            raise SuiteError(
+                f"the id `{case.id}` is already used{origin}. Give each case its own.", case.where
+            )
+    uses = dict.fromkeys(named, 0)
+    result = []
+    for case in cases:
+        only_answer = not case.id and case.vars.keys() <= target.answer_variables
+        name = case.id or (
+            fingerprint(case.vars, case.expected) if only_answer else case_fingerprint(case, target)
+        )
+        uses[name] = uses.get(name, 0) + 1
+        unique = name if uses[name] == 1 else f"{name}-{uses[name]}"
+        result.append(case if unique == case.id else structs.replace(case, id=unique))
+    return result
+
+
+def _is_selected(case: Case, options: Options) -> bool:
+    return (
+        (options.ids is None or case.id in options.ids)
+        and (not options.keywords or any(word.lower() in case.id.lower() for word in options.keywords))
+        and (not options.tags or not {t.lower() for t in options.tags}.isdisjoint(map(str.lower, case.tags)))
+    )

@@ -1,0 +1,69 @@
+"""Draws one sample: an answer and its verdicts."""
+
+from contextlib import suppress
+from functools import lru_cache
+
+from stillgood.core.case import Case
+from stillgood.core.errors import NoVerdict
+from stillgood.core.run import Sample
+from stillgood.engine.calls import SampleCaller
+from stillgood.engine.preparing import PreparedCase
+from stillgood.engine.session import Session
+from stillgood.engine.wallet import Wallet
+from stillgood.gate.evidence import Draw
+from stillgood.targets.base import Target
+
+
+class Sampler:
+    """Draws from one wallet."""
+
+    def __init__(self, session: Session, wallet: Wallet) -> None:
+        self.session = session
+        self.wallet = wallet
+
+    async def draw(self, target: Target, prepared: PreparedCase, index: int) -> Sample:
+        caller = SampleCaller(self.session, self.wallet, index)
+        try:
+            attempt = await target.answer(prepared.case, caller)
+        except NoVerdict as error:
+            return Sample("", [], index, error=str(error))
+        output, cached = attempt.output, caller.hits > 0 and not caller.misses
+        verdicts = list(attempt.verdicts)
+        if attempt.answered:
+            verdicts += await prepared.checks.apply(output, attempt.sent, caller)
+        return Sample(
+            self.session.spool.keep(output.text),
+            verdicts,
+            index,
+            cached=cached,
+            reasoning=output.reasoning,
+            calls=output.calls,
+            transcript=output.transcript,
+            wrong_turn=attempt.wrong_turn,
+            usage=output.usage,
+            usd=output.usd,
+            seconds=output.seconds,
+            first_token_seconds=output.first_token_seconds,
+            served=output.served,
+        )
+
+    async def is_cached(self, target: Target, case: Case, index: int) -> bool:
+        if self.session.options.fresh:
+            return False
+        caller = SampleCaller(self.session, self.wallet, index, probe=True)
+        with suppress(NoVerdict):
+            await target.answer(case, caller)
+        return caller.hits > 0 and not caller.misses
+
+
+def as_draw(sample: Sample) -> Draw:
+    """What the gate needs of a sample."""
+    return _draw(tuple([(verdict.key, verdict.outcome) for verdict in sample.checks]), bool(sample.error))
+
+
+@lru_cache(maxsize=4096)
+def _draw(outcomes: tuple[tuple[str, str], ...], no_answer: bool) -> Draw:
+    failed = frozenset(key for key, outcome in outcomes if outcome == "fail")
+    passed = frozenset(key for key, outcome in outcomes if outcome == "pass") - failed
+    error = no_answer or not (passed or failed) or any(outcome == "error" for _, outcome in outcomes)
+    return Draw(passed, failed, error)

@@ -1,0 +1,56 @@
+"""A suite: what is tested, on which cases, by which checks."""
+
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import Any
+
+from msgspec import Struct, field
+
+from stillgood.checks.base import Check
+from stillgood.core.case import Case
+from stillgood.core.errors import Where
+from stillgood.core.model_spec import ModelSpec
+from stillgood.core.settings import Budget, Gate
+from stillgood.store.files import Folder
+from stillgood.targets.base import Target
+
+
+class Reject(Struct, kw_only=True):
+    """A known bad answer, which the checks must refuse."""
+
+    output: Any
+    by: str | None = None
+    """The name of the check that must refuse it."""
+    case: str | None = None
+    """The id of the case that it answers. Left out, the first case lends its variables."""
+    vars: dict[str, Any] = {}
+    expected: Any = None
+    where: Where | None = None
+
+
+class Earlier(Struct):
+    """A suite as it was at a git ref."""
+
+    ref: str
+    suite: "Suite | None"
+    why_not: str = ""
+    """Why there is no `suite`."""
+
+
+class Suite(Struct, kw_only=True):
+    """Cases, the target that answers them and the checks that judge the answers."""
+
+    target: Target | Callable[..., Any]
+    cases: Sequence[Case]
+    checks: Sequence[Check | Callable[..., Any]] = ()
+    name: str = "suite"
+    gate: Gate = field(default_factory=Gate)
+    budget: Budget = field(default_factory=Budget)
+    judge_model: ModelSpec | None = None
+    rejects: Sequence[Reject] = ()
+    baseline: Path | None = None
+    """Where `accept` records the baseline, and where a run looks for one."""
+    earlier: Earlier | None = None
+    """Compare with this instead of a baseline."""
+    folder: Folder = field(default_factory=lambda: Folder(Path.cwd()))
+    file: Path | None = None

@@ -1,0 +1,69 @@
+"""One case's way through a run."""
+
+from collections.abc import Iterable
+from math import fsum
+
+from msgspec import Struct
+
+from stillgood.core.run import Means, Sample
+from stillgood.core.verdict import Tally
+from stillgood.engine.preparing import PreparedCase
+from stillgood.engine.sampling import as_draw
+from stillgood.gate.evidence import CaseEvidence, Draw, DrawKind
+from stillgood.store.baseline import Entry
+
+
+class Tracked(Struct, gc=False):
+    prepared: PreparedCase
+    evidence: CaseEvidence
+    samples: list[Sample] = []
+    next_index: int = 0
+    known: bool = False
+    """The reference has this very case."""
+    entry: Entry | None = None
+    """What the baseline has of it."""
+    earlier: PreparedCase | None = None
+    """How to ask a git ref's target about it."""
+    reference_samples: tuple[Sample, ...] = ()
+
+    def take_indices(self, kind: DrawKind, count: int) -> list[int]:
+        """Indices for more draws. Only a replay uses the baseline's."""
+        if kind == "reference":
+            return list(range(len(self.reference_samples), len(self.reference_samples) + count))
+        taken: list[int] = []
+        if kind == "scheduled" and self.evidence.replayed and self.entry:
+            taken += self.entry.indices[len(self.evidence.scheduled) :][:count]
+        start, self.next_index = self.next_index, self.next_index + count - len(taken)
+        return [*taken, *range(start, self.next_index)]
+
+    def add(self, kind: DrawKind, sample: Sample) -> None:
+        getattr(self.evidence, kind).append(as_draw(sample))
+        if kind == "reference":
+            self.reference_samples += (sample,)
+        else:
+            sample.follow_up = kind == "follow_up"
+            self.samples.append(sample)
+
+    @property
+    def means_before(self) -> Means:
+        if self.entry:
+            return Means(self.entry.tokens, self.entry.usd, self.entry.seconds)
+        return means_of(self.samples if self.evidence.replayed else self.reference_samples)
+
+
+def tally_of(key: str, draws: Iterable[Draw]) -> Tally:
+    passed = [key in draw.passed for draw in draws if key in draw.passed or key in draw.failed]
+    return Tally(sum(passed), len(passed))
+
+
+def means_of(samples: Iterable[Sample]) -> Means:
+    answered = [sample for sample in samples if not sample.error]
+    return Means(
+        mean([sample.usage.total for sample in answered if sample.usage]),
+        mean([sample.usd for sample in answered if sample.usd is not None]),
+        mean([sample.seconds for sample in answered if sample.seconds is not None]),
+    )
+
+
+def mean(values: list[float]) -> float | None:
+    return fsum(values) / len(values) if values else None

@@ -1,0 +1,95 @@
+"""One suite's run: draws what the gate asks for until it can decide."""
+
+from stillgood.core.run import Means, Sample
+from stillgood.engine.preparing import PreparedSuite
+from stillgood.engine.rejects import Rejects
+from stillgood.engine.sampling import Sampler
+from stillgood.engine.session import Session
+from stillgood.engine.standing import find_past
+from stillgood.engine.tracking import Tracked, mean, means_of
+from stillgood.engine.wallet import Wallet
+from stillgood.gate import CaseEvidence, Decision, DrawKind, SuiteEvidence, Want, decide, next_draws
+
+
+class Trial:
+    """Making one reads the reference and validates the rejects, but sends nothing."""
+
+    def __init__(self, prepared: PreparedSuite) -> None:
+        self.prepared = prepared
+        self.cases = [
+            Tracked(each, CaseEvidence(id=each.case.id, critical=each.critical)) for each in prepared.cases
+        ]
+        self.past = find_past(prepared, self.cases)
+        self.rejects = Rejects(prepared)
+        self.ran_out = ""
+        self.evidence = SuiteEvidence(
+            gate=prepared.gate,
+            cases=[tracked.evidence for tracked in self.cases],
+            reference=self.past.kind if self.past else "none",
+            redrawable=prepared.target.redrawable,
+        )
+
+    async def run(self, session: Session) -> None:
+        sampler = Sampler(session, Wallet(self.prepared.suite.budget))
+        await self.rejects.judge(sampler)
+        await self.find_replays(sampler)
+        while not session.interrupted and (wants := next_draws(self.evidence)):
+            await self._draw(sampler, wants)
+        self.ran_out = sampler.wallet.ran_out
+
+    async def find_replays(self, sampler: Sampler) -> None:
+        if self.past and self.past.kind == "baseline":
+            await sampler.session.each(self.cases, lambda tracked: self._find_replay(sampler, tracked))
+
+    def decide(self) -> Decision:
+        if self.past:
+            before, now = self.past.reference.before, self.past.reference.now = self._growth()
+            if before.tokens and now.tokens is not None:
+                self.evidence.token_growth = now.tokens / before.tokens - 1
+        return decide(self.evidence)
+
+    async def _find_replay(self, sampler: Sampler, tracked: Tracked) -> None:
+        """An unchanged request is not retested. Answers drawn since the baseline outrank its own."""
+        target, case, entry = self.prepared.target, tracked.prepared.case, tracked.entry
+        if entry and entry.request and entry.request == target.request_key(case):
+            retested = await sampler.is_cached(target, case, tracked.next_index)
+            tracked.evidence.replayed = not retested and await sampler.is_cached(
+                target, case, entry.first_index
+            )
+
+    async def _draw(self, sampler: Sampler, wants: list[Want]) -> None:
+        progress, target = sampler.session.progress, self.prepared.target
+        jobs: list[tuple[Tracked, DrawKind, int]] = [
+            (self.cases[want.case], want.kind, index)
+            for want in wants
+            for index in self.cases[want.case].take_indices(want.kind, want.count)
+        ]
+        samples: list[Sample | None] = [None] * len(jobs)
+
+        async def draw(place: int) -> None:
+            tracked, kind, index = jobs[place]
+            if kind == "reference":
+                assert self.past and self.past.target and tracked.earlier
+                samples[place] = await sampler.draw(self.past.target, tracked.earlier, index)
+            else:
+                samples[place] = sample = await sampler.draw(target, tracked.prepared, index)
+                progress.count(sample)
+            progress.drawn += 1
+
+        progress.planned += len(jobs)
+        await sampler.session.each(range(len(jobs)), draw)
+        # Added in the order asked for, since quick answers may be unlike slow ones.
+        for (tracked, kind, _), sample in zip(jobs, samples, strict=True):
+            if sample:
+                tracked.add(kind, sample)
+
+    def _growth(self) -> tuple[Means, Means]:
+        """Before and now, each measure over the cases that have it on both sides."""
+        pairs = [(tracked.means_before, means_of(tracked.samples)) for tracked in self.cases if tracked.known]
+        before, now = Means(), Means()
+        for measure in Means.__struct_fields__:
+            both = [(getattr(old, measure), getattr(new, measure)) for old, new in pairs]
+            both = [pair for pair in both if None not in pair]
+            setattr(before, measure, mean([old for old, _ in both]))
+            setattr(now, measure, mean([new for _, new in both]))
+        return before, now

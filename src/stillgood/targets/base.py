@@ -1,0 +1,78 @@
+"""What every target provides."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+
+from msgspec import Struct
+
+from stillgood.checks.base import Setup
+from stillgood.core.case import Case
+from stillgood.core.chat import Message, Output, Request
+from stillgood.core.run import Version
+from stillgood.core.verdict import Verdict
+from stillgood.models.base import Model
+from stillgood.models.caller import Caller
+
+
+class Attempt(Struct, gc=False):
+    """What a target made of one case."""
+
+    output: Output
+    sent: Sequence[Message] = ()
+    verdicts: Sequence[Verdict] = ()
+    """Those of the target's own checks."""
+    answered: bool = True
+    """False where one of `verdicts` ended it early, leaving no answer for the case's checks."""
+    wrong_turn: int | None = None
+
+
+class Outline(Struct, frozen=True):
+    """What a target adds to a case, known before any call."""
+
+    keys: frozenset[str] = frozenset()
+    """The keys of its own checks."""
+    critical: frozenset[str] = frozenset()
+    judges: bool = False
+    """Its own checks are enough to judge the case."""
+    calls: int = 1
+    judge_calls: int = 0
+
+
+class Target(ABC):
+    """Turns a case into an answer."""
+
+    from_model = False
+    """The answer is a model's turn, so `finished` applies."""
+    redrawable = True
+    variables: frozenset[str] = frozenset()
+    """The case variables that it is known to use."""
+    answer_variables: frozenset[str] = frozenset()
+    """Variables that hold the answer. They are no part of a case's identity."""
+    models: Sequence[Model] = ()
+
+    @abstractmethod
+    def version(self) -> Version: ...
+
+    @abstractmethod
+    def admit(self, case: Case, setup: Setup) -> Outline:
+        """Raise `SuiteError` if `case` cannot be run. Called before any call."""
+
+    @abstractmethod
+    async def answer(self, case: Case, caller: Caller) -> Attempt:
+        """One sample. Raises `NoVerdict` where there is none."""
+
+    def check_keys(self, case: Case, setup: Setup) -> frozenset[str]:
+        """`Outline.keys`, without running any of the user's code."""
+        return frozenset()
+
+    def first_request(self, case: Case) -> Request | None:
+        """What the first of `models` is sent, for previews."""
+        return None
+
+    def request_key(self, case: Case) -> str | None:
+        """A fingerprint of all that decides the answer. None where that includes code that we cannot see."""
+        return None
+
+    def as_of(self, earlier: "Target") -> "Target":
+        """The target to draw a reference from: the earlier prompts and models, with today's checks."""
+        return earlier

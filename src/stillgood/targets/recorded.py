@@ -1,0 +1,34 @@
+"""Answers that were recorded in the cases."""
+
+from stillgood.checks.base import Setup
+from stillgood.core.case import Case
+from stillgood.core.chat import Output
+from stillgood.core.errors import SuiteError
+from stillgood.core.run import Version
+from stillgood.core.templates import Template
+from stillgood.models.caller import Caller
+from stillgood.targets.base import Attempt, Outline, Target
+
+_NO_CALLS = Outline(calls=0)
+
+
+class RecordedTarget(Target):
+    redrawable = False
+
+    def __init__(self, template: Template) -> None:
+        if not template.variables:
+            raise SuiteError(
+                f'`output` names no variable. Write it like "{{{{ {template.source or "response"} }}}}".'
+            )
+        self._template = template
+        self.variables = self.answer_variables = template.variables
+
+    def version(self) -> Version:
+        return Version(model={"output": self._template.source})
+
+    def admit(self, case: Case, setup: Setup) -> Outline:
+        self._template.render(case.vars)
+        return _NO_CALLS
+
+    async def answer(self, case: Case, caller: Caller) -> Attempt:
+        return Attempt(Output(self._template.render(case.vars)))
