@@ -1,0 +1,90 @@
+"""The files that `init` writes: suites for the layouts that it recognises, or else an example."""
+
+import json
+import os
+import re
+from importlib.resources import files
+from pathlib import Path
+
+from stillgood.core.errors import SuiteError
+from stillgood.core.model_spec import ModelSpec
+from stillgood.loading.case_files import cases_from_files
+from stillgood.loading.discovery import is_suite_file
+from stillgood.loading.prompts import read_prompt
+from stillgood.loading.suite_keys import SourceKeys
+from stillgood.models.registry import open_model
+from stillgood.store.files import Folder
+
+_EXAMPLE_FILES = ("stillgood.yaml", "triage.prompt.yaml", "tickets.csv")
+_PROMPT_SUFFIXES = (".md", ".txt")
+
+
+def starter_files(root: Path, model: str | None, default_model: str) -> dict[str, str]:
+    """Text by path. `model` outranks a prompt's front matter, which outranks `default_model`."""
+    if model:
+        open_model(ModelSpec(model), root)
+    prompts = sorted(path for path in root.glob("prompts/*") if path.suffix.lower() in _PROMPT_SUFFIXES)
+    prompts = [path for path in prompts if path.stem.lower() != "readme"]
+    suites = {
+        f"{prompt.stem}.stillgood.yaml": text
+        for prompt in prompts
+        if (text := _suite_for(prompt, Folder(root), model, default_model, alone=len(prompts) == 1))
+    }
+    if suites:
+        return suites
+    example = {
+        name: files(__package__).joinpath("example", name).read_text("utf-8") for name in _EXAMPLE_FILES
+    }
+    if root.is_dir() and (existing := [path.name for path in root.iterdir() if is_suite_file(path.name)]):
+        return dict.fromkeys(sorted(existing), "")
+    if taken := [name for name in example if os.path.lexists(root / name)]:
+        raise SuiteError(
+            f"the example needs the name {taken[0]}, which is taken. Try `stillgood init example`."
+        )
+    if model:
+        example["stillgood.yaml"] = re.sub(
+            r"(?m)^model:\n(?:  .*\n)+", lambda _: f"model: {_yaml(model)}\n", example["stillgood.yaml"]
+        )
+    return example
+
+
+def _suite_for(
+    prompt: Path, folder: Folder, model: str | None, default_model: str, *, alone: bool
+) -> str | None:
+    name, relative = prompt.stem, f"prompts/{prompt.name}"
+    numbered = (folder.path / "tests" / name).is_dir()
+    own = f"/{name}" if (folder.path / "fixtures" / name).is_dir() else ""
+    source = f"tests/{name}" if numbered else f"fixtures{own}/*.json"
+    if not numbered and not any(folder.path.glob(f"fixtures{own}/*.json")):
+        return None
+    file = read_prompt(relative, folder)
+    cases = list(cases_from_files(SourceKeys(path=source), folder))
+    placeholders = {variable for part in file.parts for variable in part.template.variables} - {"contract"}
+    unfilled = sorted(placeholders - {variable for case in cases for variable in case.vars})
+    if not cases or not (numbered or own or alone or len(placeholders) == 1):
+        return None
+
+    lines = [f"prompt: {_yaml(relative)}"]
+    if model or not file.model:
+        lines.append(f"model: {_yaml(model or default_model)}  # Name the model that you ship on.")
+    if len(unfilled) == 1:
+        lines.append(f"cases: {{from: {_yaml(source)}, as: {unfilled[0]}}}")
+    else:
+        lines.append(f"cases: {_yaml(source)}")
+    lines.append("checks:")
+    if numbered:
+        expected = [case.expected for case in cases if case.expected is not None]
+        if expected and all(isinstance(value, dict | list) for value in expected):
+            lines.append("  - json")
+        if expected:
+            lines.append(
+                "  - equals:" + ("\n    when: expected is defined" if len(expected) < len(cases) else "")
+            )
+    else:
+        lines.append("  # Each answer must match its file. `stillgood run --update` rewrites them.")
+        lines.append(f"  - golden: {_yaml(f'expected{own}')}")
+    return "\n".join([*lines, "  - no_secrets", ""])
+
+
+def _yaml(text: str) -> str:
+    return text if re.fullmatch(r"\w[\w./*:@-]*\w", text) else json.dumps(text, ensure_ascii=False)

@@ -1,0 +1,69 @@
+"""The keys of a suite file. Validation and the JSON Schema both come from these."""
+
+from typing import Any
+
+from msgspec import Struct, field
+
+from stillgood.checks.base import Check
+from stillgood.core.chat import Role
+from stillgood.core.errors import Where
+from stillgood.core.model_spec import ModelSpec
+from stillgood.core.settings import Budget, Gate
+from stillgood.engine.suite import Reject
+from stillgood.loading.conversion import Verbatim
+
+
+class MessageKeys(Struct):
+    role: Role
+    content: str
+    where: Where | None = None
+
+
+class CaseKeys(Struct, kw_only=True):
+    """One case."""
+
+    id: str = ""
+    vars: dict[str, Verbatim] | None = None
+    expected: Any = None
+    checks: list[Check] | None = None
+    tags: list[str] | str | None = None
+    images: list[str] | str | None = None
+
+
+class SourceKeys(Struct, kw_only=True):
+    """A file, folder or glob of cases, whose parts are named otherwise than usual."""
+
+    path: str = field(name="from")
+    whole: str | None = field(name="as", default=None)
+    id: str | None = None
+    expected: str | None = None
+    sheet: str | None = None
+
+
+class TargetKeys(Struct, kw_only=True):
+    prompt: str | None = None
+    system: str | None = None
+    messages: list[MessageKeys] | None = None
+    model: str | ModelSpec | None = None
+    output: str | None = None
+    python: str | None = None
+    fails_on: list[str] | str | None = None
+    cache: bool | None = None
+
+
+class SuiteKeys(TargetKeys, kw_only=True):
+    """A stillgood suite."""
+
+    name: str | None = None
+    description: str | None = None
+    judge_model: str | ModelSpec | None = None
+    cases: Verbatim
+    images: list[str] | str | None = None
+    checks: list[Check] = []
+    rejects: list[Reject] = []
+    gate: Gate = field(default_factory=Gate)
+    budget: Budget = field(default_factory=Budget)
+
+
+def as_list(value: list[str] | str | None) -> list[str]:
+    return [value] if isinstance(value, str) else value or []

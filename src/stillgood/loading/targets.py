@@ -1,0 +1,131 @@
+"""From a suite's keys to its target."""
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+from msgspec import Struct, structs
+
+from stillgood.checks.base import Check, Setup
+from stillgood.core.errors import SuiteError, Where
+from stillgood.core.model_spec import ModelSpec
+from stillgood.core.templates import Template
+from stillgood.loading.prompts import PromptFile, message_parts, read_prompt
+from stillgood.loading.suite_keys import TargetKeys, as_list
+from stillgood.loading.yaml_tree import place
+from stillgood.models.registry import open_model
+from stillgood.targets.base import Target
+from stillgood.targets.prompt import Prompt, PromptTarget
+
+_MODEL_KEYS = ("model", "system")
+_OWN_KEYS = {
+    "prompt": _MODEL_KEYS,
+    "messages": _MODEL_KEYS,
+    "output": (),
+    "python": ("fails_on", "cache"),
+}
+
+
+class Context(Struct, kw_only=True):
+    """What a target needs of the suite around it."""
+
+    setup: Setup
+    checks: Sequence[Check] = ()
+    model_id: str | None = None
+    """From `--model`."""
+
+
+def is_in_git(keys: TargetKeys) -> bool:
+    """Whether the target can be rebuilt from a commit's files alone, with none of its code run."""
+    return keys.python is None
+
+
+def _kind_of(keys: TargetKeys, written: Any, where: Where) -> str:
+    """The one key that says what is tested."""
+    kinds = [kind for kind in _OWN_KEYS if getattr(keys, kind) is not None]
+    if not kinds:
+        raise SuiteError(
+            f"nothing is tested. Add one of {', '.join(f'`{kind}`' for kind in _OWN_KEYS)}.", where
+        )
+    if len(kinds) > 1:
+        raise SuiteError(
+            f"`{kinds[0]}` and `{kinds[1]}` both say what is tested. Keep one.",
+            place(written, kinds[1], where),
+        )
+    for key in TargetKeys.__struct_fields__:
+        if getattr(keys, key) is not None and key not in (kinds[0], *_OWN_KEYS[kinds[0]]):
+            raise SuiteError(
+                f"`{key}` has no effect with `{kinds[0]}`. Remove it.", place(written, key, where)
+            )
+    return kinds[0]
+
+
+def read_target(keys: TargetKeys, written: Any, where: Where, context: Context) -> Target:
+    kind = _kind_of(keys, written, where)
+
+    def at(key: str) -> Where:
+        return place(written, key if key in written else kind, where)
+
+    try:
+        if keys.output is not None:
+            from stillgood.targets.recorded import RecordedTarget
+
+            return RecordedTarget(Template(keys.output, at("output")))
+        if keys.python is not None:
+            from stillgood.store.user_code import load_function
+            from stillgood.targets.function import FunctionTarget
+
+            function = load_function(keys.python, context.setup.folder)
+            return FunctionTarget(
+                function, fails_on=as_list(keys.fails_on), cache=bool(keys.cache), name=keys.python
+            )
+        return _prompt_target(keys, at, context)
+    except SuiteError as error:
+        raise error.at(at(kind)) from None
+
+
+def as_spec(model: str | ModelSpec | None) -> ModelSpec | None:
+    return ModelSpec(model) if isinstance(model, str) else model
+
+
+def with_model_id(spec: ModelSpec | None, model_id: str) -> ModelSpec:
+    """Another model with the same settings. What belongs to one model or service does not carry over."""
+    if spec is None or spec.id == model_id:
+        return spec or ModelSpec(model_id)
+    if spec.service == ModelSpec(model_id).service:
+        return structs.replace(spec, id=model_id, price=None)
+    general = ("temperature", "top_p", "max_tokens", "seed", "stop", "reasoning_effort", "response_schema")
+    return ModelSpec(model_id, **{name: getattr(spec, name) for name in general})
+
+
+def _prompt_target(keys: TargetKeys, at: Callable[[str], Where], context: Context) -> PromptTarget:
+    folder = context.setup.folder
+    files = []
+    if keys.system is not None:
+        try:
+            files.append(read_prompt(keys.system, folder, "system"))
+        except SuiteError as error:
+            raise error.at(at("system")) from None
+    if keys.prompt is not None:
+        files.append(read_prompt(keys.prompt, folder))
+    else:
+        files.append(PromptFile(message_parts(keys.messages or [], "messages", at("messages"))))
+
+    spec = as_spec(keys.model or next((file.model for file in reversed(files) if file.model), None))
+    spec = with_model_id(spec, context.model_id) if context.model_id else spec
+    if spec is None:
+        raise SuiteError("the prompt needs a model. Add one, like `model: anthropic:claude-haiku-5-5`.")
+    try:
+        model = open_model(spec, folder.path)
+    except SuiteError as error:
+        raise error.at(at("model")) from None
+    return PromptTarget(prompt_of(files, context.checks, context.setup), model, folder)
+
+
+def prompt_of(files: Sequence[PromptFile], checks: Sequence[Check], setup: Setup) -> Prompt:
+    parts = [part for file in files for part in file.parts]
+    contract = None
+    if any("contract" in part.template.variables for part in parts):
+        from stillgood.checks.contract import contract_of
+
+        contract = contract_of(checks, setup)
+    return Prompt(parts, [entry for file in files for entry in file.changelog], contract)
