@@ -1,1 +1,86 @@
-"""The `stillgood` command."""
+"""The `stillgood` command. Each subcommand is the `command` of the module with its name."""
+
+import gc
+import sys
+from importlib import import_module
+from importlib.util import find_spec
+from typing import Any
+
+import click
+
+COMMANDS = (
+    "init",
+    "run",
+    "accept",
+    "review",
+    "compare",
+    "view",
+    "history",
+    "merge",
+    "blame",
+    "coverage",
+    "calibrate",
+    "harvest",
+    "stress",
+    "schema",
+)
+BAD_SUITE, UNDECIDED = 2, 3
+
+
+class _Commands(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return [name for name in COMMANDS if find_spec(f"stillgood.cli.{name}")]
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        if cmd_name not in COMMANDS:
+            from stillgood.core.errors import suggest
+
+            ctx.fail(f"No such command `{cmd_name}`. {suggest(cmd_name, COMMANDS)}")
+        command: click.Command = import_module(f"stillgood.cli.{cmd_name}").command
+        return command
+
+    def invoke(self, ctx: click.Context) -> Any:
+        try:
+            return super().invoke(ctx)
+        except (click.ClickException, click.exceptions.Exit):
+            raise
+        except (KeyboardInterrupt, click.Abort):
+            ctx.exit(UNDECIDED)
+        except Exception as error:
+            ctx.exit(_explain(error))
+
+
+def _explain(error: Exception) -> int:
+    from stillgood.core.errors import NoVerdict, SuiteError
+    from stillgood.reports.terminal.screen import Screen
+
+    if isinstance(error, SuiteError | NoVerdict):
+        Screen(sys.stderr).line(("error: ", "bad"), str(error))
+        return BAD_SUITE if isinstance(error, SuiteError) else UNDECIDED
+    import traceback
+
+    # A fault of ours says nothing about the prompt, so it must not exit as a failed test does.
+    Screen(sys.stderr).line(traceback.format_exc(), "This is a fault in stillgood. Please report it.")
+    return UNDECIDED
+
+
+@click.group(
+    cls=_Commands, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100}
+)
+@click.version_option(package_name="stillgood")
+def stillgood() -> None:
+    """Unit and regression tests for prompts, models and agents.
+
+    \b
+    Exit codes: 0 still good; 1 failed or regressed;
+                2 bad suite or usage; 3 undecided (errors, or the budget ran out).
+    """
+
+
+def main() -> None:
+    # A run makes many objects that last, and few cycles: frequent collections would find nothing.
+    gc.set_threshold(100_000, 20, 100)
+    try:
+        stillgood(prog_name="stillgood", windows_expand_args=False)
+    finally:
+        gc.freeze()  # Spares the collection at exit.

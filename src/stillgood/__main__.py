@@ -1,0 +1,3 @@
+from stillgood.cli import main
+
+main()

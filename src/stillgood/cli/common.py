@@ -1,0 +1,125 @@
+"""What the subcommands share: their options, and a session with progress and Ctrl-C."""
+
+import sys
+from collections.abc import Awaitable, Callable, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, TypeVar
+
+import click
+
+if TYPE_CHECKING:
+    from stillgood.engine.options import Options
+    from stillgood.engine.session import Session
+    from stillgood.engine.suite import Suite
+    from stillgood.reports.terminal.screen import Screen
+
+T = TypeVar("T")
+Command = TypeVar("Command", bound=Callable[..., Any])
+
+
+def _together(*decorators: Callable[[Any], Any]) -> Callable[[Command], Command]:
+    def decorate(command: Command) -> Command:
+        for decorator in reversed(decorators):
+            command = decorator(command)
+        return command
+
+    return decorate
+
+
+paths_argument = click.argument("paths", nargs=-1, type=click.Path(path_type=Path), metavar="[PATH]...")
+model_option = click.option("--model", metavar="ID", help="Test this model instead of the suite's.")
+against_option = click.option(
+    "--against", metavar="REF", help="Compare with the prompt and model at the merge base with this git ref."
+)
+verbose_option = click.option("-v", "--verbose", is_flag=True, help="Leave nothing out for brevity.")
+selection_options = _together(
+    click.option(
+        "-k", "keywords", multiple=True, metavar="TEXT", help="Only cases whose id holds TEXT. Repeatable."
+    ),
+    click.option("--tag", "tags", multiple=True, metavar="TAG", help="Only cases with this tag. Repeatable."),
+)
+call_options = _together(
+    click.option("--offline", is_flag=True, help="Use only the cache, and send nothing."),
+    click.option(
+        "--concurrency", type=int, metavar="N", help="Calls at once to each endpoint. Left alone, it adapts."
+    ),
+    click.option(
+        "--timeout", type=float, metavar="SECONDS", help="For each call or custom check. [default: 180]"
+    ),
+    click.option(
+        "--retries", type=int, metavar="N", help="For each call. [default: 5, more while other calls succeed]"
+    ),
+)
+sampling_options = _together(
+    click.option("--samples", type=int, metavar="N", help="Samples of each case."),
+    click.option("--fresh", is_flag=True, help="Ignore the cache."),
+)
+
+
+def options_from(flags: dict[str, Any]) -> "Options":
+    from stillgood.engine.options import Options
+
+    return Options(**{name: value for name, value in flags.items() if value is not None})
+
+
+def screen() -> "Screen":
+    from stillgood.reports.terminal.screen import Screen
+
+    return Screen(sys.stdout)
+
+
+def load(paths: Sequence[Path], *, model: str | None = None, against: str | None = None) -> list["Suite"]:
+    """The suites at `paths`, after `.env` here and beside each of them. The environment outranks those."""
+    from stillgood.core.errors import SuiteError
+    from stillgood.loading.discovery import find_suites
+    from stillgood.loading.suites import load_suites
+
+    # An unset variable in a CI script leaves these empty, and ignoring that would skip the comparison.
+    for flag, value in (("--model", model), ("--against", against)):
+        if value is not None and not value.strip():
+            raise SuiteError(f"{flag} is empty. Give it a value, or leave it out.")
+    files = find_suites(paths)
+    for folder in dict.fromkeys([Path(), *(file.parent for file in files)]):
+        if (folder / ".env").is_file():
+            from io import StringIO
+
+            from dotenv import load_dotenv
+
+            from stillgood.store.files import read_text
+
+            load_dotenv(stream=StringIO(read_text(folder / ".env")))
+    return load_suites(files, model=model, against=against)
+
+
+def in_session(suites: Sequence["Suite"], options: "Options", work: Callable[["Session"], Awaitable[T]]) -> T:
+    """Do `work` with progress on show. The first Ctrl-C lets it wind up with what it has."""
+    import asyncio
+    import signal
+
+    from stillgood.engine.running import open_session, wait_for
+    from stillgood.reports.terminal.live import show_progress
+    from stillgood.reports.terminal.screen import Screen
+
+    async def watched() -> T:
+        loop = asyncio.get_running_loop()
+
+        def interrupt(*_: object) -> None:
+            restore()
+            loop.call_soon_threadsafe(session.interrupt)
+
+        def restore() -> None:
+            signal.signal(signal.SIGINT, signal.default_int_handler)
+            signal.signal(signal.SIGTERM, signal.SIG_DFL)
+
+        async with open_session(suites, options) as session:
+            signal.signal(signal.SIGINT, interrupt)
+            signal.signal(signal.SIGTERM, interrupt)
+            progress = asyncio.create_task(show_progress(session, Screen(sys.stderr)))
+            try:
+                return await work(session)
+            finally:
+                restore()
+                progress.cancel()
+                await asyncio.wait([progress])
+
+    return wait_for(watched())

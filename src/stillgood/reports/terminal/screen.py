@@ -1,0 +1,128 @@
+"""Lines of styled text. Whatever goes through here is inert, and masked in a CI log."""
+
+import os
+import unicodedata
+from collections.abc import Sequence
+from contextlib import suppress
+from typing import Literal, TextIO
+
+from stillgood.reports.inert import defused, visible
+
+Style = Literal["", "bold", "dim", "good", "bad", "warn", "note", "good badge", "bad badge", "warn badge"]
+Piece = str | tuple[str, Style]
+
+_CODES: dict[Style, str] = {
+    "bold": "1",
+    "dim": "2",
+    "good": "32",
+    "bad": "31",
+    "warn": "33",
+    "note": "36",
+    "good badge": "1;7;32",
+    "bad badge": "1;7;31",
+    "warn badge": "1;7;33",
+}
+_ASCII = str.maketrans({"✓": "+", "✗": "x", "→": "->", "·": "|", "│": "|", "…": "...", "━": "#", "─": "-"})
+CLEAR_LINE = "\r\x1b[K"
+_LABEL_WIDTH = 7
+_PIPED_WIDTH = 120
+
+
+def in_ci() -> bool:
+    told = os.environ.get("CI", "").lower() not in ("", "0", "false")
+    return told or any(name in os.environ for name in ("GITHUB_ACTIONS", "TF_BUILD", "JENKINS_URL"))
+
+
+def cells(text: str) -> int:
+    """How many columns of a terminal `text` takes."""
+    if text.isascii():
+        return len(text)
+    return sum(0 if unicodedata.combining(c) else 1 + (unicodedata.east_asian_width(c) in "WF") for c in text)
+
+
+class Screen:
+    def __init__(self, stream: TextIO, *, colour: bool | None = None) -> None:
+        self.live = stream.isatty() and os.environ.get("TERM") != "dumb"
+        if colour is None:
+            colour = not os.environ.get("NO_COLOR") and (self.live or bool(os.environ.get("FORCE_COLOR")))
+        self.width = _PIPED_WIDTH
+        if self.live:
+            with suppress(OSError, ValueError):
+                self.width = max(40, os.get_terminal_size(stream.fileno()).columns or _PIPED_WIDTH)
+        self._stream = stream
+        self._colour = colour
+        self._masking = in_ci()
+        self._encoding = getattr(stream, "encoding", None) or "utf-8"
+
+    def line(self, *pieces: Piece) -> None:
+        # On a terminal, the progress line may be where this one begins.
+        self.write(CLEAR_LINE * self.live + self.paint(*pieces) + "\n")
+
+    def paint(self, *pieces: Piece) -> str:
+        painted = []
+        for piece in pieces:
+            text, style = (piece, None) if isinstance(piece, str) else piece
+            text = defused(visible(self.masked(text)))
+            painted.append(f"\x1b[{_CODES[style]}m{text}\x1b[0m" if self._colour and style and text else text)
+        return defused("".join(painted))
+
+    def write(self, painted: str) -> None:
+        if "utf" not in self._encoding.lower():
+            painted = (
+                painted.translate(_ASCII).encode(self._encoding, "backslashreplace").decode(self._encoding)
+            )
+        # A reader that has gone, such as `head`, must not change the exit code.
+        with suppress(OSError):
+            self._stream.write(painted)
+            self._stream.flush()
+
+    def masked(self, text: str) -> str:
+        if not self._masking:
+            return text
+        from stillgood.core.privacy import mask
+
+        return mask(text)
+
+    def field(
+        self, label: str, text: str, style: Style = "", *, indent: int = 6, most_lines: int = 6
+    ) -> None:
+        """`text` beside its label, wrapped, and cut after `most_lines`."""
+        from textwrap import wrap
+
+        width = max(20, self.width - indent - _LABEL_WIDTH - 2)
+        shown = self.masked(text).strip("\n")
+        start = visible(shown[: width * (most_lines + 1)])
+        lines = [
+            part for line in start.split("\n") for part in wrap(line, width, break_on_hyphens=False) or [""]
+        ]
+        cut = len(lines) > most_lines or len(shown) > width * (most_lines + 1)
+        for number, line in enumerate(lines[:most_lines]):
+            margin = ("" if number else label).rjust(indent + _LABEL_WIDTH - 1) + " │ "
+            self.line((margin, "dim"), (line, style) if shown else ("(empty)", "dim"))
+        if cut:
+            self.line((f"{' ' * (indent + _LABEL_WIDTH)}│ … {len(shown):,} characters in all", "dim"))
+
+    def paragraph(self, text: str, style: Style = "", *, indent: int = 2) -> None:
+        lines = [text]
+        if self.live and len(text) + indent > self.width:
+            from textwrap import wrap
+
+            lines = wrap(self.masked(text), self.width - indent, break_on_hyphens=False)
+        for line in lines:
+            self.line(" " * indent, (line, style))
+
+    def table(self, rows: Sequence[Sequence[Piece]], align: str = "", *, indent: int = 2) -> None:
+        """`align` has `<` or `>` for each column. By default only the first is to the left."""
+        texts = [[visible(self.masked(c if isinstance(c, str) else c[0])) for c in row] for row in rows]
+        widths = [max(map(cells, column)) for column in zip(*texts, strict=True)]
+        for row, row_texts in zip(rows, texts, strict=True):
+            pieces: list[Piece] = []
+            for column, (cell, text) in enumerate(zip(row, row_texts, strict=True)):
+                gap = " " * (widths[column] - cells(text))
+                left = align[column] == "<" if align else column == 0
+                last = column == len(widths) - 1
+                pieces += [
+                    "  " if column else " " * indent,
+                    *([cell, "" if last else gap] if left else [gap, cell]),
+                ]
+            self.line(*pieces)
