@@ -1,5 +1,6 @@
 """The sandboxed language of `expr` and `when`."""
 
+import re
 from collections.abc import Sized
 from functools import cache
 from typing import Any
@@ -20,6 +21,7 @@ _FUNCTIONS: dict[str, Any] = {
     for function in (abs, all, any, float, int, len, max, min, round, sorted, str, sum)
 } | {"null": None}
 _NAMES = ("output", "json", "vars", "expected")
+_SPELLS_A_VALUE = r"(?i)\s*(?:true|false|-?\d+(?:\.\d+)?)\s*"
 _LARGEST_POWER_BITS = 100_000
 _MAY_BE_UNDEFINED = ("defined", "undefined", "default", "d")
 
@@ -57,10 +59,33 @@ class _Strict(NodeTransformer):
         if isinstance(node, nodes.Call) and isinstance(node.node, nodes.Getattr):
             method = node.node
             node.node = nodes.Filter(method.node, "_method", [nodes.Const(method.attr)], [], None, None)
+        if isinstance(node, nodes.Compare) and [one.op for one in node.ops] in (["eq"], ["ne"]):
+            from_case = _is_from_case(node.expr) or _is_from_case(node.ops[0].expr)
+            self.generic_visit(node)
+            if from_case:
+                node.expr = nodes.Filter(node.expr, "_comparable", [node.ops[0].expr], [], None, None)
+            return node
         node = self.generic_visit(node)
         if isinstance(node, nodes.Name | nodes.Getattr | nodes.Getitem | nodes.Filter):
             return nodes.Filter(node, "_defined", [], [], None, None)
         return node
+
+
+def _is_from_case(node: nodes.Node) -> bool:
+    while isinstance(node, nodes.Getattr | nodes.Getitem):
+        node = node.node
+    return isinstance(node, nodes.Name) and node.name in ("vars", "expected")
+
+
+def _comparable(left: Any, right: Any) -> Any:
+    """A CSV cell is text, so `when: vars.count == 3` would silently skip its check on every case."""
+    for text, other in ((left, right), (right, left)):
+        if isinstance(text, str) and isinstance(other, int | float) and re.fullmatch(_SPELLS_A_VALUE, text):
+            raise TemplateError(
+                f"the text {quoted(text)} never equals {quoted(other)}. "
+                "Compare text with text, or convert it, like `float(vars.count)`."
+            )
+    return left
 
 
 def _defined(value: Any) -> Any:
@@ -72,6 +97,7 @@ def _defined(value: Any) -> Any:
 _sandbox = _Sandbox(undefined=StrictUndefined, optimized=False)
 _sandbox.globals.clear()
 _sandbox.filters["_defined"] = _defined
+_sandbox.filters["_comparable"] = _comparable
 _sandbox.filters["_method"] = lambda value, name: ImmutableSandboxedEnvironment.getattr(_sandbox, value, name)
 
 

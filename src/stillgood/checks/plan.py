@@ -227,8 +227,6 @@ def _placed(work: Callable[[Case], T], written: _Written, case: Case) -> T:
 def _finished(output: Output) -> Verdict:
     if output.end != "finished":
         reason = f"the answer was {output.end_detail or output.end.replace('_', ' ')}"
-        if output.end_detail and not output.end_detail.startswith(("cut off", "filtered")):
-            reason = f"the answer was {output.end.replace('_', ' ')}: {output.end_detail}"
     elif output.calls or (output.text and not output.text.isspace()):
         return _FINISHED
     else:

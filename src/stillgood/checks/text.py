@@ -44,19 +44,24 @@ class TextCheck(Check, kw_only=True):
 
     def _is(self, answer: Answer, wanted: Any) -> bool:
         """Whether the answer is `wanted`. Text that spells JSON stands for that data, as a CSV cell must."""
+        if not (answer.is_data or isinstance(wanted, dict | list)):
+            # Plain text has no types, and as a version `1.10` is not `1.1`.
+            wanted = as_text(wanted)
         if isinstance(wanted, str):
             if self._fold(answer.text.strip()) == self._fold(wanted.strip()):
                 return True
-            is_scalar = answer.is_data and not isinstance(answer.json, str)
-            if not (is_scalar or wanted.lstrip().startswith(("{", "["))):
+            is_typed = answer.is_data and not isinstance(answer.json, str)
+            if not (is_typed or wanted.lstrip().startswith(("{", "["))):
                 return False
         try:
-            wanted = parse_json(wanted) if isinstance(wanted, str) else wanted
-            if answer.is_data or isinstance(wanted, dict | list):
-                return same_data(answer.json, wanted, self._fold)
-            return same_data(parse_json(self._fold(answer.text)), wanted)
+            return same_data(answer.json, _spelt(wanted) if isinstance(wanted, str) else wanted, self._fold)
         except (NotJson, Missing):
             return False
+
+
+def _spelt(text: str) -> Any:
+    """The data that `text` spells. Spreadsheets write `TRUE`."""
+    return parse_json(text.lower() if text.strip().lower() in ("true", "false") else text)
 
 
 class Equals(TextCheck):

@@ -40,10 +40,9 @@ def _joins(char: str) -> bool:
 def excerpt(text: str, start: int, end: int) -> str:
     """A stretch of `text` with the words around it, quoted."""
     first, last = max(0, start - 25), min(len(text), end + 25)
-    # A word is never cut: half an address or key would slip past masking.
     before, after = text[first:start], text[end:last]
     if first:
-        before = "…" + before.partition(" ")[2]
+        before = "…" + (before.partition(" ")[2] or before)
     if last < len(text):
-        after = after.rpartition(" ")[0] + "…"
+        after = (after.rpartition(" ")[0] or after) + "…"
     return quoted(before + text[start:end] + after, 120)

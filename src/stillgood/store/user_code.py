@@ -111,14 +111,15 @@ def _enter(*folders: Path) -> None:
             _homes.append(folder)
     if not others:
         return
-    for name in {entry.name.removesuffix(".py") for folder in folders for entry in folder.iterdir()}:
-        module = sys.modules.get(name)
-        origin = getattr(module, "__file__", None) or next(iter(getattr(module, "__path__", ())), "")
-        if any(
-            Path(origin) in (home / f"{name}.py", home / name / "__init__.py", home / name) for home in others
-        ):
-            for loaded in [key for key in sys.modules if key.partition(".")[0] == name]:
-                del sys.modules[loaded]
+    names = {entry.name.removesuffix(".py") for folder in folders for entry in folder.iterdir()}
+    clashing = set()
+    for key, module in list(sys.modules.items()):
+        if (name := key.partition(".")[0]) in names:
+            file = Path(getattr(module, "__file__", None) or "")
+            if any(file == home / f"{name}.py" or file.is_relative_to(home / name) for home in others):
+                clashing.add(name)
+    for key in [key for key in sys.modules if key.partition(".")[0] in clashing]:
+        del sys.modules[key]
 
 
 def _line_of(error: BaseException, path: Path | None) -> Where | None:

@@ -54,7 +54,10 @@ def _emails(text: str) -> Iterator[Span]:
     mailbox = re.compile(_MAILBOX_BACKWARDS).match
     for domain in re.finditer(_DOMAIN, text):
         at = domain.start()
-        name = mailbox(text[max(0, at - 64) : at][::-1])
+        before = text[max(0, at - 64) : at]
+        if "://" in before and re.search(r"://[^\s/,;]*\Z", before):
+            continue  # A login in a URL.
+        name = mailbox(before[::-1])
         if name and not domain[0].lower().endswith(_FILE_TYPES) and (length := len(name[0].rstrip(".-"))):
             # In scripts without spaces, the words before an address run into it.
             latin = re.match(r"[!-\u024f]+", name[0][:length])
