@@ -142,6 +142,16 @@ def test_a_bad_file(tmp_path, hub, content, said):
     assert hub.requests == []
 
 
+def test_a_chat_template_is_in_the_cache_key_and_may_not_be_empty(tmp_path):
+    def body(template):
+        (tmp_path / "t.jinja").write_bytes(template)
+        return model("local:a/b", tmp_path, chat_template="t.jinja").body(HELLO, 0)
+
+    assert body(b"a\n") == body(b"\xef\xbb\xbfa\r\n") != body(b"b\n")
+    with pytest.raises(SuiteError, match="empty"):
+        body(b"")
+
+
 def test_a_files_digest_follows_its_content(tmp_path):
     digests = []
     for seed in (0, 1, 0):

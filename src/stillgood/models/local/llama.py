@@ -72,6 +72,8 @@ class Llama:
 
 
 def _threads() -> int:
+    """Half the cores: the threads keep in step, so one that has to share its core holds all the rest back."""
+    if (chosen := os.environ.get("OMP_NUM_THREADS", "")).isdecimal():
+        return max(int(chosen), 1)
     cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-    # Past a few cores, half are as a rule hyperthreads or efficiency cores, which hold the rest back.
-    return cores if cores <= 2 else min(max(cores // 2, 2), _MOST_THREADS)
+    return min(max(cores // 2, 1), _MOST_THREADS)

@@ -96,10 +96,13 @@ class Local(Model):
         if not self.spec.chat_template:
             return ""
         try:
-            return (self.folder / self.spec.chat_template).read_text("utf-8-sig")
+            template = (self.folder / self.spec.chat_template).read_text("utf-8-sig")
         except (OSError, ValueError) as error:
             cause = error.strerror if isinstance(error, OSError) else "it is not UTF-8 text"
             raise SuiteError(f"cannot read the chat template {self.spec.chat_template}: {cause}.") from None
+        if not template.strip() or "\0" in template:
+            raise SuiteError(f"the chat template {self.spec.chat_template} is empty, or is not UTF-8 text.")
+        return template
 
 
 @cache

@@ -18,13 +18,7 @@ import msgspec
 
 from stillgood.core.errors import CallError, SuiteError
 
-_ENVIRONMENT = {
-    "HF_HUB_DISABLE_TELEMETRY": "1",
-    "HF_HUB_VERBOSITY": "error",
-    # By default OpenMP's threads spin while they wait for each other, which is ruinous on busy cores.
-    "GOMP_SPINCOUNT": "3000",
-    "KMP_BLOCKTIME": "0",
-}
+_ENVIRONMENT = {"HF_HUB_DISABLE_TELEMETRY": "1", "HF_HUB_VERBOSITY": "error"}
 
 
 class Worker:
