@@ -13,6 +13,7 @@ def test_counts(verdicts):
         ("chars: 4", " cafe\u0301\n", "pass"),
         ("sentences: 2", "Use a tool, e.g. a saw. Dr. Lee paid $3.50 at example.com today!", "pass"),
         ("sentences: 2", "# Title\n\n**One.** Two\nwraps.\n```\nNo. Not. These.\n```", "pass"),
+        ("sentences: 1", "See No. 5 on Jan. 3 at approx. 4 p.m. today.", "pass"),
         ("sentences: 3", "- one\n- two\n- three", "pass"),
         ("sentences: {max: 2}", '"It broke. We saw it. We fixed it."', "fail: has 3 sentences"),
         ("sentences: 2", "你好。再见。", "pass"),

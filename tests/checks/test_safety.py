@@ -14,6 +14,8 @@ PRIVATE = {
     "On (415) 555-0132 x12, or +44 20 7946 0958.": "On [phone], or [phone].",
     "Try 1.415.555.0132 or 415\u2011555\u20110132": "Try [phone] or [phone]",
     "Suite 200 415-555-0132 9am": "Suite 200 [phone] 9am",
+    "Ticket 4821 415-555-0132, Phone #: 555-0132": "Ticket 4821 [phone], Phone #: [phone]",
+    "In that case _415-555-0132_": "In that case _[phone]_",
     "(+33 6 12 34 56 78)": "([phone])",
     "It is 020 7946 0958.": "It is [phone].",
     "Call 555-0132 or my cell is 4155550132": "Call [phone] or my cell is [phone]",

@@ -39,8 +39,8 @@ def find_json(text: str) -> Any:
     """The value that `text` gives as its answer. Raises `NotJson` for none, a broken one or several."""
     try:
         return parse_json(text)
-    except NotJson:
-        text = text.lstrip("\ufeff").strip()
+    except NotJson as error:
+        fault, text = str(error), text.lstrip("\ufeff").strip()
     values: list[Any] = []
     # A fence inside broken JSON is part of one of its strings.
     if not (text.startswith(("{", "[")) and re.match(_MEANT_AS_JSON, text)):
@@ -48,7 +48,7 @@ def find_json(text: str) -> Any:
         text = re.sub(_FENCE, lambda fence: "" if fence[2] else fence[0], text)
     values = values or _in_prose(text)
     if not values:
-        raise NotJson("holds no JSON")
+        raise NotJson(fault if text.startswith(("{", "[")) else "holds no JSON")
     if not all(same_data(value, values[0]) for value in values[1:]):
         raise NotJson(f"holds {len(values):,} JSON values, not one")
     return values[0]

@@ -5,6 +5,7 @@ import re
 _ASCII_WORD = r'[0-9A-Za-z][^\s"]*'
 _HAN_AND_KANA = "\u3040-\u30ff\u3400-\u9fff"
 _WORD = rf'[{_HAN_AND_KANA}]|[^\W_][^\s"—{_HAN_AND_KANA}]*'
+_MORE_ABBREVIATIONS = r"\b([Aa]pprox|incl|excl|est|avg|min|max|qty|ca|etc)\.(?= [a-z\d$€£(])"
 _WRAPPERS = ('""', "“”", "''", "()", "[]", "«»")
 
 
@@ -19,6 +20,7 @@ def count_sentences(paragraphs: list[str]) -> int:
     count = 0
     for paragraph in paragraphs:
         plain = " ".join(re.sub(r"\*+|_+\B|\B_+", "", paragraph).split())
+        plain = re.sub(_MORE_ABBREVIATIONS, r"\1", plain)
         # The segmenter keeps a quotation whole, which would make any quoted answer one sentence.
         if plain[:1] + plain[-1:] in _WRAPPERS:
             plain = plain[1:-1]

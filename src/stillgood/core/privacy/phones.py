@@ -22,8 +22,11 @@ _CUE_BEFORE = (
 )
 _CUE_AFTER = r"[ (-]{1,3}(?:phone|mobile|cell|fax|office|home|work)\)?[ \t]*(?:[\n,;.\\]|\Z)"
 _OTHER_LABEL = (
-    r"(?:[$€£¥#]|(?<![a-z])(?:order|invoice|ticket|case|account|ref|reference|tracking|serial|sku|isbn|id"
-    r"|imei|code|timestamp)(?:[ _](?:number|no))?)(?: is)?[\s:=#\"'.]*\Z"
+    r"(?:[$€£¥]|(?<!phone)(?<!phone )(?<!cell )(?<!fax )(?<!tel )#"
+    r"|(?<![a-z])(?:(?:case|account)[ _](?:number|no)"
+    r"|(?:order|invoice|ticket|ref|reference|tracking|serial|sku|isbn|id"
+    r"|imei|timestamp)(?:[ _](?:number|no))?))"
+    r"(?: is)?[\s:=#\"'.]*\Z"
 )
 _TRUNK_ZERO_REGIONS = ("GB", "FR", "DE", "AU", "IN", "JP", "NL", "CH", "ZA")
 
@@ -36,16 +39,17 @@ def find_phones(text: str) -> Iterator[Span]:
             continue
         whole = extension(text, end) or run
         before, after = text[max(0, start - 45) : start].lower(), text[whole.end() : whole.end() + 16].lower()
-        if re.search(r"[a-z0-9_]\Z", before[-1:]) and run[0][0].isdigit():
+        if re.search(r"[a-z0-9]_?\Z", before[-2:]) and run[0][0].isdigit():
             continue
         if end - start <= 25 and _is_phone(run[0], before, after):
             unclosed = run[0][0] == "(" and ")" not in run[0]
             yield Span("phone", start + unclosed, whole.end(), "a phone number")
-        elif not re.search(_OTHER_LABEL, before) and not re.search(r"[a-z0-9]-\Z", before[-2:]):
+        elif not re.search(r"[a-z0-9]-\Z", before[-2:]):
             # A street number or a year may stand right beside it.
             for inner in re.finditer(_NORTH_AMERICAN, run[0]):
-                last = whole.end() if inner.end() == len(run[0]) else start + inner.end()
-                yield Span("phone", start + inner.start(), last, "a phone number")
+                if inner.start() or not re.search(_OTHER_LABEL, before):
+                    last = whole.end() if inner.end() == len(run[0]) else start + inner.end()
+                    yield Span("phone", start + inner.start(), last, "a phone number")
             if run[0][0] == "+" and (length := _international_prefix(run[0][:25])):
                 yield Span("phone", start, start + length, "a phone number")
 

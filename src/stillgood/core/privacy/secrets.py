@@ -64,4 +64,4 @@ def _looks_made_up(value: str) -> bool:
     """Unlike "required" in "password: required", or a name in code."""
     if re.fullmatch(r"\d++-[a-z]++|\d++-\d++|[\w.]++[(\[].*", value):
         return False
-    return bool(re.search(r"\d|[!@#$%^&+=]\w", value))
+    return bool(re.search(r"\d|[!@#$%^&+=]\w|[a-z]{20}", value))
