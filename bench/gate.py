@@ -260,7 +260,7 @@ def binomial(samples, rate):
 @cache
 def expected_surprises(rate):
     """For each count of passes in the baseline, the mean of -log p in the longest run."""
-    rounds = LOOKS[-1].rounds
+    rounds = LOOKS["baseline"][-1].rounds
     return [
         sum(
             -chance * log(fisher(Tally(before, BASELINE_SAMPLES), Tally(now, rounds)))

@@ -4,9 +4,8 @@ from collections import Counter
 from math import comb, fsum, sqrt
 from typing import NamedTuple
 
-from stillgood.gate.evidence import Draw, SuiteEvidence
+from stillgood.gate.evidence import Draw
 
-MOST_ROUNDS = 5
 _ROUNDING = 1e-9
 _Z = 1.959963984540054
 
@@ -72,30 +71,6 @@ def within_noise(counts: Counts, rate: float, bar: float) -> bool:
             # One sample cannot show whether a case varies, so suppose that all of the spread is noise.
             variance += cases * rate * (1 - rate)
     return abs(rate - bar) < _Z * sqrt(variance) / counts.total() - _ROUNDING
-
-
-def first_rounds(suite: SuiteEvidence) -> int:
-    return (suite.gate.samples or 1) if suite.redrawable else 1
-
-
-def may_add_rounds(suite: SuiteEvidence) -> bool:
-    return suite.redrawable and suite.more_rounds and not suite.shard and suite.gate.samples is None
-
-
-def rounds_for_bar(suite: SuiteEvidence) -> int:
-    """How many whole rounds the bar calls for, as far as the draws so far can tell."""
-    bar, rounds = suite.gate.pass_rate, first_rounds(suite)
-    if bar is None or not may_add_rounds(suite):
-        return rounds
-    drawn = min((len(case.scheduled) for case in suite.cases), default=0)
-    while rounds <= drawn and rounds < MOST_ROUNDS:
-        counts = gather([count(case.scheduled[:rounds]) for case in suite.cases])
-        rate = mean_rate(counts)
-        least, most = rate_bounds(counts, MOST_ROUNDS)
-        if rate is None or meets(least, bar) or not meets(most, bar) or not within_noise(counts, rate, bar):
-            break
-        rounds += 1
-    return rounds
 
 
 def interval(counts: Counts) -> tuple[float, float] | None:

@@ -1,31 +1,15 @@
 """Did anything get worse than the reference? Joins the two tests, and picks the draws worth making."""
 
 from stillgood.core.text import counted
-from stillgood.core.verdict import Tally
-from stillgood.gate import bar, decline, suspects
+from stillgood.gate import decline, suspects
 from stillgood.gate.evidence import CaseDecision, CaseEvidence, SuiteEvidence, Want
+from stillgood.gate.rounds import first_rounds, missing_rounds, rounds_for_bar, takes_part
 from stillgood.gate.stats import fisher
-from stillgood.gate.tallies import baseline_tallies, standing, tally
+from stillgood.gate.tallies import reference_tally, standing, tally
 
 _NAMED = 20
 """Once the run is lost, follow-ups only put names to the failure, and this many are enough."""
 _PART_OF_A_DECLINE = 0.25
-
-
-def missing_rounds(suite: SuiteEvidence, for_bar: int, for_trend: int) -> list[Want]:
-    """The draws that complete the whole rounds. Only cases that are compared need those `for_trend`."""
-    wants = []
-    for index, case in enumerate(suite.cases):
-        rounds = for_trend if for_trend > for_bar and decline.takes_part(case) else for_bar
-        if len(case.scheduled) < rounds:
-            wants.append(Want(index, "scheduled", rounds - len(case.scheduled)))
-    if suite.reference == "drawn":
-        wants += [
-            Want(index, "reference", for_trend - len(case.reference))
-            for index, case in enumerate(suite.cases)
-            if len(case.reference) < for_trend and decline.takes_part(case)
-        ]
-    return wants
 
 
 class Comparison:
@@ -38,12 +22,8 @@ class Comparison:
             if found := _examine(suite, case):
                 self.findings[index] = found
         self.open = [index for index, found in self.findings.items() if found.open]
-        self.regressed = [
-            index
-            for index, found in self.findings.items()
-            if found.decision and found.decision.status == "regressed"
-        ]
-        self.trend = decline.Trend(False, bar.first_rounds(suite))
+        self.regressed = [index for index, found in self.findings.items() if found.status == "regressed"]
+        self.trend = decline.Trend(False, first_rounds(suite))
         if not suite.shard and (suite.redrawable or suite.gate.noisy):
             self.trend = decline.trend(suite, self.regressed + self.open if suite.gate.regressions else ())
         self.lost = self.trend.declined or len(self.regressed) > suite.gate.regressions
@@ -52,18 +32,27 @@ class Comparison:
         """Follow-ups go before further rounds, since one confirmed case makes those needless."""
         pursued = [index for index in self.open if self._asks(index)]
         if self.lost:
-            return self._follow(self._few(pursued))
-        if self.suite.shard and len(pursued) > _NAMED and decline.trend(self.suite).declined:
+            pursued = self._few(pursued)
+        elif self.suite.shard and len(pursued) > _NAMED and decline.trend(self.suite).declined:
             # A shard cannot rule on a decline, but a few confirmed cases would fail it just as well.
             pursued = self._few(pursued) or pursued
-        fixed = [index for index, found in self.findings.items() if not found.open and self._asks(index)]
-        if pursued:
+        fixed = self._perhaps_fixed()
+        if self.open or self.lost:
             return self._follow(pursued + fixed)
-        rounds = missing_rounds(self.suite, bar.rounds_for_bar(self.suite), self.trend.rounds)
+        rounds = missing_rounds(self.suite, rounds_for_bar(self.suite), self.trend.rounds)
         return rounds or self._follow(fixed)
 
     def _asks(self, index: int) -> bool:
         return bool(self.findings[index].follow_ups or self.findings[index].references)
+
+    def _perhaps_fixed(self) -> list[int]:
+        hopes = [index for index, found in self.findings.items() if not found.open and self._asks(index)]
+        if self.suite.reference == "drawn":
+            # Noise flips single samples up as often as down. Only a surplus is worth calls.
+            noise = sum(found.open or found.status == "flaky" for found in self.findings.values())
+            if len(hopes) <= 2 * noise:
+                return [index for index in hopes if self.suite.cases[index].follow_up]
+        return hopes
 
     def _few(self, pursued: list[int]) -> list[int]:
         cases, enough = self.suite.cases, _NAMED + self.suite.gate.regressions
@@ -93,11 +82,12 @@ class Comparison:
         return decisions
 
     def _worse(self, case: CaseEvidence, decision: CaseDecision) -> tuple[str, ...]:
-        before = _reference_tallies(self.suite, case)
         return tuple(
             check
             for check in decision.checks
-            if not case.replayed and fisher(before[check], tally(case.scheduled, check)) <= _PART_OF_A_DECLINE
+            if not case.replayed
+            and fisher(reference_tally(self.suite, case, check), tally(case.scheduled, check))
+            <= _PART_OF_A_DECLINE
         )
 
     def doubts(self) -> list[str]:
@@ -107,38 +97,12 @@ class Comparison:
             doubts.append(f"{counted(len(self.open), 'suspect')} could not be confirmed or cleared.")
         if self.suite.reference == "drawn":
             rounds = self.trend.rounds
-            compared = filter(decline.takes_part, self.suite.cases)
+            compared = filter(takes_part, self.suite.cases)
             if unknown := sum(any(draw.error for draw in case.reference[:rounds]) for case in compared):
                 doubts.append(f"The reference could not be judged on {counted(unknown, 'case')}.")
         if not doubts and missing_rounds(self.suite, 0, self.trend.rounds):
             doubts.append("The comparison with the reference needs more samples than were drawn.")
         return doubts
-
-    def reach(self) -> str:
-        """One sentence on what the run could and could not have caught."""
-        suite = self.suite
-        if not suite.redrawable:
-            if suite.gate.noisy:
-                return (
-                    "With one noisy answer a case, this run could catch a broad decline, but no single case."
-                )
-            return "Every recorded answer that went from pass to fail is caught; noise is not told apart."
-        replayed = sum(case.replayed for case in suite.cases)
-        if replayed == len(suite.cases):
-            return (
-                "Every answer was replayed, so this run could not have caught a change in the model itself."
-            )
-        guarded = sum(not case.replayed and _guarded(suite, case) for case in suite.cases)
-        unsteady = len(suite.cases) - guarded - replayed
-        others = [f"{unsteady:,} failed or varied too much before"] if unsteady else []
-        others += [f"{replayed:,} replayed"] if replayed else []
-        rest = f" ({', '.join(others)})" if others else ""
-        return (
-            f"With {counted(self.trend.rounds, 'sample')} a case, this run could catch "
-            f"{'' if suite.shard else 'a broad decline, or '}an outright break in "
-            f"{guarded:,} of {counted(len(suite.cases), 'case')}{rest}, "
-            "but may miss a case that fails only some of the time."
-        )
 
 
 def _examine(suite: SuiteEvidence, case: CaseEvidence) -> suspects.Finding | None:
@@ -147,19 +111,3 @@ def _examine(suite: SuiteEvidence, case: CaseEvidence) -> suspects.Finding | Non
         return suspects.examine_passing(suite, case) if case.scheduled else None
     checks = standing(suite, case) & frozenset().union(*failed)
     return suspects.examine_failing(suite, case, checks) if checks else None
-
-
-def _reference_tallies(suite: SuiteEvidence, case: CaseEvidence) -> dict[str, Tally]:
-    if suite.reference == "drawn":
-        return {check: tally(case.reference, check) for check in case.standing}
-    return baseline_tallies(case)
-
-
-def _guarded(suite: SuiteEvidence, case: CaseEvidence) -> bool:
-    """Whether the run would fail if any one of the case's checks now always failed."""
-    if not case.standing:
-        return True
-    if suite.reference == "drawn":
-        return bool(case.reference) and not any(draw.failed or draw.error for draw in case.reference)
-    weakest = min(baseline_tallies(case).values(), key=lambda each: each.passes)
-    return suspects.would_confirm_a_break(weakest, suspects.needed_odds(suite, case))

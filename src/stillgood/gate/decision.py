@@ -3,8 +3,8 @@
 from stillgood.core.run import RunVerdict
 from stillgood.core.text import counted, percent
 from stillgood.gate import bar
-from stillgood.gate.comparison import Comparison, missing_rounds
 from stillgood.gate.evidence import CaseDecision, CaseEvidence, Decision, SuiteEvidence, Want
+from stillgood.gate.rounds import first_rounds, may_add_rounds, missing_rounds, rounds_for_bar
 from stillgood.gate.tallies import standing
 
 _PASS, _FAIL, _ERROR, _FLAKY = (CaseDecision(status) for status in ("pass", "fail", "error", "flaky"))
@@ -13,8 +13,10 @@ _PASS, _FAIL, _ERROR, _FLAKY = (CaseDecision(status) for status in ("pass", "fai
 def next_draws(suite: SuiteEvidence) -> list[Want]:
     """The draws to make, all at once, before asking again. None are left once the verdict is in."""
     if suite.reference == "none":
-        return missing_rounds(suite, bar.rounds_for_bar(suite), 0)
-    first = bar.first_rounds(suite)
+        return missing_rounds(suite, rounds_for_bar(suite), 0)
+    from stillgood.gate.comparison import Comparison
+
+    first = first_rounds(suite)
     return missing_rounds(suite, first, first) or Comparison(suite).wants()
 
 
@@ -27,12 +29,16 @@ def _failed_critical(case: CaseEvidence) -> bool:
     return any(not case.critical.isdisjoint(draw.failed) for draw in case.scheduled + case.follow_up)
 
 
+def _missed_critical(case: CaseEvidence) -> bool:
+    return any(draw.error and not case.critical <= draw.passed for draw in case.scheduled)
+
+
 class _Judgement:
     """Gathers the reasons to fail a suite, and the reasons to doubt it."""
 
     def __init__(self, suite: SuiteEvidence) -> None:
         self.suite = suite
-        self.rounds = bar.rounds_for_bar(suite)
+        self.rounds = rounds_for_bar(suite)
         self.each = [bar.count(case.scheduled) for case in suite.cases]
         self.counts = bar.gather(self.each)
         self.failures: list[str] = []
@@ -42,9 +48,7 @@ class _Judgement:
         suite, reach = self.suite, ""
         cases = self._own_statuses(self._weigh_rates())
         if suite.reference != "none":
-            comparison = Comparison(suite)
-            self._weigh_comparison(comparison, cases)
-            reach = comparison.reach()
+            reach = self._weigh_comparison(cases)
         self._weigh_critical(cases)
         if not self.failures and not self.doubts:
             self._require_a_pass()
@@ -69,14 +73,14 @@ class _Judgement:
         compared = suite.reference != "none"
         stated = gate.pass_rate is not None or gate.case_rate is not None
         unfinished = any(sum(each) < self.rounds for each in self.counts)
-        if (lacking := self._lacking()) and (compared or unfinished):
+        if (lacking := self._lacking()) and (compared or unfinished or suite.shard):
             self.doubts.append(f"{lacking}.")
         if gate.case_rate is not None:
             self._weigh_floor(gate.case_rate, f"fell below the case rate of {percent(gate.case_rate)}")
         elif not stated and not compared:
             self._weigh_floor(1.0, "failed")
         if gate.pass_rate is not None and not suite.shard and suite.cases:
-            return self._weigh_pass_rate(gate.pass_rate, unfinished and bar.may_add_rounds(suite))
+            return self._weigh_pass_rate(gate.pass_rate, unfinished and may_add_rounds(suite))
         return stated or compared
 
     def _weigh_floor(self, floor: float, verb: str) -> None:
@@ -115,8 +119,12 @@ class _Judgement:
                 statuses[each] = _FAIL
         return [statuses[each] for each in self.each]
 
-    def _weigh_comparison(self, comparison: Comparison, cases: list[CaseDecision]) -> None:
-        gate = self.suite.gate
+    def _weigh_comparison(self, cases: list[CaseDecision]) -> str:
+        """Updates `cases`, and returns the run's reach."""
+        from stillgood.gate.comparison import Comparison
+        from stillgood.gate.reach import reach_of
+
+        gate, comparison = self.suite.gate, Comparison(self.suite)
         for index, found in comparison.decisions().items():
             below_floor = gate.case_rate is not None and not bar.meets(self._at_best(index), gate.case_rate)
             if found.status == "regressed" or not below_floor:
@@ -140,12 +148,13 @@ class _Judgement:
                 f"{counted(new, 'case')} failed where the case or the check is new or edited; "
                 "that must pass, or be accepted."
             )
-        growth = self.suite.token_growth
+        growth = None if self.suite.shard else self.suite.token_growth
         if growth is not None and gate.token_growth is not None and not bar.meets(gate.token_growth, growth):
             self.failures.append(
                 f"Tokens grew by {percent(growth)}, and the gate allows {percent(gate.token_growth)}."
             )
         self.doubts += comparison.doubts()
+        return reach_of(self.suite, comparison.trend.rounds)
 
     def _at_best(self, index: int) -> float:
         return bar.Count(*self.each[index]).bounds(self.rounds)[1]
@@ -158,16 +167,19 @@ class _Judgement:
         return not bar.meets(most, 1.0 if floor is None else floor)
 
     def _weigh_critical(self, cases: list[CaseDecision]) -> None:
-        failed = [
-            index
+        troubled = [
+            (index, case)
             for index, case in enumerate(self.suite.cases)
-            if case.critical and (self.each[index][1] or case.follow_up) and _failed_critical(case)
+            if case.critical and (self.each[index][0] < len(case.scheduled) or case.follow_up)
         ]
+        failed = [index for index, case in troubled if _failed_critical(case)]
         for index in failed:
             if cases[index].status != "regressed":
                 cases[index] = _FAIL
         if failed:
             self.failures.insert(0, f"{counted(len(failed), 'case')} failed a critical check.")
+        elif not self.doubts and (unjudged := sum(_missed_critical(case) for _, case in troubled)):
+            self.doubts.append(f"A critical check could not be judged on {counted(unjudged, 'case')}.")
 
     def _require_a_pass(self) -> None:
         if self.suite.shard or any(each.passes for each in self.counts):

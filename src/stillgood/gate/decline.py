@@ -6,8 +6,9 @@ from functools import lru_cache
 from math import log
 from typing import NamedTuple
 
-from stillgood.gate import bar, suspects
+from stillgood.gate import suspects
 from stillgood.gate.evidence import CaseEvidence, Draw, SuiteEvidence
+from stillgood.gate.rounds import first_rounds, may_add_rounds, takes_part
 from stillgood.gate.stats import Lottery, chance_of_total, deal, mean_points
 from stillgood.gate.tallies import baseline_tallies
 
@@ -15,12 +16,16 @@ from stillgood.gate.tallies import baseline_tallies
 class Look(NamedTuple):
     rounds: int
     part: float
-    """Of this test's false-alarm budget. The parts add up to 1."""
+    """Of the false-alarm budget. The looks of one run add up to no more than single cases leave."""
     go_on: float
     """The next look is worth its calls if chance gives so bad a result no more often than this."""
 
 
-LOOKS = (Look(1, 0.1, 0.2), Look(2, 0.1, 0.15), Look(3, 0.1, 0.05), Look(5, 0.2, 0.03), Look(8, 0.5, 0.0))
+LOOKS = {
+    # Some of the budget is left unspent, since a baseline that was lucky is lucky in every run.
+    "baseline": (Look(1, 0.03, 0.2), Look(2, 0.03, 0.15), Look(3, 0.03, 0.03), Look(6, 0.25, 0.0)),
+    "drawn": (Look(1, 0.05, 0.2), Look(2, 0.1, 0.12), Look(4, 0.2, 0.04), Look(8, 0.4, 0.0)),
+}
 
 _POINTS_A_NAT = 4
 _LEAST_CHANCE = 1e-4
@@ -35,14 +40,11 @@ class Trend(NamedTuple):
     """The whole rounds that it rests on, or is waiting for."""
 
 
-def takes_part(case: CaseEvidence) -> bool:
-    return bool(case.standing) and not case.replayed
-
-
 def trend(suite: SuiteEvidence, excused: Collection[int] = ()) -> Trend:
     """Take each look that the draws allow. As many `excused` cases as may regress score no points."""
-    budget = suite.gate.false_alarms * suite.share * (1 - suspects.PART if suite.redrawable else 1)
-    looks = LOOKS if bar.may_add_rounds(suite) else (Look(bar.first_rounds(suite), 1.0, 0.0),)
+    budget = suite.gate.false_alarms * suite.share
+    only = Look(first_rounds(suite), 1 - suspects.PART if suite.redrawable else 1.0, 0.0)
+    looks = LOOKS[suite.reference] if may_add_rounds(suite) else (only,)
     cases = [case for case in suite.cases if takes_part(case)]
     drawn = min([len(case.scheduled) for case in cases], default=0)
     if suite.reference == "drawn":

@@ -9,9 +9,9 @@ from stillgood.core.run import Status
 from stillgood.core.verdict import Tally
 from stillgood.gate.evidence import BASELINE_SAMPLES, CaseDecision, CaseEvidence, Draw, SuiteEvidence
 from stillgood.gate.stats import fisher, log_odds
-from stillgood.gate.tallies import baseline_tallies, tally
+from stillgood.gate.tallies import baseline_tallies, reference_tally, tally
 
-PART = 0.2
+PART = 0.25
 """The part of the false-alarm budget that single cases share."""
 
 _PATIENCE = 4
@@ -33,6 +33,10 @@ class Finding(NamedTuple):
     open: bool = False
     """It may yet be confirmed as a regression. It asks for no draws if errors stand in the way."""
     odds: float = 0.0
+
+    @property
+    def status(self) -> Status | None:
+        return self.decision.status if self.decision else None
 
 
 class _Step(NamedTuple):
@@ -70,15 +74,17 @@ def _step(before: Tally, now: Tally, needed: float, spent: int, undrawn: int) ->
         return _Step("suspect", references=1)
     if not before.passes:
         return _Step("flaky" if now.passes else "known_failing")
-    recovered = now.passes >= 2 and now.passes * 4 > now.trials
+    # Against a drawn reference most suspects rest on one lucky pass, so they get less patience.
+    lively = now.passes * 4 > now.trials
+    recovered = lively and (now.passes >= 2 or (undrawn and now.passes >= now.failures))
     unsteady = undrawn and before.failures > 1
     at_best = before + Tally(undrawn, undrawn)
     more = _failures_to_confirm(at_best, now, needed, _most_follow_ups(needed) - spent)
     if more is None or recovered or unsteady:
         flipped = not before.failures and not now.passes
         return _Step("suspect" if flipped or fisher(before, now) <= _LOOKS_WORSE else "flaky")
-    if more and (now.trials <= _FIRST_STEP or now.passes * 4 > now.trials):
-        return _Step("suspect", min(more, _FIRST_STEP))
+    if more and (now.trials <= _FIRST_STEP or lively):
+        return _Step("suspect", 1 if undrawn else min(more, _FIRST_STEP))
     if undrawn and before.trials < _GLANCE:
         return _Step("suspect", references=_GLANCE - before.trials)
     return _Step("suspect", min(more, 3 * now.trials), undrawn)
@@ -104,12 +110,11 @@ def examine_failing(suite: SuiteEvidence, case: CaseEvidence, checks: frozenset[
         mixed = all(tally(case.scheduled, check).passes for check in checks)
         return Finding(CaseDecision("flaky" if mixed else "known_failing", tuple(sorted(checks))))
     needed = needed_odds(suite, case)
-    baseline = {} if drawn else baseline_tallies(case)
     by_status: dict[Status, list[str]] = {}
     follow_ups = references = 0
     is_open, odds = False, 0.0
     for check in sorted(checks):
-        before = tally(case.reference, check) if drawn else baseline[check]
+        before = reference_tally(suite, case, check)
         followed = tally(case.follow_up, check)
         now = followed if case.replayed else tally(case.scheduled, check) + followed
         if not suite.redrawable:

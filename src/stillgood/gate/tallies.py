@@ -32,3 +32,10 @@ def baseline_tallies(case: CaseEvidence) -> dict[str, Tally]:
         stored = case.baseline.get(check) or Tally()
         tallies[check] = stored if stored.trials == samples else Tally(samples - stored.failures, samples)
     return tallies
+
+
+def reference_tally(suite: SuiteEvidence, case: CaseEvidence, check: str) -> Tally:
+    if suite.reference == "drawn":
+        return tally(case.reference, check)
+    samples = baseline_samples(case)
+    return Tally(samples - case.baseline.get(check, Tally()).failures, samples)
