@@ -5,7 +5,8 @@ from collections.abc import Iterable
 
 from msgspec import Struct
 
-from stillgood.core.run import CaseResult, Reference, RunVerdict, Sample, Spending, Status, SuiteResult
+from stillgood.core.findings import Comparison
+from stillgood.core.run import CaseResult, Reference, Run, RunVerdict, Sample, Spending, Status, SuiteResult
 from stillgood.core.text import as_text, counted, dollars, percent
 from stillgood.core.verdict import Verdict
 
@@ -22,6 +23,17 @@ _STATUS_WORDS: dict[Status, tuple[str, str]] = {
     "error": ("error", "errors"),
 }
 NOT_RUN = Verdict("no answer", "error", "the run ended before this case")
+NO_PROBLEM = Verdict("", "pass")
+BY_URGENCY: tuple[Status, ...] = (
+    "regressed",
+    "fail",
+    "error",
+    "suspect",
+    "fixed",
+    "flaky",
+    "known_failing",
+    "pass",
+)
 
 
 class Problem(Struct):
@@ -102,7 +114,7 @@ def replay_note(suite: SuiteResult) -> str | None:
     )
 
 
-def input_text(case: CaseResult, sample: Sample | None = None) -> str:
+def input_parts(case: CaseResult, sample: Sample | None = None) -> dict[str, str]:
     """A case's variables, less any that is only the recorded answer again."""
     answer = sample.output if sample else None
     texts = {name: text for name, value in case.vars.items() if (text := as_text(value)) != answer}
@@ -110,10 +122,74 @@ def input_text(case: CaseResult, sample: Sample | None = None) -> str:
     if "input" in texts and all(
         f'"{name}"' in texts["input"] or text == texts["input"] for name, text in texts.items()
     ):
-        return texts["input"]
-    if len(texts) == 1:
-        return next(iter(texts.values()))
-    return "\n".join(f"{name}: {text}" for name, text in texts.items())
+        return {"input": texts["input"]}
+    return texts
+
+
+def joined(parts: dict[str, str]) -> str:
+    if len(parts) == 1:
+        return next(iter(parts.values()))
+    return "\n".join(f"{name}: {text}" for name, text in parts.items())
+
+
+def input_text(case: CaseResult, sample: Sample | None = None) -> str:
+    return joined(input_parts(case, sample))
+
+
+def answer_text(sample: Sample) -> str:
+    """The answer, then its tool calls."""
+    calls = [f"→ {call.name}({as_text(call.args)})" for call in sample.calls]
+    return "\n".join(filter(None, [sample.output, *calls]))
+
+
+def change_counts(case: CaseResult) -> list[str]:
+    """`label 10/10 → 0/5` for each check that changed; else how many of several samples passed."""
+    counts = [f"{change.check} {change.before} → {change.now}" for change in case.changes]
+    return counts or ([f"{case.tally} passed"] if len(case.samples) > 1 else [])
+
+
+def telling_problem(case: CaseResult) -> Problem:
+    """`main_problem`, but with a good sample where the case passes."""
+    if case.status in ("pass", "fixed"):
+        return Problem(case, case.telling_sample, NO_PROBLEM)
+    return main_problem(case)
+
+
+def tested_name(suite: SuiteResult) -> str:
+    """The model's id, or what names another kind of target."""
+    model = suite.version.model
+    return "recorded answers" if "output" in model else as_text(next(iter(model.values()), ""))
+
+
+def reference_facts(suite: SuiteResult) -> list[str]:
+    """What differs from the reference, besides the prompt and the verdicts."""
+    if not (reference := suite.reference):
+        return []
+    facts = [f"A sample: {', '.join(growth)}."] if (growth := growth_facts(reference)) else []
+    new = [case.id for case in suite.cases if case.new]
+    for kind, names in (("new or edited", new), ("removed", reference.removed)):
+        if names:
+            facts.append(f"{len(names):,} {kind}: {', '.join(names[:10])}{', …' * (len(names) > 10)}")
+    return [*facts, *filter(None, [served_change(suite), reference.reach])]
+
+
+def run_notes(run: Run) -> list[str]:
+    stopped = [f"Stopped early: {run.stopped}"] if run.stopped else []
+    partial = ["Partial run: only some of the cases were selected."] if run.partial else []
+    return [*stopped, *partial, *run.notes]
+
+
+def comparison_text(comparison: Comparison) -> str:
+    """`worse: -20 points (95% interval -35 to -5)`."""
+    if comparison.finding is None:
+        return "reference"
+    text: str = comparison.finding
+    if comparison.difference is not None:
+        text += f": {round(100 * comparison.difference):+} points"
+    if comparison.interval:
+        low, high = (round(100 * end) for end in comparison.interval)
+        text += f" (95% interval {low:+} to {high:+})"
+    return text
 
 
 def main_problem(case: CaseResult) -> Problem:

@@ -1,0 +1,100 @@
+"""Users' and models' text as a posted report shows it: masked, then cut, then made inert."""
+
+from collections.abc import Iterable, Iterator
+from functools import lru_cache
+
+from msgspec import structs
+
+from stillgood.core.privacy import mask, mask_data
+from stillgood.core.run import CaseResult, Sample, Version
+from stillgood.core.text import as_text
+from stillgood.reports.inert import defused, visible
+from stillgood.reports.summary import Problem, answer_text, input_parts, joined
+
+_MARGIN = 500
+_MOST_PROBLEMS = 10
+
+
+def excerpt(text: str, most: int, key: str = "", *, masked: bool = True) -> str:
+    """About `most` characters of `text`, saying so if there are more. `key` is the name that it goes by."""
+    shown, cut = text, len(text) > most + _MARGIN
+    if cut:
+        shown = text[: most + _MARGIN] + "…"
+    if masked:
+        shown = mask_data(shown, key)
+    if cut:
+        # Only the start was masked, and its ragged end may be half a secret.
+        shown = f"{shown[: -_MARGIN - 1]}… ({len(text):,} characters in all)"
+    return defused(visible(shown.replace("\r\n", "\n")))
+
+
+def one_line(text: str, most: int = 200) -> str:
+    line = " ".join(excerpt(text, most).split())
+    return line if len(line) <= most else line[: most - 1] + "…"
+
+
+name_of = lru_cache(maxsize=1024)(one_line)
+"""For the names of checks, files and tags, which most cases share."""
+
+
+def shown_input(case: CaseResult, sample: Sample | None, most: int) -> str:
+    parts = input_parts(case, sample)
+    if len(parts) == 1:
+        ((name, text),) = parts.items()
+        return excerpt(text, most, name)
+    # A long variable must not push the others out of sight.
+    return excerpt(joined({name: excerpt(text, most // 3, name) for name, text in parts.items()}), most)
+
+
+def shown_reasons(problem: Problem, most: int) -> str:
+    """What the checks held against the sample, the main thing first."""
+    verdicts = problem.sample.problems if problem.sample else [problem.verdict]
+    verdicts.sort(key=lambda verdict: verdict is not problem.verdict)
+    lines = [f"{name_of(each.name)}: {excerpt(each.reason, most)}" for each in verdicts[:_MOST_PROBLEMS]]
+    if len(verdicts) > _MOST_PROBLEMS:
+        lines.append(f"and {len(verdicts) - _MOST_PROBLEMS:,} more")
+    return "\n".join(lines)
+
+
+def evidence(problem: Problem, most: int) -> Iterator[tuple[str, str]]:
+    """Labelled texts that let a reader judge a case."""
+    case, sample = problem.case, problem.sample
+    if text := shown_input(case, sample, most):
+        yield "input", text
+    if case.expected is not None:
+        yield "expected", excerpt(as_text(case.expected), most)
+    if case.answer_before is not None:
+        yield "before", excerpt(case.answer_before, most)
+    if sample and not sample.error:
+        yield "answer" if case.answer_before is None else "now", excerpt(answer_text(sample), most)
+    if text := shown_reasons(problem, most):
+        yield "why", text
+
+
+def labelled(fields: Iterable[tuple[str, str]]) -> str:
+    """Each text beside its label, with a margin that no line of it can leave."""
+    return "\n".join(
+        f"{label:>8} │ " + (text.strip("\n") or "(empty)").replace("\n", f"\n{'':8} │ ")
+        for label, text in fields
+    )
+
+
+def masked_version(version: Version) -> Version:
+    """Masked whole, since a diff would part a key from the line that shows it to be one."""
+    prompts = {name: mask(text) for name, text in version.prompts.items()}
+    return structs.replace(version, prompts=prompts, model=mask_data(version.model))
+
+
+class UniqueNames:
+    """Cutting and masking can make two names alike."""
+
+    def __init__(self) -> None:
+        self._uses: dict[str, int] = {}
+
+    def take(self, name: str) -> str:
+        unique = name
+        while unique in self._uses:
+            self._uses[name] += 1
+            unique = f"{name} ({self._uses[name]})"
+        self._uses[unique] = 1
+        return unique

@@ -1,0 +1,178 @@
+"""Markdown for a pull request: the verdict, what changed, and what that did to the answers."""
+
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+from stillgood.core.findings import Blame, Coverage
+from stillgood.core.run import CaseResult, Reference, Run, RunVerdict, Status, SuiteResult
+from stillgood.core.text import counted, dollars, percent
+from stillgood.reports import summary
+from stillgood.reports.confusion import confusions
+from stillgood.reports.excerpts import evidence, excerpt, labelled, masked_version
+from stillgood.reports.markup import code, fenced, folded, prose, table
+from stillgood.reports.version_diff import new_changelog, version_diff
+
+COMMENT_BYTES = 60_000
+"""A comment on GitHub holds 65,536 characters. The rest is for whoever posts it."""
+
+_ICONS: dict[RunVerdict, str] = {"pass": "✅", "fail": "❌", "undecided": "⚠️"}
+_TITLES: dict[Status, str] = {
+    "regressed": "Regressed",
+    "fail": "Failed",
+    "error": "Errors",
+    "suspect": "Suspect: looks worse, not confirmed",
+    "fixed": "Fixed",
+    "flaky": "Flaky",
+    "known_failing": "Known failing",
+}
+_CLOSING_BYTES = 100
+
+
+class _Detail(NamedTuple):
+    """How much is shown of each group of cases, and of each diff."""
+
+    in_full: int
+    named: int
+    chars: int
+    lines: int
+
+
+_DETAILS = (_Detail(5, 50, 800, 80), _Detail(3, 20, 300, 40), _Detail(1, 5, 100, 10), _Detail(0, 0, 0, 0))
+
+
+def render(run: Run, most_bytes: int = COMMENT_BYTES) -> str:
+    """In as much detail as fits."""
+    suites = sorted(run.suites, key=lambda suite: ("fail", "undecided", "pass").index(suite.verdict))
+    for detail in _DETAILS:
+        sections = ["\n\n".join(_heading(run, detail))]
+        room = most_bytes - _CLOSING_BYTES - len(sections[0].encode())
+        for suite in suites:
+            section = "\n\n".join(_suite(suite, detail))
+            if (room := room - len(section.encode()) - 2) < 0:
+                break
+            sections.append(section)
+        else:
+            return "\n\n".join(sections) + "\n"
+    rest = counted(len(suites) + 1 - len(sections), "more suite")
+    return "\n\n".join([*sections, f"… and {rest}, for which there is no room here.\n"])
+
+
+def _heading(run: Run, detail: _Detail) -> Iterator[str]:
+    yield f"## {_ICONS[run.verdict]} {summary.HEADLINES[run.verdict]}"
+    counts = summary.status_counts(case for suite in run.suites for case in suite.cases)
+    yield " · ".join([f"**{counts}**", *summary.spending_facts(run.calls, run.judge_calls, run.seconds)])
+    yield from (f"> {prose(note)}" for note in summary.run_notes(run)[:5])
+    rows = [
+        [
+            code(found.prompt),
+            code(found.model),
+            "none judged" if suite.pass_rate is None else percent(suite.pass_rate),
+            summary.comparison_text(found),
+            dollars(found.usd),
+            "unknown" if found.seconds is None else summary.duration(found.seconds),
+        ]
+        for suite in run.suites
+        if (found := suite.comparison)
+    ]
+    if rows and detail.lines:
+        header = ["Prompt", "Model", "Pass rate", "Finding", "Cost a sample", "Time a sample"]
+        yield table([header, *rows[: detail.lines]])
+        yield from _more(len(rows) - detail.lines)
+
+
+def _suite(suite: SuiteResult, detail: _Detail) -> Iterator[str]:
+    yield f"### {_ICONS[suite.verdict]} {code(suite.name)}"
+    yield from (f"**{prose(reason)}**" for reason in suite.reasons[:10])
+    facts = [code(name)] if (name := summary.tested_name(suite)) else []
+    facts += [summary.status_counts(suite.cases), *summary.rate_facts(suite)]
+    yield " · ".join(facts + ([f"against {code(suite.reference.source)}"] if suite.reference else []))
+    if not detail.lines:
+        return
+    if suite.reference:
+        yield from _edits(suite, suite.reference, detail)
+    if suite.blame:
+        yield from _blame(suite.blame, detail)
+    if suite.coverage:
+        yield from _coverage(suite.coverage, detail)
+    for status, title in _TITLES.items():
+        if cases := [case for case in suite.cases if case.status == status]:
+            heading, blocks = f"{title} ({len(cases):,})", list(_cases(cases, detail))
+            decisive = status == "regressed" or (status in ("fail", "error") and suite.verdict != "pass")
+            yield from [f"#### {heading}", *blocks] if decisive else [folded(heading, blocks)]
+    notes = [
+        f"{found.check} accuracy: {percent(found.accuracy.passes / found.accuracy.trials)} ({found.accuracy})"
+        for found in confusions(suite)
+    ]
+    notes += [*summary.reference_facts(suite), *filter(None, [summary.replay_note(suite)]), *suite.notes]
+    if notes:
+        yield "\n".join(f"- {prose(note)}" for note in notes[: detail.lines])
+
+
+def _edits(suite: SuiteResult, reference: Reference, detail: _Detail) -> Iterator[str]:
+    lines = version_diff(masked_version(reference.version), masked_version(suite.version))
+    entries = new_changelog(reference.version, suite.version) if reference.version.prompts else []
+    if lines or entries:
+        yield "#### What changed"
+    elif version_diff(reference.version, suite.version):
+        yield "The prompt or model changed only in text that is masked here."
+    if entries:
+        yield "\n".join(f"- Changelog: {prose(entry)}" for entry in entries[: detail.named])
+        yield from _more(len(entries) - detail.named)
+    yield from _diff([f"@@ {text} @@" if mark == "@" else f"{mark} {text}" for mark, text in lines], detail)
+
+
+def _diff(lines: Sequence[str], detail: _Detail) -> Iterator[str]:
+    if lines:
+        yield fenced("\n".join(excerpt(line, detail.chars) for line in lines[: detail.lines]), "diff")
+        yield from _more(len(lines) - detail.lines, " lines")
+
+
+def _blame(blame: Blame, detail: _Detail) -> Iterator[str]:
+    yield "#### Blame"
+    yield prose(blame.summary)
+    lines = []
+    for edit in blame.guilty:
+        lines.append(f"@@ {edit.place} @@")
+        for mark, texts in (("-", edit.removed), ("+", edit.added)):
+            shown = excerpt("\n".join(texts), detail.chars * detail.lines)
+            lines += [f"{mark} {line}" for line in shown.splitlines()]
+    yield from _diff(lines, detail)
+
+
+def _coverage(coverage: Coverage, detail: _Detail) -> Iterator[str]:
+    tested = [passage for passage in coverage.passages if passage.state != "not_tested"]
+    bare = [passage for passage in tested if passage.state != "protected"]
+    yield "#### Coverage"
+    yield f"Tests protect {len(tested) - len(bare):,} of {counted(len(tested), 'passage')}."
+    if bare:
+        yield "\n".join(f"- {each.state}: {code(each.text, detail.chars)}" for each in bare[: detail.named])
+        yield from _more(len(bare) - detail.named)
+
+
+def _cases(cases: Sequence[CaseResult], detail: _Detail) -> Iterator[str]:
+    problems = [summary.telling_problem(case) for case in cases]
+    # One of each cause comes first, so that a thousand like failures hide no other.
+    firsts = {problem.verdict.name: place for place, problem in reversed(list(enumerate(problems)))}
+    leading = set(firsts.values())
+    problems = [problems[place] for place in sorted(range(len(cases)), key=lambda at: at not in leading)]
+    for problem in problems[: detail.in_full]:
+        yield _title(problem.case)
+        yield fenced(labelled(evidence(problem, detail.chars)))
+    if named := problems[detail.in_full :][: detail.named]:
+        yield "\n".join(f"- {_title(problem.case)}{_why(problem)}" for problem in named)
+    yield from _more(len(cases) - detail.in_full - detail.named)
+
+
+def _title(case: CaseResult) -> str:
+    facts = [f"**{code(case.id)}**", *map(prose, summary.change_counts(case)[:5])]
+    return " · ".join(facts + ["new or edited"] * case.new + ([code(str(case.where))] if case.where else []))
+
+
+def _why(problem: summary.Problem) -> str:
+    verdict = problem.verdict
+    return "" if verdict.outcome == "pass" else " · " + code(f"{verdict.name}: {verdict.reason}")
+
+
+def _more(count: int, what: str = "") -> Iterator[str]:
+    if count > 0:
+        yield f"… and {count:,} more{what}."
