@@ -6,7 +6,6 @@ from support.server import Reply, chat
 from support.services import KEY, VARIABLES, answer, environment
 
 MESSAGES = [{"role": "user", "content": "{{ input }}"}]
-DIGEST_FORGOTTEN = pytest.mark.xfail(reason="an offline run does not recall the last digest", strict=True)
 
 
 def suite(project, model, *inputs, checks=({"equals": "Paris"},), **keys):
@@ -150,7 +149,7 @@ def test_a_plugin_adds_a_service(project):
 
 @pytest.mark.real_model
 @pytest.mark.xdist_group("real_model")
-@pytest.mark.parametrize("service", ["local", pytest.param("ollama", marks=DIGEST_FORGOTTEN)])
+@pytest.mark.parametrize("service", ["local", "ollama"])
 def test_a_real_model_passes_and_is_then_replayed_offline(project, request, service):
     model = {"id": SMALL_MODEL} if service == "local" else request.getfixturevalue("ollama").model()
     model |= {"temperature": 0, "stop": ["."]}

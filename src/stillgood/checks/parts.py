@@ -41,14 +41,17 @@ class JsonPath:
             raise SuiteError(f"`at: {path}` is not a JSONPath: {error}. Write it like {example}.") from None
 
     def parts(self, answer: Answer) -> list[Answer]:
-        value = answer.json
+        return [answer.data_part(place, item) for place, item in self.find(answer.json)]
+
+    def find(self, value: Any) -> Iterable[tuple[str, Any]]:
+        """The path and value of each match. Raises `Missing`."""
         if self._steps is None:
-            return [answer.data_part(place, item) for place, item in self._matches(value)]
+            return self._matches(value)
         for depth, step in enumerate(self._steps):
             if not _has(value, step):
                 raise self._missing(spell_path(self._steps[:depth]), value)
             value = value[step]
-        return [answer.data_part(self.path, value)]
+        return [(self.path, value)]
 
     def _matches(self, root: Any) -> Iterator[tuple[str, Any]]:
         from jsonpath_rfc9535 import JSONPathNode

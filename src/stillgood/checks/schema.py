@@ -116,10 +116,14 @@ class Schema(Check):
 
 
 def _read(folder: Folder, file: str) -> Any:
+    if file.lower().endswith((".yaml", ".yml")):
+        from stillgood.store.yaml_tree import as_json, read_yaml
+
+        return as_json(read_yaml(folder.locate(file)))
     try:
         return parse_json(folder.read(file))
     except NotJson as error:
-        remedy = "Save it as JSON, or write it in the suite."
+        remedy = "Save it as JSON or YAML, or write it in the suite."
         raise SuiteError(f"the schema {error}. {remedy}", Where(shown(folder.path / file))) from None
 
 

@@ -1,5 +1,6 @@
 """What the subcommands share: their options, and a session with progress and Ctrl-C."""
 
+import os
 import sys
 from collections.abc import Awaitable, Callable, Sequence
 from pathlib import Path
@@ -8,6 +9,7 @@ from typing import TYPE_CHECKING, Any, TypeVar
 import click
 
 if TYPE_CHECKING:
+    from stillgood.core.run import Run
     from stillgood.engine.options import Options
     from stillgood.engine.session import Session
     from stillgood.engine.suite import Suite
@@ -32,6 +34,28 @@ against_option = click.option(
     "--against", metavar="REF", help="Compare with the prompt and model at the merge base with this git ref."
 )
 verbose_option = click.option("-v", "--verbose", is_flag=True, help="Leave nothing out for brevity.")
+
+
+def _check_reports(
+    _context: click.Context, _option: click.Parameter, paths: tuple[Path, ...]
+) -> tuple[Path, ...]:
+    if paths:
+        from stillgood.reports.files import check_report_path
+
+        for path in paths:
+            check_report_path(path)
+    return paths
+
+
+report_option = click.option(
+    "--report",
+    "reports",
+    multiple=True,
+    type=click.Path(path_type=Path),
+    callback=_check_reports,
+    metavar="FILE",
+    help="Write a report: .json, .xml, .md, .html or .csv. Repeatable.",
+)
 selection_options = _together(
     click.option(
         "-k", "keywords", multiple=True, metavar="TEXT", help="Only cases whose id holds TEXT. Repeatable."
@@ -123,3 +147,19 @@ def in_session(suites: Sequence["Suite"], options: "Options", work: Callable[["S
                 await asyncio.wait([progress])
 
     return wait_for(watched())
+
+
+def publish(run: "Run", state: Path, reports: Sequence[Path], *, every: bool) -> None:
+    """Keep a finished run, show it, and write its reports."""
+    from stillgood.reports.files import write_report
+    from stillgood.reports.keeping import keep
+    from stillgood.reports.terminal.run_view import show_run
+
+    keep(run, state)
+    show_run(run, screen(), every=every)
+    if os.environ.get("GITHUB_ACTIONS") == "true":
+        from stillgood.reports.github import announce
+
+        announce(run, screen())
+    for path in reports:
+        write_report(run, path)

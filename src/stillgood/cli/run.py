@@ -1,9 +1,27 @@
+import re
+from collections.abc import Collection, Sequence
+from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 
 from stillgood.cli import common
+
+if TYPE_CHECKING:
+    from stillgood.core.run import Run
+    from stillgood.engine.session import Session
+    from stillgood.engine.suite import Suite
+
+
+def _read_shard(
+    _context: click.Context, _option: click.Parameter, text: str | None
+) -> tuple[int, int] | None:
+    if text is None:
+        return None
+    if not (found := re.fullmatch(r"(\d{1,4})/(\d{1,4})", text)):
+        raise click.BadParameter("write it as I/N, like 2/4.")
+    return int(found[1]), int(found[2])
 
 
 @click.command("run")
@@ -16,20 +34,16 @@ from stillgood.cli import common
 @click.option(
     "--dry-run", is_flag=True, help="Show the requests, the calls and their cost, and send nothing."
 )
-@click.option(
-    "--report",
-    "reports",
-    multiple=True,
-    type=click.Path(path_type=Path),
-    metavar="FILE",
-    help="Write a report: .json. Repeatable.",
-)
+@click.option("--watch", is_flag=True, help="On each save, rerun what changed, last failures first.")
+@click.option("--shard", metavar="I/N", callback=_read_shard, help="Run part I of N, for `merge` to judge.")
+@common.report_option
 @common.verbose_option
 def command(
     paths: tuple[Path, ...],
     model: str | None,
     against: str | None,
     dry_run: bool,
+    watch: bool,
     reports: tuple[Path, ...],
     verbose: bool,
     **flags: Any,
@@ -38,23 +52,46 @@ def command(
 
     Each PATH is a suite file, or a folder to search for stillgood.yaml and NAME.stillgood.yaml.
     """
-    from stillgood.engine.running import run_suites
-    from stillgood.reports.files import check_report_path, write_report
-    from stillgood.reports.terminal.run_view import show_run
-
-    options = common.options_from(flags | {"offline": not flags["fresh"]} if dry_run else flags)
-    for path in reports:
-        check_report_path(path)
-    suites = common.load(paths, model=model, against=against)
+    load = partial(common.load, model=model, against=against)
     if dry_run:
-        from stillgood.engine.previewing import preview
-        from stillgood.reports.terminal.preview_view import show_previews
-
-        previews = common.in_session(suites, options, lambda session: preview(suites, session))
-        show_previews(previews, common.screen(), every=verbose)
+        _dry_run(load(paths), flags, verbose)
         return
-    run = common.in_session(suites, options, lambda session: run_suites(suites, session))
-    show_run(run, common.screen(), every=verbose)
-    for path in reports:
-        write_report(run, path)
-    raise click.exceptions.Exit(run.exit_code)
+
+    async def judge(suites: Sequence["Suite"], session: "Session") -> "Run":
+        if session.options.shard:
+            from stillgood.engine.shards import run_shard
+
+            return await run_shard(suites, session, model, against)
+        from stillgood.engine.running import run_suites
+
+        return await run_suites(suites, session)
+
+    def run_once(suites: Sequence["Suite"], first: Collection[str] = ()) -> "Run":
+        from stillgood.core.errors import SuiteError
+        from stillgood.engine.running import state_for
+
+        options = common.options_from(flags | {"first": first})
+        run = common.in_session(suites, options, partial(judge, suites))
+        common.publish(run, state_for(suites, options), reports, every=verbose)
+        if not run.suites:
+            raise SuiteError("no cases ran: none falls in this shard. Use fewer shards.")
+        return run
+
+    if not watch:
+        raise click.exceptions.Exit(run_once(load(paths)).exit_code)
+    from stillgood.cli.watching import Watcher
+
+    watcher = Watcher(paths, load, run_once)
+    watcher.watch(ignored=reports)
+    raise click.exceptions.Exit(watcher.exit_code)
+
+
+def _dry_run(suites: Sequence["Suite"], flags: dict[str, Any], verbose: bool) -> None:
+    from stillgood.engine.previewing import preview
+    from stillgood.reports.terminal.preview_view import show_previews
+
+    # Offline, so that not even a model's weights are fetched; a fresh run never looks them up.
+    options = common.options_from(flags | {"offline": not flags["fresh"]})
+    show_previews(
+        common.in_session(suites, options, partial(preview, suites)), common.screen(), every=verbose
+    )

@@ -1,6 +1,7 @@
 """The result of a run. Every report is a view of it, and the JSON report is its encoding."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
+from math import fsum
 from typing import Any, Literal
 
 from msgspec import Struct, convert, field
@@ -127,6 +128,11 @@ class Version(Struct, omit_defaults=True):
     """The model's id and settings; or what names another kind of target."""
     changelog: list[str] = []
 
+    @property
+    def tested(self) -> str:
+        """The model's id, or a name for another kind of target."""
+        return "recorded answers" if "output" in self.model else str(next(iter(self.model.values()), ""))
+
 
 class Means(Struct, omit_defaults=True):
     """Per sample, averaged over the cases that both the reference and this run have."""
@@ -151,6 +157,21 @@ class Reference(Struct, omit_defaults=True):
     """One sentence on what this run could and could not have caught."""
 
 
+class Point(Struct, omit_defaults=True, gc=False):
+    """One run of one suite, as history keeps it. `usd` and `seconds` are means for a sample."""
+
+    started: str
+    commit: str
+    prompt: str
+    """A fingerprint of the prompt's text."""
+    model: str
+    verdict: RunVerdict
+    pass_rate: float | None
+    usd: float | None = None
+    seconds: float | None = None
+    partial: bool = False
+
+
 class SuiteResult(Struct, omit_defaults=True):
     name: str
     verdict: RunVerdict
@@ -171,6 +192,10 @@ class SuiteResult(Struct, omit_defaults=True):
     blame: Blame | None = None
     coverage: Coverage | None = None
     comparison: Comparison | None = None
+    trend: list[Point] = []
+    """The suite's latest runs, this one last."""
+    tallies: Any = None
+    """In a shard's report, the raw evidence that `merge` decides on."""
 
 
 class Spending(Struct):
@@ -182,6 +207,19 @@ class Spending(Struct):
     output_tokens: int = 0
     usd: float | None = None
     """None where the price is unknown."""
+
+
+class Shard(Struct):
+    number: int
+    of: int
+    plan: str
+    """A fingerprint of the suites and options, which all the shards of one run share."""
+    keywords: list[str] = []
+    tags: list[str] = []
+    samples: int | None = None
+    fresh: bool = False
+    model: str | None = None
+    against: str | None = None
 
 
 class Run(Struct, kw_only=True):
@@ -201,6 +239,7 @@ class Run(Struct, kw_only=True):
     """Only some of the cases were selected."""
     stopped: str = ""
     """Why the run ended early, if it did."""
+    shard: Shard | None = None
     notes: list[str] = []
     suites: list[SuiteResult]
 
@@ -231,3 +270,16 @@ def worst(verdicts: list[RunVerdict]) -> RunVerdict:
     if "fail" in verdicts:
         return "fail"
     return "pass" if verdicts and "undecided" not in verdicts else "undecided"
+
+
+def means_of(samples: Iterable[Sample]) -> Means:
+    answered = [sample for sample in samples if not sample.error]
+    return Means(
+        mean([sample.usage.total for sample in answered if sample.usage]),
+        mean([sample.usd for sample in answered if sample.usd is not None]),
+        mean([sample.seconds for sample in answered if sample.seconds is not None]),
+    )
+
+
+def mean(values: list[float]) -> float | None:
+    return fsum(values) / len(values) if values else None

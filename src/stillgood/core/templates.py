@@ -1,6 +1,6 @@
 """Jinja templates: sandboxed, rendered once, and strict about missing variables."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from functools import cache
 from typing import TYPE_CHECKING, Any
 
@@ -19,13 +19,15 @@ def is_template(text: str) -> bool:
 
 
 class Template:
-    """One template. `where` is the place of its first line."""
+    """One template. `where` is the place of its first line, and `finalizer` prints each value."""
 
-    def __init__(self, source: str, where: Where | None = None) -> None:
+    def __init__(
+        self, source: str, where: Where | None = None, finalizer: Callable[[Any], str] = as_text
+    ) -> None:
         self.source = source
         self.where = where
         self.variables: frozenset[str] = frozenset()
-        self._environment = self._compile() if is_template(source) else None
+        self._environment = self._compile(finalizer) if is_template(source) else None
 
     def render(self, variables: Mapping[str, Any]) -> str:
         if self._environment is None:
@@ -37,19 +39,19 @@ class Template:
             raise self._explain(error, variables) from None  # type: ignore[arg-type]
         if len(text) > limits.TEMPLATE_OUTPUT_CHARS:
             raise SuiteError(
-                f"the template gives more than {limits.TEMPLATE_OUTPUT_CHARS:,} characters. Shorten its input.",
+                f"the template gives over {limits.TEMPLATE_OUTPUT_CHARS:,} characters. Shorten its input.",
                 self.where,
             )
         return text
 
-    def _compile(self) -> "Environment":
+    def _compile(self, finalizer: Callable[[Any], str]) -> "Environment":
         from minijinja import Environment, TemplateError
 
         environment = Environment(
             undefined_behavior="strict",
             keep_trailing_newline=True,
             fuel=limits.TEMPLATE_STEPS,
-            finalizer=as_text,
+            finalizer=finalizer,
             auto_escape_callback=lambda _name: False,
         )
         try:

@@ -7,7 +7,7 @@ from msgspec import Struct
 
 from stillgood.core.errors import SuiteError
 from stillgood.core.privacy import mask
-from stillgood.core.run import RunVerdict, Sample, worst
+from stillgood.core.run import RunVerdict, Sample, means_of, worst
 from stillgood.core.text import counted
 from stillgood.core.verdict import Tally, Verdict
 from stillgood.engine.estimates import Estimate, estimate
@@ -16,7 +16,7 @@ from stillgood.engine.rejects import Rejects
 from stillgood.engine.results import served_models
 from stillgood.engine.sampling import Sampler, as_draw
 from stillgood.engine.session import Session
-from stillgood.engine.tracking import means_of, tally_of
+from stillgood.engine.tracking import tally_of
 from stillgood.engine.wallet import Wallet
 from stillgood.gate import BASELINE_SAMPLES
 from stillgood.store.baseline import Baseline, Entry, entry_name, read_baseline, read_tally, write_baseline
@@ -94,7 +94,7 @@ class Acceptance:
         write_baseline(self.path, baseline)
 
     def failures(self) -> list[tuple[str, dict[str, Tally]]]:
-        """Each selected case that the baseline records as failing, with the counts of the checks that fail."""
+        """Each selected case that the baseline records as failing, with its failing checks."""
         found = []
         for each in self.suite.cases:
             entry = self.baseline.cases[entry_name(each.case.id)]

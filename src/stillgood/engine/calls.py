@@ -80,8 +80,17 @@ class SampleCaller:
             self._release(key)
 
     async def _weights(self, model: Model, lane: Lane) -> str | None:
-        digest = partial(model.weights_digest, self.session.http, offline=self.session.options.offline)
-        return await self._getting_ready(lane, digest)
+        """Where the weights cannot be asked for offline, they are taken to be those last seen."""
+        cache, offline = self.session.cache, self.session.options.offline
+        key = cache_key(model.endpoint, "last weights", 0, model.spec.id.encode())
+        digest = await self._getting_ready(
+            lane, partial(model.weights_digest, self.session.http, offline=offline)
+        )
+        if digest:
+            cache.write(key, digest.encode(), pinned=True)
+        elif offline and (last := cache.read(key)):
+            return last.decode()
+        return digest
 
     async def _warm_up(self, model: Model, lane: Lane) -> None:
         await self._getting_ready(lane, partial(model.warm_up, self.session.http))

@@ -16,6 +16,10 @@ class Options(Struct, kw_only=True, frozen=True):
     """Only the cases whose id holds one of these."""
     tags: Sequence[str] = ()
     ids: Collection[str] | None = None
+    shard: tuple[int, int] | None = None
+    """Only part I of N, counted from 1."""
+    first: Collection[str] = ()
+    """The ids of cases to draw before the others."""
     samples: int | None = None
     fresh: bool = False
     offline: bool = False
@@ -31,6 +35,8 @@ class Options(Struct, kw_only=True, frozen=True):
             raise SuiteError("`fresh` ignores the cache and `offline` uses nothing else. Choose one.")
         if self.samples is not None and not 1 <= self.samples <= limits.SAMPLES:
             raise SuiteError(f"`samples` must lie between 1 and {limits.SAMPLES:,}.")
+        if self.shard and not 1 <= self.shard[0] <= self.shard[1]:
+            raise SuiteError("`shard` must be I/N, with I from 1 to N.")
         if self.concurrency is not None and self.concurrency < 1:
             raise SuiteError("`concurrency` must be at least 1.")
         if not self.timeout > 0:

@@ -31,25 +31,26 @@ class PreparedCase(Struct, gc=False):
 
 
 class PreparedSuite:
-    """`cases` are the selected ones. Those left out are validated too, so that a filter hides no mistake."""
+    """`cases` are the selected ones in this shard. All are validated, so that a filter hides no mistake."""
 
     def __init__(self, suite: Suite, options: Options) -> None:
         self.suite = suite
         self.where = Where(shown(suite.file)) if suite.file else None
         self.target = as_target(suite)
         self.gate = structs.replace(suite.gate, samples=options.samples) if options.samples else suite.gate
-        self.setup = Setup(suite.folder, suite.judge_model)
+        self.setup = Setup(suite.folder, suite.judge_model, self.target.answer_variables)
         if not suite.cases:
             raise SuiteError("the suite has no cases, so nothing would be tested. Add one.", self.where)
         self.plan = CheckPlan(suite.checks, self.setup, from_model=self.target.from_model)
         self.all_cases = [self._admit(case) for case in with_ids(suite.cases, self.target)]
-        self.cases = [prepared for prepared in self.all_cases if _is_selected(prepared.case, options)]
+        self.selected = [each for each in self.all_cases if _is_selected(each.case, options)]
+        self.cases = [each for each in self.selected if _is_in_shard(each.case, options.shard)]
         if suite.budget.usd is not None:
             self._require_prices()
 
     @property
     def partial(self) -> bool:
-        return len(self.cases) < len(self.all_cases)
+        return len(self.selected) < len(self.all_cases)
 
     def _admit(self, case: Case) -> PreparedCase:
         try:
@@ -88,7 +89,7 @@ class PreparedSuite:
 def prepare(suites: Sequence[Suite], options: Options) -> list[PreparedSuite]:
     """Every suite, validated. At least one of them has a selected case."""
     prepared = [PreparedSuite(suite, options) for suite in suites]
-    if not any(suite.cases for suite in prepared):
+    if not any(suite.selected for suite in prepared):
         total = sum(len(suite.all_cases) for suite in prepared)
         raise SuiteError(
             f"no cases ran: the filter matches none of {total:,}. -k looks in ids, --tag in tags."
@@ -138,3 +139,8 @@ def _is_selected(case: Case, options: Options) -> bool:
         and (not options.keywords or any(word.lower() in case.id.lower() for word in options.keywords))
         and (not options.tags or not {t.lower() for t in options.tags}.isdisjoint(map(str.lower, case.tags)))
     )
+
+
+def _is_in_shard(case: Case, shard: tuple[int, int] | None) -> bool:
+    """By its id alone, so that adding a case moves no other."""
+    return shard is None or int(fingerprint(case.id), 16) % shard[1] == shard[0] - 1

@@ -37,7 +37,7 @@ def suite_result(trial: Trial) -> SuiteResult:
         ],
         file=prepared.where.file if prepared.where else "",
         reasons=reasons,
-        notes=notes,
+        notes=[*prepared.target.notes, *notes],
         interval=decision.interval,
         pass_k=decision.pass_k,
         gate=prepared.gate,

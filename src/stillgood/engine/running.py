@@ -14,24 +14,41 @@ from stillgood.engine.results import suite_result
 from stillgood.engine.session import Session
 from stillgood.engine.suite import Suite
 from stillgood.engine.trial import Trial
+from stillgood.store.git import head_commit
+from stillgood.store.state import find_state
 
 T = TypeVar("T")
 
 
+def state_for(suites: Sequence[Suite], options: Options) -> Path:
+    return options.state or find_state(Path(os.path.commonpath([suite.folder.path for suite in suites])))
+
+
 def open_session(suites: Sequence[Suite], options: Options) -> Session:
-    return Session(options, Path(os.path.commonpath([suite.folder.path for suite in suites])))
+    return Session(options, state_for(suites, options))
 
 
 async def run_suites(suites: Sequence[Suite], session: Session) -> Run:
     """Validate every suite, then run them side by side under one false-alarm budget."""
-    prepared = prepare(suites, session.options)
-    trials = [Trial(suite) for suite in prepared if suite.cases]
-    compared = [trial for trial in trials if trial.past]
-    for trial in compared:
-        trial.evidence.share = 1 / len(compared)
-    await session.together([trial.run(session) for trial in trials])
+    return await run_trials(open_trials(suites, session.options), session)
 
-    results = [suite_result(trial) for trial in trials]
+
+def open_trials(suites: Sequence[Suite], options: Options) -> list[Trial]:
+    """One for each suite with a selected case, whether or not that falls in this shard."""
+    prepared = prepare(suites, options)
+    trials = [Trial(suite) for suite in prepared if suite.selected]
+    compared = sum(trial.past is not None for trial in trials)
+    for trial in trials:
+        trial.evidence.share = 1 / max(compared, 1)
+        trial.evidence.shard = options.shard is not None
+        trial.partial = any(suite.partial for suite in prepared)
+    return trials
+
+
+async def run_trials(trials: Sequence[Trial], session: Session) -> Run:
+    ours = [trial for trial in trials if trial.cases]
+    await session.together([trial.run(session) for trial in ours])
+    results = [suite_result(trial) for trial in ours]
     stopped = session.dispatcher.stopped
     verdicts = [result.verdict for result in results]
     calls = spending(session.progress.target, session.progress.judge)
@@ -42,7 +59,8 @@ async def run_suites(suites: Sequence[Suite], session: Session) -> Run:
         usd=calls.usd,
         seconds=round(session.seconds, 3),
         started=session.started,
-        partial=any(suite.partial for suite in prepared),
+        commit=head_commit(trials[0].prepared.suite.folder.path),
+        partial=trials[0].partial,
         stopped=stopped,
         notes=list(session.notes),
         suites=results,

@@ -4,6 +4,7 @@ from contextlib import suppress
 from functools import lru_cache
 
 from stillgood.core.case import Case
+from stillgood.core.chat import Output
 from stillgood.core.errors import NoVerdict
 from stillgood.core.run import Sample
 from stillgood.engine.calls import SampleCaller
@@ -11,6 +12,7 @@ from stillgood.engine.preparing import PreparedCase
 from stillgood.engine.session import Session
 from stillgood.engine.wallet import Wallet
 from stillgood.gate.evidence import Draw
+from stillgood.models.turns import set_reasoning_apart
 from stillgood.targets.base import Target
 
 
@@ -28,6 +30,8 @@ class Sampler:
         except NoVerdict as error:
             return Sample("", [], index, error=str(error))
         output, cached = attempt.output, caller.hits > 0 and not caller.misses
+        if not target.from_model:
+            _set_reasoning_apart(output)
         verdicts = list(attempt.verdicts)
         if attempt.answered:
             verdicts += await prepared.checks.apply(output, attempt.sent, caller)
@@ -54,6 +58,13 @@ class Sampler:
         with suppress(NoVerdict):
             await target.answer(case, caller)
         return caller.hits > 0 and not caller.misses
+
+
+def _set_reasoning_apart(output: Output) -> None:
+    """An application or a recording may pass on a model's `<think>` block."""
+    set_reasoning_apart(output)
+    if output.reasoning and output.end == "finished" and not (output.text.strip() or output.calls):
+        output.end, output.end_detail = "cut_off", "it holds only reasoning"
 
 
 def as_draw(sample: Sample) -> Draw:

@@ -15,7 +15,6 @@ from stillgood.engine.user_threads import UserThreads
 from stillgood.models.http import Http
 from stillgood.store.cache import Cache
 from stillgood.store.spool import Spool
-from stillgood.store.state import find_state
 
 T = TypeVar("T")
 
@@ -23,11 +22,11 @@ _BREATHE_SECONDS = 0.05
 
 
 class Session:
-    """Use as `async with`. `near` is the folder of the suites, which decides where state is kept."""
+    """Use as `async with`."""
 
-    def __init__(self, options: Options, near: Path) -> None:
+    def __init__(self, options: Options, state: Path) -> None:
         self.options = options
-        self.state = options.state or find_state(near)
+        self.state = state
         self.notes: dict[str, None] = {}
         self.progress = Progress()
         self.cache = Cache(self.state, self.note, fresh=options.fresh)
@@ -37,7 +36,7 @@ class Session:
         self.dispatcher = Dispatcher(options, self.progress)
         self.in_flight: dict[bytes, asyncio.Event | None] = {}
         self.interrupted = False
-        self.started = datetime.now(UTC).isoformat(timespec="seconds")
+        self.started = datetime.now(UTC).isoformat(timespec="milliseconds")
         self._clock = time.perf_counter()
         self._once: dict[object, asyncio.Task[Any]] = {}
         self._workers: set[asyncio.Task[None]] = set()
@@ -89,7 +88,8 @@ class Session:
 
     async def together(self, work: Sequence[Coroutine[Any, Any, None]]) -> None:
         """Await jobs that each call `each`. An interrupt lets them wind up with what they have."""
-        await _all_or_first_error({asyncio.create_task(job) for job in work})
+        if work:
+            await _all_or_first_error({asyncio.create_task(job) for job in work})
 
     async def __aenter__(self) -> Self:
         return self

@@ -1,11 +1,10 @@
 """One case's way through a run."""
 
 from collections.abc import Iterable
-from math import fsum
 
 from msgspec import Struct
 
-from stillgood.core.run import Means, Sample
+from stillgood.core.run import Means, Reference, Sample, mean, means_of
 from stillgood.core.verdict import Tally
 from stillgood.engine.preparing import PreparedCase
 from stillgood.engine.sampling import as_draw
@@ -56,14 +55,18 @@ def tally_of(key: str, draws: Iterable[Draw]) -> Tally:
     return Tally(sum(passed), len(passed))
 
 
-def means_of(samples: Iterable[Sample]) -> Means:
-    answered = [sample for sample in samples if not sample.error]
-    return Means(
-        mean([sample.usage.total for sample in answered if sample.usage]),
-        mean([sample.usd for sample in answered if sample.usd is not None]),
-        mean([sample.seconds for sample in answered if sample.seconds is not None]),
-    )
+def growth(cases: Iterable[tuple[Means, list[Sample]]]) -> tuple[Means, Means]:
+    """Before and now, each measure over the cases that have it on both sides."""
+    pairs = [(before, means_of(samples)) for before, samples in cases]
+    before, now = Means(), Means()
+    for measure in Means.__struct_fields__:
+        both = [(getattr(old, measure), getattr(new, measure)) for old, new in pairs]
+        both = [pair for pair in both if None not in pair]
+        setattr(before, measure, mean([old for old, _ in both]))
+        setattr(now, measure, mean([new for _, new in both]))
+    return before, now
 
 
-def mean(values: list[float]) -> float | None:
-    return fsum(values) / len(values) if values else None
+def token_growth(reference: Reference) -> float | None:
+    before, now = reference.before.tokens, reference.now.tokens
+    return now / before - 1 if before and now is not None else None

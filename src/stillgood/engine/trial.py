@@ -1,12 +1,12 @@
 """One suite's run: draws what the gate asks for until it can decide."""
 
-from stillgood.core.run import Means, Sample
+from stillgood.core.run import Sample
 from stillgood.engine.preparing import PreparedSuite
 from stillgood.engine.rejects import Rejects
 from stillgood.engine.sampling import Sampler
 from stillgood.engine.session import Session
 from stillgood.engine.standing import find_past
-from stillgood.engine.tracking import Tracked, mean, means_of
+from stillgood.engine.tracking import Tracked, growth, token_growth
 from stillgood.engine.wallet import Wallet
 from stillgood.gate import CaseEvidence, Decision, DrawKind, SuiteEvidence, Want, decide, next_draws
 
@@ -22,14 +22,18 @@ class Trial:
         self.past = find_past(prepared, self.cases)
         self.rejects = Rejects(prepared)
         self.ran_out = ""
+        self.partial = prepared.partial
+        """Some case of the run, in this suite or another, was left out."""
         self.evidence = SuiteEvidence(
             gate=prepared.gate,
             cases=[tracked.evidence for tracked in self.cases],
             reference=self.past.kind if self.past else "none",
             redrawable=prepared.target.redrawable,
+            whole=len(prepared.selected),
         )
 
     async def run(self, session: Session) -> None:
+        """Cases that already have samples, from shards, go on from those."""
         sampler = Sampler(session, Wallet(self.prepared.suite.budget))
         await self.rejects.judge(sampler)
         await self.find_replays(sampler)
@@ -43,15 +47,17 @@ class Trial:
 
     def decide(self) -> Decision:
         if self.past:
-            before, now = self.past.reference.before, self.past.reference.now = self._growth()
-            if before.tokens and now.tokens is not None:
-                self.evidence.token_growth = now.tokens / before.tokens - 1
+            reference = self.past.reference
+            reference.before, reference.now = growth(
+                (t.means_before, t.samples) for t in self.cases if t.known
+            )
+            self.evidence.token_growth = token_growth(reference)
         return decide(self.evidence)
 
     async def _find_replay(self, sampler: Sampler, tracked: Tracked) -> None:
         """An unchanged request is not retested. Answers drawn since the baseline outrank its own."""
         target, case, entry = self.prepared.target, tracked.prepared.case, tracked.entry
-        if entry and entry.request and entry.request == target.request_key(case):
+        if not tracked.samples and entry and entry.request and entry.request == target.request_key(case):
             retested = await sampler.is_cached(target, case, tracked.next_index)
             tracked.evidence.replayed = not retested and await sampler.is_cached(
                 target, case, entry.first_index
@@ -77,19 +83,10 @@ class Trial:
             progress.drawn += 1
 
         progress.planned += len(jobs)
-        await sampler.session.each(range(len(jobs)), draw)
+        first = sampler.session.options.first
+        order = sorted(range(len(jobs)), key=lambda place: jobs[place][0].evidence.id not in first)
+        await sampler.session.each(order, draw)
         # Added in the order asked for, since quick answers may be unlike slow ones.
         for (tracked, kind, _), sample in zip(jobs, samples, strict=True):
             if sample:
                 tracked.add(kind, sample)
-
-    def _growth(self) -> tuple[Means, Means]:
-        """Before and now, each measure over the cases that have it on both sides."""
-        pairs = [(tracked.means_before, means_of(tracked.samples)) for tracked in self.cases if tracked.known]
-        before, now = Means(), Means()
-        for measure in Means.__struct_fields__:
-            both = [(getattr(old, measure), getattr(new, measure)) for old, new in pairs]
-            both = [pair for pair in both if None not in pair]
-            setattr(before, measure, mean([old for old, _ in both]))
-            setattr(now, measure, mean([new for _, new in both]))
-        return before, now

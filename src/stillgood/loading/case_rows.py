@@ -13,7 +13,7 @@ from stillgood.loading.conversion import convert
 from stillgood.loading.records import read_records
 from stillgood.loading.suite_keys import SourceKeys
 from stillgood.loading.tables import plain_name
-from stillgood.loading.yaml_tree import parse_yaml
+from stillgood.store.yaml_tree import parse_yaml
 
 _SPECIAL = ("id", "expected", "tags", "checks")
 

@@ -10,8 +10,8 @@ from stillgood.loading.case_files import cases_from_files, is_glob
 from stillgood.loading.case_rows import cases_from_rows, split_tags
 from stillgood.loading.conversion import build
 from stillgood.loading.suite_keys import CaseKeys, SourceKeys, as_list
-from stillgood.loading.yaml_tree import as_data, as_json, place, read_yaml
 from stillgood.store.files import Folder, read_bytes, shown
+from stillgood.store.yaml_tree import as_data, as_json, place, read_yaml
 
 
 def read_cases(written: Any, folder: Folder, variables: Collection[str], where: Where) -> list[Case]:

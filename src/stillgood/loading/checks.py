@@ -7,7 +7,7 @@ from stillgood.checks.registry import check_class, check_keys
 from stillgood.core.errors import SuiteError, Where, suggest
 from stillgood.core.text import quoted
 from stillgood.loading.conversion import build, convert, options_of, takes_mapping
-from stillgood.loading.yaml_tree import Mapping, as_json, place
+from stillgood.store.yaml_tree import Mapping, as_json, place
 
 
 def read_check(written: Any, where: Where) -> Check:

@@ -12,7 +12,7 @@ from stillgood.checks.base import Check
 from stillgood.core.errors import SuiteError, Where, suggest
 from stillgood.core.settings import parse_rate
 from stillgood.core.text import as_text, quoted
-from stillgood.loading.yaml_tree import as_data, as_json, place
+from stillgood.store.yaml_tree import as_data, as_json, place
 
 S = TypeVar("S", bound=Struct)
 

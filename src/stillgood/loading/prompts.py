@@ -15,8 +15,8 @@ from stillgood.core.text import as_text
 from stillgood.loading.conversion import build, convert
 from stillgood.loading.json_data import parse_json_file
 from stillgood.loading.suite_keys import MessageKeys
-from stillgood.loading.yaml_tree import parse_yaml
 from stillgood.store.files import Folder, shown
+from stillgood.store.yaml_tree import parse_yaml
 from stillgood.targets.prompt import Part
 
 _FRONT_MATTER = re.compile(

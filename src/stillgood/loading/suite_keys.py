@@ -11,6 +11,7 @@ from stillgood.core.model_spec import ModelSpec
 from stillgood.core.settings import Budget, Gate
 from stillgood.engine.suite import Reject
 from stillgood.loading.conversion import Verbatim
+from stillgood.targets.endpoint import Endpoint
 
 
 class MessageKeys(Struct):
@@ -47,6 +48,8 @@ class TargetKeys(Struct, kw_only=True):
     model: str | ModelSpec | None = None
     output: str | None = None
     python: str | None = None
+    http: Endpoint | None = None
+    command: list[str] | None = None
     fails_on: list[str] | str | None = None
     cache: bool | None = None
 

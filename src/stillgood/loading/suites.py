@@ -15,12 +15,12 @@ from stillgood.loading.conversion import build
 from stillgood.loading.discovery import suite_stem
 from stillgood.loading.suite_keys import SuiteKeys, as_list
 from stillgood.loading.targets import Context, as_spec, is_in_git, read_target
-from stillgood.loading.yaml_tree import parse_yaml, place
 from stillgood.models.registry import open_model
 from stillgood.store.files import Folder, shown
+from stillgood.store.yaml_tree import parse_yaml, place
 
 if TYPE_CHECKING:
-    from stillgood.store.git import Snapshot
+    from stillgood.store.snapshot import Snapshot
 
 
 def load_suites(
@@ -34,7 +34,7 @@ def load_suites(
         if names.count(suite.name) > 1:
             suite.name = shown(path)
     if against:
-        from stillgood.store.git import Snapshot
+        from stillgood.store.snapshot import Snapshot
 
         snapshots: list[Snapshot] = []
         for suite, file in zip(suites, files, strict=True):
@@ -102,7 +102,7 @@ class _SuiteFile:
 
 
 def _earlier(suite: Suite, now: _SuiteFile, snapshot: "Snapshot") -> Earlier | None:
-    from stillgood.store.git import EarlierFolder
+    from stillgood.store.snapshot import EarlierFolder
 
     assert suite.file
     ref, folder = snapshot.ref, EarlierFolder(suite.folder.path, snapshot)

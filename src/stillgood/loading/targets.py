@@ -1,6 +1,7 @@
 """From a suite's keys to its target."""
 
 from collections.abc import Callable, Sequence
+from pathlib import Path
 from typing import Any
 
 from msgspec import Struct, structs
@@ -11,17 +12,22 @@ from stillgood.core.model_spec import ModelSpec
 from stillgood.core.templates import Template
 from stillgood.loading.prompts import PromptFile, message_parts, read_prompt
 from stillgood.loading.suite_keys import TargetKeys, as_list
-from stillgood.loading.yaml_tree import place
 from stillgood.models.registry import open_model
+from stillgood.store.yaml_tree import place
 from stillgood.targets.base import Target
 from stillgood.targets.prompt import Prompt, PromptTarget
 
+_SAMPLING_SETTINGS = ("temperature", "top_p", "seed")
+"""Some services have no such setting."""
+_GENERAL_SETTINGS = (*_SAMPLING_SETTINGS, "max_tokens", "stop", "reasoning_effort", "response_schema")
 _MODEL_KEYS = ("model", "system")
 _OWN_KEYS = {
     "prompt": _MODEL_KEYS,
     "messages": _MODEL_KEYS,
     "output": (),
     "python": ("fails_on", "cache"),
+    "http": ("cache",),
+    "command": ("cache",),
 }
 
 
@@ -36,7 +42,7 @@ class Context(Struct, kw_only=True):
 
 def is_in_git(keys: TargetKeys) -> bool:
     """Whether the target can be rebuilt from a commit's files alone, with none of its code run."""
-    return keys.python is None
+    return keys.python is None and keys.http is None and keys.command is None
 
 
 def _kind_of(keys: TargetKeys, written: Any, where: Where) -> str:
@@ -78,6 +84,14 @@ def read_target(keys: TargetKeys, written: Any, where: Where, context: Context) 
             return FunctionTarget(
                 function, fails_on=as_list(keys.fails_on), cache=bool(keys.cache), name=keys.python
             )
+        if keys.http is not None:
+            from stillgood.targets.http import HttpTarget
+
+            return HttpTarget(keys.http, cache=bool(keys.cache))
+        if keys.command is not None:
+            from stillgood.targets.command import CommandTarget
+
+            return CommandTarget(keys.command, context.setup.folder, cache=bool(keys.cache))
         return _prompt_target(keys, at, context)
     except SuiteError as error:
         raise error.at(at(kind)) from None
@@ -93,8 +107,13 @@ def with_model_id(spec: ModelSpec | None, model_id: str) -> ModelSpec:
         return spec or ModelSpec(model_id)
     if spec.service == ModelSpec(model_id).service:
         return structs.replace(spec, id=model_id, price=None)
-    general = ("temperature", "top_p", "max_tokens", "seed", "stop", "reasoning_effort", "response_schema")
-    return ModelSpec(model_id, **{name: getattr(spec, name) for name in general})
+    kept = {name: getattr(spec, name) for name in _GENERAL_SETTINGS}
+    for name in _SAMPLING_SETTINGS:
+        try:
+            open_model(ModelSpec(model_id, **{name: kept[name]}), Path())
+        except SuiteError:
+            del kept[name]
+    return ModelSpec(model_id, **kept)
 
 
 def _prompt_target(keys: TargetKeys, at: Callable[[str], Where], context: Context) -> PromptTarget:
@@ -110,15 +129,18 @@ def _prompt_target(keys: TargetKeys, at: Callable[[str], Where], context: Contex
     else:
         files.append(PromptFile(message_parts(keys.messages or [], "messages", at("messages"))))
 
-    spec = as_spec(keys.model or next((file.model for file in reversed(files) if file.model), None))
-    spec = with_model_id(spec, context.model_id) if context.model_id else spec
+    own = as_spec(keys.model or next((file.model for file in reversed(files) if file.model), None))
+    spec = with_model_id(own, context.model_id) if context.model_id else own
     if spec is None:
         raise SuiteError("the prompt needs a model. Add one, like `model: anthropic:claude-haiku-5-5`.")
     try:
         model = open_model(spec, folder.path)
     except SuiteError as error:
         raise error.at(at("model")) from None
-    return PromptTarget(prompt_of(files, context.checks, context.setup), model, folder)
+    target = PromptTarget(prompt_of(files, context.checks, context.setup), model, folder)
+    if dropped := [name for name in _SAMPLING_SETTINGS if own and getattr(own, name) != getattr(spec, name)]:
+        target.notes = [f"{spec.id} takes no {' or '.join(dropped)}, so the suite's was not sent."]
+    return target
 
 
 def prompt_of(files: Sequence[PromptFile], checks: Sequence[Check], setup: Setup) -> Prompt:

@@ -1,12 +1,16 @@
 """The JSON report: the whole `Run`, one case a line."""
 
 from collections.abc import Iterator
+from pathlib import Path
 from typing import Any
 
 import msgspec
 from msgspec import structs
 
-from stillgood.core.run import Deferred, Run
+from stillgood.core import limits
+from stillgood.core.errors import SuiteError, Where
+from stillgood.core.run import REPORT_FORMAT, Deferred, Run
+from stillgood.store.files import read_bytes, shown
 
 # JSON never holds this byte, so it marks where a list that is written piece by piece belongs.
 _GAP = b"\0"
@@ -33,3 +37,19 @@ def render(run: Run) -> Iterator[bytes]:
 
 def _around(struct: msgspec.Struct, field: str) -> list[bytes]:
     return _encode(structs.replace(struct, **{field: [msgspec.Raw(_GAP)]})).split(_GAP)
+
+
+class _Stamp(msgspec.Struct):
+    format: int
+
+
+def read_report(path: Path) -> Run:
+    data, where = read_bytes(path, most=limits.REPORT_BYTES), Where(shown(path))
+    try:
+        if (found := msgspec.json.decode(data, type=_Stamp).format) > REPORT_FORMAT:
+            raise SuiteError(f"this report has format {found}. Upgrade stillgood to read it.", where)
+        return msgspec.json.decode(data, type=Run)
+    except (msgspec.DecodeError, UnicodeError, RecursionError) as error:
+        raise SuiteError(
+            f"this is no JSON report ({error}). Write one with `run --report FILE.json`.", where
+        ) from None

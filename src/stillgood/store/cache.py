@@ -61,5 +61,10 @@ class Cache:
     def put(self, key: bytes, output: Output, *, pinned: bool) -> None:
         self.write(key, _encode(output), pinned=pinned)
 
+    def prune(self, days: float) -> int:
+        """Remove what has expired or is older than `days`, and return how many entries that was."""
+        now = time.time()
+        return self._database.remove("entries", "saved < ? OR expires <= ?", (now - days * 86400, now))
+
     def close(self) -> None:
         self._database.close()

@@ -38,6 +38,13 @@ class Database:
                 self._set_aside()
         return []
 
+    def remove(self, table: str, condition: str, values: Sequence[Any] = ()) -> int:
+        """Delete rows and give their room back. Returns how many there were."""
+        removed = len(self.execute(f"DELETE FROM {table} WHERE {condition} RETURNING 1", values))
+        if removed:
+            self.execute("VACUUM")
+        return removed
+
     def close(self) -> None:
         if self._connection:
             self._connection.close()

@@ -18,10 +18,10 @@ def shown(path: Path) -> str:
     return (absolute.relative_to(here) if absolute.is_relative_to(here) else absolute).as_posix()
 
 
-def read_bytes(path: Path) -> bytes:
+def read_bytes(path: Path, most: int = limits.FILE_BYTES) -> bytes:
     try:
-        if path.stat().st_size > limits.FILE_BYTES:
-            limit = limits.FILE_BYTES // limits.MEGABYTE
+        if path.stat().st_size > most:
+            limit = most // limits.MEGABYTE
             raise SuiteError(f"the file is larger than {limit} MB. Split it.", Where(shown(path)))
         return path.read_bytes()
     except FileNotFoundError:
@@ -42,8 +42,8 @@ def read_text(path: Path) -> str:
     return text.replace("\r\n", "\n").replace("\r", "\n")
 
 
-def write_atomically(path: Path, content: str | Iterable[bytes]) -> None:
-    """Replace a file whole or not at all."""
+def write_atomically(path: Path, content: str | Iterable[bytes], *, durable: bool = True) -> None:
+    """Replace a file whole or not at all. Unless `durable`, that holds against a kill but not a power cut."""
     path = path.resolve() if path.is_symlink() else path
     draft = path.with_name(f".{path.name}.{os.urandom(4).hex()}.tmp")
     try:
@@ -51,8 +51,9 @@ def write_atomically(path: Path, content: str | Iterable[bytes]) -> None:
         try:
             with draft.open("wb") as file:
                 file.writelines([content.encode()] if isinstance(content, str) else content)
-                file.flush()
-                os.fsync(file.fileno())
+                if durable:
+                    file.flush()
+                    os.fsync(file.fileno())
             draft.replace(path)
         finally:
             draft.unlink(missing_ok=True)

@@ -18,6 +18,11 @@ def find_state(near: Path) -> Path:
     return start / FOLDER_NAME
 
 
+def last_run_path(state: Path) -> Path:
+    """The JSON report of the latest run."""
+    return state / "last-run.json"
+
+
 def create_state(state: Path) -> None:
     """Make the folder, which ignores itself in git."""
     state.mkdir(parents=True, exist_ok=True)

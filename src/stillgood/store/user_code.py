@@ -4,6 +4,7 @@ import importlib
 import importlib.util
 import sys
 from collections.abc import Callable
+from contextlib import suppress
 from functools import reduce
 from pathlib import Path
 from types import ModuleType
@@ -52,6 +53,21 @@ def source_of(function: str | Callable[..., Any], folder: Folder) -> str | None:
     stem = place.replace(".", "/")
     candidates = [f"{root}{stem}{end}" for root in ("", "src/") for end in (".py", "/__init__.py")]
     return next((folder.read(file) for file in candidates if (folder.path / file).is_file()), None)
+
+
+def forget_modules(*folders: Path) -> None:
+    """Have the users' modules below these folders loaded anew. Installed packages stay."""
+    _loaded.clear()
+    for name, module in list(sys.modules.items()):
+        file = Path(vars(module).get("__file__") or "/") if isinstance(module, ModuleType) else Path("/")
+        installed = name.partition(".")[0] in {"stillgood", "__main__", *sys.stdlib_module_names}
+        installed = installed or "site-packages" in file.parts
+        if file.suffix == ".py" and not installed and any(map(file.is_relative_to, folders)):
+            del sys.modules[name]
+            # Cached bytecode can miss an edit made within the same second.
+            with suppress(OSError):
+                Path(importlib.util.cache_from_source(str(file))).unlink()
+    importlib.invalidate_caches()
 
 
 def _split(reference: str) -> tuple[str, str]:

@@ -49,6 +49,8 @@ class Target(ABC):
     answer_variables: frozenset[str] = frozenset()
     """Variables that hold the answer. They are no part of a case's identity."""
     models: Sequence[Model] = ()
+    notes: Sequence[str] = ()
+    """For the user, with every result."""
 
     @abstractmethod
     def version(self) -> Version: ...

@@ -3,7 +3,7 @@
 import shlex
 
 from stillgood.core.run import Reference, Run, RunVerdict, SuiteResult
-from stillgood.core.text import as_text, percent
+from stillgood.core.text import percent
 from stillgood.reports import summary
 from stillgood.reports.confusion import Confusion, confusions
 from stillgood.reports.terminal.cases import show_changes, show_failures
@@ -30,6 +30,8 @@ def show_run(run: Run, screen: Screen, *, every: bool = False) -> None:
         counts + (" selected (partial run)" if run.partial else ""),
         *summary.spending_facts(run.calls, run.judge_calls, run.seconds),
     ]
+    if run.shard:
+        facts.insert(0, f"shard {run.shard.number}/{run.shard.of}, to be merged")
     screen.line(badge(run.verdict, screen), " ", " · ".join(facts))
 
 
@@ -39,9 +41,7 @@ def badge(verdict: RunVerdict, screen: Screen) -> Piece:
 
 
 def show_suite(suite: SuiteResult, screen: Screen, *, every: bool = False) -> None:
-    tested = as_text(next(iter(suite.version.model.values()), ""))
-    recorded = "output" in suite.version.model
-    screen.line((suite.name, "bold"), (f"  {'recorded answers' if recorded else tested}", "dim"))
+    screen.line((suite.name, "bold"), (f"  {suite.version.tested}", "dim"))
     if suite.reference:
         _show_diff(suite, suite.reference, screen, every)
     with_status = {

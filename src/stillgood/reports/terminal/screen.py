@@ -22,7 +22,10 @@ _CODES: dict[Style, str] = {
     "bad badge": "1;7;31",
     "warn badge": "1;7;33",
 }
-_ASCII = str.maketrans({"✓": "+", "✗": "x", "→": "->", "·": "|", "│": "|", "…": "...", "━": "#", "─": "-"})
+_ASCII = str.maketrans(
+    {"✓": "+", "✗": "x", "→": "->", "·": "|", "│": "|", "…": "...", "━": "#", "─": "-"}
+    | dict(zip("▁▂▃▄▅▆▇█", "__..--##", strict=True))
+)
 CLEAR_LINE = "\r\x1b[K"
 _LABEL_WIDTH = 7
 _PIPED_WIDTH = 120

@@ -144,7 +144,7 @@ class _Reader:
         lines = mapping.lines = {}
         merged = []
         while type(event := self._next()) is not yaml.MappingEndEvent:
-            if event.__class__ is not yaml.ScalarEvent:
+            if not hasattr(event, "style"):
                 self._refuse('a key must be text. Put quotes around a template: "{{ name }}".', event)
             key, line = event.value, self._first_line + event.start_mark.line
             if key in lines:

@@ -1,0 +1,96 @@
+"""A suite's results over time."""
+
+from collections.abc import Sequence
+
+from stillgood.core.run import Point, RunVerdict
+from stillgood.core.text import counted, dollars, percent
+from stillgood.insight.trends import Trends
+from stillgood.reports.summary import duration
+from stillgood.reports.terminal.screen import Piece, Screen, Style
+from stillgood.store.history import Trouble
+
+_STYLES: dict[RunVerdict, Style] = {"pass": "good", "fail": "bad", "undecided": "warn"}
+_BARS = "▁▂▃▄▅▆▇█"
+_MOST_CASES = 10
+_SPARK_RUNS = 60
+
+
+def show_trends(name: str, found: Trends, screen: Screen, *, last: int) -> None:
+    screen.line((name, "bold"), (f"  {counted(len(found.points), 'run')}", "dim"))
+    screen.line()
+    header: list[Piece] = [(title, "dim") for title in (*_TITLES, "verdict", "pass rate", "cost", "latency")]
+    screen.table([header, *map(_run_row, found.points[-last:])], "<<<<<>>>")
+    rates = [p.pass_rate for p in found.points if p.pass_rate is not None and not p.partial][-_SPARK_RUNS:]
+    if len(rates) > 1:
+        screen.line()
+        screen.line("  pass rate ", (_spark(rates), "note"), f" {percent(rates[0])} → {percent(rates[-1])}")
+    if found.failing:
+        screen.line()
+        screen.line("  ", ("Failing now", "bad"))
+        newest = sorted(found.failing.items(), key=lambda item: item[1].since.started, reverse=True)
+        for case, streak in newest[:_MOST_CASES]:
+            good = f"last passed {_named(streak.last_good)}" if streak.last_good else "never passed"
+            screen.line(
+                "    ",
+                (case, "bold"),
+                f"  since {_named(streak.since)}, {counted(streak.runs, 'run')}; {good}",
+            )
+        if len(newest) > _MOST_CASES:
+            screen.paragraph(f"and {len(newest) - _MOST_CASES:,} more", "dim", indent=4)
+    if found.flakiest:
+        screen.line()
+        screen.line(
+            "  ",
+            ("Flakiest", "warn"),
+            ("  results that changed while the prompt, model and checks did not", "dim"),
+        )
+        for case, times, runs in found.flakiest[:_MOST_CASES]:
+            screen.line("    ", (case, "bold"), f"  in {times:,} of {counted(runs, 'run')}")
+    screen.line()
+
+
+def show_story(
+    suite: str, case: str, story: Sequence[tuple[Point, Trouble | None]], screen: Screen, *, last: int
+) -> None:
+    screen.line((suite, "bold"), f"  {case}")
+    rows: list[list[Piece]] = [[(title, "dim") for title in (*_TITLES, "status", "passed")]]
+    for point, trouble in story[-last:]:
+        style: Style = "good" if not trouble else "bad" if trouble.trials and not trouble.passes else "warn"
+        counts = f"{trouble.passes}/{trouble.trials}" if trouble else "all"
+        rows.append([*_identity(point), (trouble.status if trouble else "pass", style), counts])
+    screen.table(rows, "<<<<<>")
+    screen.line()
+
+
+_TITLES = ("when (UTC)", "commit", "prompt", "model")
+
+
+def _identity(point: Point) -> list[Piece]:
+    return [_when(point), point.commit[:7] or "-", point.prompt or "-", point.model]
+
+
+def _run_row(point: Point) -> list[Piece]:
+    return [
+        *_identity(point),
+        (point.verdict + " (partial)" * point.partial, _STYLES[point.verdict]),
+        "-" if point.pass_rate is None else percent(point.pass_rate),
+        "-" if point.usd is None else dollars(point.usd),
+        "-" if point.seconds is None else duration(point.seconds),
+    ]
+
+
+def _when(point: Point) -> str:
+    return point.started[:16].replace("T", " ")
+
+
+def _named(point: Point) -> str:
+    marks = [
+        f"{word} {value[:7]}" for word, value in (("commit", point.commit), ("prompt", point.prompt)) if value
+    ]
+    return _when(point) + (f" ({', '.join(marks)})" if marks else "")
+
+
+def _spark(rates: list[float]) -> str:
+    # At least ten points of range, so that noise does not look like a cliff.
+    low = min(min(rates), max(rates) - 0.1)
+    return "".join(_BARS[round((rate - low) / (max(rates) - low) * (len(_BARS) - 1))] for rate in rates)

@@ -1,0 +1,126 @@
+"""Results over time. No input, prompt or answer is kept here."""
+
+from collections.abc import Callable, Iterator
+from datetime import UTC, datetime, timedelta
+from pathlib import Path
+
+import msgspec
+from msgspec import Struct
+
+from stillgood.core.run import Point, Run, Status, SuiteResult, means_of
+from stillgood.core.text import fingerprint
+from stillgood.store.database import Database
+
+_MIGRATIONS = [
+    [
+        """CREATE TABLE runs (
+            suite TEXT NOT NULL,
+            started TEXT NOT NULL,
+            point BLOB NOT NULL,
+            roster TEXT NOT NULL,
+            details BLOB NOT NULL,
+            UNIQUE (suite, started)
+        )""",
+        # A suite's case ids seldom change, so each list of them is kept once.
+        "CREATE TABLE rosters (fingerprint TEXT NOT NULL UNIQUE, ids BLOB NOT NULL)",
+    ]
+]
+_TREND_RUNS = 100
+
+
+class Trouble(Struct, array_like=True, gc=False):
+    """A case that did not simply pass."""
+
+    status: Status
+    passes: int
+    trials: int
+    replayed: bool
+
+
+class Details(Struct):
+    setting: str
+    """A fingerprint of what was tested and by which checks. Within one, a changed result is noise."""
+    troubles: dict[str, Trouble]
+
+
+class Record(Struct):
+    point: Point
+    details: Details
+    ids: frozenset[str]
+
+
+class History:
+    def __init__(self, state: Path, note: Callable[[str], None]) -> None:
+        self._database = Database(state / "history.sqlite", _MIGRATIONS, note)
+
+    def add(self, run: Run) -> None:
+        """Adding a run again changes nothing."""
+        for suite in run.suites:
+            ids = [case.id for case in suite.cases]
+            roster, encode = fingerprint(ids), msgspec.json.encode
+            self._database.execute("INSERT OR IGNORE INTO rosters VALUES (?, ?)", (roster, encode(ids)))
+            self._database.execute(
+                "INSERT OR IGNORE INTO runs VALUES (?, ?, ?, ?, ?)",
+                (suite.name, run.started, encode(_point(run, suite)), roster, encode(_details(run, suite))),
+            )
+
+    def suites(self) -> list[str]:
+        return [name for (name,) in self._database.execute("SELECT DISTINCT suite FROM runs ORDER BY suite")]
+
+    def points(self, suite: str) -> list[Point]:
+        """The latest runs, oldest first."""
+        query = "SELECT point FROM runs WHERE suite = ? ORDER BY started DESC LIMIT ?"
+        rows = self._database.execute(query, (suite, _TREND_RUNS))
+        return [msgspec.json.decode(point, type=Point) for (point,) in reversed(rows)]
+
+    def records(self, suite: str) -> Iterator[Record]:
+        """Every run, oldest first."""
+        rosters: dict[str, frozenset[str]] = {}
+        query = "SELECT point, details, roster FROM runs WHERE suite = ? ORDER BY started"
+        for point, details, roster in self._database.execute(query, (suite,)):
+            if roster not in rosters:
+                rows = self._database.execute("SELECT ids FROM rosters WHERE fingerprint = ?", (roster,))
+                rosters[roster] = msgspec.json.decode(rows[0][0] if rows else "[]", type=frozenset[str])
+            yield Record(
+                msgspec.json.decode(point, type=Point),
+                msgspec.json.decode(details, type=Details),
+                rosters[roster],
+            )
+
+    def prune(self, days: float) -> int:
+        """Remove the runs older than `days`, and return how many there were."""
+        limit = (datetime.now(UTC) - timedelta(days=days)).isoformat(timespec="milliseconds")
+        removed = self._database.remove("runs", "started < ?", (limit,))
+        self._database.remove("rosters", "fingerprint NOT IN (SELECT roster FROM runs)")
+        return removed
+
+    def close(self) -> None:
+        self._database.close()
+
+
+def _point(run: Run, suite: SuiteResult) -> Point:
+    means = means_of(sample for case in suite.cases for sample in case.samples)
+    prompt = fingerprint(list(suite.version.prompts.values()))[:7] if suite.version.prompts else ""
+    return Point(
+        run.started,
+        run.commit,
+        prompt,
+        suite.version.tested,
+        suite.verdict,
+        suite.pass_rate,
+        means.usd,
+        means.seconds,
+        run.partial,
+    )
+
+
+def _details(run: Run, suite: SuiteResult) -> Details:
+    keys = {verdict.key for case in suite.cases for sample in case.samples[:1] for verdict in sample.checks}
+    # Without a prompt, the code or the recordings are what is tested, and only the commit names those.
+    setting = fingerprint(suite.version.prompts or run.commit, suite.version.model, sorted(keys))
+    troubles = {
+        case.id: Trouble(case.status, case.tally.passes, case.tally.trials, case.replayed)
+        for case in suite.cases
+        if case.status != "pass"
+    }
+    return Details(setting, troubles)
