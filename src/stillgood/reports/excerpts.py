@@ -5,7 +5,8 @@ from functools import lru_cache
 
 from msgspec import structs
 
-from stillgood.core.privacy import mask, mask_data
+from stillgood.core.findings import Coverage, Passage
+from stillgood.core.privacy import find_private, mask, mask_data
 from stillgood.core.run import CaseResult, Sample, Version
 from stillgood.core.text import as_text
 from stillgood.reports.inert import defused, visible
@@ -25,7 +26,8 @@ def excerpt(text: str, most: int, key: str = "", *, masked: bool = True) -> str:
     if cut:
         # Only the start was masked, and its ragged end may be half a secret.
         shown = f"{shown[: -_MARGIN - 1]}… ({len(text):,} characters in all)"
-    return defused(visible(shown.replace("\r\n", "\n")))
+    shown = visible(shown.replace("\r\n", "\n"))
+    return defused(shown) if masked else shown
 
 
 def one_line(text: str, most: int = 200) -> str:
@@ -83,6 +85,22 @@ def masked_version(version: Version) -> Version:
     """Masked whole, since a diff would part a key from the line that shows it to be one."""
     prompts = {name: mask(text) for name, text in version.prompts.items()}
     return structs.replace(version, prompts=prompts, model=mask_data(version.model))
+
+
+def masked_passages(coverage: Coverage) -> list[Passage]:
+    """Masked as one text, for the same reason."""
+    spans = find_private("".join(passage.text for passage in coverage.passages))
+    passages, start = [], 0
+    for passage in coverage.passages:
+        text, end = passage.text, start + len(passage.text)
+        for span in reversed(spans):
+            if span.start < end and span.end > start:
+                text = (
+                    f"{text[: max(0, span.start - start)]}[{span.kind}]{text[min(span.end, end) - start :]}"
+                )
+        passages.append(structs.replace(passage, text=text))
+        start = end
+    return passages
 
 
 class UniqueNames:

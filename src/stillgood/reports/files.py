@@ -8,7 +8,13 @@ from stillgood.core.errors import SuiteError
 from stillgood.core.run import Run
 from stillgood.store.files import shown, write_atomically
 
-_MODULES = {".json": "json_report", ".xml": "junit", ".md": "markdown", ".csv": "spreadsheet"}
+_MODULES = {
+    ".json": "json_report",
+    ".xml": "junit",
+    ".md": "markdown",
+    ".html": "page",
+    ".csv": "spreadsheet",
+}
 """Each has `render(run)`, giving text or chunks of bytes."""
 
 

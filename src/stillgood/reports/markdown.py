@@ -8,7 +8,7 @@ from stillgood.core.run import CaseResult, Reference, Run, RunVerdict, Status, S
 from stillgood.core.text import counted, dollars, percent
 from stillgood.reports import summary
 from stillgood.reports.confusion import confusions
-from stillgood.reports.excerpts import evidence, excerpt, labelled, masked_version
+from stillgood.reports.excerpts import evidence, excerpt, labelled, masked_passages, masked_version
 from stillgood.reports.markup import code, fenced, folded, prose, table
 from stillgood.reports.version_diff import new_changelog, version_diff
 
@@ -58,7 +58,8 @@ def render(run: Run, most_bytes: int = COMMENT_BYTES) -> str:
 
 
 def _heading(run: Run, detail: _Detail) -> Iterator[str]:
-    yield f"## {_ICONS[run.verdict]} {summary.HEADLINES[run.verdict]}"
+    verdict = f"{_ICONS[run.verdict]} {summary.HEADLINES[run.verdict]}"
+    yield f"## {'Comparison' if summary.is_comparison(run) else verdict}"
     counts = summary.status_counts(case for suite in run.suites for case in suite.cases)
     yield " · ".join([f"**{counts}**", *summary.spending_facts(run.calls, run.judge_calls, run.seconds)])
     yield from (f"> {prose(note)}" for note in summary.run_notes(run)[:5])
@@ -83,7 +84,7 @@ def _heading(run: Run, detail: _Detail) -> Iterator[str]:
 def _suite(suite: SuiteResult, detail: _Detail) -> Iterator[str]:
     yield f"### {_ICONS[suite.verdict]} {code(suite.name)}"
     yield from (f"**{prose(reason)}**" for reason in suite.reasons[:10])
-    facts = [code(name)] if (name := summary.tested_name(suite)) else []
+    facts = [code(suite.version.tested)] if suite.version.tested else []
     facts += [summary.status_counts(suite.cases), *summary.rate_facts(suite)]
     yield " · ".join(facts + ([f"against {code(suite.reference.source)}"] if suite.reference else []))
     if not detail.lines:
@@ -103,7 +104,7 @@ def _suite(suite: SuiteResult, detail: _Detail) -> Iterator[str]:
         f"{found.check} accuracy: {percent(found.accuracy.passes / found.accuracy.trials)} ({found.accuracy})"
         for found in confusions(suite)
     ]
-    notes += [*summary.reference_facts(suite), *filter(None, [summary.replay_note(suite)]), *suite.notes]
+    notes += summary.suite_notes(suite)
     if notes:
         yield "\n".join(f"- {prose(note)}" for note in notes[: detail.lines])
 
@@ -140,10 +141,10 @@ def _blame(blame: Blame, detail: _Detail) -> Iterator[str]:
 
 
 def _coverage(coverage: Coverage, detail: _Detail) -> Iterator[str]:
-    tested = [passage for passage in coverage.passages if passage.state != "not_tested"]
-    bare = [passage for passage in tested if passage.state != "protected"]
+    states = summary.instruction_states(coverage)
+    bare = [passage for passage in masked_passages(coverage) if passage.state in ("unprotected", "unsure")]
     yield "#### Coverage"
-    yield f"Tests protect {len(tested) - len(bare):,} of {counted(len(tested), 'passage')}."
+    yield f"Tests protect {states['protected']:,} of {counted(states.total(), 'instruction')}."
     if bare:
         yield "\n".join(f"- {each.state}: {code(each.text, detail.chars)}" for each in bare[: detail.named])
         yield from _more(len(bare) - detail.named)

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 
 from msgspec import Struct
 
-from stillgood.core.findings import Comparison
+from stillgood.core.findings import Comparison, Coverage
 from stillgood.core.run import CaseResult, Reference, Run, RunVerdict, Sample, Spending, Status, SuiteResult
 from stillgood.core.text import as_text, counted, dollars, percent
 from stillgood.core.verdict import Verdict
@@ -24,16 +24,6 @@ _STATUS_WORDS: dict[Status, tuple[str, str]] = {
 }
 NOT_RUN = Verdict("no answer", "error", "the run ended before this case")
 NO_PROBLEM = Verdict("", "pass")
-BY_URGENCY: tuple[Status, ...] = (
-    "regressed",
-    "fail",
-    "error",
-    "suspect",
-    "fixed",
-    "flaky",
-    "known_failing",
-    "pass",
-)
 
 
 class Problem(Struct):
@@ -155,22 +145,39 @@ def telling_problem(case: CaseResult) -> Problem:
     return main_problem(case)
 
 
-def tested_name(suite: SuiteResult) -> str:
-    """The model's id, or what names another kind of target."""
-    model = suite.version.model
-    return "recorded answers" if "output" in model else as_text(next(iter(model.values()), ""))
-
-
 def reference_facts(suite: SuiteResult) -> list[str]:
     """What differs from the reference, besides the prompt and the verdicts."""
     if not (reference := suite.reference):
         return []
-    facts = [f"A sample: {', '.join(growth)}."] if (growth := growth_facts(reference)) else []
+    facts = [f"Per sample: {', '.join(growth)}."] if (growth := growth_facts(reference)) else []
     new = [case.id for case in suite.cases if case.new]
     for kind, names in (("new or edited", new), ("removed", reference.removed)):
         if names:
             facts.append(f"{len(names):,} {kind}: {', '.join(names[:10])}{', …' * (len(names) > 10)}")
     return [*facts, *filter(None, [served_change(suite), reference.reach])]
+
+
+def suite_notes(suite: SuiteResult) -> list[str]:
+    tolerated = sum(case.status in ("fail", "regressed", "error") for case in suite.cases)
+    notes = []
+    if tolerated and suite.verdict == "pass" and not suite.comparison:
+        notes.append(f"The gate allows for the {counted(tolerated, 'case')} that did not pass.")
+    if suite.comparison and suite.comparison.note:
+        notes.append(suite.comparison.note)
+    return [*notes, *reference_facts(suite), *filter(None, [replay_note(suite)]), *suite.notes]
+
+
+def is_comparison(run: Run) -> bool:
+    """Such a run ranks its suites, and a verdict on all of them would mislead."""
+    return any(suite.comparison for suite in run.suites)
+
+
+def instruction_states(coverage: Coverage) -> Counter[str]:
+    """The passages of one instruction count once."""
+    tested = (passage for passage in coverage.passages if passage.state != "not_tested")
+    return Counter(
+        {id(each) if each.instruction is None else each.instruction: each.state for each in tested}.values()
+    )
 
 
 def run_notes(run: Run) -> list[str]:

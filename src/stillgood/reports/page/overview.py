@@ -1,0 +1,110 @@
+"""The run and its suites as the page's script reads them."""
+
+from typing import Any
+
+from msgspec import structs
+
+from stillgood.core.findings import Blame
+from stillgood.core.run import Point, Run, SuiteResult
+from stillgood.core.text import dollars, percent
+from stillgood.reports import summary
+from stillgood.reports.confusion import NO_LABEL, Confusion, confusions
+from stillgood.reports.excerpts import UniqueNames, excerpt, masked_passages, masked_version
+from stillgood.reports.version_diff import new_changelog, version_diff
+
+_MOST_CHARS = 50_000
+
+
+def overview(run: Run, *, masked: bool) -> dict[str, Any]:
+    def shown(value: Any) -> Any:
+        if isinstance(value, dict):
+            return {name: shown(item) for name, item in value.items()}
+        if isinstance(value, list | tuple):
+            return [shown(item) for item in value]
+        return excerpt(value, _MOST_CHARS, masked=masked) if isinstance(value, str) else value
+
+    suites, names = [shown(_suite(suite, masked)) for suite in run.suites], UniqueNames()
+    for suite in suites:
+        suite["name"] = names.take(suite["name"])
+    return {
+        "verdict": "compared" if summary.is_comparison(run) else run.verdict,
+        "headline": "Compared" if summary.is_comparison(run) else summary.HEADLINES[run.verdict],
+        "facts": summary.spending_facts(run.calls, run.judge_calls, run.seconds),
+        "notes": shown(summary.run_notes(run)),
+        "started": run.started,
+        "commit": run.commit,
+        "masked": masked,
+        "suites": suites,
+    }
+
+
+def _suite(suite: SuiteResult, masked: bool) -> dict[str, Any]:
+    view: dict[str, Any] = {
+        "name": suite.name,
+        "verdict": suite.verdict,
+        "tested": suite.version.tested,
+        "reasons": [] if suite.comparison else suite.reasons,
+        "rate": suite.pass_rate,
+        "rateText": _rate(suite.pass_rate),
+        "bar": suite.gate.pass_rate,
+        "facts": summary.rate_facts(suite),
+        "notes": summary.suite_notes(suite),
+        "confusions": [_confusion(found) for found in confusions(suite)],
+        "trend": [_point(point) for point in suite.trend],
+        "blame": suite.blame and _blame(suite.blame),
+    }
+    if coverage := suite.coverage:
+        view["coverage"] = list(
+            map(structs.asdict, masked_passages(coverage) if masked else coverage.passages)
+        )
+        view["instructions"] = summary.instruction_states(coverage)
+    if reference := suite.reference:
+        before, now = reference.version, suite.version
+        view["against"] = reference.source
+        view["changelog"] = new_changelog(before, now) if before.prompts else []
+        view["diff"] = version_diff(*map(masked_version, (before, now)) if masked else (before, now))
+    if found := suite.comparison:
+        view["comparison"] = {
+            "prompt": found.prompt,
+            "model": found.model,
+            "finding": found.finding,
+            "text": summary.comparison_text(found),
+            "cost": "cost unknown" if found.usd is None else dollars(found.usd),
+            "time": _time(found.seconds),
+        }
+    return view
+
+
+def _rate(rate: float | None) -> str:
+    return "none judged" if rate is None else percent(rate)
+
+
+def _time(seconds: float | None) -> str:
+    return "time unknown" if seconds is None else summary.duration(seconds)
+
+
+def _confusion(found: Confusion) -> dict[str, Any]:
+    accuracy = found.accuracy
+    return {
+        "check": found.check,
+        "accuracy": f"{percent(accuracy.passes / accuracy.trials)} ({accuracy})",
+        "rows": found.rows,
+        "columns": found.columns,
+        "unclear": NO_LABEL,
+        "counts": [(*pair, count) for pair, count in found.counts.most_common()],
+    }
+
+
+def _point(point: Point) -> dict[str, Any]:
+    return structs.asdict(point) | {
+        "texts": {
+            "pass_rate": _rate(point.pass_rate),
+            "usd": dollars(point.usd),
+            "seconds": _time(point.seconds),
+        }
+    }
+
+
+def _blame(blame: Blame) -> dict[str, Any]:
+    edits = [(edit.place, "\n".join(edit.removed), "\n".join(edit.added)) for edit in blame.guilty]
+    return {"summary": blame.summary, "edits": edits}
