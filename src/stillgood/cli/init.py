@@ -10,19 +10,32 @@ LOCAL_MODEL = "local:HuggingFaceTB/SmolLM2-360M-Instruct"
 @click.command("init")
 @click.argument("folder", default=".", type=click.Path(file_okay=False, path_type=Path))
 @click.option("--model", metavar="ID", help=f"The model to test. [default: {LOCAL_MODEL}]")
-def command(folder: Path, model: str | None) -> None:
+@click.option("--github", is_flag=True, help="Also write a workflow for GitHub Actions.")
+def command(folder: Path, model: str | None, github: bool) -> None:
     """Write a working example, or suites for the prompts and cases found. No file is overwritten."""
     from stillgood.loading.starter import starter_files
     from stillgood.store.files import shown, write_atomically
 
     screen = common.screen()
+
+    def write(path: Path, text: str) -> bool:
+        if path.exists() or path.is_symlink():
+            screen.line(("kept   ", "dim"), shown(path))
+            return False
+        write_atomically(path, text)
+        screen.line(("wrote  ", "good"), shown(path))
+        return True
+
     files = starter_files(folder, model, LOCAL_MODEL)
     for name, text in files.items():
-        if (path := folder / name).exists() or path.is_symlink():
-            screen.line(("kept   ", "dim"), shown(path))
-        else:
-            write_atomically(path, text)
-            screen.line(("wrote  ", "good"), shown(path))
+        write(folder / name, text)
+    if github:
+        from stillgood.cli.github_workflow import workflow_for
+
+        if write(*workflow_for(folder)):
+            screen.line(
+                ("       In it, replace OWNER with the account that has your copy of stillgood.", "warn")
+            )
     screen.line()
     screen.line("Next: ", ("stillgood run" if folder == Path() else f"stillgood run {shown(folder)}", "bold"))
     if any(LOCAL_MODEL in text for text in files.values()):

@@ -1,0 +1,76 @@
+"""The workflow that `init --github` writes, fitted to the suites that it will run."""
+
+import json
+import re
+from pathlib import Path
+
+from stillgood.loading.discovery import find_suites
+from stillgood.store.files import read_text
+from stillgood.store.git import git
+
+_SECRETS = {
+    "anthropic": ["ANTHROPIC_API_KEY"],
+    "azure": ["AZURE_OPENAI_API_KEY", "AZURE_OPENAI_ENDPOINT"],
+    "gemini": ["GEMINI_API_KEY"],
+    "openai": ["OPENAI_API_KEY"],
+    "openrouter": ["OPENROUTER_API_KEY"],
+}
+_WORKFLOW = """\
+name: stillgood
+
+on:
+  pull_request:
+  # Fills the cache that pull requests start from.
+  push:
+    branches: [main, master]
+  # Asks the model again each night, to catch it changing under an unchanged prompt.
+  schedule:
+    - cron: "17 3 * * *"
+  workflow_dispatch:
+
+permissions:
+  contents: read
+  pull-requests: write
+
+# A slow run must not overwrite the comment of a later one.
+concurrency:
+  group: stillgood-${{ github.event_name }}-${{ github.ref }}
+
+jobs:
+  stillgood:
+    runs-on: ubuntu-latest
+    timeout-minutes: 60
+    steps:
+      - uses: actions/checkout@v6
+      - uses: actions/setup-python@v6
+        with:
+          python-version: "3.13"
+      # If the suites call your own code, install it here.
+      - uses: OWNER/stillgood@main # Replace OWNER, and pin a commit.
+        with:
+          args: ${{ github.event_name == 'schedule' && '--fresh' || '' }}
+"""
+
+
+def workflow_for(folder: Path) -> tuple[Path, str]:
+    """Where the workflow for the suites in `folder` belongs, and its text."""
+    folder, here = folder.resolve(), Path.cwd().resolve()
+    top = git(folder, "rev-parse", "--show-toplevel")
+    root = Path(top).resolve() if top else here if folder.is_relative_to(here) else folder
+    # A prompt's front matter may name the model. Reading text spares a half-written suite an error here.
+    files = [*find_suites([folder]), *folder.glob("prompts/*.md"), *folder.glob("prompts/*.txt")]
+    text = "\n".join(map(read_text, files))
+    services = set(re.findall(r"""\b(?:model|judge_model|id): *["']?([a-z]+):""", text))
+    secrets = {name for service in services for name in _SECRETS.get(service, [])}
+    secrets.update(re.findall(r"""(?:\bapi_key_env: *["']?|\$\{env:)([A-Za-z_]\w*)""", text))
+
+    lines = []
+    if folder != root:
+        relative = json.dumps(folder.relative_to(root).as_posix(), ensure_ascii=False)
+        lines.append(f"          working-directory: {relative}")
+    if "local" in services or re.search(r"[-{] *(?:not_)?(?:similar|means)\b *(?::|$)", text, re.MULTILINE):
+        lines.append("          extras: local")
+    if secrets:
+        lines.append("        env:")
+        lines += [f"          {name}: ${{{{ secrets.{name} }}}}" for name in sorted(secrets)]
+    return root / ".github/workflows/stillgood.yml", _WORKFLOW + "".join(line + "\n" for line in lines)
