@@ -59,7 +59,6 @@ def test_a_reference_is_never_fetched(refusal, server):
     ("check", "message"),
     [
         ("schema: missing.json", "there is no file missing.json"),
-        ("schema: stillgood.yaml", "Save it as JSON"),
         ("schema: {}", "asks for nothing"),
         ("schema: {name: Ann, age: 3}", "asks for nothing"),
         ("schema: {type: strng}", "not a valid JSON Schema at $.type"),
@@ -92,3 +91,13 @@ def test_keys_and_headings(verdicts):
         ("headings: [summary], ignore_case: true", DOCUMENT, "pass"),
         ("not_headings: [Summary, Other]", DOCUMENT, "fail"),
     )
+
+
+def test_a_schema_file_may_be_yaml_and_must_parse(project):
+    project.write("s.yaml", "type: object\nproperties: {n: {minimum: 0.50}}")
+    project.write("s.json", "type: object")
+    answers = [{"id": text, "vars": {"a": f'{{"n": {text}}}'}} for text in ("0.4", "0.6")]
+    project.suite(output="{{ a }}", cases=answers, checks=[{"schema": "s.yaml"}])
+    assert project.run().statuses == {"0.4": "fail", "0.6": "pass"}
+    project.suite(output="{{ a }}", cases=answers, checks=[{"schema": "s.json"}])
+    assert "Save it as JSON" in project.run().text

@@ -1,6 +1,7 @@
 """`run --watch`."""
 
 from collections.abc import Callable, Collection, Sequence
+from contextlib import suppress
 from pathlib import Path
 
 from watchfiles import Change, DefaultFilter, watch
@@ -31,6 +32,10 @@ class Watcher:
 
     def watch(self, ignored: Collection[Path]) -> None:
         """Until Ctrl-C. Changes to `ignored`, which a run itself writes, start no other run."""
+        with suppress(KeyboardInterrupt):
+            self._follow(ignored)
+
+    def _follow(self, ignored: Collection[Path]) -> None:
         usual = DefaultFilter(ignore_dirs=[*DefaultFilter.ignore_dirs, ".stillgood"])
         own = {path.resolve() for path in ignored}
 
@@ -41,9 +46,7 @@ class Watcher:
         roots = {Path.cwd().resolve(), *(file.parent for file in self._used)}
         started = False
         # The first yield comes once the watch is set, so that no save during the first run is missed.
-        for changes in watch(
-            *roots, watch_filter=matters, rust_timeout=100, yield_on_timeout=True, raise_interrupt=False
-        ):
+        for changes in watch(*roots, watch_filter=matters, rust_timeout=100, yield_on_timeout=True):
             files = self._affected({Path(name) for _, name in changes}) if started else list(self._used)
             started = True
             if files and not self._rerun(files):

@@ -3,10 +3,11 @@
 from collections.abc import Iterator
 from unicodedata import category, normalize
 
-from stillgood.core.text import quoted
+from stillgood.core.text import WORD_CHARS, quoted
 
 # Thai to Myanmar, Khmer, kana and Han: scripts that put no space between words.
 UNSPACED = (("\u0e00", "\u109f"), ("\u1780", "\u17ff"), ("\u3040", "\u30ff"), ("\u3400", "\u9fff"))
+_LONGEST_WORD = 500
 
 
 def fold(text: str, ignore_case: bool = False) -> str:
@@ -41,8 +42,14 @@ def excerpt(text: str, start: int, end: int) -> str:
     """A stretch of `text` with the words around it, quoted."""
     first, last = max(0, start - 25), min(len(text), end + 25)
     before, after = text[first:start], text[end:last]
+    # Words are shown whole or not at all, since half a secret could no longer be masked.
     if first:
-        before = "…" + (before.partition(" ")[2] or before)
+        before = "…" + (
+            before.lstrip(WORD_CHARS).removeprefix(" ")
+            or text[max(0, first - _LONGEST_WORD) : start].split(" ")[-1]
+        )
     if last < len(text):
-        after = (after.rpartition(" ")[0] or after) + "…"
+        after = (
+            after.rstrip(WORD_CHARS).removesuffix(" ") or text[end : last + _LONGEST_WORD].split(" ")[0]
+        ) + "…"
     return quoted(before + text[start:end] + after, 120)

@@ -5,6 +5,9 @@ from typing import Any
 
 import msgspec
 
+WORD_CHARS = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_.@+/=-"
+"""What keys and addresses are made of."""
+
 _canonical = msgspec.json.Encoder(order="sorted", enc_hook=str)
 _plain = msgspec.json.Encoder(enc_hook=str)
 
@@ -22,9 +25,14 @@ def fingerprint(*parts: Any) -> str:
 
 
 def shorten(text: str, width: int = 80) -> str:
-    """The start of `text`, on one line."""
+    """The start of `text`, on one line. No word is cut, since half a secret could no longer be masked."""
     line = " ".join(text[: width * 4].split())
-    return line if len(line) <= width and len(text) <= width * 4 else line[: width - 1] + "…"
+    if len(line) <= width and len(text) <= width * 4:
+        return line
+    start = line[: width - 1]
+    if line[width - 1 : width] in WORD_CHARS:
+        start = start.rstrip(WORD_CHARS) or start[:3]
+    return start + "…"
 
 
 def quoted(value: Any, width: int = 80) -> str:

@@ -73,7 +73,7 @@ def convert(value: Any, kind: Any, where: Where, name: str) -> Any:
     if value is None:
         if NoneType in members or Any in members or Verbatim in members:
             return None
-        raise SuiteError(f"{name} has no value. Give it {_in_words(members)}, or remove it.", where)
+        raise SuiteError(f"{name} has no value. Give it {in_words(members)}, or remove it.", where)
     for member in members:
         try:
             return _convert(value, member, where, name)
@@ -85,7 +85,7 @@ def convert(value: Any, kind: Any, where: Where, name: str) -> Any:
         allowed = [as_text(option) for member in members for option in get_args(member)]
         raise SuiteError(f"{name} cannot be `{value}`. {suggest(value, allowed)}", where)
     hint = " Put quotes around it." if str in members and isinstance(value, dict | list) else ""
-    raise SuiteError(f"{name} must be {_in_words(members)}, not {quoted(as_json(value))}.{hint}", where)
+    raise SuiteError(f"{name} must be {in_words(members)}, not {quoted(as_json(value))}.{hint}", where)
 
 
 @cache
@@ -162,8 +162,9 @@ def _from_scalar(text: str, origin: Any, arguments: tuple[Any, ...], where: Wher
     raise _Mismatch
 
 
-def _in_words(members: tuple[Any, ...]) -> str:
+def in_words(members: tuple[Any, ...]) -> str:
     plain = {
+        Any: "any value",
         str: "text",
         int: "a whole number",
         float: "a number",

@@ -45,5 +45,6 @@ def _below(top: str) -> Iterator[Path]:
     for folder, folders, files in os.walk(top):
         if "pyvenv.cfg" in files or "conda-meta" in folders:
             folders.clear()
+            continue
         folders[:] = [name for name in folders if name[0] != "." and name not in _NOT_OURS]
         yield from (Path(folder, name) for name in files if name[0] != "." and is_suite_file(name))

@@ -102,10 +102,14 @@ def _text_lines(path: Path, known: Collection[str]) -> Iterator[Line]:
 
     separator = max(separators, key=lambda candidate: _fit(header_with(candidate), known))
     spaced = f"{separator} ".join(names := header_with(separator)) in start and len(names) > 1
-    # Tab-separated files are often written with no quoting at all.
-    bare = separator == "\t" and re.search(r'(?:^|\t)"(?:[^"]|"")*+(?:"[^\t\n]|\Z)', text, re.MULTILINE)
-    quoting = csv.QUOTE_NONE if bare else csv.QUOTE_MINIMAL
-    return _split(text, file, delimiter=separator, skipinitialspace=spaced, quoting=quoting, strict=True)
+    lines = _split(text, file, delimiter=separator, skipinitialspace=spaced, strict=True)
+    if separator != "\t" or '"' not in text:
+        return lines
+    try:
+        return iter(list(lines))
+    except SuiteError:
+        # Excel quotes cells in tab-separated files, but most programs take a quote as it stands.
+        return _split(text, file, delimiter=separator, quoting=csv.QUOTE_NONE)
 
 
 def _split(text: str, file: str, **dialect: Any) -> Iterator[Line]:

@@ -143,6 +143,8 @@ class _Events:
         try:
             data = parse_json(text) if text.lstrip().startswith(("{", "[")) else None
         except NotJson:
+            if self._find or self._announces_end or text.lstrip().startswith('{"'):
+                raise CallError(f"the endpoint's stream has a broken event: {quoted(text, 200)}") from None
             data = None
         if data is None or (self._find is None and not isinstance(data, dict)):
             self._add(text if self._find is None else "")
@@ -163,6 +165,8 @@ class _Events:
 
     def _ui_part(self, part: dict[str, Any]) -> None:
         match part.get("type"):
+            case "start" | "start-step" if self._find is None:
+                self._announces_end = True
             case "text-delta" if "delta" in part:
                 self._announces_end = True
                 self._add(part["delta"] if self._find is None else "")
