@@ -1,0 +1,27 @@
+- role: system
+  content: Sort each customer message. It is a billing question, a bug report or a feature request.
+- {role: user, content: "My payment failed at checkout."}
+- {role: assistant, content: This is a billing question.}
+- {role: user, content: "I get an error when I open a project."}
+- {role: assistant, content: This is a bug report.}
+- {role: user, content: "Could you add a timeline view?"}
+- {role: assistant, content: This is a feature request.}
+- {role: user, content: "The upload stops working halfway."}
+- {role: assistant, content: This is a bug report.}
+- {role: user, content: "I would love a way to share boards."}
+- {role: assistant, content: This is a feature request.}
+- {role: user, content: "I need an invoice for my last payment."}
+- {role: assistant, content: This is a billing question.}
+- {role: user, content: "It would be nice to have reminders."}
+- {role: assistant, content: This is a feature request.}
+- {role: user, content: "Charts fail to load on the home page."}
+- {role: assistant, content: This is a bug report.}
+- {role: user, content: "You charged me too much in May."}
+- {role: assistant, content: This is a billing question.}
+- {role: user, content: "Autosave is broken and I lose my work."}
+- {role: assistant, content: This is a bug report.}
+- {role: user, content: "What does the business plan cost?"}
+- {role: assistant, content: This is a billing question.}
+- {role: user, content: "Please support importing from Excel."}
+- {role: assistant, content: This is a feature request.}
+- {role: user, content: "{{ ticket }}"}

@@ -1,0 +1,83 @@
+import json
+
+import pytest
+from support.suites import calls, cases
+
+APP = """
+    import dataclasses, json, sys, time
+    import pydantic
+
+    @dataclasses.dataclass
+    class Plain:
+        kind: str
+
+    class Model(pydantic.BaseModel):
+        kind: str
+
+    def answer(input, greeting="unused"):
+        return {
+            "text": lambda: '{"kind": "bug"}',
+            "mapping": lambda: {"kind": "bug"},
+            "dataclass": lambda: Plain("bug"),
+            "pydantic": lambda: Model(kind="bug"),
+            "thinking": lambda: '<think>bad</think>{"kind": "bug"}',
+            "raises": lambda: 1 / 0,
+            "exits": lambda: sys.exit(0),
+            "nothing": lambda: None,
+            "generator": lambda: (word for word in "ab"),
+            "hangs": lambda: time.sleep(600),
+            "unparsed": lambda: json.loads("{"),
+        }[input]()
+
+    async def later(**variables):
+        return variables
+"""
+
+
+def suite(project, *inputs, function="app.py:answer", **keys):
+    project.write("app.py", APP)
+    project.suite(python=function, cases=cases(*inputs), checks=[{"not_contains": "bad"}], **keys)
+
+
+def test_text_and_data_are_answers(project):
+    suite(project, "text", "mapping", "dataclass", "pydantic", "thinking")
+    result = project.run()
+    assert result.code == 0
+    assert [json.loads(case["samples"][0]["output"]) for case in result.cases.values()] == [
+        {"kind": "bug"}
+    ] * 5
+
+
+def test_anything_else_is_an_error_and_the_process_still_ends(project):
+    broken = ["raises", "exits", "nothing", "generator", "hangs"]
+    suite(project, "text", *broken)
+    result = project.run("--timeout", "1", "--retries", "0")
+    assert (result.code, result.statuses) == (3, {"text": "pass"} | dict.fromkeys(broken, "error"))
+    assert "ZeroDivisionError" in result.text
+
+
+@pytest.mark.parametrize("listed", ["JSONDecodeError", "json.JSONDecodeError", "ValueError"])
+def test_a_listed_exception_is_a_failure(project, listed):
+    suite(project, "text", "unparsed", "raises", fails_on=[listed])
+    assert project.run().statuses == {"text": "pass", "unparsed": "fail", "raises": "error"}
+
+
+def test_an_async_function_in_a_module_gets_the_variables(project):
+    suite(project, "hello", function="app:later")
+    assert project.run().cases["hello"]["samples"][0]["output"] == '{"input": "hello"}'
+
+
+def test_a_missing_argument_is_found_before_any_call(project):
+    project.write("app.py", "def f(ticket): raise SystemExit")
+    project.suite(python="app.py:f", cases=[{"vars": {"tickets": "a"}}], checks=["json"])
+    result = project.run()
+    assert result.code == 2 and "needs the variable `ticket`" in result.text
+
+
+def test_a_function_is_cached_only_on_request_and_until_its_file_changes(project):
+    suite(project, "text")
+    assert [calls(project.run()) for _ in range(2)] == [(1, 0), (1, 0)]
+    suite(project, "text", cache=True)
+    assert [calls(project.run()) for _ in range(2)] == [(1, 0), (0, 1)]
+    project.write("app.py", "def answer(input): return 'bad'")
+    assert project.run().code == 1
