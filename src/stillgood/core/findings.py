@@ -23,6 +23,12 @@ class Blame(Struct):
     restores: bool | None
     """Whether reverting just these makes the suite good again. None where that was not found out."""
     summary: str
+    cases: list[str] = []
+    """The ids of the cases that the two tallies were drawn on."""
+    edits: int = 0
+    """How many edits there are in all."""
+    cut_short: bool = False
+    """Errors or the budget ended the search."""
 
 
 class Passage(Struct):
@@ -34,10 +40,14 @@ class Passage(Struct):
     tokens: int = 0
     by: list[tuple[str, str]] = []
     """The cases and checks that notice when it is removed."""
+    instruction: int | None = None
+    """Its number. The two messages of an example share one."""
 
 
 class Coverage(Struct):
     passages: list[Passage]
+    cut_short: bool = False
+    """Errors or the budget left some instructions `unsure`."""
 
 
 class Comparison(Struct):
@@ -55,3 +65,9 @@ class Comparison(Struct):
     seconds: float | None = None
     differing: list[str] = []
     """The ids of the cases on which the two differ."""
+    ahead: int = 0
+    """On how many of those it did better."""
+    p_value: float | None = None
+    """Two-sided, and adjusted for the number of comparisons."""
+    note: str = ""
+    """Why no finding was possible, where none was."""

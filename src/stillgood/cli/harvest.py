@@ -1,0 +1,82 @@
+from pathlib import Path
+
+import click
+
+from stillgood.cli import common, experiments
+
+
+def _read_fields(_context: click.Context, _option: click.Parameter, pairs: tuple[str, ...]) -> dict[str, str]:
+    fields = {}
+    for name, _, field in (pair.partition("=") for pair in pairs):
+        if not name or name == "expected":
+            raise click.BadParameter(
+                "write it as NAME=FIELD, like ticket=request.text. For `expected`, use --expected."
+            )
+        fields[name] = field or name
+    return fields
+
+
+@click.command("harvest")
+@click.argument("log", type=click.Path(path_type=Path))
+@click.option(
+    "--suite",
+    "path",
+    type=click.Path(path_type=Path),
+    help="The suite that the cases are for. [default: the one here]",
+)
+@click.option(
+    "-n",
+    "count",
+    type=click.IntRange(1, 2_000),
+    default=20,
+    show_default=True,
+    metavar="N",
+    help="How many cases to pick.",
+)
+@click.option(
+    "--var",
+    "fields",
+    multiple=True,
+    callback=_read_fields,
+    metavar="NAME=FIELD",
+    help="Take a variable from this field or dotted path. Repeatable.",
+)
+@click.option("--expected", metavar="FIELD", help="Take the right answer from this field.")
+@click.option(
+    "--to",
+    type=click.Path(path_type=Path),
+    metavar="FILE",
+    help="Add the cases here. [default: NAME.harvested.yaml]",
+)
+@click.option("--dry-run", is_flag=True, help="Print the cases, and write nothing.")
+def command(
+    log: Path,
+    path: Path | None,
+    count: int,
+    fields: dict[str, str],
+    expected: str | None,
+    to: Path | None,
+    dry_run: bool,
+) -> None:
+    """Make cases from a production log, with stand-ins for personal data.
+
+    LOG is JSONL, CSV or another table, with plain records or OpenAI-style `messages`. No model is called.
+    """
+    from stillgood.core.errors import SuiteError
+    from stillgood.insight.case_file import CaseFile, usual_place
+    from stillgood.insight.harvest import harvest
+    from stillgood.loading.discovery import find_suites
+    from stillgood.reports.terminal import new_cases_view
+
+    try:
+        has_suite = bool(path or find_suites([]))
+    except SuiteError:
+        has_suite = False
+    suite = experiments.one_suite(path, "--suite") if has_suite else None
+    file, screen = CaseFile(to or usual_place(suite, "harvested")), common.screen()
+    existing = [*(suite.cases if suite else ()), *file.cases]
+    found = harvest(log, count, fields=fields, expected=expected, suite=suite, existing=existing)
+    if found.entries and not dry_run:
+        file.add(found.entries)
+    new_cases_view.show_harvest(found, screen)
+    new_cases_view.show_destination(found.entries, file.path, suite, screen, dry_run=dry_run)

@@ -1,0 +1,48 @@
+from pathlib import Path
+from typing import Any
+
+import click
+
+from stillgood.cli import common, experiments
+from stillgood.insight.hard_inputs import KINDS
+
+
+@click.command("stress")
+@experiments.path_argument
+@common.selection_options
+@click.option(
+    "-n",
+    "count",
+    type=click.IntRange(1),
+    default=3,
+    show_default=True,
+    metavar="N",
+    help="How many cases to vary.",
+)
+@click.option("--kind", "kinds", multiple=True, type=click.Choice(KINDS), help="Only this kind. Repeatable.")
+@click.option(
+    "--to",
+    type=click.Path(path_type=Path),
+    metavar="FILE",
+    help="Add the cases here. [default: NAME.stress.yaml]",
+)
+@click.option("--dry-run", is_flag=True, help="Print the cases, and write nothing.")
+def command(
+    path: Path | None, count: int, kinds: tuple[str, ...], to: Path | None, dry_run: bool, **flags: Any
+) -> None:
+    """Write hard variants of a suite's cases.
+
+    They are ordinary cases, tagged `stress`, to be read and committed. No model is called.
+    """
+    from stillgood.engine.preparing import prepare
+    from stillgood.insight.case_file import CaseFile, usual_place
+    from stillgood.insight.stress import stress
+    from stillgood.reports.terminal import new_cases_view
+
+    suite, screen = experiments.one_suite(path), common.screen()
+    file = CaseFile(to or usual_place(suite, "stress"))
+    made = stress(prepare([suite], common.options_from(flags))[0], count, kinds or KINDS, file.cases)
+    if made.entries and not dry_run:
+        file.add(made.entries)
+    new_cases_view.show_stress(made, screen)
+    new_cases_view.show_destination(made.entries, file.path, suite, screen, dry_run=dry_run)

@@ -1,0 +1,136 @@
+"""What `blame`, `coverage` and `compare` share: variants of a target, one budget, and a `Run` at the end."""
+
+from collections.abc import Sequence
+
+from msgspec import Struct, structs
+
+from stillgood.core.errors import SuiteError
+from stillgood.core.run import Run, Sample, SuiteResult, worst
+from stillgood.core.settings import Budget
+from stillgood.engine.preparing import PreparedCase, PreparedSuite
+from stillgood.engine.progress import spending
+from stillgood.engine.sampling import Sampler
+from stillgood.engine.session import Session
+from stillgood.engine.wallet import Wallet
+from stillgood.store.git import head_commit
+from stillgood.targets.base import Target
+from stillgood.targets.prompt import PromptTarget
+
+Job = tuple[Target, PreparedCase, int]
+"""A sample to draw: of what, on which case, with which index."""
+
+
+def variable_target(suite: PreparedSuite, command: str) -> PromptTarget:
+    if not isinstance(suite.target, PromptTarget):
+        raise SuiteError(
+            f"`{command}` varies one prompt and its model, and this suite tests something else. "
+            "Name a suite that has `prompt` or `messages`.",
+            suite.where,
+        )
+    return suite.target
+
+
+def variable_suites(suites: Sequence[PreparedSuite], command: str) -> list[PreparedSuite]:
+    """Those that have a selected case and a prompt to vary. Raises `SuiteError` if none has."""
+    selected = [suite for suite in suites if suite.cases]
+    variable = [suite for suite in selected if isinstance(suite.target, PromptTarget)]
+    if not variable:
+        variable_target(selected[0], command)
+    return variable
+
+
+async def draw_all(sampler: Sampler, jobs: Sequence[Job]) -> list[Sample]:
+    """A sample for each job, in order. One that an interrupt kept from being drawn is an error."""
+    samples = [Sample("", [], index, error="interrupted") for _, _, index in jobs]
+    progress = sampler.session.progress
+
+    async def draw(place: int) -> None:
+        samples[place] = await sampler.draw(*jobs[place])
+        progress.drawn += 1
+        progress.errors += samples[place].outcome == "error"
+
+    progress.planned += len(jobs)
+    await sampler.session.each(range(len(jobs)), draw)
+    return samples
+
+
+class Spent(Struct, frozen=True):
+    calls: int = 0
+    usd: float = 0.0
+    seconds: float = 0.0
+
+    @classmethod
+    def by(cls, session: Session) -> "Spent":
+        target, judge = session.progress.target, session.progress.judge
+        return cls(target.made + judge.made, target.usd + judge.usd, session.seconds)
+
+
+class Account:
+    """One suite's budget over the stages of a command. Use it for one suite at a time."""
+
+    def __init__(self, session: Session, budget: Budget, earlier: Spent) -> None:
+        self.session = session
+        self._budget, self._earlier, self._opened = budget, earlier, Spent.by(session)
+
+    def left(self) -> Budget:
+        now, left = Spent.by(self.session), {}
+        for measure in Spent.__struct_fields__:
+            if (limit := getattr(self._budget, measure)) is not None:
+                since = getattr(now, measure) - getattr(self._opened, measure)
+                left[measure] = max(0, round(limit - getattr(self._earlier, measure) - since, 6))
+        return Budget(**left)
+
+    def sampler(self) -> Sampler:
+        return Sampler(self.session, Wallet(self.left()))
+
+
+def spent_on(result: SuiteResult, run: Run) -> Spent:
+    """At most this much: all of the run's spending but what is known to be another suite's."""
+    others = [
+        sample
+        for suite in run.suites
+        if suite is not result
+        for case in suite.cases
+        for sample in case.samples
+        if not (sample.cached or sample.error) and sample.seconds is not None
+    ]
+    usd = (run.usd or 0.0) - sum(sample.usd or 0.0 for sample in others)
+    return Spent(max(0, run.calls.made - len(others)), max(0.0, usd), run.seconds)
+
+
+def why_stopped(sampler: Sampler, samples: Sequence[Sample]) -> str:
+    """What kept these samples from being judged."""
+    if sampler.wallet.ran_out:
+        return "the suite's budget ran out"
+    errors = (each.reason for sample in samples for each in sample.problems if each.outcome == "error")
+    return sampler.session.dispatcher.stopped or next(errors, "some samples could not be judged")
+
+
+def brought_up_to_date(run: Run, session: Session) -> Run:
+    """`run` with all that the session has spent and noted."""
+    calls = spending(session.progress.target, session.progress.judge)
+    return structs.replace(
+        run,
+        calls=calls,
+        judge_calls=spending(session.progress.judge),
+        usd=calls.usd,
+        seconds=round(session.seconds, 3),
+        stopped=session.dispatcher.stopped,
+        notes=list(dict.fromkeys([*run.notes, *session.notes])),
+    )
+
+
+def as_run(results: list[SuiteResult], session: Session, suite: PreparedSuite) -> Run:
+    nothing = spending()
+    run = Run(
+        verdict=worst([result.verdict for result in results]),
+        calls=nothing,
+        judge_calls=nothing,
+        usd=None,
+        seconds=0.0,
+        started=session.started,
+        commit=head_commit(suite.suite.folder.path),
+        partial=suite.partial,
+        suites=results,
+    )
+    return brought_up_to_date(run, session)

@@ -1,0 +1,84 @@
+"""What `compare` will cost, and its table."""
+
+from collections.abc import Sequence
+
+from stillgood.core.findings import Comparison
+from stillgood.core.run import CaseResult, Run, SuiteResult
+from stillgood.core.text import counted, dollars, percent, shorten
+from stillgood.engine.estimates import Estimate
+from stillgood.insight.compare import Contestant
+from stillgood.reports import summary
+from stillgood.reports.terminal.screen import Piece, Screen, Style
+
+_STYLES: dict[str | None, Style] = {"better": "good", "worse": "bad", "cannot tell": "warn"}
+_MOST_CASES = 15
+
+
+def show_plan(name: str, field: Sequence[Contestant], estimate: Estimate, screen: Screen) -> None:
+    cases = counted(len(field[0].suite.cases), "case")
+    screen.line((name, "bold"), f"  {len(field)} variants on {cases}: {estimate}.")
+
+
+def show_comparison(run: Run, screen: Screen, *, every: bool) -> None:
+    found = [suite.comparison for suite in run.suites if suite.comparison]
+    labels = [chr(ord("A") + place) if len(found) <= 26 else str(place + 1) for place in range(len(found))]
+    prompts, models = ({getattr(each, side) for each in found} for side in ("prompt", "model"))
+    titles = ("", "variant", "pass rate", "95% interval", "cost", "time")
+    rows: list[list[Piece]] = [[(title, "dim") for title in titles]]
+    for label, suite, each in zip(labels, run.suites, found, strict=True):
+        name = each.prompt if len(models) == 1 else each.model if len(prompts) == 1 else suite.name
+        rows.append(
+            [
+                (label, "bold"),
+                name,
+                "none judged" if suite.pass_rate is None else percent(suite.pass_rate),
+                " to ".join(map(percent, suite.interval or ())),
+                dollars(each.usd),
+                "unknown" if each.seconds is None else summary.duration(each.seconds),
+            ]
+        )
+    screen.line()
+    screen.table(rows, "<<>>>>")
+    screen.line()
+    for label, each in zip(labels[1:], found[1:], strict=True):
+        finding = summary.comparison_text(each), _STYLES[each.finding]
+        screen.line(f"  {label} against {labels[0]}  ", finding, (f" · {_evidence(each)}", "dim"))
+    notes = dict.fromkeys(each.note for each in found if each.note)
+    adjusted = f" p is adjusted for {len(found) - 1} comparisons." if len(found) > 2 else ""
+    for note in [*notes, f"Cost and time are means for one sample.{adjusted}"]:
+        screen.paragraph(note, "dim")
+    _show_differing(run.suites, labels, {case for each in found for case in each.differing}, screen, every)
+
+
+def _evidence(found: Comparison) -> str:
+    behind, chance = len(found.differing) - found.ahead, found.p_value or 0.0
+    p = "p < 0.001" if chance < 0.001 else f"p = {chance:.2g}"
+    return f"ahead on {counted(found.ahead, 'case')}, behind on {behind:,}, {p}"
+
+
+def _show_differing(
+    suites: list[SuiteResult], labels: list[str], ids: set[str], screen: Screen, every: bool
+) -> None:
+    differing = [
+        cases for cases in zip(*(suite.cases for suite in suites), strict=True) if cases[0].id in ids
+    ]
+    if not differing:
+        return
+    rows: list[list[Piece]] = [[(title, "dim") for title in ("where they differ", *labels, "")]]
+    for cases in differing if every else differing[:_MOST_CASES]:
+        label, case = next(pair for pair in zip(labels, cases, strict=True) if pair[1].tally.failures)
+        verdict = summary.main_problem(case).verdict
+        why = shorten(screen.masked(f"{label}: {verdict.name}: {verdict.reason}"), max(30, screen.width - 40))
+        rows.append([case.id, *map(_cell, cases), (why, "dim")])
+    screen.line()
+    screen.table(rows, f"<{'>' * len(labels)}<")
+    if len(differing) >= len(rows):
+        screen.paragraph(f"and {len(differing) - _MOST_CASES:,} more (-v shows all)", "dim")
+
+
+def _cell(case: CaseResult) -> Piece:
+    tally = case.tally
+    if not tally.trials:
+        return "error", "warn"
+    text = str(tally) if len(case.samples) > 1 else "✓" if tally.passes else "✗"
+    return text, "bad" if not tally.passes else "warn" if tally.failures else "good"

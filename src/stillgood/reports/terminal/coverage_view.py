@@ -1,0 +1,85 @@
+"""What `coverage` will cost, and the prompt with each instruction marked."""
+
+from collections import Counter
+from itertools import groupby
+
+from stillgood.core.findings import Passage
+from stillgood.core.run import SuiteResult
+from stillgood.core.text import counted
+from stillgood.insight.coverage import CoveragePlan
+from stillgood.reports.terminal.screen import Screen, Style
+
+_MARKS: dict[str, tuple[str, Style]] = {
+    "protected": ("✓", "good"),
+    "unprotected": ("✗", "warn"),
+    "unsure": ("?", "note"),
+    "not_tested": (" ", "dim"),
+}
+_MOST_NAMED = 3
+
+
+def show_plan(plan: CoveragePlan, screen: Screen) -> None:
+    size = f"{counted(plan.instructions, 'instruction')}, {counted(len(plan.suite.cases), 'case')}"
+    screen.line((plan.suite.suite.name, "bold"), f"  {size}")
+    screen.paragraph(
+        f"Planned: {plan.estimate}. Fewer where a test notices early, more where a result is in doubt.", "dim"
+    )
+
+
+def show_coverage(suite: SuiteResult, screen: Screen) -> None:
+    assert suite.coverage
+    passages = suite.coverage.passages
+    tokens: Counter[int | None] = Counter()
+    for passage in passages:
+        tokens[passage.instruction] += passage.tokens
+    last = {passage.instruction: passage for passage in passages if passage.instruction is not None}
+    for part, its_passages in groupby(passages, lambda passage: passage.part):
+        stretch = [passage for passage in its_passages if passage.text.strip()]
+        # The answer in an example follows its question.
+        if not (stretch and stretch[0].instruction is not None and part.endswith("] assistant")):
+            screen.line()
+        screen.line("  ", (part, "dim"))
+        for passage in stretch:
+            mark, style = _MARKS[passage.state]
+            for number, line in enumerate(screen.masked(passage.text).strip("\n").split("\n")):
+                screen.line(
+                    "  ", (" " if number else mark, style), " ", (line, "dim" if style == "dim" else "")
+                )
+            if passage.instruction is not None and passage is last[passage.instruction]:
+                screen.paragraph(_verdict(passage, tokens[passage.instruction]), style, indent=6)
+
+    states = Counter(passage.state for passage in last.values())
+    screen.line()
+    if not last:
+        screen.line((suite.name, "bold"), "  The prompt has no instruction apart from its placeholders.")
+        return
+    facts = [f"{states['protected']:,} of {counted(len(last), 'instruction')} protected"]
+    if states["unprotected"]:
+        unguarded = sum(passage.tokens for passage in passages if passage.state == "unprotected")
+        facts.append(f"{states['unprotected']:,} unprotected, {counted(unguarded, 'token')} a call")
+    if states["unsure"]:
+        facts.append(f"{states['unsure']:,} unsure")
+    screen.line((suite.name, "bold"), "  ", " · ".join(facts))
+    if states["unprotected"]:
+        screen.paragraph('Unprotected means "no test noticed", not "useless". Add a case that needs it.')
+    if failing := sum(case.status in ("fail", "regressed", "known_failing") for case in suite.cases):
+        screen.paragraph(
+            f"The whole prompt fails {counted(failing, 'case')}. A check that fails anyway protects nothing.",
+            "warn",
+        )
+    for note in suite.notes:
+        screen.paragraph(note, "warn")
+
+
+def _verdict(passage: Passage, tokens: int) -> str:
+    checks: dict[str, list[str]] = {}
+    for case, check in passage.by:
+        checks.setdefault(case, []).append(check)
+    by = ", ".join(f"{case} ({', '.join(checks[case])})" for case in list(checks)[:_MOST_NAMED])
+    if len(checks) > _MOST_NAMED:
+        by += f" and {len(checks) - _MOST_NAMED:,} more"
+    if passage.state == "protected":
+        return f"protected by {by}"
+    if passage.state == "unsure":
+        return f"unsure: {by} looked worse, unconfirmed" if by else "unsure: not tested in full"
+    return f"unprotected · {counted(tokens, 'token')} a call"

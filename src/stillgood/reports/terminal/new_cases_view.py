@@ -1,0 +1,87 @@
+"""What `harvest` and `stress` made."""
+
+import os
+from collections import Counter
+from collections.abc import Sequence
+from pathlib import Path
+
+from stillgood.core.privacy import Kind
+from stillgood.core.text import counted
+from stillgood.engine.suite import Suite
+from stillgood.insight.case_file import Entry, as_yaml, refusal
+from stillgood.insight.harvest import Harvest
+from stillgood.insight.stress import Stress
+from stillgood.reports.terminal.screen import Screen
+from stillgood.store.files import shown
+
+_NOUNS: dict[Kind, str] = {
+    "email": "email",
+    "phone": "phone number",
+    "card": "card number",
+    "iban": "IBAN",
+    "ssn": "SSN",
+    "secret": "secret",
+}
+
+
+def show_harvest(found: Harvest, screen: Screen) -> None:
+    facts = [
+        f"Read {counted(found.records, 'record')}",
+        f"{counted(found.duplicates, 'near-duplicate')} dropped",
+    ]
+    if found.unusable:
+        facts.append(f"{found.unusable:,} with no usable input")
+    if found.passed_over:
+        facts.append(f"{found.passed_over:,} outside the sample")
+    screen.line(" · ".join([*facts, f"{len(found.entries):,} picked", "no model calls"]))
+    if not found.entries:
+        return
+    replaced = ", ".join(counted(count, _NOUNS[kind]) for kind, count in found.replaced.most_common())
+    screen.paragraph(f"Replaced with stand-ins: {replaced or 'nothing was detected'}.", indent=0)
+    screen.paragraph(
+        "It cannot detect names, street or IP addresses, birth dates, account numbers or health details.",
+        "warn",
+        indent=0,
+    )
+
+
+def show_stress(made: Stress, screen: Screen) -> None:
+    kinds = _listed(Counter(entry["tags"][-1] for entry in made.entries))
+    facts = [
+        f"{counted(len(made.entries), 'variant')} of {counted(made.sources, 'case')}{kinds and ': '}{kinds}"
+    ]
+    if made.present:
+        facts.append(f"{made.present:,} already there")
+    screen.line(" · ".join([*facts, "no model calls"]))
+    for why, left_out in made.left_out.items():
+        screen.paragraph(
+            f"Left out {_listed(left_out)}, which the suite would refuse: {why}", "warn", indent=0
+        )
+    if any("`expected`" in why for why in made.left_out):
+        screen.paragraph("To have them, give that check `when: expected is defined`.", "dim", indent=0)
+
+
+def _listed(kinds: Counter[str]) -> str:
+    return ", ".join(f"{count:,} {kind}" for kind, count in kinds.items())
+
+
+def show_destination(
+    entries: Sequence[Entry], path: Path, suite: Suite | None, screen: Screen, *, dry_run: bool
+) -> None:
+    if not entries:
+        screen.line("There is nothing new to add.")
+        return
+    added = f"{counted(len(entries), 'case')} to {shown(path)}."
+    if dry_run:
+        screen.line()
+        screen.line(as_yaml(entries))
+        screen.line(("Dry run, nothing written. ", "bold"), f"It would add {added}")
+    else:
+        screen.line((f"Added {added}", "good"), " Read them before you commit them.")
+    if suite is None or suite.file is None:
+        return
+    if why := refusal(entries[0], suite):
+        screen.paragraph(f"The suite cannot run them yet: {why}", "warn", indent=0)
+    if not any(case.where and case.where.file == shown(path) for case in suite.cases):
+        relative = Path(os.path.relpath(path, suite.folder.path)).as_posix()
+        screen.line(f"To run them, list the file in {shown(suite.file)}: cases: [..., {relative}]")
