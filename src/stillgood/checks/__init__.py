@@ -12,4 +12,9 @@ from stillgood.checks.amounts import *
 from stillgood.checks.structure import *
 from stillgood.checks.schema import *
 from stillgood.checks.safety import *
+from stillgood.checks.calls import *
+from stillgood.checks.similar import *
+from stillgood.checks.means import *
+from stillgood.checks.judge import *
+from stillgood.checks.golden import *
 from stillgood.checks.yours import *

@@ -1,6 +1,6 @@
 """One input, and what is known about its right answer."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 from msgspec import Struct
@@ -19,6 +19,10 @@ class Case(Struct, kw_only=True):
     tags: Sequence[str] = ()
     images: Sequence[str] = ()
     """Image files, sent with the last user message."""
+    steps: Sequence[Any] = ()
+    """A script for an agent. Each `Step` checks one turn and supplies what comes next."""
+    mocks: Mapping[str, Any] | None = None
+    """Stand-ins for tools, by name. They are tried before the suite's."""
     where: Where | None = None
 
     @property

@@ -1,6 +1,6 @@
 """The keys of a suite file. Validation and the JSON Schema both come from these."""
 
-from typing import Any
+from typing import Any, Literal
 
 from msgspec import Struct, field
 
@@ -12,6 +12,7 @@ from stillgood.core.settings import Budget, Gate
 from stillgood.engine.suite import Reject
 from stillgood.loading.conversion import Verbatim
 from stillgood.targets.endpoint import Endpoint
+from stillgood.targets.script import Followed, Mocks, Step
 
 
 class MessageKeys(Struct):
@@ -29,6 +30,8 @@ class CaseKeys(Struct, kw_only=True):
     checks: list[Check] | None = None
     tags: list[str] | str | None = None
     images: list[str] | str | None = None
+    steps: list[Step] | None = None
+    mocks: Mocks | None = None
 
 
 class SourceKeys(Struct, kw_only=True):
@@ -52,6 +55,17 @@ class TargetKeys(Struct, kw_only=True):
     command: list[str] | None = None
     fails_on: list[str] | str | None = None
     cache: bool | None = None
+    tools: str | list[dict[str, Any]] | None = None
+    mocks: Mocks | None = None
+    max_turns: int | None = None
+    calling: Literal["native", "text"] | None = None
+
+
+class LinkKeys(TargetKeys, kw_only=True):
+    """One step of a chain."""
+
+    name: str
+    checks: list[Check] = []
 
 
 class SuiteKeys(TargetKeys, kw_only=True):
@@ -59,6 +73,7 @@ class SuiteKeys(TargetKeys, kw_only=True):
 
     name: str | None = None
     description: str | None = None
+    chain: list[LinkKeys] | None = None
     judge_model: str | ModelSpec | None = None
     cases: Verbatim
     images: list[str] | str | None = None
@@ -66,6 +81,10 @@ class SuiteKeys(TargetKeys, kw_only=True):
     rejects: list[Reject] = []
     gate: Gate = field(default_factory=Gate)
     budget: Budget = field(default_factory=Budget)
+
+    def __post_init__(self) -> None:
+        if self.chain and any(check.when is None for link in self.chain for check in link.checks):
+            self.checks.append(Followed(len(self.chain)))
 
 
 def as_list(value: list[str] | str | None) -> list[str]:

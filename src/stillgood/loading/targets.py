@@ -11,7 +11,7 @@ from stillgood.core.errors import SuiteError, Where
 from stillgood.core.model_spec import ModelSpec
 from stillgood.core.templates import Template
 from stillgood.loading.prompts import PromptFile, message_parts, read_prompt
-from stillgood.loading.suite_keys import TargetKeys, as_list
+from stillgood.loading.suite_keys import SuiteKeys, TargetKeys, as_list
 from stillgood.models.registry import open_model
 from stillgood.store.yaml_tree import place
 from stillgood.targets.base import Target
@@ -20,7 +20,8 @@ from stillgood.targets.prompt import Prompt, PromptTarget
 _SAMPLING_SETTINGS = ("temperature", "top_p", "seed")
 """Some services have no such setting."""
 _GENERAL_SETTINGS = (*_SAMPLING_SETTINGS, "max_tokens", "stop", "reasoning_effort", "response_schema")
-_MODEL_KEYS = ("model", "system")
+_AGENT_KEYS = ("tools", "mocks", "max_turns", "calling")
+_MODEL_KEYS = ("model", "system", *_AGENT_KEYS)
 _OWN_KEYS = {
     "prompt": _MODEL_KEYS,
     "messages": _MODEL_KEYS,
@@ -28,6 +29,7 @@ _OWN_KEYS = {
     "python": ("fails_on", "cache"),
     "http": ("cache",),
     "command": ("cache",),
+    "chain": ("model",),
 }
 
 
@@ -38,20 +40,22 @@ class Context(Struct, kw_only=True):
     checks: Sequence[Check] = ()
     model_id: str | None = None
     """From `--model`."""
+    default_model: ModelSpec | None = None
+    """For a step of a chain that names none."""
 
 
 def is_in_git(keys: TargetKeys) -> bool:
     """Whether the target can be rebuilt from a commit's files alone, with none of its code run."""
-    return keys.python is None and keys.http is None and keys.command is None
+    every = getattr(keys, "chain", None) or [keys]
+    return all(one.python is None and one.http is None and one.command is None for one in every)
 
 
 def _kind_of(keys: TargetKeys, written: Any, where: Where) -> str:
     """The one key that says what is tested."""
-    kinds = [kind for kind in _OWN_KEYS if getattr(keys, kind) is not None]
+    kinds = [kind for kind in _OWN_KEYS if getattr(keys, kind, None) is not None]
     if not kinds:
-        raise SuiteError(
-            f"nothing is tested. Add one of {', '.join(f'`{kind}`' for kind in _OWN_KEYS)}.", where
-        )
+        choices = ", ".join(f"`{kind}`" for kind in _OWN_KEYS if hasattr(keys, kind))
+        raise SuiteError(f"nothing is tested. Add one of {choices}.", where)
     if len(kinds) > 1:
         raise SuiteError(
             f"`{kinds[0]}` and `{kinds[1]}` both say what is tested. Keep one.",
@@ -72,6 +76,10 @@ def read_target(keys: TargetKeys, written: Any, where: Where, context: Context) 
         return place(written, key if key in written else kind, where)
 
     try:
+        if isinstance(keys, SuiteKeys) and keys.chain is not None:
+            from stillgood.loading.chains import read_chain
+
+            return read_chain(keys.chain, keys, written["chain"], at("chain"), context)
         if keys.output is not None:
             from stillgood.targets.recorded import RecordedTarget
 
@@ -130,6 +138,7 @@ def _prompt_target(keys: TargetKeys, at: Callable[[str], Where], context: Contex
         files.append(PromptFile(message_parts(keys.messages or [], "messages", at("messages"))))
 
     own = as_spec(keys.model or next((file.model for file in reversed(files) if file.model), None))
+    own = own or context.default_model
     spec = with_model_id(own, context.model_id) if context.model_id else own
     if spec is None:
         raise SuiteError("the prompt needs a model. Add one, like `model: anthropic:claude-haiku-5-5`.")
@@ -137,7 +146,12 @@ def _prompt_target(keys: TargetKeys, at: Callable[[str], Where], context: Contex
         model = open_model(spec, folder.path)
     except SuiteError as error:
         raise error.at(at("model")) from None
-    target = PromptTarget(prompt_of(files, context.checks, context.setup), model, folder)
+    prompt, agent = prompt_of(files, context.checks, context.setup), None
+    if any(getattr(keys, key) is not None for key in _AGENT_KEYS):
+        from stillgood.loading.agents import read_agent
+
+        agent = read_agent(keys, at, prompt, folder, context.checks)
+    target = PromptTarget(prompt, model, folder, agent)
     if dropped := [name for name in _SAMPLING_SETTINGS if own and getattr(own, name) != getattr(spec, name)]:
         target.notes = [f"{spec.id} takes no {' or '.join(dropped)}, so the suite's was not sent."]
     return target

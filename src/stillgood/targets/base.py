@@ -1,13 +1,16 @@
 """What every target provides."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from typing import Any
 
 from msgspec import Struct
 
 from stillgood.checks.base import Setup
 from stillgood.core.case import Case
 from stillgood.core.chat import Message, Output, Request
+from stillgood.core.errors import SuiteError
 from stillgood.core.run import Version
 from stillgood.core.verdict import Verdict
 from stillgood.models.base import Model
@@ -51,6 +54,12 @@ class Target(ABC):
     models: Sequence[Model] = ()
     notes: Sequence[str] = ()
     """For the user, with every result."""
+    follows_scripts = False
+    """It honours a case's `steps` and `mocks`. Any other target refuses them."""
+
+    def __init_subclass__(cls) -> None:
+        if "admit" in vars(cls) and not cls.follows_scripts:
+            cls.admit = _refusing_scripts(cls.admit)  # type: ignore[method-assign]
 
     @abstractmethod
     def version(self) -> Version: ...
@@ -78,3 +87,26 @@ class Target(ABC):
     def as_of(self, earlier: "Target") -> "Target":
         """The target to draw a reference from: the earlier prompts and models, with today's checks."""
         return earlier
+
+
+def _refusing_scripts(admit: Callable[[Any, Case, Setup], Outline]) -> Any:
+    def checked(target: Target, case: Case, setup: Setup) -> Outline:
+        if case.steps or case.mocks:
+            raise SuiteError(
+                f"`{'steps' if case.steps else 'mocks'}` need a `prompt` or `messages` target, whose turns "
+                "can be steered. To check another agent's tool calls, use `calls`."
+            )
+        return admit(target, case, setup)
+
+    return checked
+
+
+def output_of(text: str) -> Output:
+    """An answer given as text. If it is a conversation's JSON, that is read."""
+    if text.lstrip().startswith(("[", "{")) and ('"role"' in text or '"call_id"' in text):
+        from stillgood.core.json_text import NotJson, parse_json
+        from stillgood.core.transcripts import read_transcript
+
+        with suppress(NotJson):
+            return read_transcript(parse_json(text)) or Output(text)
+    return Output(text)

@@ -19,7 +19,7 @@ from stillgood.core.verdict import Verdict
 from stillgood.models.caller import Caller
 from stillgood.models.http import Http
 from stillgood.store.files import read_text
-from stillgood.targets.base import Attempt, Outline, Target
+from stillgood.targets.base import Attempt, Outline, Target, output_of
 
 _FAILS_ON = "fails_on"
 _DID_NOT_RAISE = (Verdict(_FAILS_ON, "pass", key=_FAILS_ON),)
@@ -104,17 +104,21 @@ def is_listed(error: BaseException, listed: Sequence[str | type[BaseException]])
 
 
 def as_output(result: Any) -> Output:
-    """Text as it is; a mapping, dataclass or pydantic model as JSON."""
+    """Text as it is; a mapping, dataclass or pydantic model as JSON; messages as a conversation."""
     if isinstance(result, Output):
         return result
     if result is None:
         raise NoVerdict("the function returned None. Return the answer.")
+    return output_of(result_as_text(result))
+
+
+def result_as_text(result: Any) -> str:
     try:
         data = result.decode() if isinstance(result, bytes) else msgspec.to_builtins(result, enc_hook=_dump)
         text = as_text(data)
     except (TypeError, ValueError, RecursionError) as error:
         raise NoVerdict(f"the function's result is no answer: {error}. Return text or data.") from None
-    return Output(text.encode(errors="replace").decode())
+    return text.encode(errors="replace").decode()
 
 
 def _dump(value: Any) -> Any:

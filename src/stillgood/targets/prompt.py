@@ -2,7 +2,7 @@
 
 import base64
 from collections.abc import Mapping, Sequence
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import msgspec
 from msgspec import Struct, structs
@@ -18,6 +18,9 @@ from stillgood.models.base import Model
 from stillgood.models.caller import Caller
 from stillgood.store.files import Folder, read_bytes
 from stillgood.targets.base import Attempt, Outline, Target
+
+if TYPE_CHECKING:
+    from stillgood.targets.agent import Agent
 
 IMAGE_TYPES = {
     ".gif": "image/gif",
@@ -40,15 +43,20 @@ class Part(Struct, frozen=True):
 
 
 class Prompt:
-    """Message templates, rendered as they are sent."""
+    """Message templates, rendered as they are sent. `given` holds variables that no case need supply."""
 
     def __init__(
-        self, parts: Sequence[Part], changelog: Sequence[str] = (), contract: str | None = None
+        self,
+        parts: Sequence[Part],
+        changelog: Sequence[str] = (),
+        contract: str | None = None,
+        given: Mapping[str, str] | None = None,
     ) -> None:
         self.parts = parts
         self.changelog = list(changelog)
         self.contract = contract
-        self._fixed = {} if contract is None else {"contract": contract}
+        self._given = given
+        self._fixed = dict(given or {}) | ({} if contract is None else {"contract": contract})
         self.placeholders = (
             frozenset[str]().union(*(p.template.variables for p in parts)) - self._fixed.keys()
         )
@@ -70,7 +78,7 @@ class Prompt:
             else part
             for part in self.parts
         ]
-        return Prompt(parts, self.changelog, self.contract)
+        return Prompt(parts, self.changelog, self.contract, self._given)
 
     def render(self, variables: Mapping[str, Any], images: tuple[Image, ...] = ()) -> list[Message]:
         known = {**self._fixed, **variables} if self._fixed else variables
@@ -105,39 +113,87 @@ def describe_model(model: Model) -> dict[str, Any]:
 
 
 class PromptTarget(Target):
-    from_model = True
+    """With an `agent`, or on a case with steps or mocks, the prompt opens a conversation."""
 
-    def __init__(self, prompt: Prompt, model: Model, folder: Folder) -> None:
+    from_model = True
+    follows_scripts = True
+
+    def __init__(self, prompt: Prompt, model: Model, folder: Folder, agent: "Agent | None" = None) -> None:
+        if agent:
+            prompt = Prompt(prompt.parts, prompt.changelog, prompt.contract, agent.toolbox.variables)
         self.prompt = prompt
         self.model = model
         self.models = [model]
         self.variables = prompt.variables
         self.folder = folder
+        self.agent = agent
+        self._toolless: Agent | None = None
 
     def varied(self, prompt: Prompt | None = None, model: Model | None = None) -> "PromptTarget":
         """The same target with another prompt or model."""
-        return PromptTarget(prompt or self.prompt, model or self.model, self.folder)
+        other = PromptTarget(prompt or self.prompt, model or self.model, self.folder, self.agent)
+        other._toolless = self._toolless
+        return other
+
+    def as_of(self, earlier: Target) -> Target:
+        if not (self.agent and isinstance(earlier, PromptTarget)):
+            return earlier
+        agent = self.agent.with_tools_of(earlier.agent)
+        return PromptTarget(earlier.prompt, earlier.model, earlier.folder, agent)
 
     def version(self) -> Version:
         texts = self.prompt.texts
         if self.prompt.contract is not None:
             texts["{{ contract }}"] = self.prompt.contract
+        if self.agent and (tools := self.agent.toolbox.tools):
+            texts["{{ tools }}"] = msgspec.json.format(as_text(tools), indent=2) + "\n"
         return Version(texts, describe_model(self.model), self.prompt.changelog)
 
     def admit(self, case: Case, setup: Setup) -> Outline:
-        self.first_request(case)
-        return _PLAIN
+        agent = self._agent_for(case)
+        outline = agent.admit(case, setup) if agent else _PLAIN
+        self._opening(case)
+        return outline
+
+    def check_keys(self, case: Case, setup: Setup) -> frozenset[str]:
+        agent = self._agent_for(case)
+        return agent.check_keys(case, setup) if agent else frozenset()
 
     def first_request(self, case: Case) -> Request:
-        images = tuple(map(self._image, case.images)) if case.images else ()
-        return Request(self.prompt.render(case.vars, images))
+        agent = self._agent_for(case)
+        return agent.request(case, self._opening(case)) if agent else Request(self._opening(case))
 
-    def request_key(self, case: Case) -> str:
-        return fingerprint(self.model.endpoint, self.model.body(self.first_request(case), 0))
+    def request_key(self, case: Case) -> str | None:
+        return self._key(case, self.model.body(self.first_request(case), 0))
+
+    def recipe(self, case: Case) -> str | None:
+        """Like `request_key`, where the prompt cannot be rendered yet."""
+        return self._key(case, (self.version().prompts, describe_model(self.model), case.vars))
 
     async def answer(self, case: Case, caller: Caller) -> Attempt:
-        request = self.first_request(case)
-        return Attempt(await caller.ask(self.model, request), request.messages)
+        messages = self._opening(case)
+        if agent := self._agent_for(case):
+            return await agent.run(self.model, messages, case, caller)
+        return Attempt(await caller.ask(self.model, Request(messages)), messages)
+
+    def _key(self, case: Case, sent: Any) -> str | None:
+        if (agent := self._agent_for(case)) is None:
+            return fingerprint(self.model.endpoint, sent)
+        surroundings = agent.surroundings(case)
+        return None if surroundings is None else fingerprint(self.model.endpoint, sent, surroundings)
+
+    def _agent_for(self, case: Case) -> "Agent | None":
+        if self.agent or not (case.steps or case.mocks):
+            return self.agent
+        if self._toolless is None:
+            from stillgood.targets.agent import Agent
+
+            self._toolless = Agent(self.folder)
+        return self._toolless
+
+    def _opening(self, case: Case) -> list[Message]:
+        images = tuple(map(self._image, case.images)) if case.images else ()
+        return self.prompt.render(case.vars, images)
 
     def _image(self, relative: str) -> Image:
         path = self.folder.locate(relative)

@@ -2,12 +2,11 @@
 
 from stillgood.checks.base import Setup
 from stillgood.core.case import Case
-from stillgood.core.chat import Output
 from stillgood.core.errors import SuiteError
 from stillgood.core.run import Version
 from stillgood.core.templates import Template
 from stillgood.models.caller import Caller
-from stillgood.targets.base import Attempt, Outline, Target
+from stillgood.targets.base import Attempt, Outline, Target, output_of
 
 _NO_CALLS = Outline(calls=0)
 
@@ -31,4 +30,4 @@ class RecordedTarget(Target):
         return _NO_CALLS
 
     async def answer(self, case: Case, caller: Caller) -> Attempt:
-        return Attempt(Output(self._template.render(case.vars)))
+        return Attempt(output_of(self._template.render(case.vars)))

@@ -2,9 +2,9 @@
 
 from collections.abc import Sequence
 
-from stillgood.core.run import CaseResult, Sample, Status
-from stillgood.core.text import as_text, counted
-from stillgood.reports.summary import Problem, by_cause, input_text, main_problem
+from stillgood.core.run import CaseResult, Status
+from stillgood.core.text import counted
+from stillgood.reports.summary import Problem, answer_text, by_cause, input_text, main_problem
 from stillgood.reports.terminal.screen import Piece, Screen, Style
 
 _MOST_NAMED = 20
@@ -78,22 +78,23 @@ def _show_case(problem: Problem, screen: Screen, every: bool) -> None:
     case, sample = problem.case, problem.sample
     lines = 200 if every else 6
     _title(case, screen)
-    if text := input_text(case, sample):
+    transcript = sample.transcript if sample else ()
+    # A conversation holds its own input.
+    if not any(message.role == "user" for message in transcript) and (text := input_text(case, sample)):
         screen.field("input", text, most_lines=lines)
     if case.answer_before is not None:
         screen.field("before", case.answer_before, most_lines=lines)
     if sample is None:
         return
-    if not sample.error:
-        screen.field("answer" if case.answer_before is None else "now", _answer(sample), most_lines=lines)
+    if transcript:
+        from stillgood.reports.terminal.transcript import show_transcript
+
+        show_transcript(sample, screen, every=every)
+    elif not sample.error:
+        screen.field("answer" if case.answer_before is None else "now", answer_text(sample), most_lines=lines)
     for verdict in sorted(sample.problems, key=lambda verdict: verdict is not problem.verdict):
         style: Style = "bad" if verdict.outcome == "fail" else "warn"
         screen.field("why", f"{verdict.name}: {verdict.reason}", style, most_lines=2 * lines)
-
-
-def _answer(sample: Sample) -> str:
-    calls = [f"→ {call.name}({as_text(call.args)})" for call in sample.calls]
-    return "\n".join(filter(None, [sample.output, *calls]))
 
 
 def _name_the_rest(cases: Sequence[CaseResult], screen: Screen, *, more: bool) -> None:

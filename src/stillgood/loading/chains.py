@@ -1,0 +1,37 @@
+"""From `chain` to its target."""
+
+from typing import Any
+
+from msgspec import structs
+
+from stillgood.core.errors import SuiteError, Where
+from stillgood.loading.suite_keys import LinkKeys, TargetKeys
+from stillgood.loading.targets import Context, as_spec, read_target, with_model_id
+from stillgood.store.yaml_tree import place
+from stillgood.targets.chain import ChainTarget, Link, refuse_calls
+
+_RESERVED = ("expected", "contract", "tools", "tool_names")
+
+
+def read_chain(
+    steps: list[LinkKeys], suite: TargetKeys, written: Any, where: Where, context: Context
+) -> ChainTarget:
+    """The suite's `model`, which `--model` replaces, serves the steps that name none."""
+    if not steps:
+        raise SuiteError("the chain is empty. Add steps, each with a `name` and a `prompt`.", where)
+    refuse_calls(context.checks)
+    default = as_spec(suite.model)
+    default = with_model_id(default, context.model_id) if context.model_id else default
+    links: list[Link] = []
+    for index, step in enumerate(steps):
+        here = place(written, index, where)
+        if not step.name.isidentifier() or step.name in _RESERVED:
+            raise SuiteError(f"a template could not name a step `{step.name}`. Use one like `draft_1`.", here)
+        if any(link.name == step.name for link in links):
+            raise SuiteError(f"two steps are named `{step.name}`. Give each its own name.", here)
+        own = structs.replace(context, checks=step.checks, model_id=None, default_model=default)
+        links.append(Link(step.name, read_target(step, written[index], here, own), step.checks))
+    chain = ChainTarget(links)
+    if context.model_id and not any(model.spec is default for model in chain.models):
+        raise SuiteError("--model replaces the suite's `model`, which no step of this chain uses.", where)
+    return chain
