@@ -70,12 +70,11 @@ class _Engine:
             self._busy -= 1
 
     def _session(self) -> Session:
-        options: Options = here.options or Options()
-        state = options.state or find_state(Path.cwd())
-        key = (state, id(here.options))
+        state = find_state(here.root or Path.cwd())
+        key = (state, *here.options.items())
         if key not in self._sessions:
-            self._sessions[key] = Session(options, state)
-            here.sessions.append(self._sessions[key])
+            self._sessions[key] = Session(Options(**here.options), state)
+        here.sessions.add(self._sessions[key])
         return self._sessions[key]
 
     def _close(self) -> None:

@@ -1,0 +1,118 @@
+"""Marked tests as a suite, so that the command's own engine and gate judge and record them."""
+
+import ast
+import inspect
+from collections.abc import Callable, Iterable, Mapping
+from functools import cache
+from typing import Any
+
+import pytest
+from msgspec import structs
+
+from stillgood.checks.base import Setup
+from stillgood.core.case import Case
+from stillgood.core.chat import Output
+from stillgood.core.errors import NoVerdict, Where
+from stillgood.core.run import Sample, Version
+from stillgood.core.text import fingerprint
+from stillgood.engine.options import Options
+from stillgood.engine.preparing import PreparedSuite
+from stillgood.engine.suite import Suite
+from stillgood.models.caller import Caller
+from stillgood.pytest_plugin.news import MarkedResult, Vote
+from stillgood.pytest_plugin.settings import Marking, Settings
+from stillgood.targets.base import Attempt, Outline, Target
+
+NAME = "pytest"
+_DEEPEST = 20
+
+
+class _Tests(Target):
+    """Its answers are those that pytest's runs already gave."""
+
+    def __init__(self, results: Mapping[str, MarkedResult]) -> None:
+        self._results = results
+
+    def version(self) -> Version:
+        return Version(model={"pytest": "marked tests"})
+
+    def admit(self, case: Case, setup: Setup) -> Outline:
+        if (result := self._results.get(case.id)) is None:
+            return Outline(judges=True)
+        keys = frozenset({result.key})
+        return Outline(keys, keys if result.critical else frozenset(), judges=True)
+
+    async def answer(self, case: Case, caller: Caller) -> Attempt:
+        votes = self._results[case.id].votes
+        # A test that is refused stops short of its share.
+        sample = as_sample(next((vote for vote in votes if vote.index == caller.index), votes[-1]))
+        if sample.error:
+            raise NoVerdict(sample.error)
+        output = Output(sample.output, usage=sample.usage, usd=sample.usd, served=sample.served)
+        return Attempt(output, verdicts=sample.checks, answered=False)
+
+
+def prepared_suite(
+    results: Iterable[MarkedResult], absent: Iterable[str], settings: Settings
+) -> PreparedSuite:
+    """`absent` names the baseline's tests that still exist but did not run. They stay in it."""
+    by_id = {result.id: result for result in results}
+    cases = [Case(id=each.id, vars=each.vars, where=each.where) for each in by_id.values()]
+    suite = Suite(
+        name=NAME,
+        target=_Tests(by_id),
+        cases=cases + [Case(id=name) for name in absent],
+        gate=settings.gate,
+        baseline=settings.baseline,
+    )
+    return PreparedSuite(suite, Options(ids=by_id.keys()))
+
+
+def as_sample(vote: Vote) -> Sample:
+    return structs.replace(vote.runs[vote.telling], index=vote.index)
+
+
+def blank_result(item: pytest.Item, marking: Marking, *, compared: bool) -> MarkedResult:
+    """Only a test that is `compared` with a baseline needs its code read."""
+    parameters = item.callspec.params if hasattr(item, "callspec") else {}
+    function = getattr(item, "function", None)
+    code = _code_of(function) if compared and function else ""
+    file, line, _ = item.location
+    return MarkedResult(
+        item.nodeid,
+        {name: _as_data(value) for name, value in parameters.items()},
+        Where(file.replace("\\", "/"), None if line is None else line + 1),
+        f"test:{fingerprint(code, marking.samples, marking.passes)}",
+        [],
+        marking.critical,
+    )
+
+
+@cache
+def _code_of(function: Callable[..., Any]) -> str:
+    """Its statements, whatever their layout. Decorators stay out, so that a new parameter edits no other."""
+    try:
+        source = inspect.getsource(function)
+        # The `if` lets an indented definition parse.
+        tree = ast.parse(f"if True:\n{source}" if source[0].isspace() else source)
+    except (OSError, TypeError, SyntaxError):
+        return ""
+    found = next((n for n in ast.walk(tree) if isinstance(n, ast.FunctionDef | ast.AsyncFunctionDef)), None)
+    if found is None:
+        return source
+    return "\n".join(map(ast.unparse, found.body[ast.get_docstring(found) is not None :]))
+
+
+def _as_data(value: Any, depth: int = 0) -> Any:
+    """A parameter, as far as it is plain data. Anything else has no spelling that holds between runs."""
+    if isinstance(value, str):
+        return str.encode(value, errors="replace").decode()
+    if value is None or type(value) in (bool, int, float):
+        return value
+    if depth < _DEEPEST and isinstance(value, list | tuple):
+        return [_as_data(item, depth + 1) for item in value]
+    if depth < _DEEPEST and isinstance(value, dict):
+        return {str(_as_data(key)): _as_data(item, depth + 1) for key, item in value.items()}
+    if depth < _DEEPEST and hasattr(type(value), "__dataclass_fields__"):
+        return _as_data({name: getattr(value, name, None) for name in value.__dataclass_fields__}, depth + 1)
+    return f"<{type(value).__name__}>"

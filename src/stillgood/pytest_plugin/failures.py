@@ -1,0 +1,33 @@
+"""Tells a model's bad answer from a test that broke."""
+
+from collections.abc import Sequence
+from traceback import walk_tb
+
+import pytest
+
+from stillgood.core.errors import NoVerdict, SuiteError, describe
+from stillgood.engine.arguments import FailsOn
+from stillgood.targets.function import is_listed
+
+_MACHINERY = ("_pytest.fixtures", "pytest_timeout")
+_UNITTEST_FIXTURES = ("setUp", "tearDown", "asyncSetUp", "asyncTearDown")
+
+
+def is_failure(error: BaseException, fails_on: Sequence[FailsOn]) -> bool:
+    """Whether `error`, raised by a test's body, is one that a pass rate or baseline may forgive."""
+    frames = [(f.f_globals.get("__name__"), f.f_code.co_name) for f, _ in walk_tb(error.__traceback__)]
+    if any(module in _MACHINERY or name in _UNITTEST_FIXTURES for module, name in frames):
+        return False
+    if isinstance(error, BaseExceptionGroup):
+        return all(is_failure(inner, fails_on) for inner in error.exceptions)
+    if isinstance(error, pytest.fail.Exception):
+        # pytest itself fails an async test that no plugin can run.
+        return all(module != "_pytest.python" for module, _ in frames[-2:])
+    if isinstance(error, NoVerdict | SuiteError):
+        return False
+    return isinstance(error, AssertionError) or is_listed(error, fails_on)
+
+
+def reason_for(error: BaseException) -> str:
+    plain = isinstance(error, AssertionError | pytest.fail.Exception) and str(error)
+    return (plain or describe(error)).encode(errors="replace").decode()

@@ -1,0 +1,48 @@
+"""How a test's reports look to pytest and its other plugins."""
+
+from collections.abc import Callable
+from io import StringIO
+from typing import Any
+
+import pytest
+
+from stillgood.core.privacy import mask
+from stillgood.reports.terminal.screen import Screen, in_ci
+
+TOLERATED = "stillgood tolerates this: "
+
+
+def drawn(draw: Callable[[Screen], object], *, colour: bool = False) -> str:
+    stream = StringIO()
+    draw(Screen(stream, colour=colour))
+    return stream.getvalue()
+
+
+def tolerate(report: pytest.TestReport, why: str) -> None:
+    """As an expected failure, the one kind that pytest, JUnit and other plugins all show but do not count."""
+    report.outcome, report.wasxfail = "skipped", TOLERATED + mask(why)
+
+
+def fail(report: pytest.TestReport, why: str) -> None:
+    vars(report).pop("wasxfail", None)
+    if report.failed:
+        add_section(report, "stillgood", why)
+    else:
+        report.outcome, report.longrepr = "failed", why
+
+
+def add_section(report: pytest.TestReport, title: str, text: str) -> None:
+    """Within the failure itself, since JUnit leaves out a report's other sections."""
+    failure: Any = report.longrepr
+    if hasattr(failure, "addsection"):
+        failure.addsection(title, text)
+    else:
+        report.longrepr = f"{report.longreprtext}\n\n--- {title} ---\n{text}"
+
+
+def mask_if_posted(report: pytest.TestReport, config: pytest.Config) -> None:
+    """A traceback quotes answers, and a CI log or a JUnit file is seen by many."""
+    if report.failed and (in_ci() or config.getoption("xmlpath", None)):
+        text = report.longreprtext
+        if (masked := mask(text)) != text:
+            report.longrepr = masked
