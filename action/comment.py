@@ -72,8 +72,8 @@ def main() -> None:
     except OSError as error:
         if isinstance(error, HTTPError) and error.code == 403:
             print(
-                "::notice::No comment: GitHub refused the token. A fork's is read-only; elsewhere, give the job "
-                "`pull-requests: write`. The report is in this run's summary."
+                "::notice::No comment: GitHub refused the token. A fork's is read-only; elsewhere, "
+                "give the job `pull-requests: write`. The report is in this run's summary."
             )
         else:
             print(f"::warning::The comment could not be posted: {error}")

@@ -262,3 +262,9 @@ def test_a_long_answer_on_disk_is_cut_and_says_so(tmp_path, name):
     write_report(sample_runs.run_of(suite), tmp_path / name)
     assert "… (1,000,000 characters in all)" in (tmp_path / name).read_text(encoding="utf-8")
     assert (tmp_path / name).stat().st_size < 150_000
+
+
+def test_a_shard_does_not_pass_for_the_whole(project):
+    recorded(project, ["yes"] * 8)
+    assert project.cli("run", "--shard", "1/2", "--report", "r.md").code == 0
+    assert "Shard 1 of 2" in project.read("r.md")

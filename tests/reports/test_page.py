@@ -138,7 +138,8 @@ def test_a_word_diff_loses_nothing_and_keeps_the_same_words_on_both_sides(visit)
     words = ["a", "b", "cat", " ", " ", "\n", ",", "你", "🙂"]
     pairs = [["".join(choose.choices(words, k=choose.randint(0, 25))) for _ in "ab"] for _ in range(300)]
     pairs.append(["a b " * 5000, "b, a " * 5000])
-    script = "pairs => pairs.map(pair => wordDiff(...pair).map(side => side.map(p => [!p.nodeType, p.textContent ?? p])))"
+    script = """pairs => pairs.map(pair => wordDiff(...pair).map(
+        side => side.map(piece => [!piece.nodeType, piece.textContent ?? piece])))"""
     for pair, sides in zip(pairs, visit(sample_runs.agent()).evaluate(script, pairs), strict=True):
         assert ["".join(text for _, text in side) for side in sides] == pair
         before, now = ("".join(text for kept, text in side if kept).replace(" ", "") for side in sides)
@@ -179,3 +180,11 @@ def test_view_hands_the_last_run_or_a_report_to_the_browser(project):
     for arguments in (["stillgood.yaml"], ["missing.json"], ["r.json", "-o", "r.json"]):
         assert project.cli("view", "--no-open", *arguments).code == 2
     assert project.read("r.json") == before
+
+
+def test_a_golden_shows_its_word_diff(project, visit):
+    project.write("golden/a.txt", "Return it within 30 days.")
+    cases = [{"id": "a", "vars": {"a": "Return it within 14 days."}}]
+    project.suite(output="{{ a }}", cases=cases, checks=[{"golden": "golden", "name": "wording"}])
+    assert project.cli("run", "--report", "r.html").code == 1
+    expect(visit().locator(".why").locator("del, ins")).to_have_text(["30", "14"])

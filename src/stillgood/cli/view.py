@@ -29,9 +29,9 @@ def command(report: Path | None, output: Path | None, no_open: bool) -> None:
     state = find_state(Path())
     if output and output.suffix.lower() != ".html":
         raise SuiteError(f"cannot write the page to {shown(output)}. Name a file ending in .html.")
-    if report is None and not (report := last_run_path(state)).exists():
+    if report is None and not last_run_path(state).exists():
         raise SuiteError("there is no run to show yet. Run `stillgood run`, or name a JSON report.")
-    run = read_report(report)
+    run = read_report(report or last_run_path(state))
     if output is None:
         output = state / "report.html"
         try:

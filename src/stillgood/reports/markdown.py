@@ -82,8 +82,11 @@ def _heading(run: Run, detail: _Detail) -> Iterator[str]:
 
 
 def _suite(suite: SuiteResult, detail: _Detail) -> Iterator[str]:
-    yield f"### {_ICONS[suite.verdict]} {code(suite.name)}"
-    yield from (f"**{prose(reason)}**" for reason in suite.reasons[:10])
+    if suite.comparison:
+        yield f"### {code(suite.name)}"
+    else:
+        yield f"### {_ICONS[suite.verdict]} {code(suite.name)}"
+        yield from (f"**{prose(reason)}**" for reason in suite.reasons[:10])
     facts = [code(suite.version.tested)] if suite.version.tested else []
     facts += [summary.status_counts(suite.cases), *summary.rate_facts(suite)]
     yield " · ".join(facts + ([f"against {code(suite.reference.source)}"] if suite.reference else []))

@@ -183,7 +183,9 @@ def instruction_states(coverage: Coverage) -> Counter[str]:
 def run_notes(run: Run) -> list[str]:
     stopped = [f"Stopped early: {run.stopped}"] if run.stopped else []
     partial = ["Partial run: only some of the cases were selected."] if run.partial else []
-    return [*stopped, *partial, *run.notes]
+    shard = run.shard
+    part = [f"Shard {shard.number} of {shard.of}: `merge` gives the verdict of the whole."] if shard else []
+    return [*stopped, *partial, *part, *run.notes]
 
 
 def comparison_text(comparison: Comparison) -> str:

@@ -24,21 +24,32 @@ function messageBlock({ role, text, reasoning, calls, tool, failed, images, wron
 }
 
 /** A golden's reason marks its words as `[-removed-]` and `{+added+}`. */
-function reasonText({ name, reason }) {
-  if (!name.startsWith("golden")) return reason;
+function reasonText(reason) {
+  if (!reason.startsWith("differs from ")) return reason;
   const tags = { "[": "del", "{": "ins" };
-  return reason.split(/(\[-.*?-\]|\{\+.*?\+\})/s).map((part, at) => (at % 2 ? h(tags[part[0]], null, part.slice(2, -2)) : part));
+  return reason
+    .split(/(\[-.{1,999}?-\]|\{\+.{1,999}?\+\})/s)
+    .map((part, at) => (at % 2 ? h(tags[part[0]], null, part.slice(2, -2)) : part));
 }
 
 function checkRow(verdict) {
   const score = verdict.score != null && `score ${Number(verdict.score.toPrecision(3))}`;
   const notes = dotted([verdict.critical && "critical", score]);
-  const reason = h("span.why", null, reasonText(verdict), notes && muted(verdict.reason ? ` · ${notes}` : notes));
+  const reason = h(
+    "span.why",
+    null,
+    reasonText(verdict.reason),
+    notes && muted(verdict.reason ? ` · ${notes}` : notes),
+  );
   return h("li", null, icon(verdict.outcome), h("span.check", null, verdict.name), reason);
 }
 
 function sideBySide(labels, before, now) {
-  return h("div.sides", null, wordDiff(before, now).map((side, at) => field(labels[at], textBlock(side))));
+  return h(
+    "div.sides",
+    null,
+    wordDiff(before, now).map((side, at) => field(labels[at], textBlock(side))),
+  );
 }
 
 function answerBlock(item, sample, verdicts) {
@@ -47,7 +58,8 @@ function answerBlock(item, sample, verdicts) {
   const answered = sample.turns ? null : callBlocks(sample.calls);
   if (item.before != null) return [sideBySide(["Before", "Now"], item.before, answer), answered];
   const unequal = verdicts.some(({ name, outcome }) => name === "equals" && outcome === "fail");
-  if (unequal && item.expected != null) return [sideBySide(["Expected", "Answer"], item.expected, answer), answered];
+  if (unequal && item.expected != null)
+    return [sideBySide(["Expected", "Answer"], item.expected, answer), answered];
   return (answer || !sample.turns) && field("Answer", (answer || !answered) && textBlock(answer), answered);
 }
 
@@ -70,7 +82,11 @@ function samplesBlock(item) {
     replace(shown, sampleBlock(item, item.samples[chosen]));
   };
   const buttons = item.samples.map(({ outcome }, at) => {
-    const attributes = { type: "button", "aria-label": `Sample ${at + 1}: ${OUTCOMES[outcome].word}`, click: () => show(at) };
+    const attributes = {
+      type: "button",
+      "aria-label": `Sample ${at + 1}: ${OUTCOMES[outcome].word}`,
+      click: () => show(at),
+    };
     return h("button.chip", attributes, icon(outcome), String(at + 1));
   });
   show(item.telling ?? 0);
@@ -80,14 +96,23 @@ function samplesBlock(item) {
 function caseBody(item) {
   const inputs = (item.inputs ?? []).map(([name, text]) => field(["Input ", muted(name)], textBlock(text)));
   const prompt = item.prompt?.map((place) => messageBlock(data.messages[place]));
-  const facts = [item.where, ...(item.tags ?? []).map((tag) => `#${tag}`), item.replayed && "replayed from the cache"];
+  const facts = [
+    item.where,
+    ...(item.tags ?? []).map((tag) => `#${tag}`),
+    item.replayed && "replayed from the cache",
+  ];
   return h(
     "div.body.stack",
     null,
     h("div.sides", null, inputs, item.expected != null && field("Expected", textBlock(item.expected))),
     samplesBlock(item),
     prompt && folded("Rendered prompt", h("ol.turns", null, prompt)),
-    h("p.small.closing", null, h("span", null, dotted(facts)), h("a", { href: linkTo(item) }, "Link to this case")),
+    h(
+      "p.small.closing",
+      null,
+      h("span", null, dotted(facts)),
+      h("a", { href: linkTo(item) }, "Link to this case"),
+    ),
   );
 }
 
@@ -95,7 +120,11 @@ function caseRow(item, open) {
   const { word, tone } = STATUSES[item.status];
   const why = data.verdicts[item.why];
   const gist = why ? `${why.name}: ${why.reason}` : item.samples?.[item.telling ?? 0].answer;
-  const facts = [run.suites.length > 1 && run.suites[item.suite].name, item.new && "new or edited", item.counts?.[0]];
+  const facts = [
+    run.suites.length > 1 && run.suites[item.suite].name,
+    item.new && "new or edited",
+    item.counts?.[0],
+  ];
   const summary = h(
     "summary",
     null,

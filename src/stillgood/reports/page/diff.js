@@ -24,7 +24,7 @@ function commonWords(a, b) {
       longest[i * width + j] = Math.max(kept, at(i + 1, j), at(i, j + 1));
     }
   }
-  for (let i = 0, j = 0; i < height - 1 && j < width - 1; ) {
+  for (let i = 0, j = 0; i < height - 1 && j < width - 1;) {
     if (at(i, j) === at(i + 1, j)) i++;
     else if (at(i, j) === at(i, j + 1)) j++;
     else inA[start + i++] = inB[start + j++] = 1;
@@ -52,7 +52,8 @@ function wordDiff(before, now) {
 /** Lines as `[mark, text]`, where the mark is `@`, `-`, `+` or a space. */
 function lineDiff(lines) {
   const rows = [];
-  const row = (kind, mark, content) => h(`div.line.${kind}`, null, h("span.mark", null, mark), h("span", null, content));
+  const row = (kind, mark, content) =>
+    h(`div.line.${kind}`, null, h("span.mark", null, mark), h("span", null, content));
   let [removed, added] = [[], []];
   for (const [mark, text] of [...lines, []]) {
     if (mark === "-") removed.push(text);

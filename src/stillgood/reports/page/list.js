@@ -4,27 +4,32 @@ const PAGE_SIZE = 50;
 const NO_FILTER = { words: [], status: "", suite: "", tag: "", confused: null };
 const urgency = Object.keys(STATUSES);
 const ordered = cases.toSorted((a, b) => urgency.indexOf(a.status) - urgency.indexOf(b.status));
-const byName = new Map(cases.map((item) => [JSON.stringify([run.suites[item.suite].name, item.id]), item]));
-const findCase = (suite, id) => byName.get(JSON.stringify([suite, id]));
+const findCase = (suite, id) => cases.find((item) => item.id === id && run.suites[item.suite].name === suite);
 let filter = NO_FILTER;
 
+const complaints = data.verdicts.map(({ name, outcome, reason }) =>
+  outcome === "pass" ? "" : `${name}: ${reason}`,
+);
 for (const item of cases) {
-  const samples = (item.samples ?? []).map((sample) => [
-    sample.answer,
-    sample.error,
-    sample.calls,
-    sample.turns?.map((turn) => [turn.text, turn.calls]),
-    sample.checks?.map((place) => data.verdicts[place]).map(({ name, outcome, reason }) => outcome !== "pass" && [name, reason]),
-  ]);
-  const inputs = item.inputs?.map(([, text]) => text);
-  item.searched = present([item.id, item.tags, inputs, item.expected, item.before, samples]).join("\n").toLowerCase();
+  const texts = [item.id, item.tags, item.expected, item.before];
+  for (const [, text] of item.inputs ?? []) texts.push(text);
+  for (const { answer, error, calls, turns = [], checks = [] } of item.samples ?? []) {
+    texts.push(answer, error, calls);
+    for (const turn of turns) texts.push(turn.text, turn.calls);
+    for (const place of checks) texts.push(complaints[place]);
+  }
+  item.searched = texts.join("\n").toLowerCase();
 }
 
 function isConfused(item, { suite, check, expected, given }) {
   const same = (a, b) => a?.trim().toLowerCase() === b.toLowerCase();
   const gave = (place) => data.verdicts[place].name === check && same(data.verdicts[place].label, given);
   const scheduled = (item.samples ?? []).filter((sample) => !sample.followUp);
-  return run.suites[item.suite] === suite && same(item.expected, expected) && scheduled.some(({ checks }) => checks?.some(gave));
+  return (
+    run.suites[item.suite] === suite &&
+    same(item.expected, expected) &&
+    scheduled.some(({ checks }) => checks?.some(gave))
+  );
 }
 
 /** By everything but the status, so that the chips can count the others. */
@@ -38,8 +43,15 @@ function matches(item) {
 }
 
 function chooser(key, everything, names) {
-  const options = [h("option", { value: "" }, everything), names.map((name) => h("option", { value: name }, name))];
-  return h("select", { "aria-label": `Filter by ${key}`, change: ({ target }) => narrow({ [key]: target.value }) }, options);
+  const options = [
+    h("option", { value: "" }, everything),
+    names.map((name) => h("option", { value: name }, name)),
+  ];
+  return h(
+    "select",
+    { "aria-label": `Filter by ${key}`, change: ({ target }) => narrow({ [key]: target.value }) },
+    options,
+  );
 }
 
 const search = h("input", {
@@ -51,7 +63,12 @@ const search = h("input", {
 const tags = [...new Set(cases.flatMap((item) => item.tags ?? []))].sort();
 const controls = present([
   search,
-  run.suites.length > 1 && chooser("suite", "All suites", run.suites.map((suite) => suite.name)),
+  run.suites.length > 1 &&
+    chooser(
+      "suite",
+      "All suites",
+      run.suites.map((suite) => suite.name),
+    ),
   tags.length > 0 && chooser("tag", "All tags", tags),
 ]);
 const chips = h("div.chips", { role: "group", "aria-label": "Filter by status" });
@@ -95,7 +112,10 @@ function drawList(start, opened) {
   const listed = found.filter((item) => !filter.status || item.status === filter.status);
   const page = listed.slice(start, start + PAGE_SIZE);
   drawChips(found);
-  replace(rows, page.length ? page.map((item) => caseRow(item, item === opened)) : h("p.empty", null, "No case matches."));
+  replace(
+    rows,
+    page.length ? page.map((item) => caseRow(item, item === opened)) : h("p.empty", null, "No case matches."),
+  );
   const range = listed.length > PAGE_SIZE ? `${number(start + 1)}–${number(start + page.length)} of ` : "";
   replace(position, `${range}${number(listed.length)} ${listed.length === 1 ? "case" : "cases"}`);
   const turn = (word, to) => {
@@ -103,7 +123,11 @@ function drawList(start, opened) {
       drawList(to);
       goTo(rows.firstChild);
     };
-    return h("button.chip", { type: "button", disabled: to < 0 || to >= listed.length ? "" : null, click }, word);
+    return h(
+      "button.chip",
+      { type: "button", disabled: to < 0 || to >= listed.length ? "" : null, click },
+      word,
+    );
   };
   replace(pager, range && [turn("Previous", start - PAGE_SIZE), turn("Next", start + PAGE_SIZE)]);
 }

@@ -1,22 +1,48 @@
 // Puts the page together, and listens for links and keys.
 
+const rank = (suite) => ["fail", "undecided", "pass"].indexOf(suite.verdict);
+const judged = run.suites.filter((suite) => !suite.comparison).sort((a, b) => rank(a) - rank(b));
 const sections = present([
   section("comparison", "Comparison", comparisonCards()),
-  section("suites", run.suites.length > 1 ? "Suites" : "Suite", run.suites.filter((suite) => !suite.comparison).map(suiteCard)),
+  section("suites", run.suites.length > 1 ? "Suites" : "Suite", judged.map(suiteCard)),
   section("coverage", "Coverage", run.suites.map(coverageCard)),
   section("cases", "Cases", caseList),
-  section("accuracy", "Accuracy", run.suites.map((suite) => suite.confusions.map((each) => confusionCard(suite, each)))),
+  section(
+    "accuracy",
+    "Accuracy",
+    run.suites.map((suite) => suite.confusions.map((each) => confusionCard(suite, each))),
+  ),
   section("history", "History", run.suites.map(trendCard)),
 ]);
 const key = (name) => h("kbd", null, name);
 
 document.title = `${run.headline} · stillgood`;
 replace(document.querySelector("main"), verdictCard(), sections);
-replace(document.querySelector("nav"), sections.map((each) => h("a", { href: `#${each.id}` }, each.firstChild.textContent)));
+replace(
+  document.querySelector("nav"),
+  sections.map((each) => h("a", { href: `#${each.id}` }, each.firstChild.textContent)),
+);
 replace(
   document.querySelector("footer"),
-  h("span.keys", null, key("/"), " search  ", key("j"), " ", key("k"), " next and previous case  ", key("Enter"), " open"),
-  h("span", null, run.masked ? "Personal data and secrets are masked." : "Nothing is masked. Take care where you share this file."),
+  h(
+    "span.keys",
+    null,
+    key("/"),
+    " search  ",
+    key("j"),
+    " ",
+    key("k"),
+    " next and previous case  ",
+    key("Enter"),
+    " open",
+  ),
+  h(
+    "span",
+    null,
+    run.masked
+      ? "Personal data and secrets are masked."
+      : "Nothing is masked. Take care where you share this file.",
+  ),
 );
 drawList(0, ordered[0]?.status !== "pass" && ordered[0]);
 
@@ -42,6 +68,8 @@ addEventListener("keydown", (event) => {
 
 document.getElementById("theme").addEventListener("click", () => {
   const { style } = document.documentElement;
-  const dark = style.colorScheme ? style.colorScheme === "dark" : matchMedia("(prefers-color-scheme: dark)").matches;
+  const dark = style.colorScheme
+    ? style.colorScheme === "dark"
+    : matchMedia("(prefers-color-scheme: dark)").matches;
   style.colorScheme = dark ? "light" : "dark";
 });

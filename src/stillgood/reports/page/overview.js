@@ -17,13 +17,22 @@ function statusCounts(items) {
 function verdictCard() {
   const counts = statusCounts(cases);
   const several = run.suites.length > 1;
-  const reasons = run.suites.flatMap((suite) => suite.reasons.map((text) => (several ? `${suite.name}: ${text}` : text)));
+  const reasons = run.suites.flatMap((suite) =>
+    suite.reasons.map((text) => (several ? `${suite.name}: ${text}` : text)),
+  );
   const plural = (status, count) => (count > 1 && ["error", "suspect"].includes(status) ? "s" : "");
   const stats = counts.map(([status, count]) => {
     const { word, tone } = STATUSES[status];
-    return h(`div.stat.${tone}`, null, h("strong", null, number(count)), word.toLowerCase() + plural(status, count));
+    return h(
+      `div.stat.${tone}`,
+      null,
+      h("strong", null, number(count)),
+      word.toLowerCase() + plural(status, count),
+    );
   });
-  const segments = counts.map(([status, count]) => h(`span.${STATUSES[status].tone}`, { style: { "flex-grow": count } }));
+  const segments = counts.map(([status, count]) =>
+    h(`span.${STATUSES[status].tone}`, { style: { "flex-grow": count } }),
+  );
   return h(
     `div.card.verdict.${OUTCOMES[run.verdict].tone}`,
     null,
@@ -37,7 +46,9 @@ function verdictCard() {
 function comparisonCards() {
   const suites = run.suites.filter((suite) => suite.comparison);
   if (!suites.length) return null;
-  const [prompts, models] = ["prompt", "model"].map((key) => [...new Set(suites.map((suite) => suite.comparison[key]))]);
+  const [prompts, models] = ["prompt", "model"].map((key) => [
+    ...new Set(suites.map((suite) => suite.comparison[key])),
+  ]);
   const cell = (prompt, model) => {
     const suite = suites.find(({ comparison }) => comparison.prompt === prompt && comparison.model === model);
     if (!suite) return h("td.none", null, "·");
@@ -52,8 +63,15 @@ function comparisonCards() {
       [detail, ...suite.notes].map((note) => note && h("p.small", null, note)),
     );
   };
-  const rows = prompts.map((prompt) => [h("th", { scope: "row" }, prompt), models.map((model) => cell(prompt, model))]);
-  const matrix = h("div.card", null, scroller("Prompts by models", table("grid", ["Prompt", ...models], rows)));
+  const rows = prompts.map((prompt) => [
+    h("th", { scope: "row" }, prompt),
+    models.map((model) => cell(prompt, model)),
+  ]);
+  const matrix = h(
+    "div.card",
+    null,
+    scroller("Prompts by models", table("grid", ["Prompt", ...models], rows)),
+  );
   return [matrix, differingCard(suites)];
 }
 
@@ -65,7 +83,11 @@ function differingCard(suites) {
     suites.map((suite) => {
       const item = findCase(suite.name, id);
       const answer = item?.samples?.[item.telling ?? 0].answer?.slice(0, 120) ?? "(no answer)";
-      return h("td", null, item && h("a.brief", { href: linkTo(item) }, icon(item.status), h("span", null, answer)));
+      return h(
+        "td",
+        null,
+        item && h("a.brief", { href: linkTo(item) }, icon(item.status), h("span", null, answer)),
+      );
     }),
   ]);
   const count = ids.length > MOST_DIFFERING ? `${MOST_DIFFERING} of ${number(ids.length)}` : ids.length;
@@ -74,8 +96,16 @@ function differingCard(suites) {
 }
 
 function blameBlock({ summary, edits }) {
-  const lines = edits.flatMap(([place, removed, added]) => [["@", place], ["-", removed], ["+", added]]);
-  return [h("h4", null, "Blame"), h("p", null, summary), lines.length > 0 && lineDiff(lines.filter(([, text]) => text))];
+  const lines = edits.flatMap(([place, removed, added]) => [
+    ["@", place],
+    ["-", removed],
+    ["+", added],
+  ]);
+  return [
+    h("h4", null, "Blame"),
+    h("p", null, summary),
+    lines.length > 0 && lineDiff(lines.filter(([, text]) => text)),
+  ];
 }
 
 function suiteCard(suite) {
@@ -91,27 +121,53 @@ function suiteCard(suite) {
       suite.diff.length > 0 && lineDiff(suite.diff),
     ],
     suite.blame && blameBlock(suite.blame),
-    suite.notes.length > 0 && h("div.notes", null, suite.notes.map((note) => h("p.small", null, note))),
+    suite.notes.length > 0 &&
+      h(
+        "div.notes",
+        null,
+        suite.notes.map((note) => h("p.small", null, note)),
+      ),
   );
 }
 
 function coverageCard(suite) {
   if (!suite.coverage) return null;
   const count = (state) => number(suite.instructions[state] ?? 0);
-  const detail = h("p.small", { "aria-live": "polite" }, "Point at a passage, or tab to it, to see what protects it.");
+  const detail = h(
+    "p.small",
+    { "aria-live": "polite" },
+    "Point at a passage, or tab to it, to see what protects it.",
+  );
   const passage = ({ text, state, tokens, by }) => {
     if (!PASSAGES[state]) return text;
-    const noticed = by.slice(0, MOST_NOTICED).map(([id, check]) => `${id} (${check})`).join(", ");
+    const noticed = by
+      .slice(0, MOST_NOTICED)
+      .map(([id, check]) => `${id} (${check})`)
+      .join(", ");
     const rest = by.length > MOST_NOTICED ? ` and ${number(by.length - MOST_NOTICED)} more` : "";
-    const why = state === "unprotected" ? ": no test notices when it is removed" : noticed && ` by ${noticed}${rest}`;
+    const why =
+      state === "unprotected" ? ": no test notices when it is removed" : noticed && ` by ${noticed}${rest}`;
     const title = dotted([PASSAGES[state].word + why, tokens && `${number(tokens)} tokens`]);
     const explain = () => replace(detail, title);
-    return h(`mark.${PASSAGES[state].tone}`, { tabindex: 0, title, focus: explain, pointerenter: explain }, text);
+    return h(
+      `mark.${PASSAGES[state].tone}`,
+      { tabindex: 0, title, focus: explain, pointerenter: explain },
+      text,
+    );
   };
   const parts = [...new Set(suite.coverage.map(({ part }) => part))].map((name) => [
     h("h4.file", null, name),
     h("pre.text.passages", null, suite.coverage.filter(({ part }) => part === name).map(passage)),
   ]);
-  const legend = Object.entries(PASSAGES).map(([state, { word, tone }]) => h(`mark.${tone}`, null, `${word}: ${count(state)}`));
-  return h("div.card.padded", null, run.suites.length > 1 && h("h3", null, suite.name), h("p.legend", null, legend), parts, detail);
+  const legend = Object.entries(PASSAGES).map(([state, { word, tone }]) =>
+    h(`mark.${tone}`, null, `${word}: ${count(state)}`),
+  );
+  return h(
+    "div.card.padded",
+    null,
+    run.suites.length > 1 && h("h3", null, suite.name),
+    h("p.legend", null, legend),
+    parts,
+    detail,
+  );
 }
