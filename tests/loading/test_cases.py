@@ -53,6 +53,9 @@ FORMS = {
     "padded-title.csv": ("Tickets,,\n,,\n" + CLEAN).encode(),
     "CAPITALS.CSV": CLEAN.replace("id,text,expected", "ID, Text ,Expected").encode(),
     "indexed.csv": table([("", *HEADER), *((n, *row) for n, row in enumerate(ROWS))]).encode(),
+    "pasted.csv": f"```csv\n{CLEAN}```\n".encode(),
+    "really-an-array.jsonl": json.dumps(RECORDS, indent=1).encode(),
+    "really-lines.json": "\n".join(map(json.dumps, RECORDS)).encode(),
     "tabs.tsv": table([HEADER, *ROWS], delimiter="\t").encode(),
     "book.xlsx": workbook([["Notes"]], [["Tickets"], [], HEADER, *ROWS]),
     "lines.jsonl": ("\ufeff" + "\r\n\r\n".join(map(json.dumps, RECORDS))).encode(),
@@ -87,6 +90,7 @@ def test_random_tables_survive_any_separator(project):
     [
         ("c.csv", "id,text\na,fine\nb,one,too many\n", "c.csv:3: row 3 has 3 cells"),
         ("c.csv", "text\nHello, world\n", "c.csv:2: row 2 has 2 cells"),
+        ("c.csv", "id,text\na,b\nExported on Monday\n", "c.csv:3: row 3 has one cell"),
         ("c.csv", "id,text\n", "no cases ran"),
         ("c.csv", 'id,text\na,"never closed\nb,lost\n', "c.csv:2: a quoted cell is not closed"),
         ("c.csv", "text,Text\na,b\n", "two columns are named"),

@@ -20,5 +20,8 @@ def parse_json_file(text: str, where: Where) -> Any:
         cause, line = f"{error.msg.lower().removesuffix(' at')} at column {error.colno}", error.lineno
     except (RecursionError, ValueError):
         pass
-    remedy = f"JSON needs double quotes, no trailing commas and at most {limits.NESTING} levels."
+    remedy = (
+        f"JSON has double quotes, at most {limits.NESTING} levels, "
+        "and no comment, code fence or trailing comma."
+    )
     raise SuiteError(f"broken JSON: {cause}. {remedy}", Where(where.file, (where.line or 1) + line - 1))

@@ -1,5 +1,6 @@
 """Rows of named values from any file that holds one record a row."""
 
+import re
 from collections.abc import Collection, Iterator
 from pathlib import Path
 from typing import Any
@@ -17,13 +18,18 @@ SUFFIXES = (*TEXT_SUFFIXES, *SHEET_SUFFIXES, *LINE_SUFFIXES, ".json")
 def read_records(path: Path, known: Collection[str], sheet: str | None = None) -> Iterator[Row]:
     """CSV, TSV, a spreadsheet, JSONL or a JSON array. See `read_table` for `known`."""
     suffix, file = path.suffix.lower(), shown(path)
-    if suffix in LINE_SUFFIXES:
-        for number, line in enumerate(read_text(path).split("\n"), 1):
+    text = read_text(path) if suffix in (*LINE_SUFFIXES, ".json") else ""
+    # The two are often saved under each other's name.
+    one_a_line = (
+        not re.match(r"\s*\[", text) if suffix in LINE_SUFFIXES else re.match(r"\s*\{.*\}\s*\n\{", text)
+    )
+    if text and one_a_line:
+        for number, line in enumerate(text.split("\n"), 1):
             if line.strip():
                 where = Where(file, number)
                 yield where, _record(parse_json_file(line, where), where)
-    elif suffix == ".json":
-        where, text = Where(file), read_text(path)
+    elif suffix in (*LINE_SUFFIXES, ".json"):
+        where = Where(file)
         rows = parse_json_file(text, Where(file, 1)) if text.strip() else []
         if not isinstance(rows, list):
             raise SuiteError(

@@ -20,6 +20,7 @@ Row = tuple[Where, dict[str, Any]]
 
 _SEPARATORS = ",;\t|"
 _SEPARATOR_LINE = re.compile(r'"?sep=(.)"?\n', re.IGNORECASE)
+_FENCED = re.compile(r"```\w*(\n.*\n)```\s*", re.DOTALL)
 _HEADER_WITHIN = 20
 _MOST_CELLS = 20_000_000
 
@@ -39,6 +40,12 @@ def read_table(path: Path, known: Collection[str], sheet: str | None = None) -> 
         if cells == top[position][1] and len(header) > 1:
             continue  # The header again, where files were joined.
         where = Where(file, number)
+        if len(cells) == 1 < len(header):
+            raise SuiteError(
+                f"row {number} has one cell, but the header has {len(header)}. "
+                "Remove the row if it is a note, or give it all its separators.",
+                where,
+            )
         if len(cells) > len(header) and any(cell.strip() for cell in cells[len(header) :]):
             raise SuiteError(
                 f"row {number} has {len(cells)} cells, but the header has {len(header)}. "
@@ -90,6 +97,8 @@ def _header_position(top: list[Line], known: Collection[str]) -> int:
 def _text_lines(path: Path, known: Collection[str]) -> Iterator[Line]:
     text, file = read_text(path), shown(path)
     csv.field_size_limit(max(csv.field_size_limit(), limits.FILE_BYTES))
+    if fenced := _FENCED.fullmatch(text):
+        text = fenced[1]
     if declared := _SEPARATOR_LINE.match(text):
         text, separators = text[declared.end() - 1 :], declared[1]
     else:

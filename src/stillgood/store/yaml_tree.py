@@ -75,6 +75,8 @@ def parse_yaml(text: str, where: Where) -> Any:
         near = f" (begun on line {(where.line or 1) + error.context_mark.line})" if error.context_mark else ""
         cause = f"{error.problem}{f', {error.context}{near}' if error.context else ''}"
         remedy = "Indent with spaces, and quote text that holds `: ` or `#`, or begins with a symbol."
+        if "\xa0" in text:
+            remedy = "The file holds no-break spaces, as copied text often does. Replace them with spaces."
         raise SuiteError(f"broken YAML: {cause}. {remedy}", Where(where.file, line)) from None
     except yaml.YAMLError:
         raise SuiteError("broken YAML: it holds a control character. Remove it.", Where(where.file)) from None
