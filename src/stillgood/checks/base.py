@@ -1,7 +1,7 @@
 """What a check is."""
 
 from collections.abc import Awaitable, Callable
-from typing import TYPE_CHECKING, Any, ClassVar, Self
+from typing import TYPE_CHECKING, Any, ClassVar, Self, TypeVar
 
 from msgspec import Struct, structs
 
@@ -12,6 +12,9 @@ from stillgood.store.files import Folder
 
 if TYPE_CHECKING:
     from stillgood.checks.answer import Answer
+    from stillgood.models.encoders import Encoder, Purpose
+
+T = TypeVar("T")
 
 BUILT_IN: dict[str, type["Check"]] = {}
 
@@ -23,6 +26,29 @@ class Setup(Struct):
     judge_model: ModelSpec | None = None
     answer_variables: frozenset[str] = frozenset()
     """The case variables that hold a recorded answer, and so are no input."""
+    accepted_answer: Callable[[Case], str | None] = lambda case: None
+    """The answer that the baseline has for a case."""
+    updating: str = "`stillgood run --update`"
+    """How the user updates goldens, for a reason to say."""
+    opened: dict[Any, Any] = {}
+
+    def once(self, key: Any, make: Callable[[], T]) -> T:
+        """Something that all of the suite's checks share."""
+        if key not in self.opened:
+            self.opened[key] = make()
+        shared: T = self.opened[key]
+        return shared
+
+    def encoder(self, purpose: "Purpose", model: str | ModelSpec | None) -> "Encoder":
+        from stillgood.models.encoders import open_encoder
+
+        return self.once((purpose, repr(model)), lambda: open_encoder(purpose, model, self.folder.path))
+
+    @property
+    def judge_identity(self) -> Any:
+        """What decides the judge's verdicts. Its address and price do not."""
+        spec = self.judge_model
+        return spec and [spec.id, spec.temperature, spec.top_p, spec.seed, spec.reasoning_effort, spec.extra]
 
 
 class Finding(Struct, gc=False):
@@ -55,10 +81,6 @@ class Check(Struct, kw_only=True, omit_defaults=True, dict=True):
     """Given no value in its first field, it compares with the case's `expected`."""
     verbatim: ClassVar[tuple[str, ...]] = ()
     """Fields whose text is no template."""
-    judge_calls: ClassVar[int] = 0
-    """Model calls for each sample."""
-    per_case: ClassVar[bool] = False
-    """Its `identity` depends on the case, so that no two cases may share it."""
 
     at: str | None = None
     section: str | None = None
@@ -74,6 +96,21 @@ class Check(Struct, kw_only=True, omit_defaults=True, dict=True):
 
     def __invert__(self) -> Self:
         return structs.replace(self, negate=not self.negate)
+
+    @property
+    def judge_calls(self) -> int:
+        """Model calls for each sample."""
+        return 0
+
+    @property
+    def per_case(self) -> bool:
+        """Its `identity` depends on the case, so that no two cases may share it."""
+        return False
+
+    @property
+    def picks_parts(self) -> bool:
+        """`test` is given the whole answer, and applies `at` and `section` itself."""
+        return False
 
     @property
     def typed_key(self) -> str:

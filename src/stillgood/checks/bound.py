@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 
 from stillgood.checks.answer import Answer
 from stillgood.checks.base import Check, Finding, Missing
-from stillgood.checks.parts import json_path, sections
+from stillgood.checks.parts import json_path, parts_of
 from stillgood.core.errors import NoVerdict, SuiteError, describe
 from stillgood.core.verdict import Outcome, Verdict
 
@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 class BoundCheck:
     """`when` is the condition that is still open once the case is known."""
 
-    __slots__ = ("_passed", "_path", "_when", "check", "key", "name")
+    __slots__ = ("_passed", "_when", "_whole", "check", "key", "name")
 
     def __init__(self, check: Check, key: str, when: "Expression | None") -> None:
         if check.section is not None and not check.section.strip():
@@ -25,7 +25,9 @@ class BoundCheck:
         self.key = key
         self.name = check.name or check.typed_key
         self._when = when
-        self._path = None if check.at is None else json_path(check.at)
+        if check.at is not None:
+            json_path(check.at)
+        self._whole = check.picks_parts or (check.at is None and check.section is None)
         self._passed = self.verdict("pass")
 
     def verdict(self, outcome: Outcome, reason: str = "") -> Verdict:
@@ -37,20 +39,14 @@ class BoundCheck:
         try:
             if self._when and not self._when.holds(answer.case, answer):
                 return self.verdict("skipped", f"`{check.when}` does not hold")
-            if self._path is None and check.section is None:
+            if self._whole:
                 found = check.test(answer)
                 if isinstance(found, Finding):
                     return self._conclude(found)
                 return self._judge_later(found, [])
-            return self._judge_parts(self._parts(answer))
+            return self._judge_parts(parts_of(check, answer))
         except Exception as error:
             return self._stopped_by(error)
-
-    def _parts(self, answer: Answer) -> list[Answer]:
-        parts = [answer] if self.check.section is None else sections(answer, self.check.section)
-        if self._path is None:
-            return parts
-        return [match for part in parts for match in self._path.parts(part)]
 
     def _judge_parts(self, parts: list[Answer]) -> Verdict | Awaitable[Verdict]:
         verdict = self._passed

@@ -6,11 +6,19 @@ from functools import cache
 from typing import Any
 
 from stillgood.checks.answer import Answer
-from stillgood.checks.base import Missing
+from stillgood.checks.base import Check, Missing
 from stillgood.core.errors import SuiteError
 from stillgood.core.text import quoted
 
 _STEP = r"\.([^\W\d][\w-]*)|\[(0|-?[1-9][0-9]*)\]"
+
+
+def parts_of(check: Check, answer: Answer) -> list[Answer]:
+    """What the check's `section` and `at` pick. Raises `Missing`."""
+    parts = [answer] if check.section is None else sections(answer, check.section)
+    if check.at is None:
+        return parts
+    return [match for part in parts for match in json_path(check.at).parts(part)]
 
 
 def sections(answer: Answer, heading: str) -> list[Answer]:
@@ -52,6 +60,18 @@ class JsonPath:
                 raise self._missing(spell_path(self._steps[:depth]), value)
             value = value[step]
         return [(self.path, value)]
+
+    def blank(self, root: Any) -> None:
+        """Take every match out of `root`. In an array it leaves a null, so that no other item moves."""
+        places: list[Any] = [self._steps] if self._steps else [n.location for n in self._query.find(root)]
+        for *steps, last in places:
+            parent = root
+            for step in steps:
+                parent = parent[step] if _has(parent, step) else None
+            if isinstance(parent, dict):
+                parent.pop(last, None)
+            elif _has(parent, last):
+                parent[last] = None
 
     def _matches(self, root: Any) -> Iterator[tuple[str, Any]]:
         from jsonpath_rfc9535 import JSONPathNode

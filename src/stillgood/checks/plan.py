@@ -107,6 +107,11 @@ class CaseChecks:
         self._steps, self._case, self._from_model = steps, case, from_model
         self.keys, self.critical, self.judge_calls, self.is_empty = shared
 
+    @property
+    def bound(self) -> list[BoundCheck]:
+        """The checks that the case does not rule out."""
+        return [step for step in self._steps if isinstance(step, BoundCheck)]
+
     async def apply(self, output: Output, sent: Sequence[Message], caller: "Caller") -> list[Verdict]:
         """A verdict from each check, in order. A check that crashes gives an error verdict."""
         answer = Answer(output, sent, self._case, caller)

@@ -34,6 +34,8 @@ def _read_shard(
 @click.option(
     "--dry-run", is_flag=True, help="Show the requests, the calls and their cost, and send nothing."
 )
+@click.option("--update", is_flag=True, help="Write the goldens that are missing or no longer match.")
+@click.option("--prune", is_flag=True, help="After a full run, remove the goldens that belong to no case.")
 @click.option("--watch", is_flag=True, help="On each save, rerun what changed, last failures first.")
 @click.option("--shard", metavar="I/N", callback=_read_shard, help="Run part I of N, for `merge` to judge.")
 @common.report_option
@@ -53,6 +55,10 @@ def command(
     Each PATH is a suite file, or a folder to search for stillgood.yaml and NAME.stillgood.yaml.
     """
     load = partial(common.load, model=model, against=against)
+    if watch and (flags["update"] or flags["prune"]):
+        raise click.UsageError(
+            "--watch would change goldens on every save. Use `stillgood review` beside it."
+        )
     if dry_run:
         _dry_run(load(paths), flags, verbose)
         return
@@ -71,6 +77,8 @@ def command(
         from stillgood.engine.running import state_for
 
         options = common.options_from(flags | {"first": first})
+        if options.prune:
+            _require_all_owners(suites, state_for(suites, options).parent)
         run = common.in_session(suites, options, partial(judge, suites))
         common.publish(run, state_for(suites, options), reports, every=verbose)
         if not run.suites:
@@ -84,6 +92,26 @@ def command(
     watcher = Watcher(paths, load, run_once)
     watcher.watch(ignored=reports)
     raise click.exceptions.Exit(watcher.exit_code)
+
+
+def _require_all_owners(suites: Sequence["Suite"], root: Path) -> None:
+    """A golden that looks stale may belong to a suite that was not named."""
+    from contextlib import suppress
+
+    from stillgood.core.errors import SuiteError
+    from stillgood.loading.discovery import find_suites
+    from stillgood.store.files import read_text, shown
+
+    named = {suite.file.resolve() for suite in suites if suite.file}
+    every: set[Path] = set()
+    for folder in {root, Path(), *(file.parent for file in named)}:
+        with suppress(SuiteError):
+            every |= {file.resolve() for file in find_suites([folder])}
+    for other in sorted(every - named):
+        if re.search(r"\b(?:golden|against)\b", read_text(other)):
+            raise SuiteError(
+                f"--prune could remove goldens that {shown(other)} needs. Run it with the others."
+            )
 
 
 def _dry_run(suites: Sequence["Suite"], flags: dict[str, Any], verbose: bool) -> None:

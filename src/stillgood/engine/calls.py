@@ -1,9 +1,9 @@
 """One sample's calls: from the cache where possible, and saved as they arrive where not."""
 
 import asyncio
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Sequence
 from functools import partial
-from typing import TypeVar
+from typing import TYPE_CHECKING, TypeVar
 
 import msgspec
 
@@ -14,8 +14,13 @@ from stillgood.engine.progress import Meter
 from stillgood.engine.session import Session
 from stillgood.engine.wallet import Wallet
 from stillgood.models.base import Model
+from stillgood.models.caller import NotCached
 from stillgood.models.http import Http
 from stillgood.store.cache import cache_key
+
+if TYPE_CHECKING:
+    from stillgood.engine.batches import Batches
+    from stillgood.models.encoders import Encoder, Texts
 
 T = TypeVar("T")
 
@@ -40,6 +45,10 @@ class SampleCaller:
 
     async def ask_judge(self, model: Model, request: Request, read: Callable[[Output], T]) -> T:
         return read(await self._ask(model, request, self.session.progress.judge, read))
+
+    async def encode(self, encoder: "Encoder", items: Sequence["Texts"]) -> list[Sequence[float]]:
+        batches = await self.session.once((encoder, self.wallet), partial(self._batches, encoder))
+        return await batches.encode(items)
 
     async def call(self, lane: str, send: Callable[[Http], Awaitable[Output]], key: bytes | None) -> Output:
         session = self.session
@@ -79,7 +88,31 @@ class SampleCaller:
         finally:
             self._release(key)
 
-    async def _weights(self, model: Model, lane: Lane) -> str | None:
+    async def _batches(self, encoder: "Encoder") -> "Batches":
+        from stillgood.engine.batches import Batches
+
+        session = self.session
+        lane = session.dispatcher.lane(encoder.endpoint)
+        weights = await session.once((encoder, "weights"), partial(self._weights, encoder, lane))
+        return Batches(encoder, weights, session.cache, partial(self._encode, encoder, lane))
+
+    async def _encode(self, encoder: "Encoder", lane: Lane, batch: list["Texts"]) -> list[bytes]:
+        """A service's calls count with the judge's. Work on this machine is no call, and costs nothing."""
+        session = self.session
+        if session.options.offline and not encoder.is_on_disk:
+            raise NoVerdict(f"the result of {encoder.spec.id} is not in the cache, and the run is offline")
+
+        async def send() -> Output:
+            numbers, usage = await encoder.encode(batch, session.http)
+            return Output(usage=usage, raw=numbers)
+
+        await session.once((encoder, "warm"), partial(self._warm_up, encoder, lane))
+        if encoder.is_on_disk:
+            return list((await session.dispatcher.send(lane, send, self.wallet, Meter())).raw)
+        size = sum(len(text) for texts in batch for text in texts)
+        return list((await self._pay(lane, send, session.progress.judge, encoder, size)).raw)
+
+    async def _weights(self, model: "Model | Encoder", lane: Lane) -> str | None:
         """Where the weights cannot be asked for offline, they are taken to be those last seen."""
         cache, offline = self.session.cache, self.session.options.offline
         key = cache_key(model.endpoint, "last weights", 0, model.spec.id.encode())
@@ -92,7 +125,7 @@ class SampleCaller:
             return last.decode()
         return digest
 
-    async def _warm_up(self, model: Model, lane: Lane) -> None:
+    async def _warm_up(self, model: "Model | Encoder", lane: Lane) -> None:
         await self._getting_ready(lane, partial(model.warm_up, self.session.http))
 
     async def _getting_ready(self, lane: Lane, step: Callable[[], Awaitable[T]]) -> T:
@@ -119,7 +152,7 @@ class SampleCaller:
             return hit
         self.misses += 1
         if self.probe or session.options.offline:
-            raise NoVerdict("the answer is not in the cache, and the run is offline")
+            raise NotCached("the answer is not in the cache, and the run is offline")
         if session.dispatcher.stopped:
             raise NoVerdict(session.dispatcher.stopped)
         if key:
@@ -135,7 +168,7 @@ class SampleCaller:
         lane: Lane,
         send: Callable[[], Awaitable[Output]],
         meter: Meter,
-        model: Model | None = None,
+        model: "Model | Encoder | None" = None,
         size: int = 0,
     ) -> Output:
         reserved = await self.wallet.reserve(model, size)
@@ -151,7 +184,7 @@ class SampleCaller:
         return output
 
 
-def _price(output: Output, model: Model) -> float | None:
+def _price(output: Output, model: "Model | Encoder") -> float | None:
     if output.usd is None and output.usage:
         output.usd = model.cost(output.usage)
     return output.usd

@@ -23,6 +23,10 @@ class Options(Struct, kw_only=True, frozen=True):
     samples: int | None = None
     fresh: bool = False
     offline: bool = False
+    update: bool = False
+    """Write the goldens that are missing or no longer match."""
+    prune: bool = False
+    """Remove the goldens that belong to no case."""
     concurrency: int | None = None
     """Calls at once to each endpoint. Left alone, it adapts."""
     timeout: float = DEFAULT_TIMEOUT
@@ -33,6 +37,8 @@ class Options(Struct, kw_only=True, frozen=True):
     def __post_init__(self) -> None:
         if self.fresh and self.offline:
             raise SuiteError("`fresh` ignores the cache and `offline` uses nothing else. Choose one.")
+        if self.prune and (self.keywords or self.tags or self.ids is not None or self.shard):
+            raise SuiteError("`prune` needs a full run. Remove -k, --tag and --shard.")
         if self.samples is not None and not 1 <= self.samples <= limits.SAMPLES:
             raise SuiteError(f"`samples` must lie between 1 and {limits.SAMPLES:,}.")
         if self.shard and not 1 <= self.shard[0] <= self.shard[1]:

@@ -1,6 +1,7 @@
 """Validates a suite in full, before any call, and selects its cases."""
 
 from collections.abc import Sequence
+from functools import cached_property
 
 from msgspec import Struct, structs
 
@@ -12,7 +13,10 @@ from stillgood.core.errors import SuiteError, Where
 from stillgood.core.text import fingerprint
 from stillgood.engine.options import Options
 from stillgood.engine.suite import Suite
+from stillgood.models.base import Model
+from stillgood.store.baseline import Baseline, entry_name, read_baseline
 from stillgood.store.files import shown
+from stillgood.store.goldens import Goldens
 from stillgood.targets.base import Outline, Target
 
 
@@ -38,7 +42,9 @@ class PreparedSuite:
         self.where = Where(shown(suite.file)) if suite.file else None
         self.target = as_target(suite)
         self.gate = structs.replace(suite.gate, samples=options.samples) if options.samples else suite.gate
-        self.setup = Setup(suite.folder, suite.judge_model, self.target.answer_variables)
+        self.setup = Setup(
+            suite.folder, suite.judge_model, self.target.answer_variables, self._accepted_answer
+        )
         if not suite.cases:
             raise SuiteError("the suite has no cases, so nothing would be tested. Add one.", self.where)
         self.plan = CheckPlan(suite.checks, self.setup, from_model=self.target.from_model)
@@ -52,6 +58,18 @@ class PreparedSuite:
     def partial(self) -> bool:
         return len(self.selected) < len(self.all_cases)
 
+    @property
+    def goldens(self) -> list[Goldens]:
+        return [each for each in self.setup.opened.values() if isinstance(each, Goldens)]
+
+    @cached_property
+    def _baseline(self) -> Baseline | None:
+        return read_baseline(self.suite.baseline) if self.suite.baseline else None
+
+    def _accepted_answer(self, case: Case) -> str | None:
+        entry = self._baseline.cases.get(entry_name(case.id)) if self._baseline else None
+        return entry.answer if entry and entry.case == case_fingerprint(case, self.target) else None
+
     def _admit(self, case: Case) -> PreparedCase:
         try:
             outline = self.target.admit(case, self.setup)
@@ -59,6 +77,11 @@ class PreparedSuite:
             origin = f" ({case.where})" if error.where and case.where else ""
             message = f"case `{case.id}`{origin}: {error.message}"
             raise SuiteError(message, error.where or case.where or self.where) from None
+        if outline.keys and any("golden:" in key for key in outline.keys):
+            message = (
+                "a golden holds a case's last answer, not a step's. Move `golden` to the suite's `checks`."
+            )
+            raise SuiteError(message, case.where or self.where)
         checks = self.plan.for_case(case)
         if checks.is_empty and not outline.judges:
             message = f"no check applies to case `{case.id}`, so it could never fail. Add one under `checks`."
@@ -66,24 +89,32 @@ class PreparedSuite:
         return PreparedCase(case, checks, outline)
 
     def _require_prices(self) -> None:
-        unpriced = [model.spec.id for model in self.target.models if model.cost(Usage(1, 1)) is None]
-        judge = self.suite.judge_model
-        if judge and any(p.checks.judge_calls or p.outline.judge_calls for p in self.all_cases):
-            from stillgood.models.registry import open_model
-
-            if open_model(judge, self.suite.folder.path).cost(Usage(1, 1)) is None:
-                unpriced.append(judge.id)
-        elif not self.target.models and self.target.redrawable:
+        judged = any(each.checks.judge_calls or each.outline.judge_calls for each in self.all_cases)
+        if not judged and not self.target.models and self.target.redrawable:
             raise SuiteError(
                 "this target's cost is unknown, so no dollar budget can hold. Limit `calls` or `seconds`.",
                 self.where,
             )
-        if unpriced:
-            raise SuiteError(
-                f"a dollar budget cannot be kept, as the price of {unpriced[0]} is unknown. "
-                "Give the model `price: {input, output}`, in dollars per million tokens.",
-                self.where,
-            )
+        require_prices(self.setup, self.target.models, judged=judged, where=self.where)
+
+
+def require_prices(setup: Setup, models: Sequence[Model], *, judged: bool, where: Where | None) -> None:
+    """Of `models`, of those that the prepared checks use, and of the judge if anything is `judged`."""
+    from stillgood.models.encoders import Encoder
+    from stillgood.models.registry import open_model
+
+    paid: list[Model | Encoder] = [
+        *models,
+        *(each for each in setup.opened.values() if isinstance(each, Encoder)),
+    ]
+    if judged and setup.judge_model:
+        paid.append(open_model(setup.judge_model, setup.folder.path))
+    if unpriced := [model.spec.id for model in paid if model.cost(Usage(1, 1)) is None]:
+        raise SuiteError(
+            f"a dollar budget cannot be kept, as the price of {unpriced[0]} is unknown. "
+            "Give the model `price: {input, output}`, in dollars per million tokens.",
+            where,
+        )
 
 
 def prepare(suites: Sequence[Suite], options: Options) -> list[PreparedSuite]:

@@ -6,7 +6,7 @@ from collections.abc import Coroutine, Sequence
 from pathlib import Path
 from typing import Any, TypeVar
 
-from stillgood.core.run import Run, worst
+from stillgood.core.run import Run, SuiteResult, worst
 from stillgood.engine.options import Options
 from stillgood.engine.preparing import prepare
 from stillgood.engine.progress import spending
@@ -36,7 +36,13 @@ async def run_suites(suites: Sequence[Suite], session: Session) -> Run:
 def open_trials(suites: Sequence[Suite], options: Options) -> list[Trial]:
     """One for each suite with a selected case, whether or not that falls in this shard."""
     prepared = prepare(suites, options)
-    trials = [Trial(suite) for suite in prepared if suite.selected]
+    kind = Trial
+    if options.update:
+        from stillgood.engine.updating import UpdatingTrial, refuse_shared_goldens
+
+        refuse_shared_goldens(prepared)
+        kind = UpdatingTrial
+    trials = [kind(suite) for suite in prepared if suite.selected]
     compared = sum(trial.past is not None for trial in trials)
     for trial in trials:
         trial.evidence.share = 1 / max(compared, 1)
@@ -50,6 +56,8 @@ async def run_trials(trials: Sequence[Trial], session: Session) -> Run:
     await session.together([trial.run(session) for trial in ours])
     results = [suite_result(trial) for trial in ours]
     stopped = session.dispatcher.stopped
+    if any(trial.prepared.goldens for trial in ours):
+        _note_goldens(ours, results, session)
     verdicts = [result.verdict for result in results]
     calls = spending(session.progress.target, session.progress.judge)
     return Run(
@@ -65,6 +73,19 @@ async def run_trials(trials: Sequence[Trial], session: Session) -> Run:
         notes=list(session.notes),
         suites=results,
     )
+
+
+def _note_goldens(trials: Sequence[Trial], results: Sequence[SuiteResult], session: Session) -> None:
+    from stillgood.engine.stale_goldens import tend_stale_goldens
+    from stillgood.engine.updating import UpdatingTrial
+
+    for trial, result in zip(trials, results, strict=True):
+        if isinstance(trial, UpdatingTrial):
+            result.notes += trial.notes
+    if not (trials[0].partial or session.options.shard):
+        prune = session.options.prune and not session.dispatcher.stopped
+        if note := tend_stale_goldens([trial.prepared for trial in trials], prune=prune):
+            session.note(note)
 
 
 def wait_for(work: Coroutine[Any, Any, T]) -> T:

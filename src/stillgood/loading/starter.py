@@ -3,6 +3,7 @@
 import json
 import os
 import re
+from functools import partial
 from importlib.resources import files
 from pathlib import Path
 
@@ -25,13 +26,19 @@ def starter_files(root: Path, model: str | None, default_model: str) -> dict[str
         open_model(ModelSpec(model), root)
     prompts = sorted(path for path in root.glob("prompts/*") if path.suffix.lower() in _PROMPT_SUFFIXES)
     prompts = [path for path in prompts if path.stem.lower() != "readme"]
-    suites = {
-        f"{prompt.stem}.stillgood.yaml": text
-        for prompt in prompts
-        if (text := _suite_for(prompt, Folder(root), model, default_model, alone=len(prompts) == 1))
-    }
-    if suites:
-        return suites
+    write = partial(
+        _suite_for, folder=Folder(root), model=model, default_model=default_model, alone=len(prompts) == 1
+    )
+    if tested := [prompt for prompt in prompts if write(prompt, crowded=False)]:
+        # Prompts that share their fixtures cannot share their answers.
+        crowded = (
+            sum(
+                not (root / "tests" / p.stem).is_dir() and not (root / "fixtures" / p.stem).is_dir()
+                for p in tested
+            )
+            > 1
+        )
+        return {f"{prompt.stem}.stillgood.yaml": write(prompt, crowded=crowded) or "" for prompt in tested}
     example = {
         name: files(__package__).joinpath("example", name).read_text("utf-8") for name in _EXAMPLE_FILES
     }
@@ -49,7 +56,7 @@ def starter_files(root: Path, model: str | None, default_model: str) -> dict[str
 
 
 def _suite_for(
-    prompt: Path, folder: Folder, model: str | None, default_model: str, *, alone: bool
+    prompt: Path, folder: Folder, model: str | None, default_model: str, *, alone: bool, crowded: bool
 ) -> str | None:
     name, relative = prompt.stem, f"prompts/{prompt.name}"
     numbered = (folder.path / "tests" / name).is_dir()
@@ -82,7 +89,8 @@ def _suite_for(
             )
     else:
         lines.append("  # Each answer must match its file. `stillgood run --update` rewrites them.")
-        lines.append(f"  - golden: {_yaml(f'expected{own}')}")
+        apart = own or crowded or (folder.path / "expected" / name).is_dir()
+        lines.append(f"  - golden: {_yaml(f'expected/{name}' if apart else 'expected')}")
     return "\n".join([*lines, "  - no_secrets", ""])
 
 

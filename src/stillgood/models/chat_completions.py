@@ -16,8 +16,13 @@ class _Embedding(Struct):
     index: int = 0
 
 
+class _Usage(Struct):
+    prompt_tokens: int | None = None
+
+
 class _Embeddings(Struct):
     data: list[_Embedding]
+    usage: _Usage | None = None
 
 
 class ChatCompletions(Service):
@@ -39,6 +44,5 @@ class ChatCompletions(Service):
 async def openai_embeddings(service: Service, path: str, texts: list[str], http: Http) -> list[list[float]]:
     body = {"model": service.spec.name, "input": texts, "encoding_format": "float", **service.spec.extra}
     reply = await service.exchange(path, body, _Embeddings, http)
-    return checked_vectors(
-        [item.embedding for item in sorted(reply.data, key=lambda item: item.index)], texts
-    )
+    vectors = [item.embedding for item in sorted(reply.data, key=lambda item: item.index)]
+    return checked_vectors(vectors, texts, reply.usage.prompt_tokens if reply.usage else None)

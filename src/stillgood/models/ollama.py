@@ -127,7 +127,8 @@ class Ollama(Service):
         body = merged(
             given(model=self.spec.name, input=texts, truncate=False, options=options), self.spec.extra
         )
-        return checked_vectors((await self.exchange("/api/embed", body, _Embeddings, http)).embeddings, texts)
+        reply = await self.exchange("/api/embed", body, _Embeddings, http)
+        return checked_vectors(reply.embeddings, texts, reply.prompt_eval_count)
 
 
 def _message(message: Message) -> Any:
@@ -177,6 +178,7 @@ class _Tags(Struct):
 
 class _Embeddings(Struct):
     embeddings: list[list[float]]
+    prompt_eval_count: int | None = None
 
 
 _decode = msgspec.json.Decoder(_Chat).decode

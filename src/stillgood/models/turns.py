@@ -95,10 +95,17 @@ def result_text(message: Message) -> str:
     return f"Error: {message.content}" if unmarked else message.content
 
 
-def checked_vectors(vectors: list[list[float]], texts: list[str]) -> list[list[float]]:
+class Vectors(list[list[float]]):
+    tokens: int | None = None
+    """What the service counted, where it says."""
+
+
+def checked_vectors(vectors: list[list[float]], texts: list[str], tokens: int | None) -> Vectors:
     if len(vectors) != len(texts) or not all(vectors):
         raise CallError(f"the service gave {sum(map(bool, vectors))} embeddings for {len(texts)} texts")
-    return vectors
+    checked = Vectors(vectors)
+    checked.tokens = tokens
+    return checked
 
 
 def read_call(name: str, arguments: Any, call_id: str | None) -> ToolCall:

@@ -4,6 +4,7 @@ import os
 import queue
 import sys
 import threading
+from pathlib import Path
 from typing import Any
 
 import msgspec
@@ -30,6 +31,17 @@ class Jobs:
 
     def chat(self, body: dict[str, Any]) -> Any:
         return self.llama.chat(body)
+
+    def load_encoder(self, settings: list[str]) -> None:
+        purpose, root, file = settings
+        if purpose == "embedding":
+            from stillgood.models.local.embedding import Embedder
+
+            self.encode = Embedder(Path(root), Path(file)).encode
+        else:
+            from stillgood.models.local.entailment import Entailer
+
+            self.encode = Entailer(Path(root)).encode
 
 
 def main() -> None:

@@ -15,6 +15,13 @@ from stillgood.core.text import fingerprint, shorten
 from stillgood.models.local.weights import FORMAT, HubName, Weights, remember, remembered
 
 _DESCRIPTIONS = ("config.json", "tokenizer.json", "tokenizer_config.json", "chat_template.jinja")
+_AS_THEY_ARE = (".onnx", ".safetensors")
+_OF_ENCODERS = (
+    "modules.json",
+    "sentence_bert_config.json",
+    "1_Pooling/config.json",
+    "special_tokens_map.json",
+)
 _PREFERRED = ("q4_k_m", "q8_0")
 _PART = re.compile(r"-(\d{5})-of-\d{5}\.gguf$")
 _USE_GGUF = "Name a repository of GGUF files instead; most models have one, called like theirs with `-GGUF`."
@@ -35,7 +42,7 @@ def fetch(name: HubName) -> Weights:
             if known := remembered(note):
                 return known
             commit, files = _locate(name)
-            if files[0].endswith(".gguf"):
+            if files[0].endswith((".gguf", *_AS_THEY_ARE)):
                 path = _download(name, commit, files)
             else:
                 path = _converted(name, commit, files)
@@ -46,6 +53,10 @@ def fetch(name: HubName) -> Weights:
 
 def choose_files(name: HubName, listing: list[str]) -> list[str]:
     """The parts of one GGUF model; or else the descriptions and the safetensors."""
+    if name.file and name.file.endswith(_AS_THEY_ARE):
+        if lacking := [file for file in (name.file, "tokenizer.json") if file not in listing]:
+            raise SuiteError(f"{name.repository} has no {lacking[0]}. Name a repository that has.")
+        return [name.file, *(file for file in (*_DESCRIPTIONS, *_OF_ENCODERS) if file in listing)]
     ggufs = [file for file in sorted(listing) if file.endswith(".gguf") and "mmproj" not in file.lower()]
     if not ggufs and not name.file:
         tensors = [file for file in sorted(listing) if re.fullmatch(r"model[\w-]*\.safetensors", file)]

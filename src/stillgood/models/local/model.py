@@ -59,7 +59,7 @@ class Local(Model):
             return None
         if weights := await self._on_disk():
             return weights.digest
-        return None if offline else str(await _ask_hub("digest", self._hub))
+        return None if offline else str(await ask_hub("digest", self._hub))
 
     async def warm_up(self, http: Http) -> None:
         await (await self._loaded()).do(None)
@@ -71,7 +71,7 @@ class Local(Model):
         """The weights, which are downloaded and converted if need be."""
         if (weights := await self._on_disk()) is None:
             print(f"Fetching {self.spec.name}. This happens once.", file=sys.stderr)
-            weights = Weights(**await _ask_hub("fetch", self._hub))
+            weights = Weights(**await ask_hub("fetch", self._hub))
         return Path(weights.path)
 
     async def _on_disk(self) -> Weights | None:
@@ -110,7 +110,7 @@ def _shared_worker(file: Path, version: int, context_tokens: int, template: str)
     return Worker(("load", [str(file), context_tokens, template]))
 
 
-async def _ask_hub(job: str, name: HubName | None) -> Any:
+async def ask_hub(job: str, name: HubName | None) -> Any:
     worker = Worker()
     try:
         return await worker.do((job, name))

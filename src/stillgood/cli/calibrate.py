@@ -1,0 +1,92 @@
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from stillgood.cli import common
+
+if TYPE_CHECKING:
+    from stillgood.engine.session import Session
+
+
+def _read_columns(
+    _context: click.Context, _option: click.Parameter, pairs: tuple[str, ...]
+) -> dict[str, str]:
+    if not all(all(pair.partition("=")) for pair in pairs):
+        raise click.BadParameter("write it as PART=COLUMN, like label=reviewer.")
+    return dict(pair.split("=", 1) for pair in pairs)
+
+
+@click.command("calibrate")
+@click.argument("file", type=click.Path(path_type=Path))
+@click.argument("suite", required=False, type=click.Path(path_type=Path))
+@click.option("--check", "wanted", metavar="NAME", help="The check to measure, where the suite has several.")
+@click.option("--min", "bar", type=float, metavar="SCORE", help="Measure at this bar.")
+@click.option("--by", multiple=True, metavar="COLUMN", help="Report each value apart. Repeatable.")
+@click.option(
+    "--column",
+    "columns",
+    multiple=True,
+    callback=_read_columns,
+    metavar="PART=COLUMN",
+    help="Read a part, such as label, from another column. Repeatable.",
+)
+@click.option("--report", type=click.Path(path_type=Path), metavar="FILE", help="Write the figures as .json.")
+@click.option("--fresh", is_flag=True, help="Ignore the cache.")
+@common.call_options
+@common.verbose_option
+def command(
+    file: Path,
+    suite: Path | None,
+    wanted: str | None,
+    bar: float | None,
+    by: tuple[str, ...],
+    columns: dict[str, str],
+    report: Path | None,
+    verbose: bool,
+    **flags: Any,
+) -> None:
+    """Measure a judge against answers that you have labelled.
+
+    FILE (CSV, a spreadsheet, JSONL or JSON) has an `output` and a `label`, pass or fail, in each row; or
+    `output_1`, `output_2` and a `label` of 1 or 2. Other columns are the variables and `expected`.
+
+    The `judge`, `similar` or `means` check of SUITE is asked about each row. With no SUITE, verdicts that the
+    file records (`verdict`, `score`, `winner`, or `score_1` and `score_2`) are used instead.
+    """
+    import msgspec
+
+    from stillgood.core.errors import SuiteError
+    from stillgood.insight.calibrating import Asking, choose_check, from_records, has_verdicts
+    from stillgood.insight.calibration import FORMAT
+    from stillgood.insight.calibration_rows import Row, read_rows
+    from stillgood.reports.terminal.accept_view import show_spending
+    from stillgood.reports.terminal.calibrate_view import show_calibrations
+    from stillgood.store.files import write_atomically
+
+    if report and (report.suffix.lower() != ".json" or report.resolve() == file.resolve()):
+        raise SuiteError("--report must name a .json file, other than the one with the labels.")
+    rows, screen = read_rows(file, columns, by), common.screen()
+    groups: dict[str, list[Row]] = {}
+    for row in rows:
+        groups.setdefault(row.group, []).append(row)
+    used = None
+    if has_verdicts(rows) and not (suite or wanted):
+        results = [from_records(group or "recorded verdicts", each, bar) for group, each in groups.items()]
+    else:
+        chosen, check, name = choose_check(common.load([suite] if suite else []), wanted)
+        asking = Asking(chosen, check, rows, bar)
+
+        async def ask(session: "Session") -> "Session":
+            await asking.ask(session)
+            return session
+
+        used = common.in_session([chosen], common.options_from(flags), ask)
+        results = [asking.result(group or name, group) for group in groups]
+    show_calibrations(results, screen, every=verbose)
+    if used:
+        screen.line()
+        show_spending(used, screen)
+    if report:
+        encoded = msgspec.json.encode({"format": FORMAT, "judges": results})
+        write_atomically(report, [msgspec.json.format(encoded, indent=2), b"\n"])

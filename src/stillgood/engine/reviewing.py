@@ -1,0 +1,168 @@
+"""What the last run found changed, to be accepted one by one. Nothing here calls a model."""
+
+from collections.abc import Iterator
+from contextlib import suppress
+from pathlib import Path
+
+import msgspec
+from msgspec import Struct
+
+from stillgood.checks.references import Comparing, tidy
+from stillgood.core.errors import SuiteError
+from stillgood.core.run import CaseResult, Sample, SuiteResult
+from stillgood.core.text import fingerprint
+from stillgood.engine.accepting import new_entry
+from stillgood.engine.goldens import Unfit, candidate, golden_checks, output_of, update_golden
+from stillgood.engine.preparing import PreparedCase, PreparedSuite, case_fingerprint
+from stillgood.store.baseline import entry_name, read_baseline, write_baseline
+from stillgood.store.files import read_text, write_atomically
+
+
+class Change(Struct, kw_only=True):
+    suite: PreparedSuite
+    prepared: PreparedCase
+    result: CaseResult
+    sample: Sample
+    objection: str = ""
+    """Why it cannot be accepted, if it cannot."""
+
+    @property
+    def name(self) -> str:
+        """The same for as long as it is the same change."""
+        raise NotImplementedError
+
+    def accept(self) -> Path | None:
+        """The file that was written."""
+        raise NotImplementedError
+
+
+class GoldenChange(Change, kw_only=True):
+    check: Comparing
+    path: Path | None
+    """None where the case has no golden yet."""
+
+    @property
+    def name(self) -> str:
+        return fingerprint(
+            self.suite.suite.name, self.result.id, self.check.golden_folder, self.sample.output
+        )
+
+    @property
+    def golden(self) -> str:
+        return tidy(read_text(self.path)) if self.path else ""
+
+    def accept(self) -> Path | None:
+        passed = [verdict for verdict in self.sample.checks if verdict.outcome == "pass"]
+        return update_golden(self.check, self.suite.setup, self.result.id, output_of(self.sample), passed)
+
+
+class CaseChange(Change, kw_only=True):
+    keys: frozenset[str]
+    """The checks whose counts differ from the baseline's."""
+
+    @property
+    def name(self) -> str:
+        return fingerprint(self.suite.suite.name, self.result.id, sorted(self.keys), self.sample.output)
+
+    def accept(self) -> Path | None:
+        """A run has fewer samples than a baseline, so the counts of the other checks stay as they were."""
+        path, target, case = self.suite.suite.baseline, self.suite.target, self.prepared.case
+        if not (path and (baseline := read_baseline(path))):
+            raise SuiteError("the baseline is gone. Record one with `stillgood accept`.")
+        entry = new_entry(self.result.samples, self.keys, case_fingerprint(case, target))
+        entry.request = target.request_key(case)
+        old = baseline.cases.get(entry_name(case.id))
+        if old and old.case == entry.case:
+            entry.checks = {k: n for k, n in old.checks.items() if k in self.prepared.keys} | entry.checks
+        if all(each.answer is None for each in baseline.cases.values()):
+            entry.answer = None
+        baseline.cases[entry_name(case.id)] = entry
+        write_baseline(path, baseline)
+        return path
+
+
+def changes_in(result: SuiteResult, suite: PreparedSuite) -> Iterator[Change]:
+    """Whatever has been edited or accepted since the run is left out."""
+    today = {each.case.id: each for each in suite.cases}
+    path = suite.suite.baseline
+    compared = path and result.reference and Path(result.reference.source).name == path.name
+    same_target = fingerprint(result.version) == fingerprint(suite.target.version())
+    baseline = read_baseline(path) if path and compared and same_target else None
+    for case in result.cases:
+        prepared = today.get(case.id)
+        if not prepared or fingerprint(case.vars, case.expected) != fingerprint(
+            prepared.case.vars, prepared.case.expected
+        ):
+            continue
+        yield from _golden_changes(suite, prepared, case)
+        if baseline and (change := _case_change(suite, prepared, case)):
+            entry = baseline.cases.get(entry_name(case.id))
+            counts = new_entry(case.samples, change.keys, "").checks
+            is_current = entry and entry.case == case_fingerprint(prepared.case, suite.target)
+            if not (entry and is_current and counts.items() <= entry.checks.items()):
+                yield change
+
+
+def _golden_changes(suite: PreparedSuite, prepared: PreparedCase, case: CaseResult) -> Iterator[Change]:
+    seen = set()
+    for bound, check in golden_checks(prepared):
+        if (goldens := check.goldens(suite.setup)) in seen:
+            continue
+        try:
+            sample, objection = candidate(case.samples, bound.key), ""
+        except Unfit as unfit:
+            sample, objection = case.telling_sample, str(unfit)
+        if sample:
+            seen.add(goldens)
+            yield GoldenChange(
+                suite=suite,
+                prepared=prepared,
+                result=case,
+                sample=sample,
+                objection=objection,
+                check=check,
+                path=goldens.find(case.id),
+            )
+
+
+def _case_change(suite: PreparedSuite, prepared: PreparedCase, case: CaseResult) -> CaseChange | None:
+    if case.status not in ("regressed", "fail", "fixed") or not (sample := case.telling_sample):
+        return None
+    verdicts = [verdict for each in case.samples for verdict in each.checks]
+    named = {change.check for change in case.changes}
+    changed = [v for v in verdicts if v.name in named or (v.outcome == "fail" and case.status == "fail")]
+    own = prepared.keys - {bound.key for bound, _ in golden_checks(prepared)}
+    if not (keys := frozenset(verdict.key for verdict in changed) & own):
+        return None
+    objection = ""
+    if critical := next((v for v in verdicts if v.critical and v.outcome == "fail"), None):
+        objection = f"it fails the critical check `{critical.name}`"
+    elif any(each.error for each in case.samples) or any(v.outcome == "error" for v in verdicts):
+        objection = "some of its samples have no verdict"
+    return CaseChange(
+        suite=suite, prepared=prepared, result=case, sample=sample, objection=objection, keys=keys
+    )
+
+
+class _Rejected(Struct):
+    format: int = 1
+    names: list[str] = []
+
+
+class Rejections:
+    """The changes that were turned down, which are not brought up again."""
+
+    def __init__(self, state: Path) -> None:
+        self._path = state / "rejected.json"
+        self._names: set[str] = set()
+        with suppress(OSError, ValueError):
+            self._names = set(msgspec.json.decode(self._path.read_bytes(), type=_Rejected).names)
+
+    def __contains__(self, change: Change) -> bool:
+        return change.name in self._names
+
+    def add(self, change: Change) -> None:
+        self._names.add(change.name)
+        write_atomically(
+            self._path, [msgspec.json.encode(_Rejected(names=sorted(self._names)))], durable=False
+        )

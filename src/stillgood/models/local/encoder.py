@@ -1,0 +1,105 @@
+"""The embedded models behind `similar` and `means`, as the engine sees them."""
+
+import sys
+from base64 import b64decode
+from collections.abc import Sequence
+from functools import cache
+from importlib.util import find_spec
+from pathlib import Path
+from typing import Any
+
+from msgspec import structs
+
+from stillgood.core.chat import Usage
+from stillgood.core.errors import SuiteError
+from stillgood.core.model_spec import ModelSpec
+from stillgood.core.text import fingerprint
+from stillgood.models.encoders import Encoder, Purpose, Texts
+from stillgood.models.http import Http
+from stillgood.models.local.weights import HubName, hub_name, remembered
+from stillgood.models.local.worker import Worker
+
+DEFAULTS = {
+    "embedding": "local:Xenova/all-MiniLM-L6-v2",
+    "entailment": "local:cross-encoder/nli-deberta-v3-xsmall",
+}
+_FILES = {"embedding": "onnx/model.onnx", "entailment": "model.safetensors"}
+_EXTRAS = {
+    "embedding": ("local", ("onnxruntime", "tokenizers", "huggingface_hub", "platformdirs")),
+    "entailment": ("means", ("torch", "transformers", "platformdirs")),
+}
+
+
+class LocalEncoder(Encoder):
+    """Its name is a folder, or else a hub repository."""
+
+    def __init__(self, purpose: Purpose, spec: ModelSpec | None, folder: Path) -> None:
+        self.spec = spec or ModelSpec(DEFAULTS[purpose])
+        if self.spec != ModelSpec(self.spec.id):
+            raise SuiteError(f"a local {purpose} model takes no settings. Give only its id.")
+        extra, packages = _EXTRAS[purpose]
+        if not all(map(find_spec, packages)):
+            raise SuiteError(
+                f'its model needs the `{extra}` extra: `pip install ".[{extra}]"` in a clone. '
+                + ("Or use `by: judge`." if purpose == "entailment" else "Or name a service's `model`.")
+            )
+        self.endpoint = f"{self.spec.id}#{purpose}"
+        self.most_texts = 256 if purpose == "embedding" else 32
+        self._purpose = purpose
+        self._source = self._locate(folder / Path(self.spec.name).expanduser(), _FILES[purpose])
+
+    def _locate(self, folder: Path, file: str) -> Path | HubName:
+        if self.spec.name and (folder / file).is_file():
+            return folder / file
+        try:
+            name = None if folder.is_dir() else hub_name(self.spec.name)
+        except SuiteError:
+            name = None
+        if name is None:
+            raise SuiteError(
+                f"`{self.spec.id}` must name a folder or a hub repository that has {file}, "
+                f"such as `{DEFAULTS[self._purpose]}`."
+            )
+        return structs.replace(name, file=name.file or file)
+
+    async def weights_digest(self, http: Http, *, offline: bool) -> str | None:
+        if isinstance(source := self._source, Path):
+            status = source.stat()
+            return fingerprint(source.resolve(), status.st_size, status.st_mtime_ns)
+        if weights := remembered(source.folder / "weights.json"):
+            return weights.digest
+        return None if offline else str(await self._ask_hub("digest"))
+
+    async def warm_up(self, http: Http) -> None:
+        if isinstance(source := self._source, Path):
+            file, root = source, source.parents[_FILES[self._purpose].count("/")]
+        else:
+            if weights := remembered(source.folder / "weights.json"):
+                file = Path(weights.path)
+            else:
+                print(f"Fetching {self.spec.name}. This happens once.", file=sys.stderr)
+                file = Path((await self._ask_hub("fetch"))["path"])
+            root = file.parents[(source.file or "").count("/")]
+        self._worker = _shared_worker(self._purpose, root, file, file.stat().st_mtime_ns)
+        await self._worker.do(None)
+
+    @property
+    def is_on_disk(self) -> bool:
+        return isinstance(self._source, Path) or bool(remembered(self._source.folder / "weights.json"))
+
+    async def encode(self, batch: Sequence[Texts], http: Http) -> tuple[list[bytes], Usage | None]:
+        return [b64decode(numbers) for numbers in await self._worker.do(("encode", batch))], None
+
+    def cost(self, usage: Usage) -> float | None:
+        return 0.0
+
+    async def _ask_hub(self, job: str) -> Any:
+        from stillgood.models.local.model import ask_hub
+
+        assert isinstance(self._source, HubName)
+        return await ask_hub(job, self._source)
+
+
+@cache
+def _shared_worker(purpose: Purpose, root: Path, file: Path, version: int) -> Worker:
+    return Worker(("load_encoder", [purpose, str(root), str(file)]))
