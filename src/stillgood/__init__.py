@@ -21,6 +21,7 @@ if TYPE_CHECKING:
     from stillgood.core.run import Run as Run
     from stillgood.core.settings import Budget as Budget
     from stillgood.core.settings import Gate as Gate
+    from stillgood.engine.conversation import Conversation as Conversation
     from stillgood.engine.expecting import expect as expect
     from stillgood.engine.suite import Reject as Reject
     from stillgood.engine.suite import Suite as Suite
@@ -35,6 +36,7 @@ _HOMES = {
     "CallError": "core.errors",
     "Case": "core.case",
     "Check": "checks.base",
+    "Conversation": "engine.conversation",
     "Finding": "checks.base",
     "Gate": "core.settings",
     "Http": "models.http",

@@ -21,9 +21,11 @@ APP = """
     gemini = genai.Client(api_key=KEY, http_options={"base_url": URL})
     llama = ollama.Client(host=URL)
 
-    def chat(q): return gpt.chat.completions.create(model="gpt-4o", messages=user(q)).choices[0].message.content
+    def chat(q):
+        return gpt.chat.completions.create(model="gpt-4o", messages=user(q)).choices[0].message.content
     def responses(q): return gpt.responses.create(model="gpt-4o", input=q).output_text
-    def messages(q): return claude.messages.create(model="c", max_tokens=9, messages=user(q)).content[0].text
+    def messages(q):
+        return claude.messages.create(model="c", max_tokens=9, messages=user(q)).content[0].text
     def generate(q): return gemini.models.generate_content(model="g", contents=q).text
     def local(q): return llama.chat("l", user(q)).message.content
 
@@ -37,11 +39,13 @@ APP = """
             return stream.get_final_text()
     def generate_stream(q):
         return "".join(part.text for part in gemini.models.generate_content_stream(model="g", contents=q))
-    def local_stream(q): return "".join(part.message.content for part in llama.chat("l", user(q), stream=True))
+    def local_stream(q):
+        return "".join(part.message.content for part in llama.chat("l", user(q), stream=True))
 
     async def awaited(q):
         async with openai.AsyncOpenAI(base_url=URL, api_key=KEY) as client:
-            return (await client.chat.completions.create(model="gpt-4o", messages=user(q))).choices[0].message.content
+            reply = await client.chat.completions.create(model="gpt-4o", messages=user(q))
+            return reply.choices[0].message.content
 """
 WAYS = [
     way + suffix
@@ -67,7 +71,8 @@ TESTS = f"""
 
 def events(*documents):
     lines = (
-        f"event: {each['type']}\n" * ("type" in each) + f"data: {json.dumps(each)}\n\n" for each in documents
+        f"event: {each.get('type')}\n" * ("type" in each) + f"data: {json.dumps(each)}\n\n"
+        for each in documents
     )
     return Reply(iter(line.encode() for line in lines), headers={"content-type": "text/event-stream"})
 
@@ -118,7 +123,7 @@ def test_every_sdk_is_seen_recorded_and_replayed(project, server):
     env = {"URL": server.url, "KEY": KEY}
     seen = project.pytest("--stillgood-calls=record", env=env | {"WANTED": "Paris"}, report=True)
     assert len(seen.named("failure")) == 11
-    assert seen.xml.count("user │ Capital of France?") == seen.xml.count("answer │ Lyon\n") == 11
+    assert seen.xml.count("user │ Capital of France?") == seen.xml.count("answer │ Lyon<") == 11
     assert "11 calls made, 0 cached · 165 tokens" in seen.text
     priced = seen.cases["test_it.py::test_it[chat_stream]"]["samples"][0]
     assert round(priced["usd"], 8) == (10 * 2.5 + 5 * 10) / 1e6

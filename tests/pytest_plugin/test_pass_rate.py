@@ -209,7 +209,7 @@ def test_an_unrelated_project_is_left_alone(project):
 
         def pytest_unconfigure():
             loaded = {name for name in sys.modules if name.partition(".")[0] in ("stillgood", "msgspec")}
-            light = {"stillgood", "stillgood.pytest_plugin", "stillgood.engine", "stillgood.engine.surroundings"}
+            light = {"stillgood" + end for end in ("", ".pytest_plugin", ".engine", ".engine.surroundings")}
             assert loaded == light and "FROM_DOTENV" not in os.environ
         """,
     )

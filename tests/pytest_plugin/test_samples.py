@@ -107,7 +107,8 @@ def test_async_and_unittest_tests_are_sampled_and_can_use_the_sync_api(project):
 
         def use_api(name):
             expect("a").python(lambda output: output == "a")
-            Suite(target=lambda: "a", cases=[Case(expected="a")], checks=[checks.Equals()]).run().assert_good()
+            suite = Suite(target=lambda: "a", cases=[Case(expected="a")], checks=[checks.Equals()])
+            suite.run().assert_good()
             assert ORIGINAL == (asyncio.run, asyncio.BaseEventLoop.run_until_complete)
             log(name)
 

@@ -3,6 +3,9 @@
 from collections.abc import Callable
 from typing import Any, Literal, Self
 
+from stillgood.checks.calls import Call
+from stillgood.core.model_spec import ModelSpec
+
 class CheckMethods:
     def bullets(
         self,
@@ -31,6 +34,32 @@ class CheckMethods:
         name: str | None = None,
     ) -> Self:
         """The opposite of `bullets`."""
+
+    def calls(
+        self,
+        calls: list[str | Call] | str | Call | dict[str, Any] | None = None,
+        order: Literal["listed", "any", "exact"] = "listed",
+        *,
+        at: str | None = None,
+        section: str | None = None,
+        when: str | None = None,
+        critical: bool = False,
+        name: str | None = None,
+    ) -> Self:
+        """The agent made these tool calls."""
+
+    def not_calls(
+        self,
+        calls: list[str | Call] | str | Call | dict[str, Any] | None = None,
+        order: Literal["listed", "any", "exact"] = "listed",
+        *,
+        at: str | None = None,
+        section: str | None = None,
+        when: str | None = None,
+        critical: bool = False,
+        name: str | None = None,
+    ) -> Self:
+        """The opposite of `calls`."""
 
     def chars(
         self,
@@ -194,6 +223,40 @@ class CheckMethods:
     ) -> Self:
         """The opposite of `expr`."""
 
+    def golden(
+        self,
+        folder: str,
+        by: Literal["text", "json", "similarity", "meaning", "judge"] | None = None,
+        ignore: list[str] | str = ...,
+        min: float | None = None,
+        model: str | ModelSpec | None = None,
+        ignore_case: bool = False,
+        *,
+        at: str | None = None,
+        section: str | None = None,
+        when: str | None = None,
+        critical: bool = False,
+        name: str | None = None,
+    ) -> Self:
+        """The answer matches the case's file in this folder."""
+
+    def not_golden(
+        self,
+        folder: str,
+        by: Literal["text", "json", "similarity", "meaning", "judge"] | None = None,
+        ignore: list[str] | str = ...,
+        min: float | None = None,
+        model: str | ModelSpec | None = None,
+        ignore_case: bool = False,
+        *,
+        at: str | None = None,
+        section: str | None = None,
+        when: str | None = None,
+        critical: bool = False,
+        name: str | None = None,
+    ) -> Self:
+        """The opposite of `golden`."""
+
     def grounded(
         self,
         source: str | None = None,
@@ -298,6 +361,50 @@ class CheckMethods:
     ) -> Self:
         """The opposite of `json`."""
 
+    def judge(
+        self,
+        rubric: str | None = None,
+        scale: tuple[int, int] | None = None,
+        min: float | None = None,
+        levels: dict[Any, str] = ...,
+        must_have: list[str] | str = ...,
+        must_not: list[str] | str = ...,
+        categories: list[str] | dict[str, str] = ...,
+        allow: list[str] | str = ...,
+        against: str | None = None,
+        tone: str | None = None,
+        context: str | None = None,
+        *,
+        at: str | None = None,
+        section: str | None = None,
+        when: str | None = None,
+        critical: bool = False,
+        name: str | None = None,
+    ) -> Self:
+        """The suite's `judge_model` finds that the answer meets this rubric."""
+
+    def not_judge(
+        self,
+        rubric: str | None = None,
+        scale: tuple[int, int] | None = None,
+        min: float | None = None,
+        levels: dict[Any, str] = ...,
+        must_have: list[str] | str = ...,
+        must_not: list[str] | str = ...,
+        categories: list[str] | dict[str, str] = ...,
+        allow: list[str] | str = ...,
+        against: str | None = None,
+        tone: str | None = None,
+        context: str | None = None,
+        *,
+        at: str | None = None,
+        section: str | None = None,
+        when: str | None = None,
+        critical: bool = False,
+        name: str | None = None,
+    ) -> Self:
+        """The opposite of `judge`."""
+
     def keys(
         self,
         names: list[str] | str,
@@ -381,6 +488,36 @@ class CheckMethods:
         ignore_case: bool = False,
     ) -> Self:
         """The opposite of `matches`."""
+
+    def means(
+        self,
+        statement: str | list[str] | None = None,
+        min: float = 0.5,
+        by: Literal["model", "judge"] = "model",
+        model: str | ModelSpec | None = None,
+        *,
+        at: str | None = None,
+        section: str | None = None,
+        when: str | None = None,
+        critical: bool = False,
+        name: str | None = None,
+    ) -> Self:
+        """The answer states or implies this, or all of these, in any words."""
+
+    def not_means(
+        self,
+        statement: str | list[str] | None = None,
+        min: float = 0.5,
+        by: Literal["model", "judge"] = "model",
+        model: str | ModelSpec | None = None,
+        *,
+        at: str | None = None,
+        section: str | None = None,
+        when: str | None = None,
+        critical: bool = False,
+        name: str | None = None,
+    ) -> Self:
+        """The opposite of `means`."""
 
     def no_pii(
         self,
@@ -605,6 +742,34 @@ class CheckMethods:
         name: str | None = None,
     ) -> Self:
         """The opposite of `sentences`."""
+
+    def similar(
+        self,
+        to: str | list[str] | None = None,
+        min: float = 0.8,
+        model: str | ModelSpec | None = None,
+        *,
+        at: str | None = None,
+        section: str | None = None,
+        when: str | None = None,
+        critical: bool = False,
+        name: str | None = None,
+    ) -> Self:
+        """The answer is about the same thing as this text, or as one of these."""
+
+    def not_similar(
+        self,
+        to: str | list[str] | None = None,
+        min: float = 0.8,
+        model: str | ModelSpec | None = None,
+        *,
+        at: str | None = None,
+        section: str | None = None,
+        when: str | None = None,
+        critical: bool = False,
+        name: str | None = None,
+    ) -> Self:
+        """The opposite of `similar`."""
 
     def starts_with(
         self,

@@ -56,6 +56,7 @@ class CallOptions(TypedDict, total=False):
     samples: int
     fresh: bool
     offline: bool
+    update: bool
     concurrency: int
     timeout: float
     retries: int

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any, Protocol
 
 if TYPE_CHECKING:
     from stillgood.core.model_spec import ModelSpec
+    from stillgood.engine.expected_goldens import GoldenUpdate
     from stillgood.engine.session import Session
 
 
@@ -37,8 +38,8 @@ class Surroundings:
         """What `expect` last looked at."""
         self.failed_critical = False
         self.unnamed_goldens = 0
-        self.goldens: list[tuple[str, str]] = []
-        """The paths and texts to write, should the test pass."""
+        self.goldens: list[GoldenUpdate] = []
+        """To be written, should the test pass."""
 
 
 here = Surroundings()

@@ -20,7 +20,8 @@ _SERVICES = {
     r"/messages$|:(stream)?rawPredict$": "anthropic",
     r":(stream)?generateContent$": "gemini",
     r"/api/(chat|generate)$": "ollama",
-    r"/(completions|embeddings|embed|rerank|moderations)$|:(embedContent|batchEmbedContents|predict)$": "other",
+    r"/(completions|embeddings|embed|rerank|moderations)$": "other",
+    r":(embedContent|batchEmbedContents|predict)$": "other",
 }
 _MARKS_OF_A_CALL = {"model", "contents", "content", "requests", "instances", "anthropic_version"}
 _ROLES: dict[str, Role] = {"assistant": "assistant", "model": "assistant", "tool": "tool"}
@@ -43,7 +44,9 @@ def prompt_in(request: dict[str, Any]) -> list[Message]:
         for key in ("system", "instructions", "systemInstruction")
         if request.get(key)
     ]
-    turns = next((request[key] for key in ("messages", "input", "contents", "prompt") if key in request), [])
+    turns: Any = next(
+        (request[key] for key in ("messages", "input", "contents", "prompt") if key in request), []
+    )
     for turn in turns if isinstance(turns, list) else [turns]:
         role = turn.get("role") if isinstance(turn, dict) else None
         messages.append(Message(_ROLES.get(str(role), "user"), _text_of(turn)))
@@ -72,7 +75,8 @@ def answer_in(service: str, path: str, request: dict[str, Any], reply: str) -> O
             reader: Any = open_model(ModelSpec(f"{service}:{name}", base_url="http://localhost"), Path())
             output = reader.read(_as_one_reply(service, list(_documents(reply))), keep_raw=False)
         priced_as = "openai" if service in ("openai-compatible", "other") else service
-        output.usd = output.usage and open_model(ModelSpec(f"{priced_as}:{name}"), Path()).cost(output.usage)
+        if output.usage:
+            output.usd = open_model(ModelSpec(f"{priced_as}:{name}"), Path()).cost(output.usage)
     except (*_SHAPE_ERRORS, ErrorInReply, NoVerdict, SuiteError):
         return Output("" if service == "other" else reply)
     return output

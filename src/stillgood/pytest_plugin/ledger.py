@@ -11,6 +11,7 @@ from msgspec import structs
 from stillgood.core.errors import SuiteError
 from stillgood.core.run import Run, SuiteResult, worst
 from stillgood.core.text import counted
+from stillgood.engine.expected_goldens import GoldenUpdate, write_goldens
 from stillgood.engine.progress import Meter, spending
 from stillgood.pytest_plugin import showing
 from stillgood.pytest_plugin.judging import Ruling, accept_marked, judge_marked
@@ -19,6 +20,7 @@ from stillgood.pytest_plugin.settings import Settings
 from stillgood.reports.summary import spending_facts
 from stillgood.reports.terminal.run_view import show_run
 from stillgood.reports.terminal.screen import Screen
+from stillgood.store.files import shown
 from stillgood.store.git import head_commit
 
 
@@ -32,7 +34,7 @@ class Ledger:
         self._runs: list[Run] = []
         self._target: list[Meter] = []
         self._judge: list[Meter] = []
-        self._goldens: list[tuple[str, str]] = []
+        self._goldens: list[GoldenUpdate] = []
         self._notes: dict[str, None] = {}
         self._texts: list[str] = []
         self._troubles: list[str] = []
@@ -77,9 +79,12 @@ class Ledger:
         self._found_none = self._settings.demands_tests and not (results or any(self._texts) or self._runs)
         suites = [*filter(None, [ruling.suite]), *self._suite_results()]
         try:
-            if suites:
-                self._publish(suites, stopped, session.testsfailed)
             self._write_goldens()
+        except SuiteError as error:
+            self._troubles.append(str(error))
+        try:
+            if suites:
+                self._publish(suites, stopped, session.testsfailed + len(self._troubles))
         except SuiteError as error:
             self._troubles.append(str(error))
         if not session.testsfailed and (self._troubles or (self._run and self._run.verdict != "pass")):
@@ -128,7 +133,11 @@ class Ledger:
             write_report(self._run, path)
 
     def _write_goldens(self) -> None:
-        pass
+        if written := write_goldens(self._goldens) if self._goldens else []:
+            from stillgood.engine.goldens import some_of
+
+            files = some_of([shown(path) for path in written])
+            self._notes[f"Wrote {counted(len(written), 'golden')}, to read and commit: {files}."] = None
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_report_teststatus(self, report: pytest.TestReport) -> Any:
@@ -154,10 +163,11 @@ class Ledger:
                 from stillgood.reports.github import announce
 
                 announce(self._run, screen)
-        elif calls.made or calls.cached:
+        else:
             for note in self._notes:
                 screen.line((note, "warn"))
-            screen.line(" · ".join(spending_facts(calls, spending(*self._judge), 0)[:-1]))
+            if calls.made or calls.cached:
+                screen.line(" · ".join(spending_facts(calls, spending(*self._judge), 0)[:-1]))
         for trouble in self._troubles:
             screen.line((trouble, "bad"))
         if self._found_none:

@@ -9,8 +9,10 @@ import pytest
 from _pytest.runner import call_and_report
 from msgspec import structs
 
+from stillgood.core.chat import Message
 from stillgood.core.run import Sample
 from stillgood.core.verdict import Verdict
+from stillgood.engine.expected_goldens import GoldenUpdate
 from stillgood.engine.surroundings import here
 from stillgood.engine.tracking import Tracked
 from stillgood.gate import BASELINE_SAMPLES, DrawKind, SuiteEvidence, decide, next_draws
@@ -31,8 +33,8 @@ class Execution:
         self.reports: list[pytest.TestReport] = []
         """Setup, then the call if there was one, then teardown."""
         self.raised: list[tuple[pytest.TestReport, BaseException]] = []
-        self.goldens: list[tuple[str, str]] = []
-        self.prompt: list[Any] = []
+        self.goldens: list[GoldenUpdate] = []
+        self.prompt: list[Message] = []
         self.calls: Callable[[], str] | None = None
         """The application's model calls, in words."""
 

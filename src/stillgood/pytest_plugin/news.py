@@ -7,6 +7,7 @@ from msgspec import Struct
 from stillgood.core.chat import Message
 from stillgood.core.errors import Where
 from stillgood.core.run import Run, Sample
+from stillgood.engine.expected_goldens import GoldenUpdate
 from stillgood.engine.progress import Meter
 
 
@@ -60,4 +61,4 @@ class News(Struct, omit_defaults=True):
     target: list[Meter] = []
     judge: list[Meter] = []
     notes: list[str] = []
-    goldens: list[tuple[str, str]] = []
+    goldens: list[GoldenUpdate] = []

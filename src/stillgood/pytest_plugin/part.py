@@ -75,6 +75,11 @@ class Part:
         for item in cases:
             item.parent.selected.append(item)
         files = {item.parent for item in cases}
+        if settings.update and files:
+            from stillgood.engine.updating import refuse_shared_goldens
+
+            with as_usage_error():
+                refuse_shared_goldens([file.prepared for file in files])
         compared_suites = sum(file.suite.baseline.exists() for file in files)
         share = 1 / max(1, compared_suites + bool(baseline and self._marked))
         for file in files:

@@ -42,7 +42,7 @@ class Settings:
         if rate is None:
             rate = config.getini("stillgood_pass_rate") or None
         self.gate = Gate(pass_rate=None if rate is None else parse_rate(rate))
-        self.options = Options(**self.call_options)
+        self.options = Options(**self.call_options, update=self.update)
         self.judge_model = _read_judge(config)
         if self.accept and (self.update or self.reports):
             raise SuiteError("--stillgood-accept gives no verdict to update or report on. Run it by itself.")

@@ -54,7 +54,7 @@ class SuiteFile(pytest.File):
     def collect(self) -> Iterator[pytest.Item]:
         try:
             (self.suite,) = load_suites([self.path])
-            prepared = PreparedSuite(self.suite, Options())
+            self.prepared = prepared = PreparedSuite(self.suite, Options())
             Trial(prepared)  # Reads the baseline and the rejects.
         except SuiteError as error:
             raise self.CollectError(str(error)) from None

@@ -144,8 +144,8 @@ class Watcher:
             found = next((each for each in tape.calls if (each.sample, each.request) == wanted), None)
             if found is None:
                 raise SuiteError(
-                    f'{shown(tape.path)} has no answer for sample {tape.index} of the request "{call.about}". '
-                    "Record it with --stillgood-calls=record."
+                    f"{shown(tape.path)} has no answer for sample {tape.index} of the request "
+                    f'"{call.about}". Record it with --stillgood-calls=record.'
                 )
         except SuiteError as error:
             self.missed = self.missed or str(error)
