@@ -11,7 +11,7 @@ from stillgood.checks.plan import CheckPlan
 from stillgood.core.case import Case
 from stillgood.core.chat import ToolCall
 from stillgood.core.errors import NoVerdict, SuiteError
-from stillgood.core.text import counted
+from stillgood.core.text import counted, quoted
 
 
 class _Wish:
@@ -35,8 +35,8 @@ class Trajectory:
         if check.negate and (check.order != "listed" or any(call.times is not None for call in self._wanted)):
             raise SuiteError("it means none of these calls, so it takes no `order` or `times`. Use `calls`.")
         for wish in map(_Wish, self._wanted):
-            if not wish.call.name.strip():
-                raise SuiteError("a call has an empty name. Give it a tool's name.")
+            if not (isinstance(wish.call.name, str) and wish.call.name.strip()):
+                raise SuiteError(f"{quoted(wish.call.name)} is not the name of a tool. Give it one.")
             if wish.least < 0 or (wish.most is not None and wish.most < wish.least):
                 raise SuiteError(f"no count fits the `times` of {wish.call.name}. Correct it.")
             if not wish.least and wish.most is None and check.order != "exact":

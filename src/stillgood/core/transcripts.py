@@ -38,13 +38,13 @@ def read_transcript(data: Any) -> Output | None:
     turns = [message for message in reader.messages if message.role == "assistant"]
     if not turns:
         return None
-    end = _ENDS.get(reader.ending, "finished")
+    ending = next((one for one in (reader.of_reply, reader.of_turn) if one in _ENDS), "")
     return Output(
         turns[-1].content,
         turns[-1].reasoning,
         tuple(call for turn in turns for call in turn.calls),
-        end,
-        "" if end == "finished" else f"left unfinished ({reader.ending})",
+        _ENDS.get(ending, "finished"),
+        ending and f"left unfinished ({ending})",
         transcript=tuple(reader.messages),
     )
 
@@ -52,7 +52,8 @@ def read_transcript(data: Any) -> Output | None:
 class _Reader:
     def __init__(self) -> None:
         self.messages: list[Message] = []
-        self.ending = ""
+        self.of_reply = self.of_turn = ""
+        """How the service says that it ended."""
         self._calls: dict[str, ToolCall] = {}
         self._open = False
         """The last message is a Responses turn, which later items may add to."""
@@ -63,10 +64,10 @@ class _Reader:
         if data.keys() == {"messages"}:
             return list(data["messages"])
         if data.get("object") == "chat.completion":
-            self.ending = as_text(data["choices"][0].get("finish_reason"))
+            self.of_reply = as_text(data["choices"][0].get("finish_reason"))
             return [data["choices"][0]["message"]]
         if data.get("object") == "response":
-            self.ending = as_text(data.get("status"))
+            self.of_reply = as_text(data.get("status"))
             return list(data["output"])
         return [data]
 
@@ -125,8 +126,7 @@ class _Reader:
             self._call(turn, function["name"], arguments, call.get("id"))
         if function := item.get("function_call"):
             self._call(turn, function["name"], function["arguments"], None)
-        if "stop_reason" in item or "status" in item:
-            self.ending = as_text(item.get("stop_reason") or item.get("status"))
+        self.of_turn = as_text(item.get("stop_reason") or item.get("status"))
         self._open = "type" in item and "stop_reason" not in item
 
     def _turn(self) -> Message:

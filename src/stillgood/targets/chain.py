@@ -1,89 +1,26 @@
 """Targets in a row, each with its own checks. A later one sees the answers of those before it."""
 
-import re
 from collections.abc import Iterable, Sequence
 from typing import Any
 
-from msgspec import Struct, structs
+from msgspec import structs
 
-from stillgood.checks import options
-from stillgood.checks.base import Check, Setup
+from stillgood.checks.base import Setup
 from stillgood.checks.calls import Calls
-from stillgood.checks.calls_wanted import judged
-from stillgood.checks.plan import FINISHED, CheckPlan
+from stillgood.checks.plan import FINISHED
 from stillgood.core.case import Case
 from stillgood.core.chat import Message, Output, Request
-from stillgood.core.errors import NoVerdict, SuiteError, suggest
+from stillgood.core.errors import NoVerdict, SuiteError
 from stillgood.core.json_text import NotJson, find_json
 from stillgood.core.run import Version
-from stillgood.core.text import as_text, fingerprint
-from stillgood.core.verdict import Outcome, Verdict
+from stillgood.core.text import fingerprint
+from stillgood.core.verdict import Verdict
 from stillgood.models.caller import Caller
 from stillgood.models.turns import set_reasoning_apart
 from stillgood.targets.base import Attempt, Outline, Target
 from stillgood.targets.dialogue import summed
+from stillgood.targets.links import UNKNOWN_YET, Link, ReadyLink, admit_link, case_for, refuse_unknown_parts
 from stillgood.targets.prompt import PromptTarget
-
-_USABLE = "usable"
-_PARTS = ("output", "json")
-_TAG = re.compile(r"\{[{%][^{}]*+")
-_UNKNOWN_YET = {"output": "text", "json": {}}
-
-
-class Link(Struct):
-    """One step of a chain."""
-
-    name: str
-    target: Target
-    checks: Sequence[Check] = ()
-
-
-class _ReadyLink:
-    """A step's checks. One that names an earlier step can be prepared only once that step has answered."""
-
-    def __init__(self, link: Link, earlier: Sequence[str], setup: Setup, is_last: bool) -> None:
-        self.name, self.target = link.name, link.target
-        self.earlier = earlier
-        self.needs = [name for name in earlier if name in link.target.variables]
-        self.setup = structs.replace(setup, answer_variables=link.target.answer_variables)
-        self.late: dict[str, Check] = {}
-        early = []
-        for check in link.checks:
-            chosen = options.chosen(check)
-            written = as_text(chosen)
-            _refuse_unknown_parts(written, earlier, check.where)
-            if any(re.search(rf"\bvars\W{{1,2}}{name}\b", check.when or "") for name in earlier) or (
-                _named_in(written, earlier) and options.templated(check, chosen)
-            ):
-                self.late[f"{check.typed_key}:{options.digest(chosen)}"] = check
-            else:
-                early.append(check)
-        # The last step's answer is the chain's, and `finished` is asked of that anyway.
-        self.plan = CheckPlan(early, self.setup, from_model=link.target.from_model and not is_last)
-        self._own = [*self.late, *([] if is_last else [_USABLE])]
-
-    def keyed(self, keys: Iterable[str]) -> set[str]:
-        return {f"{self.name}.{key}" for key in keys}
-
-    def keys(self, of_target: Iterable[str], of_checks: Iterable[str]) -> set[str]:
-        return self.keyed([*of_target, *of_checks, *self._own])
-
-    def renamed(self, verdict: Verdict) -> Verdict:
-        return structs.replace(verdict, name=f"{self.name}.{verdict.name}", key=f"{self.name}.{verdict.key}")
-
-    def usable(self, outcome: Outcome, reason: str = "") -> Verdict:
-        return self.renamed(Verdict(_USABLE, outcome, reason, key=_USABLE))
-
-    async def judge(self, attempt: Attempt, case: Case, caller: Caller) -> list[Verdict]:
-        """Raises `SuiteError` where a check needs what an earlier step did not give."""
-        verdicts = list(attempt.verdicts)
-        if attempt.answered:
-            verdicts += judged(await self.plan.for_case(case).apply(attempt.output, attempt.sent, caller))
-            for key, check in self.late.items():
-                ready = CheckPlan([check], self.setup, from_model=False).for_case(case)
-                verdict, *_ = await ready.apply(attempt.output, attempt.sent, caller)
-                verdicts.append(structs.replace(verdict, key=key))
-        return [self.renamed(one) for one in verdicts if one.key != FINISHED or _USABLE in self._own]
 
 
 class ChainTarget(Target):
@@ -97,13 +34,11 @@ class ChainTarget(Target):
         self.models = [model for target in targets for model in target.models]
         self.notes = list(dict.fromkeys(note for target in targets for note in target.notes))
         self._setup: Setup | None = None
-        self._ready: list[_ReadyLink] = []
+        self._ready: list[ReadyLink] = []
         for place, link in enumerate(links):
             if isinstance(link.target, PromptTarget):
                 for template in (part.template for part in link.target.prompt.parts):
-                    _refuse_unknown_parts(
-                        template.source, [one.name for one in links[:place]], template.where
-                    )
+                    refuse_unknown_parts(template.source, [one.name for one in links[:place]], template.where)
 
     def version(self) -> Version:
         versions = {link.name: link.target.version() for link in self.links}
@@ -123,9 +58,9 @@ class ChainTarget(Target):
         for link in self._links_for(setup):
             if link.name in case.vars:
                 raise SuiteError(f"`{link.name}` names both a step and a variable. Rename one.")
-            asked = _case_for(link, case, dict.fromkeys(link.earlier, _UNKNOWN_YET))
+            asked = case_for(link, case, dict.fromkeys(link.earlier, UNKNOWN_YET))
             try:
-                outline, checks = _admit(link, asked), link.plan.for_case(asked)
+                outline, checks = admit_link(link, asked), link.plan.for_case(asked)
             except SuiteError as error:
                 raise SuiteError(f"step `{link.name}`: {error.message}", error.where) from None
             keys |= link.keys(outline.keys, checks.keys)
@@ -139,7 +74,7 @@ class ChainTarget(Target):
     def check_keys(self, case: Case, setup: Setup) -> frozenset[str]:
         keys: set[str] = set()
         for link in self._links_for(setup):
-            asked = _case_for(link, case, dict.fromkeys(link.earlier, _UNKNOWN_YET))
+            asked = case_for(link, case, dict.fromkeys(link.earlier, UNKNOWN_YET))
             keys |= link.keys(link.target.check_keys(asked, setup), link.plan.keys_for(asked))
         return frozenset(keys)
 
@@ -182,11 +117,11 @@ class ChainTarget(Target):
                 break
         return run.attempt()
 
-    def _links_for(self, setup: Setup) -> list[_ReadyLink]:
+    def _links_for(self, setup: Setup) -> list[ReadyLink]:
         if setup is not self._setup:
             names = [link.name for link in self.links]
             self._ready = [
-                _ReadyLink(link, names[:place], setup, is_last=place == len(names) - 1)
+                ReadyLink(link, names[:place], setup, is_last=place == len(names) - 1)
                 for place, link in enumerate(self.links)
             ]
             self._setup = setup
@@ -196,7 +131,7 @@ class ChainTarget(Target):
 class _Run:
     """One sample's way down the chain."""
 
-    def __init__(self, links: list[_ReadyLink]) -> None:
+    def __init__(self, links: list[ReadyLink]) -> None:
         self.verdicts: list[Verdict] = []
         self._links = links
         self._attempts: list[Attempt] = []
@@ -207,9 +142,9 @@ class _Run:
         self._wrong: list[int] = []
         self._judged = 0
 
-    async def take(self, link: _ReadyLink, case: Case, caller: Caller) -> bool:
+    async def take(self, link: ReadyLink, case: Case, caller: Caller) -> bool:
         """Whether the step left an answer for the next."""
-        asked = _case_for(link, case, self._answers)
+        asked = case_for(link, case, self._answers)
         attempt = await link.target.answer(asked, caller)
         output, start = attempt.output, len(self._transcript)
         if not link.target.from_model:
@@ -234,7 +169,7 @@ class _Run:
             self._not_json[link.name] = str(error)
         return attempt.answered and attempt.wrong_turn is None and not failed & link.keyed([FINISHED])
 
-    def blame(self, link: _ReadyLink, error: SuiteError) -> None:
+    def blame(self, link: ReadyLink, error: SuiteError) -> None:
         """The suite was sound, so what `link` lacks is the fault of a step that it reads."""
         suspects = link.needs if link.name not in self._turns and link.needs else link.earlier
         if not suspects:
@@ -271,39 +206,4 @@ def refuse_calls(checks: Iterable[Any]) -> None:
         if isinstance(check, Calls):
             raise SuiteError(
                 f"in a chain, `{check.typed_key}` belongs to one step. Move it there.", check.where
-            )
-
-
-def _case_for(link: _ReadyLink, case: Case, answers: dict[str, Any]) -> Case:
-    """Images go to the first step alone."""
-    images = () if link.earlier else case.images
-    return structs.replace(case, vars=case.vars | answers, checks=(), images=images)
-
-
-def _admit(link: _ReadyLink, case: Case) -> Outline:
-    """A template that reads an earlier step may not render until that step has answered."""
-    try:
-        return link.target.admit(case, link.setup)
-    except SuiteError as error:
-        if not link.needs:
-            raise
-        texts = " ".join(link.target.version().prompts.values())
-        if not re.search(r"\bdefined\b|\|\s*default\b", texts):
-            for name in sorted(link.target.variables - case.vars.keys()):
-                raise SuiteError(f"no variable `{name}`. {suggest(name, case.vars)}", error.where) from None
-        return Outline(link.target.check_keys(case, link.setup))
-
-
-def _named_in(text: str, steps: Sequence[str]) -> list[tuple[str, str]]:
-    """Each step that a template names, and the part of it after the dot."""
-    if not steps:
-        return []
-    return re.findall(rf"(?<![\w.])({'|'.join(steps)})\b(?:\.(\w+))?", " ".join(_TAG.findall(text)))
-
-
-def _refuse_unknown_parts(text: str, steps: Sequence[str], where: Any) -> None:
-    for step, part in _named_in(text, steps):
-        if part and part not in _PARTS:
-            raise SuiteError(
-                f"a step has no `{part}`. Write `{step}.output`, or `{step}.json.{part}`.", where
             )

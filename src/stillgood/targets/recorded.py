@@ -16,9 +16,7 @@ class RecordedTarget(Target):
 
     def __init__(self, template: Template) -> None:
         if not template.variables:
-            raise SuiteError(
-                f'`output` names no variable. Write it like "{{{{ {template.source or "response"} }}}}".'
-            )
+            raise SuiteError('`output` names no variable. Write it like "{{ response }}".')
         self._template = template
         self.variables = self.answer_variables = template.variables
 

@@ -32,7 +32,7 @@ def course_of(steps: Sequence[Step]) -> list[Any]:
 
 
 def script_digest(steps: Sequence[Step], mocks: MockSet) -> str:
-    checks = [(InnerChecks(step.thought), InnerChecks(step.checks)) for step in steps]
+    checks = [InnerChecks(part) if part else None for step in steps for part in (step.thought, step.checks)]
     return fingerprint(course_of(steps), checks, mocks.digest)
 
 

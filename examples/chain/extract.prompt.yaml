@@ -1,0 +1,6 @@
+- {role: system, content: Extract the customer's name and order number as JSON.}
+- {role: user, content: "Hi, Tom Baker here. Order 1042 has not arrived."}
+- {role: assistant, content: '{"name": "Tom Baker", "order": "1042"}'}
+- {role: user, content: "Where is order 7731? Thanks, Mia Chen"}
+- {role: assistant, content: '{"name": "Mia Chen", "order": "7731"}'}
+- {role: user, content: "{{ email }}"}

@@ -1,0 +1,4 @@
+- {role: system, content: Tell the customer in one sentence that we are looking into their order.}
+- {role: user, content: "Name: Tom Baker. Order: 1042."}
+- {role: assistant, content: "Dear Tom Baker, we are looking into order 1042."}
+- {role: user, content: "Name: {{ extract.json.name }}. Order: {{ extract.json.order }}."}
