@@ -205,3 +205,19 @@ def test_steps_are_refused_where_they_cannot_be_followed(project, server, target
     project.suite(**{target: value}, cases=[{"vars": {"a": "1"}, "steps": [{"call": "wipe"}]}])
     result = project.run()
     assert result.code == 2 and "`steps` need a `prompt`" in result.text
+
+
+def test_a_judge_on_a_thought_and_on_an_argument(agents, judged):
+    def play(request):
+        if "tools" in request.body:
+            return agents.play(request)
+        return json.dumps({"reason": "So it is.", "verdict": "fail" if b"Oslo" in request.raw else "pass"})
+
+    call = {"name": "get_weather", "checks": [{"judge": "Lies in Italy.", "at": "$.city"}]}
+    for name, made in (("south", ROME), ("north", OSLO)):
+        agents.case(
+            name, ["Let me look.", made], steps=[{"thought": [{"judge": "Is polite."}], "call": call}]
+        )
+    agents.server.script = play
+    assert "2 calls and 4 judge calls" in agents.run("--dry-run", judge_model=agents.server.model).text
+    judged(agents.run(judge_model=agents.server.model), {"south": None, "north": "step 1 call: fail judge"})
