@@ -237,7 +237,9 @@ def test_pairwise_asks_in_both_orders(project, server, recorded, found):
     ]
     assert len(server.requests) == 6
     server.script = ruling("A")
-    assert "went by the order" in found(project.run("--fresh"))["better"][1]
+    assert found(project.run("--fresh"))["better"][0] == "error"
+    server.script = lambda r: ruling({None: "A", "center": "pass"}.get(shown(r), "fail"))
+    assert [outcome for outcome, _ in found(project.run()).values()][1:4] == ["fail", "pass", "pass"]
     project.run("--update")
     assert project.read("best/lost.md") == "x\n"
 

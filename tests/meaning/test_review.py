@@ -50,5 +50,7 @@ def test_a_regression_is_accepted_into_the_baseline(project, server):
     assert "contains 10/10 → 0/" in project.cli("review", stdin="a\ns\n").text
     assert len(server.requests) == calls and "1/1" in project.cli("review").text
     counts = json.loads(project.read("stillgood.baseline.json"))["cases"]["a"]["checks"]
-    assert [tally.partition("/")[0] for tally in counts.values()] == ["10", "0", "10"]
+    assert [tally.partition("/")[0] for tally in counts.values()] == ["0"]
     assert project.run().statuses == {"a": "known_failing", "b": "regressed", "c": "pass"}
+    server.script = "far too long " * 9
+    assert project.run("--fresh", "-k", "a").code == 1

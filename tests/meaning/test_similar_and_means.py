@@ -1,6 +1,10 @@
+import json
+import re
+import shutil
 from importlib.util import find_spec
 
 import pytest
+from support.project import REPOSITORY
 from support.server import Reply
 
 needs_means = pytest.mark.skipif(
@@ -149,3 +153,41 @@ def test_means_tells_facts_apart_where_cosine_cannot(project, recorded):
     result = project.run()
     wanted = [*(row[2] for row in rows), "fail", "pass", "fail", "fail"]
     assert [verdict["outcome"] for verdict in result.verdicts] == wanted, result.text
+
+
+@real
+def test_a_model_may_be_a_folder(project, recorded):
+    from huggingface_hub import hf_hub_download
+
+    for file in ("tokenizer.json", "onnx/model.onnx"):
+        project.write(f"models/mini/{file}", b"").unlink()
+        (project.path / "models/mini" / file).symlink_to(hf_hub_download("Xenova/all-MiniLM-L6-v2", file))
+    recorded({"a": "Thanks!"}, {"similar": "Thank you!", "min": 0.5, "model": "local:models/mini"})
+    assert project.run("--offline").code == 0
+
+
+@real
+@needs_means
+def test_the_example_passes_and_can_fail(project):
+    shutil.copytree(REPOSITORY / "examples/support_reply", project.path, dirs_exist_ok=True)
+    assert project.run().code == 0
+    project.write("tickets.yaml", project.read("tickets.yaml").replace("have approved", "have not approved"))
+    result = project.run()
+    assert result.code == 1 and [each["outcome"] for each in result.verdicts[:3]] == ["fail", "pass", "fail"]
+
+
+def test_the_examples_judges_are_asked_and_measured(project, server):
+    def approve(schema):
+        if "properties" in schema:
+            return {name: approve(part) for name, part in schema["properties"].items()}
+        return {"A": "tie", 1: 5}.get(first := schema.get("enum", ["fine"])[0], first)
+
+    shutil.copytree(REPOSITORY / "examples/support_reply", project.path, dirs_exist_ok=True)
+    suite = re.sub(
+        "(?m)^judge_model: .*", f"judge_model: {json.dumps(server.model)}", project.read("judged.yaml")
+    )
+    project.write("judged.yaml", suite)
+    server.script = lambda r: json.dumps(approve(r.body["response_format"]["json_schema"]["schema"]))
+    assert project.run("judged.yaml").code == 0
+    text = project.cli("calibrate", "labels.csv", "judged.yaml", "--check", "helpful").text
+    assert "2 of 2 labelled fail" in text

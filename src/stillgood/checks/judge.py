@@ -227,9 +227,15 @@ class Judge(Comparing):
             return Finding(bar <= _TIE, f"the same as {name}", _TIE)
         (first, why_first), (second, why_second) = await self.in_both_orders(answer, new, old)
         score = (first + second) / 2
+        if first == second == _TIE:
+            return Finding(bar <= _TIE, f"a tie with {name}", score)
         if score == _TIE:
-            biased = ": the judge went by the order" if first != second else ""
-            return Finding(bar <= _TIE, f"a tie with {name}{biased}", score)
+            # A judge that goes by the order has said nothing yet, and that must not pass.
+            judged = self._background(answer) | {"reference": old, "answer": new}
+            criterion = f"The answer is no worse than the reference on this: {self._rubric}"
+            [(met, why)] = await self._judging.each(answer, judged, [criterion])
+            found = f"{'no worse' if met else 'worse'} than {name}, when asked after the two orders disagreed"
+            return Finding(met and bar <= _TIE, _because(found, why), _TIE if met else 0.0)
         side, orders = (
             "better" if score > _TIE else "worse",
             "both orders" if first == second else "one order",

@@ -1,6 +1,7 @@
 """The check that an answer states a fact."""
 
 import re
+from itertools import pairwise
 from typing import TYPE_CHECKING, Any, Literal
 
 from stillgood.checks.answer import Answer
@@ -16,7 +17,7 @@ if TYPE_CHECKING:
 
 __all__ = ["Means"]
 
-_PASSAGE_BYTES = 480
+_SENTENCE_BYTES = 400
 _MOST_PAIRS = 5_000
 _SURELY = 0.9
 _USUAL_BAR = 0.5
@@ -98,7 +99,8 @@ class Means(Check):
                 (float(met), statement, why or "so says the judge")
                 for statement, (met, why) in zip(statements, rulings, strict=True)
             ]
-        passages = _passages(_sentences(text))
+        alone, paired = _passages(text)
+        passages = [*alone, *paired]
         parts = [_sentences(statement) for statement in statements]
         claims = list(dict.fromkeys(claim for part in parts for claim in part))
         if len(passages) * len(claims) > _MOST_PAIRS:
@@ -112,12 +114,12 @@ class Means(Check):
         for claim in claims:
             score = round(max(chances[passage, claim][0] for passage in passages), 4)
             weighed[claim] = score, claim, f"entailment {score:.2f}, bar {self.min:g}"
-            # One passage may take back what another said. But the model also calls unrelated text a
-            # contradiction, so only a passage on the same matter counts.
+            # One sentence may take back what another said. But the model also calls unrelated text a
+            # contradiction, so only a sentence with all of the claim's words counts.
             if score >= self.min and any(
-                chances[passage, claim][1] > _SURELY and _is_about(passage, claim) for passage in passages
+                chances[each, claim][1] > _SURELY and _is_about(each, claim) for each in alone
             ):
-                weighed[claim] = (score if self.negate else 0.0), claim, "another passage contradicts it"
+                weighed[claim] = (score if self.negate else 0.0), claim, "another sentence contradicts it"
         return [min(weighed[claim] for claim in part) for part in parts]
 
 
@@ -130,19 +132,14 @@ def _sentences(text: str) -> list[str]:
     return [sentence for sentence in found if sentence]
 
 
-def _passages(sentences: list[str]) -> list[str]:
-    """Runs of sentences that the model can read whole. Each begins with the last of the one before."""
+def _passages(text: str) -> tuple[list[str], list[str]]:
+    """Each sentence; and each with the one before, which may say what "it" is. More confuse the model."""
     from stillgood.models.encoders import pieces_of
 
-    passages: list[list[str]] = [[]]
-    for piece in (piece for sentence in sentences for piece in pieces_of(sentence, _PASSAGE_BYTES)):
-        if len(" ".join([*passages[-1], piece]).encode()) > _PASSAGE_BYTES:
-            carried = passages[-1][-1:]
-            passages.append(carried if len(" ".join([*carried, piece]).encode()) <= _PASSAGE_BYTES else [])
-        passages[-1].append(piece)
-    return list(dict.fromkeys(" ".join(passage) for passage in passages if passage))
+    alone = [piece for sentence in _sentences(text) for piece in pieces_of(sentence, _SENTENCE_BYTES)]
+    return list(dict.fromkeys(alone)), list(dict.fromkeys(map(" ".join, pairwise(alone))))
 
 
-def _is_about(passage: str, claim: str) -> bool:
+def _is_about(sentence: str, claim: str) -> bool:
     stems = {word[:5] for word in re.findall(r"\w{4,}", claim.lower())}
-    return 3 * sum(stem in passage.lower() for stem in stems) >= 2 * max(len(stems), 1)
+    return bool(stems) and all(stem in sentence.lower() for stem in stems)

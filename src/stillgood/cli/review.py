@@ -53,7 +53,7 @@ def command(paths: tuple[Path, ...], rejected: bool, verbose: bool, **flags: Any
             break
         outcomes[choice] += 1
         if choice == "accept":
-            review_view.show_written(change.accept(), screen)
+            review_view.show_written(change, change.accept(), screen)
         elif choice == "reject":
             rejections.add(change)
     review_view.show_summary(outcomes, len(changes), len(found) - len(changes), screen)

@@ -14,7 +14,8 @@ from stillgood.core.text import fingerprint
 from stillgood.engine.accepting import new_entry
 from stillgood.engine.goldens import Unfit, candidate, golden_checks, output_of, update_golden
 from stillgood.engine.preparing import PreparedCase, PreparedSuite, case_fingerprint
-from stillgood.store.baseline import entry_name, read_baseline, write_baseline
+from stillgood.gate import BASELINE_SAMPLES
+from stillgood.store.baseline import Entry, entry_name, read_baseline, read_tally, write_baseline
 from stillgood.store.files import read_text, write_atomically
 
 
@@ -57,26 +58,38 @@ class GoldenChange(Change, kw_only=True):
 
 
 class CaseChange(Change, kw_only=True):
-    keys: frozenset[str]
-    """The checks whose counts differ from the baseline's."""
-
     @property
     def name(self) -> str:
-        return fingerprint(self.suite.suite.name, self.result.id, sorted(self.keys), self.sample.output)
+        counts = [(change.check, change.before) for change in self.result.changes]
+        return fingerprint(self.suite.suite.name, self.result.id, counts, self.sample.output)
+
+    @property
+    def is_thin(self) -> bool:
+        """The run has fewer samples of the case than a baseline should."""
+        return self.suite.target.redrawable and len(self.result.samples) < BASELINE_SAMPLES
+
+    def entry(self) -> Entry:
+        """So few passes could never confirm a break. A check left out has no standing, and must pass."""
+        target, case = self.suite.target, self.prepared.case
+        entry = new_entry(self.result.samples, self.prepared.keys, case_fingerprint(case, target))
+        entry.request = target.request_key(case)
+        entry.checks = {
+            key: counts
+            for key, counts in entry.checks.items()
+            if (tally := read_tally(counts)).failures or (tally.trials and not self.is_thin)
+        }
+        for bound, _ in golden_checks(self.prepared):
+            entry.checks.pop(bound.key, None)  # A golden is accepted on its own, or not at all.
+        return entry
 
     def accept(self) -> Path | None:
-        """A run has fewer samples than a baseline, so the counts of the other checks stay as they were."""
-        path, target, case = self.suite.suite.baseline, self.suite.target, self.prepared.case
+        path = self.suite.suite.baseline
         if not (path and (baseline := read_baseline(path))):
             raise SuiteError("the baseline is gone. Record one with `stillgood accept`.")
-        entry = new_entry(self.result.samples, self.keys, case_fingerprint(case, target))
-        entry.request = target.request_key(case)
-        old = baseline.cases.get(entry_name(case.id))
-        if old and old.case == entry.case:
-            entry.checks = {k: n for k, n in old.checks.items() if k in self.prepared.keys} | entry.checks
+        entry = self.entry()
         if all(each.answer is None for each in baseline.cases.values()):
             entry.answer = None
-        baseline.cases[entry_name(case.id)] = entry
+        baseline.cases[entry_name(self.result.id)] = entry
         write_baseline(path, baseline)
         return path
 
@@ -96,11 +109,16 @@ def changes_in(result: SuiteResult, suite: PreparedSuite) -> Iterator[Change]:
             continue
         yield from _golden_changes(suite, prepared, case)
         if baseline and (change := _case_change(suite, prepared, case)):
-            entry = baseline.cases.get(entry_name(case.id))
-            counts = new_entry(case.samples, change.keys, "").checks
-            is_current = entry and entry.case == case_fingerprint(prepared.case, suite.target)
-            if not (entry and is_current and counts.items() <= entry.checks.items()):
+            saved, entry = baseline.cases.get(entry_name(case.id)), change.entry()
+            if not (saved and saved.case == entry.case and _is_as_new(saved, entry)):
                 yield change
+
+
+def _is_as_new(saved: Entry, entry: Entry) -> bool:
+    """Whether the baseline already has these samples, or was recorded after them."""
+    if saved.request and saved.request == entry.request and entry.checks.keys() <= saved.checks.keys():
+        return saved.first_index >= entry.first_index
+    return (saved.first_index, saved.passed, saved.checks) == (entry.first_index, entry.passed, entry.checks)
 
 
 def _golden_changes(suite: PreparedSuite, prepared: PreparedCase, case: CaseResult) -> Iterator[Change]:
@@ -132,16 +150,14 @@ def _case_change(suite: PreparedSuite, prepared: PreparedCase, case: CaseResult)
     named = {change.check for change in case.changes}
     changed = [v for v in verdicts if v.name in named or (v.outcome == "fail" and case.status == "fail")]
     own = prepared.keys - {bound.key for bound, _ in golden_checks(prepared)}
-    if not (keys := frozenset(verdict.key for verdict in changed) & own):
+    if own.isdisjoint(verdict.key for verdict in changed):
         return None
     objection = ""
     if critical := next((v for v in verdicts if v.critical and v.outcome == "fail"), None):
         objection = f"it fails the critical check `{critical.name}`"
     elif any(each.error for each in case.samples) or any(v.outcome == "error" for v in verdicts):
         objection = "some of its samples have no verdict"
-    return CaseChange(
-        suite=suite, prepared=prepared, result=case, sample=sample, objection=objection, keys=keys
-    )
+    return CaseChange(suite=suite, prepared=prepared, result=case, sample=sample, objection=objection)
 
 
 class _Rejected(Struct):

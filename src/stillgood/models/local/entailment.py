@@ -1,13 +1,14 @@
 """Entailment by a cross-encoder. Runs in the worker."""
 
 from array import array
+from importlib import import_module
 from pathlib import Path
-
-import torch
-import transformers
 
 from stillgood.core.errors import CallError, SuiteError
 from stillgood.core.text import quoted
+
+# By name, so that type checks give one result whether or not the extra is installed.
+torch, transformers = import_module("torch"), import_module("transformers")
 
 _MOST_TOKENS = 512
 _PAIRS_A_RUN = 8

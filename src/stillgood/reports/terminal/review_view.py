@@ -10,7 +10,7 @@ from stillgood.checks.word_diff import marked
 from stillgood.core.json_text import parse_json
 from stillgood.core.text import counted
 from stillgood.engine.goldens import output_of
-from stillgood.engine.reviewing import Change, GoldenChange
+from stillgood.engine.reviewing import CaseChange, Change, GoldenChange
 from stillgood.reports.summary import input_text
 from stillgood.reports.terminal.screen import Piece, Screen, Style
 from stillgood.store.files import shown
@@ -57,9 +57,13 @@ def _show_diff(old: str, new: str, screen: Screen, most: int) -> None:
         screen.line((" " * 8 + " │ … and more (-v shows all)", "dim"))
 
 
-def show_written(path: Path | None, screen: Screen) -> None:
+def show_written(change: Change, path: Path | None, screen: Screen) -> None:
     if path:
         screen.line("  ", ("wrote ", "good"), shown(path))
+    if isinstance(change, CaseChange) and change.is_thin:
+        screen.paragraph(
+            "Its other checks must now pass outright, until `stillgood accept` samples it in full.", "dim"
+        )
 
 
 def show_summary(outcomes: Counter[str], total: int, hidden: int, screen: Screen) -> None:
