@@ -1,6 +1,9 @@
 """What the plugin costs an unrelated pytest run, and what a marker costs a test.
 
-    python bench/pytest_overhead.py [ROUNDS]
+    python bench/pytest_overhead.py [BARE_PYTHON]
+
+BARE_PYTHON has only pytest installed. With it, the cost of all that stillgood depends on is shown too; run
+the script from an environment that has only pytest and stillgood's wheel.
 
 Each figure is the median, over interleaved rounds, of a difference in a whole process's CPU time.
 """
@@ -22,13 +25,14 @@ MANY = """import pytest
 def test_it(n): assert n >= 0
 """
 FEW, LOTS = 200, 2200
+ROUNDS = 9
+NO_OTHERS = ["-pno:asyncio", "-pno:anyio", "-pno:xdist", "-pno:xdist.looponfail"]
 
 
-def cpu_ms(folder: Path, *args: str) -> float:
+def cpu_ms(folder: Path, python: str, *args: str) -> float:
     env = {name: value for name, value in os.environ.items() if not name.startswith("PYTHONDONTWRITE")}
-    others = ["-p", "no:asyncio", "-p", "no:anyio", "-p", "no:xdist", "-p", "no:xdist.looponfail"]
     before = resource.getrusage(resource.RUSAGE_CHILDREN)
-    command = [sys.executable, "-m", "pytest", "-q", *others, *args]
+    command = [python, "-m", "pytest", "-q", *args]
     subprocess.run(command, cwd=folder, env=env, check=True, capture_output=True)
     after = resource.getrusage(resource.RUSAGE_CHILDREN)
     return 1000 * (after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime)
@@ -59,32 +63,37 @@ def project(root: Path, name: str, source: str) -> Path:
     return root / name
 
 
-def main(rounds: int) -> None:
+def main(bare: str | None) -> None:
     compileall.compile_dir(Path(stillgood.__file__).parent, quiet=1)
     with tempfile.TemporaryDirectory() as scratch:
         root = Path(scratch)
         unrelated = project(root, "unrelated", MANY.format(marker="", count=20))
         flags = {"neither": ["-pno:stillgood", "-pno:pyreqwest"], "ours": ["-pno:pyreqwest"], "both": []}
-        times = measure({name: (unrelated, args) for name, args in flags.items()}, 4 * rounds)
+        commands = {name: [sys.executable, *NO_OTHERS, *args] for name, args in flags.items()}
+        commands |= {"bare": [bare], "installed": [sys.executable]} if bare else {}
+        times = measure({name: (unrelated, args) for name, args in commands.items()}, 5 * ROUNDS)
         print(f"An unrelated run of 20 tests takes {median(times['neither']):.0f} ms")
         show("  stillgood's plugin adds", less(times["ours"], times["neither"]), 15)
         show("  with pyreqwest's plugin too", less(times["both"], times["neither"]), 15)
+        if bare:
+            show("  the whole installation, with anyio's too", less(times["installed"], times["bare"]), 15)
 
         runs: dict[str, tuple[Path, list[str]]] = {}
         for kind, marker in (("plain", ""), ("marked", "@pytest.mark.stillgood")):
             for count in (FEW, LOTS):
                 name = f"{kind}{count}"
-                runs[name] = project(root, name, MANY.format(marker=marker, count=count)), []
-        times = measure(runs, rounds)
+                runs[name] = (
+                    project(root, name, MANY.format(marker=marker, count=count)),
+                    [sys.executable, *NO_OTHERS],
+                )
+        times = measure(runs, ROUNDS)
         few, lots = (less(times[f"marked{count}"], times[f"plain{count}"]) for count in (FEW, LOTS))
         each = less(lots, few, LOTS - FEW)
-        print(
-            f"An unmarked test takes {median(less(times[f'plain{LOTS}'], times[f'plain{FEW}'], LOTS - FEW)):.2f} ms"
-        )
+        show("An unmarked test takes", less(times[f"plain{LOTS}"], times[f"plain{FEW}"], LOTS - FEW))
         show("  each marker adds", each, 0.5)
         show("  the first also loads the engine", less(few, [FEW * cost for cost in each]))
         show(f"  all told, a test among {LOTS:,}", [total / LOTS for total in lots], 0.5)
 
 
 if __name__ == "__main__":
-    main(int(sys.argv[1]) if len(sys.argv) > 1 else 9)
+    main(sys.argv[1] if len(sys.argv) > 1 else None)

@@ -10,13 +10,19 @@ from openai import OpenAI
 from stillgood import load_prompt
 
 PROMPT = load_prompt(Path(__file__).with_name("review.prompt.yaml"))
+SCHEMA = {
+    "type": "object",
+    "properties": {"text": {"type": "string"}, "kind": {"enum": ["none", "security", "bug", "style"]}},
+    "required": ["text", "kind"],
+    "additionalProperties": False,
+}
 
 
 @dataclass
 class Comment:
     line: int
-    text: str
     kind: str
+    text: str
 
 
 def added_lines(diff: str) -> list[tuple[int, str]]:
@@ -36,25 +42,17 @@ class Reviewer:
     def __init__(self, client: OpenAI, model: str) -> None:
         self.client, self.model = client, model
 
-    def review(self, diff: str) -> Comment:
-        """The one comment that matters most."""
-        lines = added_lines(diff)
-        fields = {
-            "line": {"type": "integer", "enum": [number for number, _ in lines]},
-            "text": {"type": "string"},
-            "kind": {"type": "string", "enum": ["security", "bug", "style"]},
-        }
-        schema = {
-            "type": "object",
-            "properties": fields,
-            "required": [*fields],
-            "additionalProperties": False,
-        }
+    def review(self, diff: str) -> list[Comment]:
+        """A comment on each added line that has a fault. One line at a time suits even a tiny model."""
+        comments = [Comment(number, **self._ask(code.strip())) for number, code in added_lines(diff)]
+        return [comment for comment in comments if comment.kind != "none"]
+
+    def _ask(self, code: str) -> dict[str, str]:
         reply = self.client.chat.completions.create(
             model=self.model,
-            messages=PROMPT.messages(lines=lines),
-            response_format={"type": "json_schema", "json_schema": {"name": "comment", "schema": schema}},
+            messages=PROMPT.messages(code=code),
+            response_format={"type": "json_schema", "json_schema": {"name": "comment", "schema": SCHEMA}},
             temperature=0,
-            max_completion_tokens=120,
+            max_completion_tokens=80,
         )
-        return Comment(**json.loads(reply.choices[0].message.content or ""))
+        return json.loads(reply.choices[0].message.content or "")

@@ -204,3 +204,20 @@ def test_what_accept_recorded_can_be_replayed_against_its_baseline(project, serv
     env = sampled(project, server)
     assert project.pytest("--stillgood-accept", "--stillgood-calls=record", env=env).code == 0
     assert project.pytest("--stillgood-calls=replay", env=env).code == 0
+
+
+def test_an_outage_that_the_application_swallows_is_an_error(project, server):
+    env = sampled(project, server)
+    server.script = lambda request: Reply("down", 503 if request.method == "POST" else 200)
+    result = project.pytest("--stillgood-calls=watch", env=env)
+    assert len(result.named("failure")) == 2 and "was answered with HTTP 503" in result.xml
+
+
+def test_a_recording_survives_an_editor_and_a_damaged_one_is_named(project, server):
+    env = sampled(project, server)
+    project.pytest("--stillgood-calls=record", env=env)
+    first, second = sorted(project.path.glob("recordings/test_it/test_it-*"))
+    first.write_bytes(first.read_text().replace("\n", "\r\n").encode("utf-8-sig"))
+    second.write_text("<<<<<<< HEAD")
+    result = project.pytest("--stillgood-calls=replay", env=env)
+    assert result.named("failure") == ["test_it[b]"] and "the recording is unreadable" in result.text

@@ -16,13 +16,12 @@ def run_example(project, url, key):
 @pytest.mark.xdist_group("real_model")
 def test_the_code_reviewer_clears_its_bar_on_a_real_server(project, llama):
     result = run_example(project, llama.url, llama.env["LLAMA_KEY"])
-    print(result.text, [c["samples"][0]["output"] for c in result.cases.values()])
     assert result.code == 0, result.text
-    assert result.report["calls"]["made"] == 5 and result.report["calls"]["output_tokens"] > 0
+    assert result.report["calls"]["made"] == 17 and result.report["calls"]["output_tokens"] > 0
 
 
 def test_the_code_reviewers_tests_catch_a_flatterer(project, server):
-    server.script = '{"line": 12, "text": "Great job on this password.", "kind": "security"}'
+    server.script = '{"text": "Great job on this password.", "kind": "security"}'
     result = run_example(project, server.url, "unused")
-    assert (result.code, len(result.named("failure"))) == (1, 4)
+    assert (result.code, len(result.named("failure"))) == (1, 6)
     assert "1 case failed a critical check." in result.text

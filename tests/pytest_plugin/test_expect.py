@@ -87,6 +87,7 @@ def test_two_answers_for_one_golden_are_refused(project):
     )
     result = project.pytest(UPDATE)
     assert (result.code, files(project, "expected")) == (1, {}) and "would both be `same`" in result.text
+    assert result.named("failure") == ["run"]
 
 
 def test_a_collected_suites_goldens_are_updated(project):

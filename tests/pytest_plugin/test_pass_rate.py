@@ -229,3 +229,9 @@ def test_an_unrelated_project_is_left_alone(project):
     result = project.pytest("-q", "-p", "no_network", "-p", "no:cacheprovider")
     assert result.code == 0 and "stillgood" not in result.text.replace(str(project.path), "")
     assert {path.name for path in project.path.iterdir()} - before <= {"junit.xml", "__pycache__"}
+
+
+def test_the_summary_stays_readable_on_an_ascii_console(project):
+    project.write("test_it.py", HUNDRED.replace("a bad answer", "Привет"))
+    result = project.pytest(RATE, env={"FAILING": "1", "PYTHONIOENCODING": "ascii"})
+    assert result.code == 0 and "\nSTILL GOOD: 99 passed, 1 failed of 100 | " in result.text

@@ -87,8 +87,19 @@ class Ledger:
                 self._publish(suites, stopped, session.testsfailed + len(self._troubles))
         except SuiteError as error:
             self._troubles.append(str(error))
-        if not session.testsfailed and (self._troubles or (self._run and self._run.verdict != "pass")):
-            session.testsfailed += 1
+        if self._troubles:
+            self._fail_the_run("\n".join(self._troubles))
+        elif not session.testsfailed and self._run and self._run.verdict != "pass":
+            reasons = [reason for suite in suites for reason in suite.reasons]
+            self._fail_the_run(" ".join([*reasons, self._run.stopped]))
+
+    def _fail_the_run(self, why: str) -> None:
+        """Where no test is to blame, the run fails as one more, so that JUnit agrees with the exit code."""
+        for report in (
+            pytest.TestReport("stillgood::run", ("stillgood", None, "run"), {}, "failed", why, "call"),
+            pytest.TestReport("stillgood::run", ("stillgood", None, "run"), {}, "passed", None, "teardown"),
+        ):
+            self._config.hook.pytest_runtest_logreport(report=report)
 
     def _report_held(self, ruling: Ruling) -> None:
         for result, (call, teardown) in sorted(self._held, key=lambda each: each[0].id):
@@ -149,7 +160,7 @@ class Ledger:
         if self._found_none and session.exitstatus == pytest.ExitCode.OK:
             session.exitstatus = pytest.ExitCode.NO_TESTS_COLLECTED
 
-    def pytest_terminal_summary(self, terminalreporter: pytest.TerminalReporter) -> None:
+    def pytest_terminal_summary(self, terminalreporter: "pytest.TerminalReporter") -> None:
         if text := showing.drawn(self._summarise, colour=terminalreporter.hasmarkup).strip("\n"):
             terminalreporter.section("stillgood")
             terminalreporter.line(text)
@@ -168,7 +179,5 @@ class Ledger:
                 screen.line((note, "warn"))
             if calls.made or calls.cached:
                 screen.line(" · ".join(spending_facts(calls, spending(*self._judge), 0)[:-1]))
-        for trouble in self._troubles:
-            screen.line((trouble, "bad"))
         if self._found_none:
             screen.line(("No marked test or suite ran, so nothing was judged.", "bad"))

@@ -76,7 +76,7 @@ class MarkedTest:
                 # A parent as the next item keeps every fixture that is wider than the function.
                 last = None if session.shouldfail or session.shouldstop else nextitem
                 self._tear_down(execution, last if index is None else self._item.parent)
-            if execution.reports[-1].failed or self._missed(execution):
+            if execution.reports[-1].failed or self._has_fault(execution):
                 self._end_in_error(execution, last, owes_teardown=index is not None)
                 return
 
@@ -146,7 +146,7 @@ class MarkedTest:
         execution.goldens = [] if here.failed_critical else here.goldens
         error = next((error for failed, error in execution.raised if failed is report), None)
         critical = self._marking.critical or here.failed_critical
-        if self._missed(execution):
+        if self._has_fault(execution):
             return
         if execution.excused:
             sample.error = "it ran at first, and was skipped on a later sample"
@@ -157,17 +157,18 @@ class MarkedTest:
         elif (
             report.when == "call" and len(execution.raised) == 1 and is_failure(error, self._marking.fails_on)
         ):
-            sample.checks = [Verdict("test", "fail", reason_for(error), key=key, critical=critical)]
+            name = "critical test" if critical else "test"
+            sample.checks = [Verdict(name, "fail", reason_for(error), key=key, critical=critical)]
             self.result.critical |= critical
             self._tracked.evidence.critical = frozenset({key} if self.result.critical else ())
         else:
             sample.error = f"its {'body' if report.when == 'call' else 'setup'} raised {reason_for(error)}"
         execution.raised.clear()
 
-    def _missed(self, execution: Execution) -> bool:
-        if missed := self._watcher and self._watcher.missed:
-            execution.sample.error, execution.sample.checks = missed, []
-        return bool(missed)
+    def _has_fault(self, execution: Execution) -> bool:
+        if fault := self._watcher and self._watcher.fault:
+            execution.sample.error, execution.sample.checks = fault, []
+        return bool(fault)
 
     def _tear_down(self, execution: Execution, nextitem: Any) -> None:
         item: Any = self._item

@@ -1,13 +1,13 @@
 """This process's part in a run: running tests, giving the verdict, or without xdist both."""
 
 from collections.abc import Collection, Generator
-from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 import msgspec
 import pytest
 from _pytest.runner import runtestprotocol
 
+from stillgood.core.errors import SuiteError
 from stillgood.core.run import Deferred
 from stillgood.core.text import counted
 from stillgood.engine.progress import Meter
@@ -40,24 +40,20 @@ class Part:
         self._marked: dict[pytest.Item, tuple[Marking, MarkedResult]] = {}
         self._tracked: dict[str, Tracked] = {}
         self._unmarked_failed: object = None
+        self._watcher: Watcher | None = None
         config.pluginmanager.register(self, "stillgood-part")
 
     def prepare(self) -> None:
         """Apply the command line's options."""
         here.options, here.update = self.settings.call_options, self.settings.update
-        self._watcher  # noqa: B018  # A missing extra is a usage error.
-
-    @cached_property
-    def _watcher(self) -> "Watcher | None":
         if self.settings.calls is None:
-            return None
+            return
         try:
             from stillgood.pytest_plugin.watching import Watcher
         except ModuleNotFoundError:
             raise pytest.UsageError("--stillgood-calls needs `pip install stillgood[record]`.") from None
-        watcher = Watcher(self.settings.calls)
-        self._config.pluginmanager.register(watcher, "stillgood-watcher")
-        return watcher
+        self._watcher = Watcher(self.settings.calls)
+        self._config.pluginmanager.register(self._watcher, "stillgood-watcher")
 
     def plan(self, collected: list[pytest.Item], selected: list[pytest.Item]) -> None:
         """Validate every test of ours, selected or not, before any of them runs."""
@@ -88,7 +84,8 @@ class Part:
         names = list(baseline.cases) if baseline else []
         gone = self._gone(names, tests)
         whole = max(len(names) - len(gone), len(self._marked))
-        partial = len(selected) < len(collected) or not self._collects_whole_files
+        left_out = len(selected) < len(collected) or 0 < len(self._marked) < whole
+        partial = left_out or not self._collects_whole_files
         self._census = Census(len(selected), partial, gone, share, whole)
         if self._marked:
             results = [result for _, result in self._marked.values()]
@@ -145,16 +142,19 @@ class Part:
         news.marked, result.prompt = result, telling.prompt
         reports = [*telling.reports[:-1], executions[-1].reports[-1]]
         main, outcome = reports[-2], telling.sample.outcome
-        if self._watcher:
-            self._watcher.save(whole=bool(result.votes) and outcome != "error")
+        try:
+            if self._watcher:
+                self._watcher.save(whole=bool(result.votes) and outcome != "error")
+        except SuiteError as error:
+            showing.fail(reports[-1], str(error))
         main.duration = sum(each.reports[-2].duration for each in executions)
         if not result.votes:
             return reports, False
         if outcome == "pass":
             news.goldens = telling.goldens
             return reports, False
-        missed = self._watcher and self._watcher.missed
-        if outcome == "error" and (missed or not any(report.failed for report in reports)):
+        fault = self._watcher and self._watcher.fault
+        if outcome == "error" and (fault or not any(report.failed for report in reports)):
             showing.fail(main, telling.sample.error)
         if main.failed and telling.calls:
             showing.add_section(main, "model calls", telling.calls())

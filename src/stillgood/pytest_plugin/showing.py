@@ -1,5 +1,6 @@
 """How a test's reports look to pytest and its other plugins."""
 
+import sys
 from collections.abc import Callable
 from io import StringIO
 from typing import Any
@@ -12,8 +13,14 @@ from stillgood.reports.terminal.screen import Screen, in_ci
 TOLERATED = "stillgood tolerates this: "
 
 
+class _ForTheConsole(StringIO):
+    """pytest would escape all of a text, line breaks included, that its console cannot show."""
+
+    encoding = getattr(sys.__stdout__, "encoding", "utf-8")
+
+
 def drawn(draw: Callable[[Screen], object], *, colour: bool = False) -> str:
-    stream = StringIO()
+    stream = _ForTheConsole()
     draw(Screen(stream, colour=colour))
     return stream.getvalue()
 
@@ -45,4 +52,6 @@ def mask_if_posted(report: pytest.TestReport, config: pytest.Config) -> None:
     if report.failed and (in_ci() or config.getoption("xmlpath", None)):
         text = report.longreprtext
         if (masked := mask(text)) != text:
-            report.longrepr = masked
+            # The first line of a plain text is what the short summary shows.
+            crash = getattr(report.longrepr, "reprcrash", None)
+            report.longrepr = f"{mask(crash.message)}\n\n{masked}" if crash else masked

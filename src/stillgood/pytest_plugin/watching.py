@@ -30,6 +30,7 @@ from stillgood.store.files import shown
 from stillgood.store.recordings import Exchange, read_recording, write_recording
 
 _MOST_SHOWN = 5
+_NO_SERVICE = (401, 402, 403, 404, 408, 429)
 
 
 class _Call(Struct):
@@ -81,8 +82,9 @@ class _Tape:
 class Watcher:
     def __init__(self, mode: str) -> None:
         self.mode = mode
-        self.missed = ""
-        """Why a call of this sample could not be replayed."""
+        self.fault = ""
+        """Why this sample shows nothing, whatever the application made of it: a miss, or an outage."""
+        self._outage = ""
         self._meter = Meter()
         self._tap: Any = None
         self._tapes: list[_Tape] = []
@@ -104,7 +106,7 @@ class Watcher:
     def watching(self, item: pytest.Item, execution: Execution) -> Iterator[None]:
         self._tapes = self._tapes or [_Tape(_test_path(item))]
         self._tapes[0].index, self._execution = execution.sample.index, execution
-        self.missed, self._heard = "", []
+        self.fault, self._outage, self._heard = "", "", []
         only_models = lambda request: request if _model_call(request) else None  # noqa: E731
         with _Tap.use(
             path="", persister=_NoFile, record_mode=RecordMode.ALL, before_record_request=only_models
@@ -118,7 +120,7 @@ class Watcher:
 
     @pytest.hookimpl(wrapper=True)
     def pytest_fixture_setup(
-        self, fixturedef: pytest.FixtureDef[Any], request: Any
+        self, fixturedef: "pytest.FixtureDef[Any]", request: Any
     ) -> Generator[None, object, object]:
         """A wider fixture has a recording of its own, since any of its tests may be the one to set it up."""
         if self._tap is None or fixturedef.scope == "function":
@@ -148,7 +150,7 @@ class Watcher:
                     f'"{call.about}". Record it with --stillgood-calls=record.'
                 )
         except SuiteError as error:
-            self.missed = self.missed or str(error)
+            self.fault = self.fault or str(error)
             # The SDKs would retry an exception, but not this.
             return _response(400, "application/json", msgspec.json.encode({"error": {"message": str(error)}}))
         tape.calls.remove(found)
@@ -158,6 +160,7 @@ class Watcher:
     def collect(self) -> None:
         """Put what was heard so far on the sample."""
         self._drain()
+        self.fault = self.fault or self._outage
         if not self._heard:
             return
         execution, outputs = self._execution, [output for _, output in self._heard]
@@ -191,6 +194,8 @@ class Watcher:
                 if names_a_credential(name):
                     secrets.add(value)
             reply, status = response["body"]["string"].decode(errors="replace"), response["status"]["code"]
+            is_outage = status >= 500 or status in _NO_SERVICE
+            self._outage = f"its last model call was answered with HTTP {status}" if is_outage else ""
             if status >= 300:
                 error = Output(f"HTTP {status}: {secrets.out_of_error(reply)}", usd=0.0)
                 self._heard.append((secrets.out_of(prompt_in(call.body)), error))
