@@ -1,11 +1,12 @@
 """Measure `blame` by simulation: `python bench/blame.py DATA [--trials N]`.
 
-DATA holds `repeats-llm-stability` and `repeats-cruxeval`. Each trial makes a suite of 100 cases with fitted
-pass rates, breaks it, and runs the gate. Where that confirms a regression, blame's own search takes over.
+DATA holds `repeats-llm-stability` and `repeats-cruxeval`. It makes suites of 100 cases with fitted pass
+rates, breaks them, and runs the gate. Where that confirms a regression, blame's own search takes over.
 """
 
 import argparse
 import asyncio
+from itertools import cycle, islice
 from pathlib import Path
 from random import Random
 from statistics import fmean
@@ -20,11 +21,14 @@ from stillgood.insight.bisection import Bisection, NotTheEdits, allowance
 BREAKS = {
     "1 of 8, to 0%": (8, 1, 0.0),
     "1 of 8, to 20%": (8, 1, 0.2),
+    "1 of 8, to 50%": (8, 1, 0.5),
     "2 of 8 only together, to 0%": (8, 2, 0.0),
     "1 of 64, to 0%": (64, 1, 0.0),
     "0 of 8: the service changed": (8, 0, 0.0),
 }
 """The edits, how many of them it takes, and the share of its passes that a broken case keeps."""
+SUITES = {0.0: 250, 0.2: 250, 0.5: 10}
+"""The regressions that the trials share. The gate seldom confirms a case that passes half the time."""
 
 
 def regression(make, keep, rng):
@@ -71,10 +75,12 @@ async def main():
     header("Flakiness", "Guilty edits", "Right", "Names an innocent", "Mean calls", "Most calls")
     for name, (file, variant) in SETS.items():
         make, rng = fitted(fit(args.data / file, variant)), Random(name)
-        keeps = sorted({keep for _, _, keep in BREAKS.values()})
-        symptoms = {keep: [regression(make, keep, rng) for _ in range(args.trials)] for keep in keeps}
+        symptoms = {keep: [regression(make, keep, rng) for _ in range(SUITES[keep])] for keep in SUITES}
         for title, (edits, needed, keep) in BREAKS.items():
-            trials = [await trial(symptom, edits, needed, rng) for symptom in symptoms[keep]]
+            trials = [
+                await trial(symptom, edits, needed, rng)
+                for symptom in islice(cycle(symptoms[keep]), args.trials)
+            ]
             right, innocent, calls = zip(*trials, strict=True)
             row(
                 name,

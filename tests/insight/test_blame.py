@@ -1,4 +1,5 @@
 import json
+from itertools import cycle
 from random import Random
 
 import pytest
@@ -158,8 +159,8 @@ def test_says_when_there_is_nothing_to_search(project, keys):
 
 
 def test_a_broad_decline(project, server, keys):
-    rng = Random(0)
-    server.script = lambda request: "bad" if "POISON" in said(request) and rng.random() < 0.5 else "ok"
+    turns = cycle(["bad", "ok", "bad", "ok", "bad", "bad", "ok"])
+    server.script = lambda request: next(turns) if "POISON" in said(request) else "ok"
     project.suite(**keys | {"cases": [{"vars": {"text": number}} for number in range(30)]})
     project.cli("accept")
     project.write("p.md", prompt(edited(line3="POISON")))

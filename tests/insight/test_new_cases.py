@@ -78,7 +78,7 @@ def test_harvest_reads_message_logs(project, keys):
     def turns(content):
         return [
             {"role": "user", "content": "earlier"},
-            {"role": "user", "content": content},
+            {"role": "User", "content": content},
             {"role": "assistant", "content": "x"},
         ]
 

@@ -125,7 +125,7 @@ def test_the_interval_of_a_gap_holds_the_truth(cases, gained, lost):
 def test_any_text_is_loaded_as_it_was_written():
     rng = Random(0)
     pieces = [
-        *"\n\n \t\r\x00\x85\u2028\ufeff#:-|>'\"\\&*!~1e.é🙂",
+        *"\n\n \t\r\x00\x85\u2028\ufeff\u200b\xa0\U000e0041#:-|>'\"\\&*!~1e.é🙂",
         "true",
         "null",
         "{{",

@@ -19,6 +19,8 @@ Ask = Callable[[Edits, int], Awaitable[Tally]]
 _LOG_ODDS = (4.0, 7.0, 10.0)
 """How sure each step of the search must be, on the first attempt and on later ones."""
 _SURPRISE = 0.07
+_LEAST_BAD_RATE = 0.25
+"""A case that was picked for failing the most often passes more often than it seemed to."""
 _LEAST_GAP = 0.3
 _MOST_A_STEP = 16
 _LOOKS = (8, 12, 16, 20)
@@ -55,7 +57,7 @@ class Bisection:
         self._ask = ask
         self._seen: dict[Edits, Tally] = {}
         good = min(1 - _SURPRISE, max(_rate(before), _SURPRISE + _LEAST_GAP))
-        bad = max(_SURPRISE, min(_rate(now), good - _LEAST_GAP))
+        bad = min(max(_rate(now), _LEAST_BAD_RATE), good - _LEAST_GAP)
         self._for_a_failure, self._for_a_pass = log((1 - bad) / (1 - good)), log(bad / good)
 
     async def cause(self, edits: Sequence[int]) -> Cause | None:

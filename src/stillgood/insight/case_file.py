@@ -36,12 +36,22 @@ def _text(dumper: yaml.SafeDumper, text: str) -> yaml.ScalarNode:
     return dumper.represent_scalar("tag:yaml.org,2002:str", str(text), style)
 
 
+def _list(dumper: yaml.SafeDumper, items: list[Any]) -> yaml.SequenceNode:
+    are_words = all(isinstance(item, str) and item.isidentifier() for item in items)
+    return dumper.represent_sequence("tag:yaml.org,2002:seq", items, flow_style=are_words)
+
+
+_Dumper.add_representer(list, _list)
 _Dumper.add_representer(str, _text)
 _Dumper.add_multi_representer(str, _text)
 
 
 def as_yaml(entries: Sequence[Entry]) -> str:
-    return yaml.dump(list(entries), Dumper=_Dumper, sort_keys=False, allow_unicode=True, width=110)
+    text = yaml.dump(list(entries), Dumper=_Dumper, sort_keys=False, allow_unicode=True, width=110)
+    # PyYAML leaves some invisible characters as they are. They stand only within double quotes.
+    return text.translate(
+        {ord(c): f"\\u{ord(c):04X}" for c in set(text) if not c.isprintable() and c != "\n"}
+    )
 
 
 def as_cases(text: str, path: Path) -> list[Case]:

@@ -5,6 +5,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 from heapq import heappop, heappush, nlargest
 from math import inf, log, sqrt
+from unicodedata import normalize
 
 Terms = frozenset[str]
 _Vector = dict[str, float]
@@ -26,7 +27,7 @@ def terms(text: str) -> Terms:
     """A text's words. Numbers, codes and addresses all count as one and the same word."""
     if len(text) > _READ_CHARS:
         text = f"{text[: _READ_CHARS // 2]} {text[-_READ_CHARS // 2 :]}"
-    return frozenset(_WORD.findall(_SPECIFIC.sub("0", text.casefold())) or text.split())
+    return frozenset(_WORD.findall(_SPECIFIC.sub("0", normalize("NFKC", text).casefold())) or text.split())
 
 
 class Seen:

@@ -8,6 +8,7 @@ from typing import Any
 from stillgood.core.errors import SuiteError, Where, suggest
 from stillgood.core.json_text import NotJson, parse_json
 from stillgood.core.privacy import mask
+from stillgood.insight.likeness import terms
 from stillgood.loading.records import read_records
 from stillgood.loading.tables import plain_name
 from stillgood.store.files import shown
@@ -105,9 +106,7 @@ def _main_text(record: dict[str, Any], named: Any) -> Any:
         return named
     for value in (named, *(_field(record, name) for name in _CONVERSATIONS)):
         if (messages := _messages(value)) is not None:
-            texts = (
-                _text_of(each.get("content")) for each in reversed(messages) if each.get("role") == "user"
-            )
+            texts = (_text_of(each.get("content")) for each in reversed(messages) if _is_users(each))
             return next(filter(None, texts), None)
     usual = (_field(record, name) for name in _USUAL)
     only = next(iter(record.values())) if len(record) == 1 else None
@@ -120,6 +119,10 @@ def _messages(value: Any) -> list[dict[str, Any]] | None:
     if isinstance(value, list) and any(isinstance(each, dict) and "role" in each for each in value):
         return [each for each in value if isinstance(each, dict)]
     return None
+
+
+def _is_users(message: dict[str, Any]) -> bool:
+    return terms(str(message.get("role"))) in ({"user"}, {"human"})
 
 
 def _text_of(content: Any) -> str:
