@@ -9,6 +9,7 @@ from stillgood.core.verdict import Tally
 from stillgood.engine.preparing import PreparedCase
 from stillgood.engine.sampling import as_draw
 from stillgood.gate.evidence import CaseEvidence, Draw, DrawKind
+from stillgood.gate.tallies import tally
 from stillgood.store.baseline import Entry
 
 
@@ -50,9 +51,9 @@ class Tracked(Struct, gc=False):
         return means_of(self.samples if self.evidence.replayed else self.reference_samples)
 
 
-def tally_of(key: str, draws: Iterable[Draw]) -> Tally:
-    passed = [key in draw.passed for draw in draws if key in draw.passed or key in draw.failed]
-    return Tally(sum(passed), len(passed))
+def tally_of(key: str, draws: list[Draw]) -> Tally:
+    """As the gate counts it; but a check that never applied has no trials, and so no standing."""
+    return tally(draws, key) if any(key in draw.passed or key in draw.failed for draw in draws) else Tally()
 
 
 def growth(cases: Iterable[tuple[Means, list[Sample]]]) -> tuple[Means, Means]:

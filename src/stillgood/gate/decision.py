@@ -154,7 +154,7 @@ class _Judgement:
                 f"Tokens grew by {percent(growth)}, and the gate allows {percent(gate.token_growth)}."
             )
         self.doubts += comparison.doubts()
-        return reach_of(self.suite, comparison.trend.rounds)
+        return reach_of(self.suite)
 
     def _at_best(self, index: int) -> float:
         return bar.Count(*self.each[index]).bounds(self.rounds)[1]

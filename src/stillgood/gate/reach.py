@@ -8,7 +8,7 @@ from stillgood.gate.evidence import CaseEvidence, SuiteEvidence
 from stillgood.gate.tallies import baseline_tallies
 
 
-def reach_of(suite: SuiteEvidence, rounds: int) -> str:
+def reach_of(suite: SuiteEvidence) -> str:
     if not suite.redrawable:
         if suite.gate.noisy:
             return "With one noisy answer a case, this run could catch a broad decline, but no single case."
@@ -17,6 +17,7 @@ def reach_of(suite: SuiteEvidence, rounds: int) -> str:
     if blind["replayed"] == len(suite.cases) > 0:
         return "Every answer was replayed, so this run could not have caught a change in the model itself."
     rest = ", ".join(f"{cases:,} {why}" for why, cases in blind.most_common())
+    rounds = max((len(case.scheduled) for case in suite.cases), default=0)
     return (
         f"With {counted(rounds, 'sample')} a case, this run could catch "
         f"{'' if suite.shard else 'a broad decline, or '}an outright break in "
