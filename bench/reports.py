@@ -9,7 +9,7 @@ import tracemalloc
 from functools import partial
 from pathlib import Path
 
-from playwright.sync_api import sync_playwright
+from playwright.sync_api import Browser, sync_playwright
 
 from stillgood.core.run import Deferred, Run
 from stillgood.reports.files import write_report
@@ -48,22 +48,33 @@ def seconds_to_write(run: Run, path: Path) -> float:
     return time.process_time() - start
 
 
-def browse(path: Path) -> tuple[float, float]:
-    """Seconds until the page is painted, and for the slowest of several searches. The best of 3."""
+def visit(browser: Browser, path: Path) -> list[float]:
+    """Seconds to open the page, and for the slowest search: each by the clock, then on the page's thread."""
+    page = browser.new_page()
+    tools = page.context.new_cdp_session(page)
+    tools.send("Performance.enable", {"timeDomain": "threadTicks"})
+
+    def cpu() -> float:
+        metrics = tools.send("Performance.getMetrics")["metrics"]
+        return next(metric["value"] for metric in metrics if metric["name"] == "TaskDuration")
+
+    start = time.perf_counter()
+    page.goto(path.as_uri())
+    page.evaluate("new Promise(painted => requestAnimationFrame(() => setTimeout(painted)))")
+    opening, searches = [time.perf_counter() - start, cpu()], []
+    for text in SEARCHES:
+        before = cpu()
+        searches.append((page.evaluate(TIME_A_SEARCH, text) / 1000, cpu() - before))
+    page.close()
+    return [*opening, *map(max, zip(*searches, strict=True))]
+
+
+def browse(path: Path) -> list[float]:
     with sync_playwright() as playwright:
         browser = playwright.chromium.launch(
             executable_path=shutil.which("chromium"), args=["--host-resolver-rules=MAP * ~NOTFOUND"]
         )
-        opens, searches = [], []
-        for _ in range(3):
-            page = browser.new_page()
-            start = time.perf_counter()
-            page.goto(path.as_uri())
-            page.evaluate("new Promise(painted => requestAnimationFrame(() => setTimeout(painted)))")
-            opens.append(time.perf_counter() - start)
-            searches.append(max(page.evaluate(TIME_A_SEARCH, text) for text in SEARCHES) / 1000)
-            page.close()
-        return min(opens), min(searches)
+        return list(map(min, zip(*(visit(browser, path) for _ in range(3)), strict=True)))
 
 
 def main(folder: Path) -> int:
@@ -75,8 +86,9 @@ def main(folder: Path) -> int:
             seconds = min(seconds_to_write(run, path) for _ in range(3))
             print(f"  {path.suffix:6}{seconds:6.2f} s {path.stat().st_size / 1e6:7.2f} MB")
             missed |= seconds >= 1
-        opened, searched = browse(folder / "report.html")
-        print(f"  the page opens in {opened:.2f} s and filters in {searched * 1000:.0f} ms (wall time)")
+        opened, opening_cpu, searched, search_cpu = browse(folder / "report.html")
+        print(f"  the page opens in {opened:.2f} s by the clock ({opening_cpu:.2f} s of CPU)")
+        print(f"  and filters in {searched * 1000:.0f} ms by the clock ({search_cpu * 1000:.0f} ms of CPU)")
         missed |= opened >= 2 or searched >= 0.1
 
     print("5,000 answers of 100 KB, on disk (peak memory)")
