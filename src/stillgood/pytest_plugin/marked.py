@@ -129,7 +129,8 @@ class MarkedTest:
         if len(self.executions) > 1:
             item._report_sections.clear()
             item.user_properties[:] = self._properties
-            if vars(item).pop("_instance", None) is not None:
+            if isinstance(item.parent, pytest.Class):
+                vars(item).pop("_instance", None)
                 item._obj = None
         if getattr(item, "_request", None) is False:
             item._initrequest()
