@@ -23,7 +23,9 @@ root = sys.argv[1]
 settings = json.load(open(root + "/tokenizer.json")) | {"truncation": None, "padding": None}
 tokenizer = Tokenizer.from_str(json.dumps(settings))
 tokenizer = tokenizer.compile() if hasattr(tokenizer, "compile") else tokenizer
-session = onnxruntime.InferenceSession(root + "/onnx/model.onnx")
+options = onnxruntime.SessionOptions()
+options.add_session_config_entry("session.intra_op.allow_spinning", "0")  # Spinning inflates CPU time.
+session = onnxruntime.InferenceSession(root + "/onnx/model.onnx", options)
 texts = [text for row in list(csv.reader(open("cases.csv")))[1:] for text in row]
 rows = sorted((list(each.ids) for each in tokenizer.encode_batch(texts)), key=len)
 for start in range(0, len(rows), 32):

@@ -269,3 +269,7 @@ def test_a_megabyte_gives_a_short_reason(project, recorded, found):
     project.suite(output="{{ input }}", cases="cases", checks=[GOLDEN])
     outcome, reason = found(project.run())["a"]
     assert outcome == "fail" and "other" in reason and len(reason) < 2_000
+
+
+def test_a_megabyte_of_spaces_is_one_word():
+    assert len(list(text_changes("a" + " " * 1_000_000, "b", context=5, width=50))) == 1

@@ -308,4 +308,4 @@ def test_a_real_server_gives_readable_verdicts(project, recorded, llama):  # noq
     )
     result = project.run(env=llama.env)
     assert {verdict["outcome"] for verdict in result.verdicts} <= {"pass", "fail"}, result.text
-    assert result.report["judge_calls"]["made"] == 5
+    assert result.report["judge_calls"]["made"] in (5, 6)  # One more if the two orders disagree.

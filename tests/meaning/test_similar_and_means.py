@@ -5,6 +5,7 @@ from importlib.util import find_spec
 
 import pytest
 from support.project import REPOSITORY
+from support.real_servers import serve_llama, small_gguf
 from support.server import Reply
 
 needs_means = pytest.mark.skipif(
@@ -191,3 +192,16 @@ def test_the_examples_judges_are_asked_and_measured(project, server):
     assert project.run("judged.yaml").code == 0
     text = project.cli("calibrate", "labels.csv", "judged.yaml", "--check", "helpful").text
     assert "2 of 2 labelled fail" in text
+
+
+@real
+def test_a_real_server_embeds_and_one_long_text_spoils_no_other(project, recorded):
+    with serve_llama(small_gguf(), purpose="embed") as llama:
+        for settings, outcome in (({}, "error"), ({"context_tokens": 512}, "fail")):
+            model = llama.model(price={"input": 1, "output": 0}, **settings)
+            recorded(
+                {"short": "Hello", "long": "word " * 600}, {"similar": "Hello", "min": 0.999, "model": model}
+            )
+            result = project.run(env=llama.env)
+            assert [verdict["outcome"] for verdict in result.verdicts] == ["pass", outcome], result.text
+        assert result.report["usd"] > 0

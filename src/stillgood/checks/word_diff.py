@@ -14,7 +14,7 @@ Change = tuple[int, int, int, int]
 """The start and the stop of a change among the old words, then among the new."""
 
 _UNSPACED = "\u0e00-\u0e7f\u3040-\u30ff\u3400-\u9fff"
-_WORD = rf"[^\S\n]*+(?:\n|[^\W{_UNSPACED}]{{1,40}}+(?:['’.,]\w{{1,40}}+)?|\S)"
+_WORD = rf"[^\S\n]*+(?:\n|[^\W{_UNSPACED}]{{1,40}}+(?:['’.,]\w{{1,40}}+)?|\S)|[^\S\n]+"
 _WINDOW = 200
 _ABSENT: Any = object()
 

@@ -7,6 +7,8 @@ from math import hypot, isfinite
 from pathlib import Path
 from typing import Literal
 
+from msgspec import structs
+
 from stillgood.core.chat import Usage
 from stillgood.core.errors import CallError, SuiteError
 from stillgood.core.model_spec import ModelSpec
@@ -53,14 +55,14 @@ class Encoder(ABC):
 class ServiceEmbedder(Encoder):
     most_texts = 32
 
-    def __init__(self, model: Model) -> None:
+    def __init__(self, model: Model, context_tokens: int | None) -> None:
         if type(model).embed is Model.embed:
             raise SuiteError(
                 f"`{model.spec.service}:` models give no embeddings. "
                 "Use a `local:`, `openai:`, `azure:`, `ollama:` or `openai-compatible:` model."
             )
         self._model, self.spec = model, model.spec
-        self._piece_bytes = 2 * model.spec.context_tokens if model.spec.context_tokens else _PIECE_BYTES
+        self._piece_bytes = 2 * context_tokens if context_tokens else _PIECE_BYTES
         self.endpoint = f"{model.endpoint}#{fingerprint(self.spec.id, self.spec.extra, self._piece_bytes)}"
 
     async def encode(self, batch: Sequence[Texts], http: Http) -> tuple[list[bytes], Usage | None]:
@@ -69,7 +71,7 @@ class ServiceEmbedder(Encoder):
         vectors: dict[str, list[float]] = {}
         tokens: list[int | None] = []
         for start in range(0, len(every), self.most_texts):
-            found = await self._model.embed(part := every[start : start + self.most_texts], http)
+            found = await self._embed(part := every[start : start + self.most_texts], http)
             vectors |= zip(part, map(_unit, found), strict=True)
             tokens.append(getattr(found, "tokens", None))
         if len({len(vector) for vector in vectors.values()}) > 1:
@@ -85,6 +87,17 @@ class ServiceEmbedder(Encoder):
         ]
         usage = None if None in tokens else Usage(input=sum(filter(None, tokens)))
         return [array("f", mean).tobytes() for mean in means], usage
+
+    async def _embed(self, texts: list[str], http: Http) -> list[list[float]]:
+        try:
+            return await self._model.embed(texts, http)
+        except CallError as error:
+            # llama.cpp answers this with a 500, which no retry would mend.
+            if "too large to process" in str(error):
+                raise CallError(
+                    f"{error}. Or set the model's `context_tokens` to read it in pieces"
+                ) from None
+            raise
 
     async def weights_digest(self, http: Http, *, offline: bool) -> str | None:
         return await self._model.weights_digest(http, offline=offline)
@@ -105,7 +118,9 @@ def open_encoder(purpose: Purpose, model: str | ModelSpec | None, folder: Path) 
         return LocalEncoder(purpose, spec, folder)
     if purpose == "entailment":
         raise SuiteError("`model` must be a `local:` entailment model. For a chat model, use `by: judge`.")
-    return ServiceEmbedder(open_model(spec, folder))
+    # Only Ollama takes it as a setting. For the others it just sizes the pieces.
+    sent = spec if spec.service == "ollama" else structs.replace(spec, context_tokens=None)
+    return ServiceEmbedder(open_model(sent, folder), spec.context_tokens)
 
 
 def pieces_of(text: str, most_bytes: int) -> Iterator[str]:
