@@ -8,7 +8,7 @@ checks:
   - judge: faithful
     context: "{{ policy }}"
   - judge: {must_have: [a clear yes or no], must_not: [blame the customer]}
-  - judge: {rubric: How well does it help the customer?, scale: [1, 5], min: 4}
+  - judge: {rubric: It helps the customer., scale: [1, 5], min: 4}
     name: helpful
   - judge: Warmer and clearer.
     against: expected

@@ -47,7 +47,7 @@ class Judge(Comparing):
     A reply that cannot be read is an error.
 
         - judge: Mentions the refund policy and invents no prices.
-        - judge: {rubric: How clear is it?, scale: [1, 5], min: 4}
+        - judge: {rubric: It is clear., scale: [1, 5], min: 4}
         - judge: {must_have: [an apology, a next step], must_not: [blame the customer]}
         - judge: faithful
           context: "{{ policy }}"
