@@ -45,7 +45,7 @@ runs:
     - name: Restore answers and history
       uses: actions/cache/restore@v5
       with:
-        path: .stillgood
+        path: .stillgood/*.sqlite*
         key: ${{ inputs.name }}/${{ runner.os }}/${{ github.run_id }}/${{ github.run_attempt }}
         restore-keys: ${{ inputs.name }}/${{ runner.os }}/
 
@@ -64,7 +64,7 @@ runs:
       continue-on-error: true
       uses: actions/cache/save@v5
       with:
-        path: .stillgood
+        path: .stillgood/*.sqlite*
         key: ${{ inputs.name }}/${{ runner.os }}/${{ github.run_id }}/${{ github.run_attempt }}
 
     - name: Upload the reports

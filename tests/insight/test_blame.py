@@ -60,6 +60,11 @@ def test_names_the_one_guilty_line_of_a_hunk_and_repeats_from_the_cache(project,
     server.requests.clear()
     assert (blame(project).guilty, server.requests) == (result.guilty, [])
 
+    in_a_run = project.cli("run", "--blame", "--report", "comment.md", "--report", "page.html")
+    assert in_a_run.code == 1
+    for shown in (in_a_run.text, project.read("comment.md"), project.read("page.html")):
+        assert "0/8, without: 8/8" in shown
+
 
 def test_two_edits_that_break_only_together_under_noise(project, server, keys):
     rng = Random(1)

@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 class BoundCheck:
     """`when` is the condition that is still open once the case is known."""
 
-    __slots__ = ("_passed", "_when", "_whole", "check", "key", "name")
+    __slots__ = ("_passed", "_whole", "check", "key", "name", "when")
 
     def __init__(self, check: Check, key: str, when: "Expression | None") -> None:
         if check.section is not None and not check.section.strip():
@@ -24,7 +24,7 @@ class BoundCheck:
         self.check = check
         self.key = key
         self.name = check.name or check.typed_key
-        self._when = when
+        self.when = when
         if check.at is not None:
             json_path(check.at)
         self._whole = check.picks_parts or (check.at is None and check.section is None)
@@ -37,7 +37,7 @@ class BoundCheck:
         """Awaitable only where the check itself is. Neither ever raises."""
         check = self.check
         try:
-            if self._when and not self._when.holds(answer.case, answer):
+            if self.when and not self.when.holds(answer.case, answer):
                 return self.verdict("skipped", f"`{check.when}` does not hold")
             if self._whole:
                 found = check.test(answer)

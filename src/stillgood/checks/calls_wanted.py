@@ -1,6 +1,6 @@
 """Whether one tool call is the one that was wanted, and which call can stand for which."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 import msgspec
@@ -15,9 +15,6 @@ from stillgood.core.chat import Output, ToolCall
 from stillgood.core.errors import NoVerdict, SuiteError, suggest
 from stillgood.core.json_text import NotJson, parse_json, same_data
 from stillgood.core.text import as_text, quoted, shorten
-from stillgood.core.verdict import Verdict
-
-_NOTHING_JUDGED = "when"
 
 
 def as_calls(given: Any) -> list[Call]:
@@ -63,11 +60,6 @@ def inner_keys(calls: Sequence[Call], setup: Setup, case: Case) -> list[list[str
         for call in calls
         if call.checks
     ]
-
-
-def judged(verdicts: Iterable[Verdict]) -> list[Verdict]:
-    """The verdicts on one part of a sample. Other parts are judged too, so here all may be skipped."""
-    return [verdict for verdict in verdicts if verdict.key != _NOTHING_JUDGED]
 
 
 def spell(call: Call | ToolCall) -> str:
@@ -124,7 +116,7 @@ async def mismatch(wanted: Call, checks: CaseChecks | None, call: ToolCall, answ
     if checks is None:
         return ""
     arguments = Output(as_text(call.args), transcript=answer.output.transcript)
-    verdicts = judged(await checks.apply(arguments, answer.sent, answer.caller))
+    verdicts = await checks.apply(arguments, answer.sent, answer.caller, alone=False)
     if failed := next((verdict for verdict in verdicts if verdict.outcome == "fail"), None):
         return f"its arguments fail {failed.name}: {failed.reason}"
     if error := next((verdict for verdict in verdicts if verdict.outcome == "error"), None):

@@ -112,12 +112,22 @@ class CaseChecks:
         """The checks that the case does not rule out."""
         return [step for step in self._steps if isinstance(step, BoundCheck)]
 
-    async def apply(self, output: Output, sent: Sequence[Message], caller: "Caller") -> list[Verdict]:
-        """A verdict from each check, in order. A check that crashes gives an error verdict."""
+    @property
+    def always_judges(self) -> bool:
+        """Some check applies whatever the answer is."""
+        return any(step.when is None for step in self.bound)
+
+    async def apply(
+        self, output: Output, sent: Sequence[Message], caller: "Caller", *, alone: bool = True
+    ) -> list[Verdict]:
+        """A verdict from each check, in order. A check that crashes gives an error verdict.
+
+        Where these checks are `alone` in judging the sample, it is an error that none of them applies.
+        """
         answer = Answer(output, sent, self._case, caller)
         finished = _finished(output) if self._from_model or output.end != "finished" else None
         unfinished = finished is not None and finished is not _FINISHED
-        verdicts, judged = [], unfinished
+        verdicts, judged = [], unfinished or not alone
         for step in self._steps:
             if isinstance(step, Verdict):
                 verdict = step

@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 @click.option("--all", "everything", is_flag=True, help="Redraw every selected case, changed or not.")
 @click.option("--no-answers", is_flag=True, help="Keep answers out of the baseline.")
 @click.option("--samples", type=int, metavar="N", help="Samples of each case, if more than the usual 10.")
-@click.option("--dry-run", is_flag=True, help="Say what it would cost, and send nothing.")
+@common.dry_run_option
 @common.call_options
 def command(
     paths: tuple[Path, ...],
@@ -35,7 +35,7 @@ def command(
     from stillgood.engine.preparing import prepare
     from stillgood.reports.terminal import accept_view
 
-    options = common.options_from(flags | {"fresh": everything})
+    options = common.options_from(flags | {"fresh": everything}, dry_run=dry_run)
     suites, screen = common.load(paths, model=model), common.screen()
 
     async def accept(session: "Session") -> RunVerdict:

@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 @common.against_option
 @common.sampling_options
 @common.call_options
-@experiments.dry_run_option
+@common.dry_run_option
 @common.report_option
 def command(
     paths: tuple[Path, ...],
@@ -37,7 +37,7 @@ def command(
     from stillgood.insight.experiments import variable_suites
     from stillgood.reports.terminal import blame_view
 
-    options = experiments.options_from(flags, dry_run=dry_run)
+    options = common.options_from(flags, dry_run=dry_run)
     suites, screen = common.load(paths, model=model, against=against), common.screen()
     searched = variable_suites(prepare(suites, options), "blame")
 

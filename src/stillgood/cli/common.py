@@ -33,6 +33,7 @@ model_option = click.option("--model", metavar="ID", help="Test this model inste
 against_option = click.option(
     "--against", metavar="REF", help="Compare with the prompt and model at the merge base with this git ref."
 )
+dry_run_option = click.option("--dry-run", is_flag=True, help="Say what it would cost, and send nothing.")
 verbose_option = click.option("-v", "--verbose", is_flag=True, help="Leave nothing out for brevity.")
 
 
@@ -80,9 +81,12 @@ sampling_options = _together(
 )
 
 
-def options_from(flags: dict[str, Any]) -> "Options":
+def options_from(flags: dict[str, Any], *, dry_run: bool = False) -> "Options":
     from stillgood.engine.options import Options
 
+    if dry_run:
+        # Offline, so that not even a model's weights are fetched; a fresh run never looks them up.
+        flags = flags | {"offline": not flags["fresh"]}
     return Options(**{name: value for name, value in flags.items() if value is not None})
 
 

@@ -20,7 +20,7 @@ if TYPE_CHECKING:
 @common.selection_options
 @common.sampling_options
 @common.call_options
-@experiments.dry_run_option
+@common.dry_run_option
 @common.report_option
 @common.verbose_option
 def command(
@@ -41,7 +41,7 @@ def command(
     from stillgood.insight.compare import compare, contestants, is_complete, plan_comparison
     from stillgood.reports.terminal import compare_view
 
-    options = experiments.options_from(flags, dry_run=dry_run)
+    options = common.options_from(flags, dry_run=dry_run)
     suite, screen = experiments.one_suite(path), common.screen()
     field = contestants(prepare([suite], options)[0], options, systems, prompts, models)
 

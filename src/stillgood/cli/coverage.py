@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 @common.model_option
 @common.sampling_options
 @common.call_options
-@experiments.dry_run_option
+@common.dry_run_option
 @common.report_option
 def command(
     paths: tuple[Path, ...], model: str | None, dry_run: bool, reports: tuple[Path, ...], **flags: Any
@@ -31,7 +31,7 @@ def command(
     from stillgood.insight.experiments import variable_suites
     from stillgood.reports.terminal import coverage_view
 
-    options = experiments.options_from(flags, dry_run=dry_run)
+    options = common.options_from(flags, dry_run=dry_run)
     found, screen = common.load(paths, model=model), common.screen()
     surveyed = variable_suites(prepare(found, options), "coverage")
     suites = [each.suite for each in surveyed]

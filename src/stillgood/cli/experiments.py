@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, NoReturn
+from typing import TYPE_CHECKING, NoReturn
 
 import click
 
@@ -10,16 +10,9 @@ from stillgood.cli import UNDECIDED, common
 
 if TYPE_CHECKING:
     from stillgood.core.run import Run
-    from stillgood.engine.options import Options
     from stillgood.engine.suite import Suite
 
 path_argument = click.argument("path", required=False, type=click.Path(path_type=Path))
-dry_run_option = click.option("--dry-run", is_flag=True, help="Say what it would cost, and send nothing.")
-
-
-def options_from(flags: dict[str, Any], *, dry_run: bool) -> "Options":
-    """A dry run is offline, so that not even a model's weights are fetched."""
-    return common.options_from(flags | {"offline": not flags["fresh"]} if dry_run else flags)
 
 
 def one_suite(path: Path | None, option: str = "") -> "Suite":

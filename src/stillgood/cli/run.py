@@ -36,6 +36,7 @@ def _read_shard(
 )
 @click.option("--update", is_flag=True, help="Write the goldens that are missing or no longer match.")
 @click.option("--prune", is_flag=True, help="After a full run, remove the goldens that belong to no case.")
+@click.option("--blame", is_flag=True, help="Where a prompt regressed, go on to find the edit at fault.")
 @click.option("--watch", is_flag=True, help="On each save, rerun what changed, last failures first.")
 @click.option("--shard", metavar="I/N", callback=_read_shard, help="Run part I of N, for `merge` to judge.")
 @common.report_option
@@ -45,6 +46,7 @@ def command(
     model: str | None,
     against: str | None,
     dry_run: bool,
+    blame: bool,
     watch: bool,
     reports: tuple[Path, ...],
     verbose: bool,
@@ -59,6 +61,8 @@ def command(
         raise click.UsageError(
             "--watch would change goldens on every save. Use `stillgood review` beside it."
         )
+    if blame and flags["shard"]:
+        raise click.UsageError("--blame needs the whole suite. Run it without --shard.")
     if dry_run:
         _dry_run(load(paths), flags, verbose)
         return
@@ -70,7 +74,12 @@ def command(
             return await run_shard(suites, session, model, against)
         from stillgood.engine.running import run_suites
 
-        return await run_suites(suites, session)
+        run = await run_suites(suites, session)
+        if not (blame and run.verdict == "fail"):
+            return run
+        from stillgood.insight.blame import add_blame
+
+        return await add_blame(run, suites, session)
 
     def run_once(suites: Sequence["Suite"], first: Collection[str] = ()) -> "Run":
         from stillgood.core.errors import SuiteError
@@ -118,8 +127,7 @@ def _dry_run(suites: Sequence["Suite"], flags: dict[str, Any], verbose: bool) ->
     from stillgood.engine.previewing import preview
     from stillgood.reports.terminal.preview_view import show_previews
 
-    # Offline, so that not even a model's weights are fetched; a fresh run never looks them up.
-    options = common.options_from(flags | {"offline": not flags["fresh"]})
+    options = common.options_from(flags, dry_run=True)
     show_previews(
         common.in_session(suites, options, partial(preview, suites)), common.screen(), every=verbose
     )

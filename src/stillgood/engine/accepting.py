@@ -17,7 +17,6 @@ from stillgood.engine.results import served_models
 from stillgood.engine.sampling import Sampler, as_draw
 from stillgood.engine.session import Session
 from stillgood.engine.tracking import tally_of
-from stillgood.engine.wallet import Wallet
 from stillgood.gate import BASELINE_SAMPLES
 from stillgood.store.baseline import Baseline, Entry, entry_name, read_baseline, read_tally, write_baseline
 
@@ -41,7 +40,7 @@ class Acceptance:
         self.baseline = read_baseline(self.path) or Baseline()
         self.refusals: list[tuple[RunVerdict, str]] = []
         self._answers = answers
-        self._sampler = Sampler(session, Wallet(suite.suite.budget))
+        self._sampler = Sampler(session, suite.suite)
         self._rejects = Rejects(suite)
         self._count = max(BASELINE_SAMPLES, suite.gate.samples or 0) if suite.target.redrawable else 1
         self.redraws = [redraw for each in suite.cases if (redraw := self._redraw(each, everything))]

@@ -21,7 +21,7 @@ from stillgood.core.verdict import Verdict
 from stillgood.engine.ambient import with_caller
 from stillgood.engine.arguments import ModelLike, as_model
 from stillgood.engine.expected_goldens import GoldenUpdate, next_golden_name
-from stillgood.engine.sampling import _set_reasoning_apart
+from stillgood.engine.sampling import split_reasoning
 from stillgood.engine.surroundings import here
 from stillgood.store.files import Folder
 from stillgood.targets.function import as_output
@@ -50,7 +50,7 @@ def expect(
     if value is None:
         raise NoVerdict("`expect` was given None, which is no answer.")
     output = structs.replace(as_output(value))
-    _set_reasoning_apart(output)
+    split_reasoning(output)
     here.answer = output.text
     return Expectation(output, Case(vars=dict(vars or {}), expected=expected), judge_model)
 
@@ -118,9 +118,9 @@ class Expectation(CheckMethods):
 
     def _update_golden(self, check: Comparing, case: Case, setup: Setup) -> None:
         __tracebackhide__ = True
-        from stillgood.engine.goldens import _objection
+        from stillgood.engine.goldens import objection_to
 
-        if objection := _objection(self._output, self._passed):
+        if objection := objection_to(self._output, self._passed):
             raise AssertionError(f"no golden was written: the answer is unfit, as {objection}.")
         folder, by = str(check.goldens(setup).path), getattr(check, "by", None)
         here.goldens.append(GoldenUpdate(folder, case.id, by, self._output, list(self._passed)))

@@ -29,7 +29,7 @@ def update_golden(
 
     `verdicts` are what the other checks said of it. Raises `Unfit`, and then writes nothing.
     """
-    if objection := _objection(output, verdicts):
+    if objection := objection_to(output, verdicts):
         raise Unfit(objection)
     text, goldens = tidy(said(output)), check.goldens(setup)
     as_data = is_json(text)
@@ -67,7 +67,7 @@ def candidate(samples: Sequence[Sample], key: str) -> Sample | None:
     differing = [sample for sample, outcome in outcomes if outcome == "fail"]
     if 2 * len(differing) <= sum(outcome in ("pass", "fail") for _, outcome in outcomes):
         return None
-    objections = [_objection(output_of(sample), _others(sample, key)) for sample in differing]
+    objections = [objection_to(output_of(sample), _others(sample, key)) for sample in differing]
     fit = [sample for sample, objection in zip(differing, objections, strict=True) if not objection]
     if not fit:
         raise Unfit(objections[0])
@@ -82,7 +82,7 @@ def _others(sample: Sample, key: str) -> list[Verdict]:
     ]
 
 
-def _objection(output: Output, verdicts: Sequence[Verdict]) -> str:
+def objection_to(output: Output, verdicts: Sequence[Verdict]) -> str:
     from stillgood.core.privacy import find_secrets
 
     for verdict in verdicts:

@@ -139,7 +139,14 @@ def as_target(suite: Suite) -> Target:
 def case_fingerprint(case: Case, target: Target) -> str:
     """What a case asks and expects. A recorded answer is no part of it."""
     asked = {name.lower(): value for name, value in case.vars.items() if name not in target.answer_variables}
-    return fingerprint(asked, case.expected, case.images)
+    if not (case.steps or case.mocks):
+        return fingerprint(asked, case.expected, case.images)
+    from stillgood.targets.mocks import MockSet
+    from stillgood.targets.steps import script_digest
+
+    return fingerprint(
+        asked, case.expected, case.images, script_digest(case.steps, MockSet(case.mocks or {}))
+    )
 
 
 def with_ids(cases: Sequence[Case], target: Target) -> list[Case]:
@@ -154,7 +161,7 @@ def with_ids(cases: Sequence[Case], target: Target) -> list[Case]:
     uses = dict.fromkeys(named, 0)
     result = []
     for case in cases:
-        only_answer = not case.id and case.vars.keys() <= target.answer_variables
+        only_answer = not case.id and target.answer_variables and case.vars.keys() <= target.answer_variables
         name = case.id or (
             fingerprint(case.vars, case.expected) if only_answer else case_fingerprint(case, target)
         )

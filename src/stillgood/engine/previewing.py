@@ -10,7 +10,6 @@ from stillgood.engine.sampling import Sampler
 from stillgood.engine.session import Session
 from stillgood.engine.suite import Suite
 from stillgood.engine.trial import Trial
-from stillgood.engine.wallet import Wallet
 from stillgood.gate import next_draws
 
 
@@ -29,7 +28,7 @@ async def preview(suites: Sequence[Suite], session: Session) -> list[Preview]:
 
 async def _preview(trial: Trial, session: Session) -> Preview:
     suite, past = trial.prepared, trial.past
-    sampler = Sampler(session, Wallet(suite.suite.budget))
+    sampler = Sampler(session, suite.suite)
     await trial.find_replays(sampler)
     draws = [
         (trial.cases[want.case].prepared, trial.cases[want.case].take_indices(want.kind, want.count))

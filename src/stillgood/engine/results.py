@@ -32,7 +32,7 @@ def suite_result(trial: Trial) -> SuiteResult:
         verdict=verdict,
         pass_rate=decision.pass_rate,
         cases=[
-            _case_result(tracked, decided, prepared.target, compared=past is not None)
+            _case_result(tracked, decided, prepared.target, compared=past is not None, fresh=trial.fresh)
             for tracked, decided in zip(trial.cases, decision.cases, strict=True)
         ],
         file=prepared.where.file if prepared.where else "",
@@ -51,7 +51,9 @@ def served_models(samples: list[Sample]) -> list[str]:
     return sorted({sample.served for sample in samples} - {""})
 
 
-def _case_result(tracked: Tracked, decided: CaseDecision, target: Target, *, compared: bool) -> CaseResult:
+def _case_result(
+    tracked: Tracked, decided: CaseDecision, target: Target, *, compared: bool, fresh: bool
+) -> CaseResult:
     case, samples = tracked.prepared.case, tracked.samples
     result = CaseResult(
         case.id,
@@ -63,7 +65,7 @@ def _case_result(tracked: Tracked, decided: CaseDecision, target: Target, *, com
         where=case.where,
         sent=Deferred(partial(_rendered, target, case)) if target.from_model else None,
         new=compared and not tracked.known,
-        replayed=bool(samples) and all(sample.cached for sample in samples),
+        replayed=not fresh and bool(samples) and all(sample.cached for sample in samples),
     )
     if decided.checks:
         result.changes = [_change(key, tracked) for key in decided.checks]

@@ -10,18 +10,18 @@ from stillgood.core.run import Sample
 from stillgood.engine.calls import SampleCaller
 from stillgood.engine.preparing import PreparedCase
 from stillgood.engine.session import Session
-from stillgood.engine.wallet import Wallet
+from stillgood.engine.suite import Suite
 from stillgood.gate.evidence import Draw
 from stillgood.models.turns import set_reasoning_apart
 from stillgood.targets.base import Target
 
 
 class Sampler:
-    """Draws from one wallet."""
+    """Draws at one suite's expense."""
 
-    def __init__(self, session: Session, wallet: Wallet) -> None:
+    def __init__(self, session: Session, suite: Suite) -> None:
         self.session = session
-        self.wallet = wallet
+        self.wallet = session.wallet(suite.name, suite.budget)
 
     async def draw(self, target: Target, prepared: PreparedCase, index: int) -> Sample:
         caller = SampleCaller(self.session, self.wallet, index)
@@ -31,10 +31,12 @@ class Sampler:
             return Sample("", [], index, error=str(error))
         output, cached = attempt.output, caller.hits > 0 and not caller.misses
         if not target.from_model:
-            _set_reasoning_apart(output)
+            split_reasoning(output)
         verdicts = list(attempt.verdicts)
         if attempt.answered:
-            verdicts += await prepared.checks.apply(output, attempt.sent, caller)
+            verdicts += await prepared.checks.apply(
+                output, attempt.sent, caller, alone=not prepared.outline.judges
+            )
         return Sample(
             self.session.spool.keep(output.text),
             verdicts,
@@ -60,7 +62,7 @@ class Sampler:
         return caller.hits > 0 and not caller.misses
 
 
-def _set_reasoning_apart(output: Output) -> None:
+def split_reasoning(output: Output) -> None:
     """An application or a recording may pass on a model's `<think>` block."""
     set_reasoning_apart(output)
     if output.reasoning and output.end == "finished" and not (output.text.strip() or output.calls):

@@ -7,11 +7,13 @@ from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any, Self, TypeVar
 
+from stillgood.core.settings import Budget
 from stillgood.engine.dispatch import Dispatcher
 from stillgood.engine.lanes import WIDEST
 from stillgood.engine.options import Options
 from stillgood.engine.progress import Progress
 from stillgood.engine.user_threads import UserThreads
+from stillgood.engine.wallet import Wallet
 from stillgood.models.http import Http
 from stillgood.store.cache import Cache
 from stillgood.store.spool import Spool
@@ -39,6 +41,7 @@ class Session:
         self.started = datetime.now(UTC).isoformat(timespec="milliseconds")
         self._clock = time.perf_counter()
         self._once: dict[object, asyncio.Task[Any]] = {}
+        self._wallets: dict[str, Wallet] = {}
         self._workers: set[asyncio.Task[None]] = set()
 
     @property
@@ -47,6 +50,12 @@ class Session:
 
     def note(self, text: str) -> None:
         self.notes[text] = None
+
+    def wallet(self, suite: str, budget: Budget) -> Wallet:
+        """One for each suite's name, so that its budget covers every stage of a command."""
+        if suite not in self._wallets:
+            self._wallets[suite] = Wallet(budget)
+        return self._wallets[suite]
 
     def interrupt(self) -> None:
         """Drop the work in flight, so that what is known so far can be reported."""

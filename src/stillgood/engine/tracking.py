@@ -63,9 +63,15 @@ def growth(cases: Iterable[tuple[Means, list[Sample]]]) -> tuple[Means, Means]:
     for measure in Means.__struct_fields__:
         both = [(getattr(old, measure), getattr(new, measure)) for old, new in pairs]
         both = [pair for pair in both if None not in pair]
-        setattr(before, measure, mean([old for old, _ in both]))
-        setattr(now, measure, mean([new for _, new in both]))
+        # A cold start or one stalled call says nothing of the prompt.
+        average = _median if measure == "seconds" else mean
+        setattr(before, measure, average([old for old, _ in both]))
+        setattr(now, measure, average([new for _, new in both]))
     return before, now
+
+
+def _median(values: list[float]) -> float | None:
+    return sorted(values)[(len(values) - 1) // 2] if values else None
 
 
 def token_growth(reference: Reference) -> float | None:

@@ -7,7 +7,6 @@ from stillgood.engine.sampling import Sampler
 from stillgood.engine.session import Session
 from stillgood.engine.standing import find_past
 from stillgood.engine.tracking import Tracked, growth, token_growth
-from stillgood.engine.wallet import Wallet
 from stillgood.gate import CaseEvidence, Decision, DrawKind, SuiteEvidence, Want, decide, next_draws
 
 
@@ -22,6 +21,7 @@ class Trial:
         self.past = find_past(prepared, self.cases)
         self.rejects = Rejects(prepared)
         self.ran_out = ""
+        self.fresh = False
         self.partial = prepared.partial
         """Some case of the run, in this suite or another, was left out."""
         self.evidence = SuiteEvidence(
@@ -34,7 +34,8 @@ class Trial:
 
     async def run(self, session: Session) -> None:
         """Cases that already have samples, from shards, go on from those."""
-        sampler = Sampler(session, Wallet(self.prepared.suite.budget))
+        sampler = Sampler(session, self.prepared.suite)
+        self.fresh = session.options.fresh
         await self.rejects.judge(sampler)
         await self.find_replays(sampler)
         while not session.interrupted and (wants := next_draws(self.evidence)):

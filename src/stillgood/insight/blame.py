@@ -19,16 +19,13 @@ from stillgood.engine.standing import Past
 from stillgood.engine.suite import Suite
 from stillgood.engine.tracking import tally_of
 from stillgood.engine.trial import Trial
-from stillgood.engine.wallet import Wallet
 from stillgood.gate.stats import fisher
 from stillgood.insight.bisection import Bisection, Cause, Edits, NotTheEdits, allowance
 from stillgood.insight.edits import Difference, rebuilt
 from stillgood.insight.experiments import (
-    Account,
     Job,
     brought_up_to_date,
     draw_all,
-    spent_on,
     variable_target,
     why_stopped,
 )
@@ -64,7 +61,7 @@ async def plan_blame(suites: Sequence[PreparedSuite], session: Session) -> list[
 
 async def _plan(suite: PreparedSuite, past: Past, session: Session) -> BlamePlan:
     edits = len(_difference(suite, past).edits) if past.reference.version.prompts else 0
-    sampler = Sampler(session, Wallet(suite.suite.budget))
+    sampler = Sampler(session, suite.suite)
     a_round = await estimate(sampler, suite, [(case, [-1]) for case in suite.cases])
     search = await estimate(sampler, suite, [(suite.cases[0], range(-allowance(edits), 0))])
     return BlamePlan(suite, past.reference.source, edits, a_round, search)
@@ -76,8 +73,7 @@ async def add_blame(run: Run, suites: Sequence[Suite], session: Session) -> Run:
     for result in run.suites:
         suite = named[result.name]
         if isinstance(suite.target, PromptTarget) and result.reference and _symptoms(result):
-            account = Account(session, suite.budget, spent_on(result, run))
-            result.blame = await _Inquiry(PreparedSuite(suite, session.options), account).blame(result)
+            result.blame = await _Inquiry(PreparedSuite(suite, session.options), session).blame(result)
     return brought_up_to_date(run, session)
 
 
@@ -131,8 +127,8 @@ def _worse(case: CaseResult) -> list[_Symptom]:
 class _Inquiry:
     """Finds a cause, reverts it and runs the suite; and again, while something is still worse."""
 
-    def __init__(self, suite: PreparedSuite, account: Account) -> None:
-        self._suite, self._account = suite, account
+    def __init__(self, suite: PreparedSuite, session: Session) -> None:
+        self._suite, self._session = suite, session
         self._cases = {each.case.id: each for each in suite.cases}
         self._drawn: Counter[tuple[Edits, str]] = Counter()
         self._first_index: dict[str, int] = {}
@@ -211,19 +207,19 @@ class _Inquiry:
             jobs.append((target, self._cases[case], self._first_index[case] + self._drawn[made, case]))
             self._drawn[made, case] += 1
             keys.append(key)
-        sampler = self._account.sampler()
+        sampler = Sampler(self._session, self._suite.suite)
         samples = await draw_all(sampler, jobs)
         tally = sum((tally_of(key, [as_draw(one)]) for key, one in zip(keys, samples, strict=True)), Tally())
         errors = [sample for sample in samples if sample.outcome == "error"]
         self._errors = 0 if tally.trials else self._errors + len(errors)
-        if sampler.wallet.ran_out or self._account.session.dispatcher.stopped or self._errors >= _MOST_ERRORS:
+        if sampler.wallet.ran_out or self._session.dispatcher.stopped or self._errors >= _MOST_ERRORS:
             raise NoVerdict(why_stopped(sampler, errors))
         return tally
 
     async def _run(self, target: PromptTarget) -> SuiteResult:
-        suite = structs.replace(self._suite.suite, target=target, budget=self._account.left(), rejects=())
-        trial = Trial(PreparedSuite(suite, self._account.session.options))
-        await trial.run(self._account.session)
+        suite = structs.replace(self._suite.suite, target=target, rejects=())
+        trial = Trial(PreparedSuite(suite, self._session.options))
+        await trial.run(self._session)
         result = suite_result(trial)
         if result.verdict == "undecided":
             raise NoVerdict("the suite's budget ran out" if trial.ran_out else " ".join(result.reasons))

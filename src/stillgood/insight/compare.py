@@ -18,7 +18,6 @@ from stillgood.engine.results import suite_result
 from stillgood.engine.sampling import Sampler
 from stillgood.engine.session import Session
 from stillgood.engine.trial import Trial
-from stillgood.engine.wallet import Wallet
 from stillgood.insight import paired
 from stillgood.insight.edits import is_message
 from stillgood.insight.experiments import as_run, draw_all, variable_target, why_stopped
@@ -92,7 +91,7 @@ def _prompt(suite: PreparedSuite, own: PromptTarget, system: str | None, file: s
 
 
 async def plan_comparison(field: Sequence[Contestant], session: Session) -> Estimate:
-    sampler, total = Sampler(session, Wallet(field[0].suite.suite.budget)), Estimate()
+    sampler, total = Sampler(session, field[0].suite.suite), Estimate()
     for suite in (each.suite for each in field):
         total += await estimate(
             sampler, suite, [(case, range(suite.gate.samples or 1)) for case in suite.cases]
@@ -103,7 +102,7 @@ async def plan_comparison(field: Sequence[Contestant], session: Session) -> Esti
 async def compare(field: Sequence[Contestant], session: Session) -> Run:
     """A suite for each contestant. All but the first are compared with the first."""
     first = field[0].suite
-    sampler, trials = Sampler(session, Wallet(first.suite.budget)), [Trial(each.suite) for each in field]
+    sampler, trials = Sampler(session, first.suite), [Trial(each.suite) for each in field]
     # Case by case, so that a budget that runs out leaves whole pairs.
     turns = [
         (trial, trial.cases[case], index)

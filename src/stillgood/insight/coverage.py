@@ -15,13 +15,10 @@ from stillgood.engine.preparing import PreparedSuite
 from stillgood.engine.sampling import Sampler, as_draw
 from stillgood.engine.session import Session
 from stillgood.engine.suite import Suite
-from stillgood.engine.wallet import Wallet
 from stillgood.gate import Draw
 from stillgood.insight.experiments import (
-    Account,
     brought_up_to_date,
     draw_all,
-    spent_on,
     variable_target,
     why_stopped,
 )
@@ -45,7 +42,7 @@ class CoveragePlan(Struct):
 async def plan_coverage(suite: PreparedSuite, session: Session) -> CoveragePlan:
     target = variable_target(suite, "coverage")
     instructions = Instructions(target.prompt)
-    sampler = Sampler(session, Wallet(suite.suite.budget))
+    sampler = Sampler(session, suite.suite)
     indices = [first + step for first in (0, SECOND_LOOK) for step in range(session.options.samples or 1)]
     looks = [(case, indices) for case in suite.cases]
     total = await estimate(sampler, suite, looks)
@@ -60,7 +57,7 @@ async def add_coverage(run: Run, suites: Sequence[Suite], session: Session) -> R
     for result in run.suites:
         suite = named[result.name]
         if isinstance(suite.target, PromptTarget):
-            sampler = Account(session, suite.budget, spent_on(result, run)).sampler()
+            sampler = Sampler(session, suite)
             survey = _Survey(PreparedSuite(suite, session.options), sampler)
             await session.together([survey.test(number) for number in range(survey.instructions.count)])
             result.coverage = Coverage(survey.instructions.passages, survey.cut_short)

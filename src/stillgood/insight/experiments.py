@@ -2,16 +2,14 @@
 
 from collections.abc import Sequence
 
-from msgspec import Struct, structs
+from msgspec import structs
 
 from stillgood.core.errors import SuiteError
 from stillgood.core.run import Run, Sample, SuiteResult, worst
-from stillgood.core.settings import Budget
 from stillgood.engine.preparing import PreparedCase, PreparedSuite
 from stillgood.engine.progress import spending
 from stillgood.engine.sampling import Sampler
 from stillgood.engine.session import Session
-from stillgood.engine.wallet import Wallet
 from stillgood.store.git import head_commit
 from stillgood.targets.base import Target
 from stillgood.targets.prompt import PromptTarget
@@ -52,50 +50,6 @@ async def draw_all(sampler: Sampler, jobs: Sequence[Job]) -> list[Sample]:
     progress.planned += len(jobs)
     await sampler.session.each(range(len(jobs)), draw)
     return samples
-
-
-class Spent(Struct, frozen=True):
-    calls: int = 0
-    usd: float = 0.0
-    seconds: float = 0.0
-
-    @classmethod
-    def by(cls, session: Session) -> "Spent":
-        target, judge = session.progress.target, session.progress.judge
-        return cls(target.made + judge.made, target.usd + judge.usd, session.seconds)
-
-
-class Account:
-    """One suite's budget over the stages of a command. Use it for one suite at a time."""
-
-    def __init__(self, session: Session, budget: Budget, earlier: Spent) -> None:
-        self.session = session
-        self._budget, self._earlier, self._opened = budget, earlier, Spent.by(session)
-
-    def left(self) -> Budget:
-        now, left = Spent.by(self.session), {}
-        for measure in Spent.__struct_fields__:
-            if (limit := getattr(self._budget, measure)) is not None:
-                since = getattr(now, measure) - getattr(self._opened, measure)
-                left[measure] = max(0, round(limit - getattr(self._earlier, measure) - since, 6))
-        return Budget(**left)
-
-    def sampler(self) -> Sampler:
-        return Sampler(self.session, Wallet(self.left()))
-
-
-def spent_on(result: SuiteResult, run: Run) -> Spent:
-    """At most this much: all of the run's spending but what is known to be another suite's."""
-    others = [
-        sample
-        for suite in run.suites
-        if suite is not result
-        for case in suite.cases
-        for sample in case.samples
-        if not (sample.cached or sample.error) and sample.seconds is not None
-    ]
-    usd = (run.usd or 0.0) - sum(sample.usd or 0.0 for sample in others)
-    return Spent(max(0, run.calls.made - len(others)), max(0.0, usd), run.seconds)
 
 
 def why_stopped(sampler: Sampler, samples: Sequence[Sample]) -> str:

@@ -5,14 +5,13 @@ from typing import Any
 
 from stillgood.core.case import Case
 from stillgood.core.errors import SuiteError, Where
-from stillgood.core.text import fingerprint, quoted
+from stillgood.core.text import quoted
 from stillgood.loading.case_files import cases_from_files, is_glob
 from stillgood.loading.case_rows import cases_from_rows, split_tags
 from stillgood.loading.conversion import build
 from stillgood.loading.suite_keys import CaseKeys, SourceKeys, as_list
 from stillgood.store.files import Folder, read_bytes, shown
 from stillgood.store.yaml_tree import as_data, as_json, place, read_yaml
-from stillgood.targets.script import Followed, Step
 
 
 def read_cases(written: Any, folder: Folder, variables: Collection[str], where: Where) -> list[Case]:
@@ -72,28 +71,16 @@ def _inline(written: Any, where: Where) -> Case:
         if error.message.startswith("unknown key") and "in a case. Choose from" in error.message:
             error.message += " Variables go under `vars`."
         raise
-    case = Case(
+    if keys.steps == []:
+        raise SuiteError("`steps` is empty. Add a step, or remove it.", place(written, "steps", where))
+    return Case(
         id=keys.id,
         vars={name: as_data(value) for name, value in (keys.vars or {}).items()},
         expected=keys.expected,
         checks=keys.checks or (),
         tags=split_tags(keys.tags) if keys.tags else (),
         images=as_list(keys.images) or (),
+        steps=keys.steps or (),
         mocks=keys.mocks,
         where=where,
     )
-    if keys.steps is not None:
-        _add_steps(case, keys.steps, place(written, "steps", where))
-    if not case.id and (keys.steps or keys.mocks):
-        # Cases may differ in nothing but their scripts.
-        script = as_json(written.get("steps")), as_json(written.get("mocks"))
-        case.id = fingerprint(case.vars, case.expected, case.images, script)
-    return case
-
-
-def _add_steps(case: Case, steps: list[Step], where: Where) -> None:
-    if not steps:
-        raise SuiteError("`steps` is empty. Add a step, or remove it.", where)
-    case.steps = steps
-    if any(step.call or any(one.when is None for one in (*step.thought, *step.checks)) for step in steps):
-        case.checks = [*case.checks, Followed(len(steps))]

@@ -12,7 +12,7 @@ from stillgood.core.settings import Budget, Gate
 from stillgood.engine.suite import Reject
 from stillgood.loading.conversion import Verbatim
 from stillgood.targets.endpoint import Endpoint
-from stillgood.targets.script import Followed, Mocks, Step
+from stillgood.targets.script import Mocks, Step
 
 
 class MessageKeys(Struct):
@@ -81,10 +81,6 @@ class SuiteKeys(TargetKeys, kw_only=True):
     rejects: list[Reject] = []
     gate: Gate = field(default_factory=Gate)
     budget: Budget = field(default_factory=Budget)
-
-    def __post_init__(self) -> None:
-        if self.chain and any(check.when is None for link in self.chain for check in link.checks):
-            self.checks.append(Followed(len(self.chain)))
 
 
 def as_list(value: list[str] | str | None) -> list[str]:

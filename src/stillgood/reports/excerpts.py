@@ -11,6 +11,7 @@ from stillgood.core.run import CaseResult, Sample, Version
 from stillgood.core.text import as_text
 from stillgood.reports.inert import defused, visible
 from stillgood.reports.summary import Problem, answer_text, input_parts, joined
+from stillgood.reports.transcripts import label_of, parts_of, window, wrong_turn
 
 _MARGIN = 500
 _MOST_PROBLEMS = 10
@@ -67,10 +68,19 @@ def evidence(problem: Problem, most: int) -> Iterator[tuple[str, str]]:
         yield "expected", excerpt(as_text(case.expected), most)
     if case.answer_before is not None:
         yield "before", excerpt(case.answer_before, most)
-    if sample and not sample.error:
+    if sample and sample.transcript:
+        yield from _turns(sample, most // 3)
+    elif sample and not sample.error:
         yield "answer" if case.answer_before is None else "now", excerpt(answer_text(sample), most)
     if text := shown_reasons(problem, most):
         yield "why", text
+
+
+def _turns(sample: Sample, most: int) -> Iterator[tuple[str, str]]:
+    wrong = wrong_turn(sample)
+    start, _, stop = window(len(sample.transcript), wrong)
+    for place, message in enumerate(sample.transcript[start:stop], start):
+        yield label_of(message, place == wrong), excerpt("\n".join(parts_of(message, 5)), most)
 
 
 def labelled(fields: Iterable[tuple[str, str]]) -> str:

@@ -141,6 +141,8 @@ def _blame(blame: Blame, detail: _Detail) -> Iterator[str]:
             shown = excerpt("\n".join(texts), detail.chars * detail.lines)
             lines += [f"{mark} {line}" for line in shown.splitlines()]
     yield from _diff(lines, detail)
+    if blame.guilty:
+        yield prose(summary.blame_evidence(blame))
 
 
 def _coverage(coverage: Coverage, detail: _Detail) -> Iterator[str]:

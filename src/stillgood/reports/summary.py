@@ -5,7 +5,7 @@ from collections.abc import Iterable
 
 from msgspec import Struct
 
-from stillgood.core.findings import Comparison, Coverage
+from stillgood.core.findings import Blame, Comparison, Coverage
 from stillgood.core.run import CaseResult, Reference, Run, RunVerdict, Sample, Spending, Status, SuiteResult
 from stillgood.core.text import as_text, counted, dollars, percent
 from stillgood.core.verdict import Verdict
@@ -186,6 +186,11 @@ def run_notes(run: Run) -> list[str]:
     shard = run.shard
     part = [f"Shard {shard.number} of {shard.of}: `merge` gives the verdict of the whole."] if shard else []
     return [*stopped, *partial, *part, *run.notes]
+
+
+def blame_evidence(blame: Blame) -> str:
+    cases = ", ".join(blame.cases[:5]) + ", …" * (len(blame.cases) > 5)
+    return f"with: {blame.with_them}, without: {blame.without_them} passed on {cases}"
 
 
 def comparison_text(comparison: Comparison) -> str:

@@ -66,7 +66,7 @@ class ChainTarget(Target):
             keys |= link.keys(outline.keys, checks.keys)
             late_critical = [key for key, check in link.late.items() if check.critical]
             critical |= link.keyed([*outline.critical, *checks.critical, *late_critical])
-            judges = judges or bool(link.late) or not checks.is_empty
+            judges = judges or checks.always_judges or any(one.when is None for one in link.late.values())
             calls += outline.calls
             judge_calls += checks.judge_calls + sum(check.judge_calls for check in link.late.values())
         return Outline(frozenset(keys), frozenset(critical), judges, calls, judge_calls)

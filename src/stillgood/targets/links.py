@@ -9,7 +9,6 @@ from msgspec import Struct, structs
 
 from stillgood.checks import options
 from stillgood.checks.base import Check, Setup
-from stillgood.checks.calls_wanted import judged
 from stillgood.checks.plan import FINISHED, CheckPlan
 from stillgood.core.case import Case
 from stillgood.core.errors import SuiteError, Where, suggest
@@ -75,7 +74,9 @@ class ReadyLink:
         """Raises `SuiteError` where a check needs what an earlier step did not give."""
         verdicts = list(attempt.verdicts)
         if attempt.answered:
-            verdicts += judged(await self.plan.for_case(case).apply(attempt.output, attempt.sent, caller))
+            verdicts += await self.plan.for_case(case).apply(
+                attempt.output, attempt.sent, caller, alone=False
+            )
             for key, check in self.late.items():
                 ready = CheckPlan([check], self.setup, from_model=False).for_case(case)
                 verdict, *_ = await ready.apply(attempt.output, attempt.sent, caller)

@@ -5,8 +5,7 @@ from typing import Any
 
 from msgspec import Struct
 
-from stillgood.checks.answer import Answer
-from stillgood.checks.base import Check, Finding
+from stillgood.checks.base import Check
 from stillgood.checks.calls import Call
 from stillgood.core.errors import Where
 
@@ -34,20 +33,3 @@ class Mock(Struct, kw_only=True):
 
 
 Mocks = dict[str, str | Mock | list[Mock]]
-
-
-class Followed(Check):
-    """The conversation got as far as its last step. It stands for the steps among a case's own checks."""
-
-    steps: int
-
-    def test(self, answer: Answer) -> Finding:
-        shown = answer.output.transcript
-        turns = sum(one.role == "assistant" for one in shown) - sum(
-            m.role == "assistant" for m in answer.sent
-        )
-        holds = not shown or turns >= self.steps
-        return self.finding(holds, lambda: f"it stopped at step {turns} of {self.steps}")
-
-
-Followed.key = "steps"  # Set here, so that it is no key of a suite file.

@@ -8,7 +8,7 @@ from msgspec import structs
 from stillgood.checks.answer import Answer
 from stillgood.checks.base import Setup
 from stillgood.checks.calls import Call, Calls, InnerChecks
-from stillgood.checks.calls_wanted import as_calls, bind, inner_keys, judged, mismatch, pair_up, spell
+from stillgood.checks.calls_wanted import as_calls, bind, inner_keys, mismatch, pair_up, spell
 from stillgood.checks.plan import CaseChecks, CheckPlan
 from stillgood.core.case import Case
 from stillgood.core.chat import Output, ToolCall
@@ -92,7 +92,7 @@ class ReadyStep(StepKeys):
         self.critical = [k for part, one in self._parts.items() for k in self._keyed(part, one.critical)]
         if any(checks.critical for checks in filter(None, self._on_arguments)):
             self.critical.append(self._key)
-        self.judges = bool(self._wanted) or not all(checks.is_empty for checks in self._parts.values())
+        self.judges = bool(self._wanted) or any(checks.always_judges for checks in self._parts.values())
         if step.call is not None and not self._wanted:
             raise SuiteError("`call` is empty. Name a tool, or remove it.")
         if any(call.times is not None for call in self._wanted):
@@ -128,7 +128,7 @@ class ReadyStep(StepKeys):
         verdicts = [Verdict(self._shape, outcome if fault else "pass", fault, None, self._key, critical)]
         for part, checks in self._parts.items():
             seen = Output(turn.thought, transcript=answer.output.transcript) if part else answer.output
-            for verdict in judged(await checks.apply(seen, answer.sent, answer.caller)):
+            for verdict in await checks.apply(seen, answer.sent, answer.caller, alone=False):
                 if verdict.key != "finished":
                     verdicts.append(self._renamed(part, verdict))
         return verdicts, replies

@@ -20,9 +20,7 @@ _IBAN_LENGTHS = (
     "SV28 TL23 TN24 TR26 UA29 VA22 VG24 XK20 YE30"
 )
 _IBAN_LENGTH = {entry[:2]: int(entry[2:]) for entry in _IBAN_LENGTHS.split()}
-_CARD = (
-    r"(?a)(?<!\w)(?<!\d\.)(?=(\d{12,19}|\d{4}([ -])\d{4,6}\2\d{4,5}(?:\2\d{1,4}(?!\d)){0,2})(?!\w|\.\d))"
-)
+_CARD = r"(?a)(?<!\w)(?<!\d\.)(?=(\d{12,19}|\d{4}([ -])\d{4,6}\2\d{4,5}(?:\2\d{1,4}(?!\d)){0,2})(?!\w|\.\d))"
 _ISSUED = (
     r"4(?:\d{12}|\d{15}|\d{18})|(?:5[1-5]|2[2-7])\d{14}|3[47]\d{13}|3[0689]\d{12,17}|35\d{14,17}"
     r"|(?:2131|1800)\d{11}|(?:5[06-8]|6\d)\d{10,17}"
@@ -68,7 +66,9 @@ def _ibans(text: str) -> Iterator[Span]:
     for match in re.finditer(_IBAN_START, text):
         start = match.start() - 2
         length = _IBAN_LENGTH.get(text[start : start + 2].upper())
-        whole = length and re.match(rf"(?a)(?: ?[^\W_]){{{length}}}(?!\w)", text[start : start + 2 * length + 1])
+        whole = length and re.match(
+            rf"(?a)(?: ?[^\W_]){{{length}}}(?!\w)", text[start : start + 2 * length + 1]
+        )
         if whole:
             iban = whole[0].replace(" ", "")
             if int("".join(str(int(char, 36)) for char in iban[4:] + iban[:4])) % 97 == 1:

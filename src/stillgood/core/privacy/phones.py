@@ -8,7 +8,10 @@ from stillgood.core.privacy.spans import Span
 
 _RUN = r"(?a)(?:\(?\+|\()?\d++(?:(?:[ .-]|[ .-]?\(|\)[ .-]?)\d++)*+"
 _EXTENSION = r"(?ai) ?(?:x|ext\.? ?)\d{1,5}\b"
-_NORTH_AMERICAN = r"(?a)(?<![\d.+-])(?:(?:\+|00)?1[ .-]?)?(?:\(\d{3}\)[ -]?\d{3}[ .-]|\d{3}([ .-])\d{3}[-.]|[2-9]\d\d \d{3} (?!000))\d{4}(?!\d|[.-]\d)"
+_NORTH_AMERICAN = (
+    r"(?a)(?<![\d.+-])(?:(?:\+|00)?1[ .-]?)?"
+    r"(?:\(\d{3}\)[ -]?\d{3}[ .-]|\d{3}([ .-])\d{3}[-.]|[2-9]\d\d \d{3} (?!000))\d{4}(?!\d|[.-]\d)"
+)
 _SOMETHING_ELSE = (
     r"(?:19|20)\d\d([-.])[01]?\d\1[0-3]?\d(?: .*)?|[0-3]?\d([-.])[0-3]?\d\2(?:19|20)\d\d(?: .*)?"  # A date.
     r"|(?:19|20)\d\d-(?:19|20)\d\d|\d\d?\.\d\d-\d\d?\.\d\d"  # Years or hours.
@@ -56,7 +59,11 @@ def find_phones(text: str) -> Iterator[Span]:
 
 def _is_phone(number: str, before: str, after: str) -> bool:
     digits = sum(map(str.isdigit, number))
-    if not 7 <= digits <= 15 or re.match(r"[a-z_%]|[:,]\d\d\b", after) or re.fullmatch(_SOMETHING_ELSE, number):
+    if (
+        not 7 <= digits <= 15
+        or re.match(r"[a-z_%]|[:,]\d\d\b", after)
+        or re.fullmatch(_SOMETHING_ELSE, number)
+    ):
         return False
     international = "+" in number
     if not international and re.search(_OTHER_LABEL, before):
@@ -91,6 +98,8 @@ def _is_assigned(number: str) -> bool:
     import phonenumbers
 
     try:
-        return any(phonenumbers.is_valid_number(phonenumbers.parse(number, one)) for one in _TRUNK_ZERO_REGIONS)
+        return any(
+            phonenumbers.is_valid_number(phonenumbers.parse(number, one)) for one in _TRUNK_ZERO_REGIONS
+        )
     except phonenumbers.NumberParseException:
         return False

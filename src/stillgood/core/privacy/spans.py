@@ -29,7 +29,7 @@ def in_order(spans: Iterable[Span]) -> list[Span]:
 
 
 def plain(text: str) -> str:
-    """`text` at the same length, with JSON's escaped line breaks and typographic spaces and hyphens made plain."""
+    """`text` at the same length, with JSON's escapes and typographic spaces and hyphens made plain."""
     if "\\" in text:
         text = re.sub(r"\\[nr]", " \n", text).replace("\\t", " \t").replace('\\"', ' "')
     if not text.isascii():

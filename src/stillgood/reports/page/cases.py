@@ -10,6 +10,7 @@ from stillgood.core.text import as_text, counted, dollars, fingerprint
 from stillgood.core.verdict import Verdict
 from stillgood.reports import summary
 from stillgood.reports.excerpts import UniqueNames, excerpt
+from stillgood.reports.transcripts import wrong_turn
 
 _PAGE_CHARS = 40_000_000
 _LEAST_CHARS, _MOST_CHARS = 100, 50_000
@@ -91,8 +92,8 @@ class CaseViews:
             facts.append(summary.duration(sample.seconds))
         facts += ["cached"] * sample.cached + ["follow-up"] * sample.follow_up
         turns = [self._message(message) for message in sample.transcript]
-        if sample.wrong_turn is not None and sample.wrong_turn < len(turns):
-            turns[sample.wrong_turn]["wrong"] = True
+        if turns and (wrong := wrong_turn(sample)) is not None and wrong < len(turns):
+            turns[wrong]["wrong"] = True
         return _filled(
             outcome=sample.outcome,
             answer=self._text(sample.output),

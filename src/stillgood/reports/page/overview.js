@@ -95,7 +95,7 @@ function differingCard(suites) {
   return h("div.card", null, scroller("Cases that differ", table("grid.differing", headings, rows)));
 }
 
-function blameBlock({ summary, edits }) {
+function blameBlock({ summary, edits, evidence }) {
   const lines = edits.flatMap(([place, removed, added]) => [
     ["@", place],
     ["-", removed],
@@ -105,6 +105,7 @@ function blameBlock({ summary, edits }) {
     h("h4", null, "Blame"),
     h("p", null, summary),
     lines.length > 0 && lineDiff(lines.filter(([, text]) => text)),
+    Boolean(evidence) && h("p", null, evidence),
   ];
 }
 

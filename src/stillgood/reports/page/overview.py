@@ -107,4 +107,8 @@ def _point(point: Point) -> dict[str, Any]:
 
 def _blame(blame: Blame) -> dict[str, Any]:
     edits = [(edit.place, "\n".join(edit.removed), "\n".join(edit.added)) for edit in blame.guilty]
-    return {"summary": blame.summary, "edits": edits}
+    return {
+        "summary": blame.summary,
+        "edits": edits,
+        "evidence": summary.blame_evidence(blame) if edits else "",
+    }

@@ -49,9 +49,6 @@ def show_blame(blame: Blame, screen: Screen) -> None:
         for line in edit.added:
             screen.line(("  │ ", "dim"), (f"+ {line}", "good"))
     if blame.guilty:
-        cases = ", ".join(blame.cases[:_MOST_NAMED]) + ", …" * (len(blame.cases) > _MOST_NAMED)
-        screen.line(
-            f"  with: {blame.with_them}, without: {blame.without_them}", (f"  passed on {cases}", "dim")
-        )
+        screen.paragraph(summary.blame_evidence(blame))
         screen.line()
     screen.paragraph(blame.summary, "bold" if blame.guilty else "warn")

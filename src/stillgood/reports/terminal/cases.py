@@ -4,7 +4,14 @@ from collections.abc import Sequence
 
 from stillgood.core.run import CaseResult, Status
 from stillgood.core.text import counted
-from stillgood.reports.summary import Problem, answer_text, by_cause, input_text, main_problem
+from stillgood.reports.summary import (
+    Problem,
+    answer_text,
+    by_cause,
+    change_counts,
+    input_text,
+    telling_problem,
+)
 from stillgood.reports.terminal.screen import Piece, Screen, Style
 
 _MOST_NAMED = 20
@@ -52,10 +59,7 @@ def show_changes(status: Status, cases: Sequence[CaseResult], screen: Screen, *,
     screen.line()
     screen.line("  ", (heading, style), (f"  {counted(len(cases), 'case')}", "dim"))
     for case in shown:
-        problem = main_problem(case)
-        if status == "fixed":
-            problem.sample = case.telling_sample
-        _show_case(problem, screen, every)
+        _show_case(telling_problem(case), screen, every)
     rest = cases[len(shown) :]
     if status != "known_failing":
         for case in rest[:_MOST_NAMED]:
@@ -65,10 +69,7 @@ def show_changes(status: Status, cases: Sequence[CaseResult], screen: Screen, *,
 
 
 def _title(case: CaseResult, screen: Screen) -> None:
-    counts = [f"{change.check} {change.before} → {change.now}" for change in case.changes]
-    if not counts and len(case.samples) > 1:
-        counts = [f"{case.tally} passed"]
-    pieces: list[Piece] = [(case.id, "bold"), *(f"  {count}" for count in counts)]
+    pieces: list[Piece] = [(case.id, "bold"), *(f"  {count}" for count in change_counts(case))]
     if case.new:
         pieces.append(("  new or edited", "note"))
     screen.line("    ", *pieces, (f"  {case.where}" if case.where else "", "dim"))

@@ -53,6 +53,10 @@ def show_suite(suite: SuiteResult, screen: Screen, *, every: bool = False) -> No
     for status, cases in with_status.items():
         if cases:
             show_changes(status, cases, screen, every=every)
+    if suite.blame:
+        from stillgood.reports.terminal.blame_view import show_blame
+
+        show_blame(suite.blame, screen)
     for confusion in confusions(suite):
         _show_confusion(confusion, screen)
 
@@ -92,7 +96,9 @@ def _show_comparison(suite: SuiteResult, reference: Reference, screen: Screen) -
     if change := summary.served_change(suite):
         screen.paragraph(change, "warn")
     if reference.reach:
-        screen.paragraph(f"{reference.reach}{_deeper(suite, reference)}", "dim")
+        screen.paragraph(reference.reach, "dim")
+        if command := _deeper(suite, reference):
+            screen.line("  ", (command, "dim"))
 
 
 def _deeper(suite: SuiteResult, reference: Reference) -> str:
@@ -100,11 +106,16 @@ def _deeper(suite: SuiteResult, reference: Reference) -> str:
         return ""
     against = [] if reference.source.endswith(".baseline.json") else ["--against", reference.source]
     regressed = any(case.status == "regressed" for case in suite.cases)
-    if regressed and suite.version.prompts and version_diff(reference.version, suite.version):
-        return f" To find the edit at fault: {shlex.join(['stillgood', 'blame', suite.file, *against])}"
+    if (
+        regressed
+        and not suite.blame
+        and suite.version.prompts
+        and version_diff(reference.version, suite.version)
+    ):
+        return f"To find the edit at fault: {shlex.join(['stillgood', 'blame', suite.file, *against])}"
     rounds = max(sum(not sample.follow_up for sample in case.samples) for case in suite.cases)
     more = ["--samples", str(max(5, 2 * rounds))]
-    return f" To dig deeper: {shlex.join(['stillgood', 'run', suite.file, *against, '--fresh', *more])}"
+    return f"To dig deeper: {shlex.join(['stillgood', 'run', suite.file, *against, '--fresh', *more])}"
 
 
 def _show_confusion(confusion: Confusion, screen: Screen) -> None:

@@ -1,0 +1,44 @@
+"""Which part of a conversation a report shows, and which turn it marks."""
+
+import re
+
+from stillgood.core.chat import Message
+from stillgood.core.run import Sample
+from stillgood.core.text import as_text, counted
+
+_LEAD_IN = 8
+_LEAD_OUT = 4
+_LABELS = {"system": "system", "user": "user", "assistant": "model", "tool": "result"}
+
+
+def wrong_turn(sample: Sample) -> int | None:
+    """The turn that a step refused, or that made the call which a check names, or else the failed answer."""
+    failed = [verdict for verdict in sample.checks if verdict.outcome == "fail"]
+    if sample.wrong_turn is not None or not failed:
+        return sample.wrong_turn
+    turns = [place for place, message in enumerate(sample.transcript) if message.role == "assistant"]
+    of_calls = [place for place in turns for _ in sample.transcript[place].calls]
+    on_calls = [one.reason for one in failed if one.key.startswith(("calls:", "not_calls:"))]
+    named = [int(found[1]) for reason in on_calls if (found := re.match(r"call (\d+)", reason))]
+    if named and min(named) <= len(of_calls):
+        return of_calls[min(named) - 1]
+    return turns[-1] if turns and len(on_calls) < len(failed) else None
+
+
+def window(length: int, wrong: int | None, *, whole: bool = False) -> tuple[int, int, int]:
+    """The start, focus and stop of the messages around the wrong turn, or else at the end."""
+    focus = length - 1 if wrong is None else wrong
+    start = 0 if whole or focus <= _LEAD_IN + 1 else focus - _LEAD_IN
+    return start, focus, length if whole or length <= focus + _LEAD_OUT + 2 else focus + _LEAD_OUT + 1
+
+
+def label_of(message: Message, is_wrong: bool) -> str:
+    return "✗ " * is_wrong + ("error" if message.is_error else _LABELS[message.role])
+
+
+def parts_of(message: Message, most_calls: int) -> list[str]:
+    """Its text, then its tool calls."""
+    parts = [message.content] if message.content.strip() or not message.calls else []
+    parts += [f"→ {call.name}({as_text(call.args)})" for call in message.calls[:most_calls]]
+    more = len(message.calls) - most_calls
+    return parts + [f"… {counted(more, 'more call')}"] * (more > 0)
