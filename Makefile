@@ -1,26 +1,51 @@
 PYTHON ?= python3
 BIN := .venv/bin
+PEERS := .tools/peers
+LOOPBACK_ONLY := unshare --map-root-user --net sh -c 'ip link set lo up && exec "$$@"' --
 
-.PHONY: demo test lint format
+.PHONY: demo test lint format generate bench
 
 demo: .venv/ready
 	$(BIN)/stillgood run examples/classifier
 
-test: .venv/ready
+test: .venv/dev-ready
 	$(BIN)/pytest -n 2 --dist loadgroup
 
-lint: .venv/ready
+lint: .venv/dev-ready
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
-format: .venv/ready
-	$(BIN)/ruff format .
+format: .venv/dev-ready
 	$(BIN)/ruff check --fix .
+	$(BIN)/ruff format .
+
+generate: .venv/dev-ready
+	$(BIN)/python scripts/write_references.py
+	$(BIN)/python scripts/write_expect_stub.py
+
+# stillgood is timed as a user has it: installed from a wheel, with no extras.
+bench: $(PEERS)/pydantic-evals $(PEERS)/deepeval $(PEERS)/inspect-ai $(PEERS)/promptfoo
+	$(PYTHON) -m venv --clear .venv-bench
+	.venv-bench/bin/pip install --quiet . openpyxl
+	$(LOOPBACK_ONLY) .venv-bench/bin/python bench/peers.py $(PEERS)
+	.venv-bench/bin/python bench/interfaces.py
+	.venv-bench/bin/python bench/scale.py
+
+$(PEERS)/promptfoo:
+	npm install --prefix $@ --no-audit --no-fund promptfoo
+
+$(PEERS)/%:
+	$(PYTHON) -m venv $@
+	$@/bin/pip install --quiet $* openai jsonschema-rs
 
 .venv/ready: pyproject.toml
 	$(PYTHON) -m venv .venv
 	$(BIN)/pip install --quiet "pip>=25.1"
-	$(BIN)/pip install --quiet --editable ".[local]" --group dev
+	$(BIN)/pip install --quiet --editable ".[local]"
+	touch $@
+
+.venv/dev-ready: .venv/ready
+	$(BIN)/pip install --quiet --group dev
 	touch $@

@@ -13,7 +13,7 @@ from contenders import work
 from harness import BENCH, STILLGOOD, forget, header, measure, median, row, scratch, serving, write_suite
 
 OURS = ("stillgood", "Python API")
-PEERS = ("pydantic-evals", "promptfoo", "deepeval", "inspect")
+PEERS = ("pydantic-evals", "promptfoo", "deepeval", "inspect-ai")
 NO_TELEMETRY = {
     "DEEPEVAL_TELEMETRY_OPT_OUT": "1",
     "DEEPEVAL_UPDATE_WARNING_OPT_IN": "0",

@@ -75,7 +75,7 @@ def test_the_links_lead_somewhere(page):
 
 
 def test_the_references_are_current(tmp_path):
-    subprocess.run([sys.executable, REPOSITORY / "docs/reference/generate.py", tmp_path], check=True)
+    subprocess.run([sys.executable, REPOSITORY / "scripts/write_references.py", tmp_path], check=True)
     for name in ("checks.md", "commands.md"):
         written = (REPOSITORY / "docs/reference" / name).read_text(encoding="utf-8")
         assert written == (tmp_path / name).read_text(encoding="utf-8"), "run `make generate`"

@@ -1,4 +1,4 @@
-"""Writes the check and command references from the code: `python generate.py [FOLDER]`."""
+"""Writes the check and command references from the code, into docs or the folder given."""
 
 import re
 import sys
@@ -15,7 +15,7 @@ from stillgood.cli import stillgood
 from stillgood.loading.conversion import choices, in_words, options_of
 
 KINDS = ["Text", "Amounts", "Structure", "Safety", "Meaning", "Agents", "Yours"]
-GENERATED = "<!-- Written by generate.py from the code. Run `make generate` after a change. -->"
+GENERATED = "<!-- Written from the code. Run `make generate` after a change. -->"
 
 
 def checks_page():
@@ -64,6 +64,6 @@ def commands_page():
 
 
 if __name__ == "__main__":
-    folder = Path(sys.argv[1]) if len(sys.argv) > 1 else Path(__file__).parent
+    folder = Path(sys.argv[1]) if len(sys.argv) > 1 else Path(__file__).parents[1] / "docs" / "reference"
     for name, page in (("checks.md", checks_page()), ("commands.md", commands_page())):
         (folder / name).write_text("\n".join(page) + "\n", encoding="utf-8")
