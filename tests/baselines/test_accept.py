@@ -91,3 +91,37 @@ def test_a_spoilt_baseline_is_never_ignored(project, bot):
         for command in ("run", "accept"):
             result = project.cli(command)
             assert (result.code, message in result.text, project.read(FILE)) == (2, True, text)
+
+
+def test_the_choice_to_keep_answers_out_is_remembered(project, bot):
+    bot.suite(cases("a"))
+    project.cli("accept", "--no-answers")
+    bot.suite(cases("a", "b"))
+    project.cli("accept")
+    assert "fine" not in project.read(FILE)
+    project.cli("accept", "--answers")
+    assert project.read(FILE).count("fine") == 2
+
+
+def test_a_case_that_a_retest_saw_break_is_redrawn(project, server, bot):
+    bot.suite(cases("a", "b"))
+    project.cli("accept")
+    server.script = lambda request: "bad" if request.prompt.endswith("a") else "fine"
+    assert project.run("--fresh").code == 1
+    assert "Drawing 1 of 2 cases" in project.cli("accept").text
+    assert project.run().statuses == {"a": "known_failing", "b": "pass"}
+
+
+def test_a_recorded_answer_that_is_cut_off_can_be_accepted(project):
+    project.suite(output="{{ input }}", cases=cases("<think>hm", "b"), checks=[{"not_contains": "bad"}])
+    assert "finished passed 0/1" in project.cli("accept").text
+    assert project.run().statuses == {"<think>hm": "known_failing", "b": "pass"}
+
+
+def test_a_judge_against_the_baseline_has_standing_once_accepted(project, bot):
+    checks = [{"judge": "More helpful.", "against": "baseline"}]
+    bot.suite(cases("a"), checks=checks, judge_model=bot.server.model)
+    assert "Every sample passed" in project.cli("accept").text
+    first = project.read(FILE)
+    assert "No case changed" in project.cli("accept").text
+    assert (project.read(FILE), project.run().code) == (first, 0)

@@ -1,8 +1,10 @@
 import re
 import subprocess
 
+import pytest
 from support.project import Project
-from support.suites import calls, cases, numbered
+from support.server import Reply, chat
+from support.suites import calls, cases, chat_suite, numbered
 
 
 def test_a_regression_is_named_with_no_baseline_and_no_trace(project, bot):
@@ -103,3 +105,58 @@ def test_a_shallow_clone_is_told_the_command_that_fixes_it(project, bot, tmp_pat
         re.search("`(git fetch.*?)`", result.text)[1].split(), cwd=clone.path, check=True, capture_output=True
     )
     assert clone.run("--against", "origin/main").code == 0
+
+
+def test_a_retired_model_can_be_left_behind(project, server, bot):
+    bot.suite(cases("a", "b"), "b", model={"id": "openai-compatible:retired"})
+    project.commit()
+    server.script = lambda r: Reply("gone", 404) if r.body["model"] == "retired" else bot.answer(r)
+    for broken, code in (((), 0), (("b",), 1)):
+        bot.suite(cases("a", "b"), *broken)
+        result = project.run("--against", "main")
+        assert (result.code, "The reference cannot be run" in result.text) == (code, True)
+
+
+@pytest.mark.parametrize("inside", [True, False])
+def test_a_link_never_passes_todays_prompt_off_as_the_old_one(project, bot, tmp_path_factory, inside):
+    bot.suite(cases("a", "b"))
+    real = (project.path if inside else tmp_path_factory.mktemp("outside")) / "real.md"
+    (project.path / "prompt.md").rename(real)
+    (project.path / "prompt.md").symlink_to(real)
+    project.commit()
+    real.write_text("Break a\n{{ input }}")
+    assert project.run("--against", "main").statuses["a"] == ("regressed" if inside else "fail")
+
+
+def test_a_mistake_at_the_ref_does_not_block_its_own_repair(project, bot):
+    bot.suite(cases("a", "a"))
+    project.commit()
+    bot.suite(cases("a", "b"))
+    assert project.run("--against", "main").code == 0
+
+
+@pytest.mark.parametrize("edit", ["tool", "max_turns", "code"])
+def test_a_broken_agent_is_not_forgiven_by_breaking_its_reference_too(project, server, edit):
+    call = {"id": "1", "type": "function", "function": {"name": "look", "arguments": "{}"}}
+
+    def script(request):
+        needs_tool = request.body["messages"][0]["content"] == "a"
+        if needs_tool and len(request.body["messages"]) == 1:
+            return chat(None, "tool_calls", tool_calls=[call])
+        return request.prompt
+
+    def suite(names=("look", "other"), **keys):
+        project.write("tools.json", [{"name": name} for name in names])
+        mocks = {name: {"python": "mocks.py:look"} for name in names}
+        chat_suite(project, server, cases("a", "b"), tools="tools.json", mocks=mocks, **keys)
+
+    server.script = script
+    project.write("mocks.py", "def look(): return 'fine'")
+    suite()
+    project.commit()
+    assert project.run("--against", "main").code == 0
+    if edit == "code":
+        project.write("mocks.py", "def look(): return 'bad'")
+    else:
+        suite(**{"tool": {"names": ["other"]}, "max_turns": {"max_turns": 1}}[edit])
+    assert project.run("--against", "main").code == 1

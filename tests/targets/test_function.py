@@ -3,6 +3,8 @@ import json
 import pytest
 from support.suites import calls, cases
 
+from stillgood import Case, Suite, SuiteError
+
 APP = """
     import dataclasses, json, sys, time
     import pydantic
@@ -81,3 +83,52 @@ def test_a_function_is_cached_only_on_request_and_until_its_file_changes(project
     assert [calls(project.run()) for _ in range(2)] == [(1, 0), (0, 1)]
     project.write("app.py", "def answer(input): return 'bad'")
     assert project.run().code == 1
+
+
+@pytest.mark.parametrize("command", ["run", "accept"])
+def test_an_exit_from_a_task_of_the_application_is_not_success(project, command):
+    source = (
+        "import asyncio, sys\nasync def tool(): sys.exit()\nasync def f(input): await asyncio.gather(tool())"
+    )
+    project.write("app.py", source)
+    project.suite(python="app.py:f", cases=cases("a"), checks=["json"])
+    result = project.cli(command)
+    assert (result.code, "SystemExit" in result.text) == (3, True)
+
+
+def test_a_function_that_timed_out_is_not_called_again_nor_waited_for(project):
+    source = """
+        import time
+        from concurrent.futures import ThreadPoolExecutor
+        def f(input):
+            with open("calls", "a") as log: log.write("x")
+            ThreadPoolExecutor().submit(time.sleep, 3600).result()
+    """
+    project.write("app.py", source)
+    project.suite(python="app.py:f", cases=cases("a"), checks=["json"])
+    assert (project.run("--timeout", "1").code, project.read("calls")) == (3, "x")
+
+
+def test_a_file_that_the_application_left_open_is_flushed(project):
+    project.write("app.py", "log = open('log', 'w')\ndef f(input): return str(log.write('kept'))")
+    project.suite(python="app.py:f", cases=cases("a"), checks=[{"equals": "4"}])
+    assert (project.run().code, project.read("log")) == (0, "kept")
+
+
+def test_different_code_never_shares_cached_answers(project):
+    for folder, answer in (("one", "fine"), ("two", "bad")):
+        project.write(f"{folder}/answer.py", f"TEXT = {answer!r}")
+        project.write(
+            f"{folder}/app.py", "import answer, functools\nf = functools.partial(lambda input: answer.TEXT)"
+        )
+        keys = {"python": "app.py:f", "cache": True, "cases": cases("a"), "checks": [{"equals": "fine"}]}
+        project.write(f"{folder}/stillgood.yaml", keys)
+    assert [project.run(folder).code for folder in ("one", "two")] == [0, 1]
+    with pytest.raises(SuiteError, match="a name of its own"):
+        Suite(target=lambda input: input, cases=[Case()], cache=True)
+
+
+def test_text_that_is_not_unicode_does_not_cost_the_report(project):
+    project.write("app.py", "def f(input): raise ValueError('\\udce9')")
+    project.suite(python="app.py:f", cases=cases("a"), checks=["json"])
+    assert project.run().statuses == {"a": "error"}

@@ -7,6 +7,7 @@ from stillgood.checks.answer import Answer
 from stillgood.checks.base import Check, Finding, Missing
 from stillgood.checks.parts import json_path, parts_of
 from stillgood.core.errors import NoVerdict, SuiteError, describe
+from stillgood.core.text import valid
 from stillgood.core.verdict import Outcome, Verdict
 
 if TYPE_CHECKING:
@@ -85,7 +86,7 @@ class BoundCheck:
             return self._passed
         outcome: Outcome = "pass" if passes else "fail"
         return Verdict(
-            self.name, outcome, found.reason, found.score, self.key, self.check.critical, found.label
+            self.name, outcome, valid(found.reason), found.score, self.key, self.check.critical, found.label
         )
 
     def _stopped_by(self, error: Exception) -> Verdict:

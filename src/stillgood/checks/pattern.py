@@ -46,7 +46,7 @@ class Matches(TextCheck):
     def test(self, answer: Answer) -> Finding:
         text = fold(answer.text)
         try:
-            match = self._regex.search(text, timeout=limits.REGEX_SECONDS)
+            match = self._regex.search(text, timeout=limits.REGEX_SECONDS, concurrent=False)
         except TimeoutError:
             raise NoVerdict(
                 f"/{shorten(self._source)}/ took over {limits.REGEX_SECONDS:g} seconds. Simplify its repeats."

@@ -1,7 +1,10 @@
 """The `stillgood` command. Each subcommand is the `command` of the module with its name."""
 
+import atexit
 import gc
+import os
 import sys
+from contextlib import suppress
 from importlib import import_module
 from typing import Any
 
@@ -45,11 +48,11 @@ class _Commands(click.Group):
             raise
         except (KeyboardInterrupt, click.Abort):
             ctx.exit(UNDECIDED)
-        except Exception as error:
+        except (Exception, SystemExit) as error:
             ctx.exit(_explain(error))
 
 
-def _explain(error: Exception) -> int:
+def _explain(error: BaseException) -> int:
     from stillgood.core.errors import NoVerdict, SuiteError
     from stillgood.reports.terminal.screen import Screen
 
@@ -81,5 +84,17 @@ def main() -> None:
     gc.set_threshold(100_000, 20, 100)
     try:
         stillgood(prog_name="stillgood", windows_expand_args=False)
-    finally:
-        gc.freeze()  # Spares the collection at exit.
+    except SystemExit as ending:
+        if _may_exit_at_once():
+            atexit._run_exitfuncs()
+            for stream in (sys.stdout, sys.stderr):
+                with suppress(OSError, ValueError, AttributeError):
+                    stream.flush()
+            os._exit(ending.code if isinstance(ending.code, int) else UNDECIDED)
+        raise
+
+
+def _may_exit_at_once() -> bool:
+    """Python's own exit frees every object and waits for threads. Only a user's files need that of it."""
+    threads = sys.modules.get("stillgood.engine.user_threads")
+    return "stillgood.store.user_code" not in sys.modules or bool(threads and threads.still_running)

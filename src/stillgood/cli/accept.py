@@ -14,7 +14,9 @@ if TYPE_CHECKING:
 @common.selection_options
 @common.model_option
 @click.option("--all", "everything", is_flag=True, help="Redraw every selected case, changed or not.")
-@click.option("--no-answers", is_flag=True, help="Keep answers out of the baseline.")
+@click.option(
+    "--answers/--no-answers", default=None, help="Whether the baseline holds answers. It remembers."
+)
 @click.option("--samples", type=int, metavar="N", help="Samples of each case, if more than the usual 10.")
 @common.dry_run_option
 @common.call_options
@@ -22,7 +24,7 @@ def command(
     paths: tuple[Path, ...],
     model: str | None,
     everything: bool,
-    no_answers: bool,
+    answers: bool | None,
     dry_run: bool,
     **flags: Any,
 ) -> None:
@@ -40,7 +42,7 @@ def command(
 
     async def accept(session: "Session") -> RunVerdict:
         acceptances = [
-            Acceptance(suite, session, everything=everything, answers=not no_answers)
+            Acceptance(suite, session, everything=everything, answers=answers)
             for suite in prepare(suites, options)
             if suite.cases
         ]

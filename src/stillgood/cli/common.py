@@ -116,7 +116,11 @@ def load(paths: Sequence[Path], *, model: str | None = None, against: str | None
             from stillgood.store.files import read_text
 
             load_dotenv(stream=StringIO(read_text(folder / ".env")))
-    return load_suites(files, model=model, against=against)
+    suites = load_suites(files, model=model, against=against)
+    for report in click.get_current_context().params.get("reports", ()):
+        if report.exists() and any(report.resolve() in suite.inputs() for suite in suites):
+            raise SuiteError(f"{report} is an input, which the report would replace. Name another file.")
+    return suites
 
 
 def in_session(suites: Sequence["Suite"], options: "Options", work: Callable[["Session"], Awaitable[T]]) -> T:

@@ -32,7 +32,7 @@ def command(
     from stillgood.insight.trends import story_of, trends
     from stillgood.reports.json_report import read_report
     from stillgood.reports.terminal.history_view import show_story, show_trends
-    from stillgood.store.cache import Cache
+    from stillgood.store.cache import prune_cache
     from stillgood.store.history import History
     from stillgood.store.state import find_state
 
@@ -43,8 +43,7 @@ def command(
                 raise SuiteError(f"{path} is one shard's report. Add the one that `stillgood merge` writes.")
             history.add(run)
         if prune is not None:
-            with closing(Cache(state, screen.line)) as cache:
-                runs, answers = history.prune(prune), cache.prune(prune)
+            runs, answers = history.prune(prune), prune_cache(state, screen.line, prune)
             screen.line(f"Removed {counted(runs, 'run')} and {counted(answers, 'cached answer')}.")
             return
         known = history.suites() if state.exists() else []

@@ -4,6 +4,8 @@ from collections.abc import Iterable
 
 from msgspec import Struct
 
+from stillgood.core.text import valid
+
 
 class Where(Struct, frozen=True, gc=False):
     """A place in a user's file."""
@@ -71,4 +73,4 @@ def suggest(word: str, valid: Iterable[str]) -> str:
 
 def describe(error: BaseException) -> str:
     """An exception from a user's code, on one line."""
-    return f"{type(error).__name__}: {error}" if str(error) else type(error).__name__
+    return valid(f"{type(error).__name__}: {error}") if str(error) else type(error).__name__

@@ -272,6 +272,12 @@ def worst(verdicts: list[RunVerdict]) -> RunVerdict:
     return "pass" if verdicts and "undecided" not in verdicts else "undecided"
 
 
+def run_verdict(suites: list[SuiteResult], stopped: str) -> RunVerdict:
+    """A run that was stopped is never good."""
+    verdicts = [suite.verdict for suite in suites]
+    return worst([*verdicts, "undecided"] if stopped else verdicts)
+
+
 def means_of(samples: Iterable[Sample]) -> Means:
     answered = [sample for sample in samples if not sample.error]
     return Means(

@@ -1,5 +1,6 @@
 """Small conversions between values and text."""
 
+from collections.abc import Sequence
 from hashlib import blake2b
 from typing import Any
 
@@ -17,6 +18,15 @@ def as_text(value: Any) -> str:
     if isinstance(value, str):
         return value
     return msgspec.json.format(_plain.encode(value), indent=0).decode()
+
+
+def valid(text: str) -> str:
+    """`text` without lone surrogates, which file names and users' code can hold but no file can."""
+    return str.encode(text, errors="replace").decode()
+
+
+def some_of(names: Sequence[str], most: int = 10) -> str:
+    return ", ".join(names[:most]) + (f" and {len(names) - most:,} more" if len(names) > most else "")
 
 
 def fingerprint(*parts: Any) -> str:

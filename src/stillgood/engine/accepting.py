@@ -3,8 +3,9 @@
 from collections import Counter
 from pathlib import Path
 
-from msgspec import Struct
+from msgspec import Struct, structs
 
+from stillgood.checks.plan import FINISHED
 from stillgood.core.errors import SuiteError
 from stillgood.core.privacy import mask
 from stillgood.core.run import RunVerdict, Sample, means_of, worst
@@ -19,6 +20,7 @@ from stillgood.engine.session import Session
 from stillgood.engine.tracking import tally_of
 from stillgood.gate import BASELINE_SAMPLES
 from stillgood.store.baseline import Baseline, Entry, entry_name, read_baseline, read_tally, write_baseline
+from stillgood.targets.base import Target
 
 _LONGEST_ANSWER = 20_000
 
@@ -27,51 +29,101 @@ class _Redraw(Struct):
     prepared: PreparedCase
     indices: range
     samples: dict[int, Sample] = {}
+    answer: str | None = None
+    """The answer to record, where the samples were judged against it."""
+
+    def entry(self, target: Target) -> Entry:
+        case, samples = self.prepared.case, [self.samples[index] for index in self.indices]
+        entry = new_entry(samples, self.prepared.keys, case_fingerprint(case, target))
+        entry.request, entry.answer = target.request_key(case), self.answer or entry.answer
+        return entry
 
 
 class Acceptance:
     """One suite's new baseline. With `everything`, no entry of a selected case is kept."""
 
-    def __init__(self, suite: PreparedSuite, session: Session, *, everything: bool, answers: bool) -> None:
+    def __init__(
+        self, suite: PreparedSuite, session: Session, *, everything: bool, answers: bool | None = None
+    ) -> None:
         if suite.suite.baseline is None:
             raise SuiteError("this suite has no place for a baseline. Give it `baseline=Path(...)`.")
         self.suite = suite
         self.path: Path = suite.suite.baseline
         self.baseline = read_baseline(self.path) or Baseline()
         self.refusals: list[tuple[RunVerdict, str]] = []
-        self._answers = answers
+        if answers is not None:
+            self.baseline.answers = answers
         self._sampler = Sampler(session, suite.suite)
         self._rejects = Rejects(suite)
         self._count = max(BASELINE_SAMPLES, suite.gate.samples or 0) if suite.target.redrawable else 1
-        self.redraws = [redraw for each in suite.cases if (redraw := self._redraw(each, everything))]
+        plans = [(each, self._redraw(each, everything)) for each in suite.cases]
+        self.redraws = [redraw for _, redraw in plans if redraw]
+        self._kept = [each for each, redraw in plans if not redraw]
 
     @property
     def verdict(self) -> RunVerdict:
         return worst(["pass", *(verdict for verdict, _ in self.refusals)])
 
     async def estimate(self) -> Estimate:
+        await self._add_drifted()
         return await estimate(
             self._sampler, self.suite, [(each.prepared, each.indices) for each in self.redraws]
         )
 
     async def draw(self) -> None:
+        await self._add_drifted()
+        await self._rejects.judge(self._sampler)
+        await self._draw(self.redraws)
+        dispatcher = self._sampler.dispatcher
+        if not (dispatcher.stopped or self._problems()):
+            await self._draw(self._judged_against_new_answers())
+        self.refusals = [*self._rejects.findings, *self._problems()]
+        if dispatcher.stopped and not self.refusals:
+            self.refusals.append(("undecided", f"Stopped: {dispatcher.stopped}."))
+
+    async def _draw(self, redraws: list[_Redraw]) -> None:
         session = self._sampler.session
-        jobs = [(redraw, index) for redraw in self.redraws for index in redraw.indices]
+        jobs = [(redraw, index) for redraw in redraws for index in redraw.indices]
 
         async def draw_one(job: tuple[_Redraw, int]) -> None:
             redraw, index = job
-            redraw.samples[index] = sample = await self._sampler.draw(
-                self.suite.target, redraw.prepared, index
-            )
+            sample = await self._sampler.draw(self.suite.target, redraw.prepared, index)
+            redraw.samples[index] = sample
             session.progress.count(sample)
             session.progress.drawn += 1
 
         session.progress.planned += len(jobs)
-        await self._rejects.judge(self._sampler)
         await session.each(jobs, draw_one)
-        self.refusals = [*self._rejects.findings, *self._problems()]
-        if session.dispatcher.stopped and not self.refusals:
-            self.refusals.append(("undecided", f"Stopped: {session.dispatcher.stopped}."))
+
+    async def _add_drifted(self) -> None:
+        """A retest may have shown that the model changed under a request that did not."""
+        target, kept, self._kept = self.suite.target, self._kept, []
+        for prepared in kept:
+            entry = self.baseline.cases[entry_name(prepared.case.id)]
+            start = entry.indices.stop
+            if await self._sampler.is_cached(target, prepared.case, start):
+                failed = as_draw(await self._sampler.draw(target, prepared, start)).failed
+                tallies = [read_tally(entry.checks[key]) for key in failed if key in entry.checks]
+                if any(tally.passes > tally.failures for tally in tallies):
+                    self.redraws.append(_Redraw(prepared, range(start, start + self._count)))
+
+    def _judged_against_new_answers(self) -> list[_Redraw]:
+        """A judge that compares with the baseline's answer must be recorded against the new one."""
+        again = [
+            redraw
+            for redraw in self.redraws
+            if any(
+                getattr(bound.check, "against", None) == "baseline" for bound in redraw.prepared.checks.bound
+            )
+        ]
+        answers: dict[str, str | None] = {}
+        if again:
+            self.suite.setup.accepted_answer = lambda case: answers.get(case.id)
+        for redraw in again:
+            case = redraw.prepared.case
+            answers[case.id] = redraw.answer = redraw.entry(self.suite.target).answer
+            redraw.prepared = structs.replace(redraw.prepared, checks=self.suite.plan.for_case(case))
+        return again
 
     def write(self) -> None:
         """Entries of unselected cases stay, and those of cases that are gone do not."""
@@ -80,13 +132,7 @@ class Acceptance:
         baseline.cases = {name: entry for name, entry in baseline.cases.items() if name in present}
         served = served_models([sample for redraw in self.redraws for sample in redraw.samples.values()])
         for redraw in self.redraws:
-            case, samples = redraw.prepared.case, [redraw.samples[index] for index in redraw.indices]
-            entry = new_entry(samples, redraw.prepared.keys, case_fingerprint(case, self.suite.target))
-            entry.request = self.suite.target.request_key(case)
-            baseline.cases[entry_name(case.id)] = entry
-        if not self._answers:
-            for entry in baseline.cases.values():
-                entry.answer = None
+            baseline.cases[entry_name(redraw.prepared.case.id)] = redraw.entry(self.suite.target)
         whole = len(self.redraws) == len(baseline.cases)
         baseline.served = served if whole else sorted({*served, *baseline.served})
         baseline.record(self.suite.target.version())
@@ -112,9 +158,9 @@ class Acceptance:
             return _Redraw(prepared, range(entry.indices.stop, entry.indices.stop + self._count))
         unchanged = (
             entry.case == case_fingerprint(case, target)
-            and entry.checks.keys() == prepared.keys
+            and entry.checks.keys() | {FINISHED} == prepared.keys | {FINISHED}
             and len(entry.indices) >= self._count
-            and (entry.answer is not None or not self._answers)
+            and (entry.answer is not None or not self.baseline.answers)
             and not any(read_tally(entry.checks[key]).failures for key in prepared.critical)
         )
         return (
@@ -146,15 +192,15 @@ def new_entry(samples: list[Sample], keys: frozenset[str], case: str) -> Entry:
     draws = [as_draw(sample) for sample in samples]
     passed = [sample for sample in samples if sample.outcome == "pass"]
     usual = passed if 2 * len(passed) >= len(samples) else [s for s in samples if s.outcome != "pass"]
-    answer, means = usual[0].output, means_of(samples)
+    # Masked before it is cut, since half a secret is no longer recognised.
+    answer, means = mask(usual[0].output), means_of(samples)
     return Entry(
         case=case,
         first_index=samples[0].index,
         passed=str(Tally(len(passed), len(samples))),
-        checks={key: str(tally_of(key, draws)) for key in keys},
+        checks={key: str(tally_of(key, draws)) for key in keys.union(*(draw.failed for draw in draws))},
         tokens=means.tokens and round(means.tokens, 1),
         usd=means.usd and float(f"{means.usd:.3g}"),
         seconds=means.seconds and float(f"{means.seconds:.2g}"),
-        # Masked before it is cut, since half a secret is no longer recognised.
-        answer=answer if len(answer) <= _LONGEST_ANSWER else mask(answer)[:_LONGEST_ANSWER] + "…",
+        answer=answer if len(answer) <= _LONGEST_ANSWER else answer[:_LONGEST_ANSWER] + "…",
     )

@@ -60,7 +60,7 @@ class _Engine:
         session = self._session()
         if not self._busy:
             # An outage or a bad key stops a run, but must not stop a notebook for good.
-            session.dispatcher = Dispatcher(session.options, session.progress)
+            session.dispatcher = Dispatcher(session.options, session.progress, session.cache)
         self._busy += 1
         try:
             return await work(SampleCaller(session, Wallet(Budget()), index)), None
@@ -68,6 +68,7 @@ class _Engine:
             return None, error
         finally:
             self._busy -= 1
+            session.cache.save()
 
     def _session(self) -> Session:
         state = find_state(here.root or Path.cwd())

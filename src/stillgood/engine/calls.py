@@ -9,6 +9,7 @@ import msgspec
 
 from stillgood.core.chat import Output, Request
 from stillgood.core.errors import NoVerdict
+from stillgood.engine.dispatch import Dispatcher
 from stillgood.engine.lanes import Lane
 from stillgood.engine.progress import Meter
 from stillgood.engine.session import Session
@@ -25,16 +26,26 @@ if TYPE_CHECKING:
 T = TypeVar("T")
 
 _CODE_AT_ONCE = 16
+_MOST_TOKENS = 10**10
 _encode = msgspec.json.Encoder().encode
 
 
 class SampleCaller:
     """The engine's `Caller`. A `probe` only looks in the cache, and counts nothing."""
 
-    __slots__ = ("hits", "index", "misses", "probe", "session", "wallet")
+    __slots__ = ("dispatcher", "hits", "index", "misses", "probe", "session", "wallet")
 
-    def __init__(self, session: Session, wallet: Wallet, index: int, *, probe: bool = False) -> None:
+    def __init__(
+        self,
+        session: Session,
+        wallet: Wallet,
+        index: int,
+        *,
+        probe: bool = False,
+        dispatcher: Dispatcher | None = None,
+    ) -> None:
         self.session = session
+        self.dispatcher = dispatcher or session.dispatcher
         self.wallet = wallet
         self.index = index
         self.probe = probe
@@ -57,7 +68,8 @@ class SampleCaller:
         if hit := await self._cached_or_claimed(key, meter):
             return hit
         try:
-            way = session.dispatcher.lane(lane, usual=_CODE_AT_ONCE)
+            way = self.dispatcher.lane(lane, usual=_CODE_AT_ONCE)
+            way.timeouts_retried = 0  # The user's code may still be at work, and may have side effects.
             output = await self._pay(way, partial(send, session.http), meter)
             if key:
                 session.cache.put(key, output, pinned=False)
@@ -72,7 +84,7 @@ class SampleCaller:
         self, model: Model, request: Request, meter: Meter, validate: Callable[[Output], object] | None
     ) -> Output:
         session = self.session
-        lane = session.dispatcher.lane(model.endpoint, most=model.most_at_once)
+        lane = self.dispatcher.lane(model.endpoint, most=model.most_at_once)
         weights = await session.once((model, "weights"), partial(self._weights, model, lane))
         body = _encode(model.body(request, self.index))
         key = cache_key(model.endpoint, weights, self.index, body + _encode(request.stop))
@@ -92,7 +104,7 @@ class SampleCaller:
         from stillgood.engine.batches import Batches
 
         session = self.session
-        lane = session.dispatcher.lane(encoder.endpoint)
+        lane = self.dispatcher.lane(encoder.endpoint)
         weights = await session.once((encoder, "weights"), partial(self._weights, encoder, lane))
         return Batches(encoder, weights, session.cache, partial(self._encode, encoder, lane))
 
@@ -108,7 +120,7 @@ class SampleCaller:
 
         await session.once((encoder, "warm"), partial(self._warm_up, encoder, lane))
         if encoder.is_on_disk:
-            return list((await session.dispatcher.send(lane, send, self.wallet, Meter())).raw)
+            return list((await self.dispatcher.send(lane, send, self.wallet, Meter())).raw)
         size = sum(len(text) for texts in batch for text in texts)
         return list((await self._pay(lane, send, session.progress.judge, encoder, size)).raw)
 
@@ -131,7 +143,7 @@ class SampleCaller:
     async def _getting_ready(self, lane: Lane, step: Callable[[], Awaitable[T]]) -> T:
         self.session.progress.warming_up += 1
         try:
-            return await self.session.dispatcher.persist(lane, step, self.wallet)
+            return await self.dispatcher.persist(lane, step, self.wallet)
         finally:
             self.session.progress.warming_up -= 1
 
@@ -153,8 +165,8 @@ class SampleCaller:
         self.misses += 1
         if self.probe or session.options.offline:
             raise NotCached("the answer is not in the cache, and the run is offline")
-        if session.dispatcher.stopped:
-            raise NoVerdict(session.dispatcher.stopped)
+        if self.dispatcher.stopped:
+            raise NoVerdict(self.dispatcher.stopped)
         if key:
             session.in_flight[key] = None
         return None
@@ -174,7 +186,7 @@ class SampleCaller:
         reserved = await self.wallet.reserve(model, size)
         usd = None
         try:
-            output = await self.session.dispatcher.send(lane, send, self.wallet, meter)
+            output = await self.dispatcher.send(lane, send, self.wallet, meter)
             if model and _price(output, model) is None:
                 self.wallet.cannot_count(model.spec.id)
             usd = output.usd or 0.0
@@ -185,6 +197,8 @@ class SampleCaller:
 
 
 def _price(output: Output, model: "Model | Encoder") -> float | None:
+    if (usage := output.usage) and not (0 <= usage.input < _MOST_TOKENS and 0 <= usage.output < _MOST_TOKENS):
+        output.usage = None
     if output.usd is None and output.usage:
         output.usd = model.cost(output.usage)
     return output.usd

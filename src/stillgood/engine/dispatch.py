@@ -14,6 +14,7 @@ from stillgood.engine.options import Options
 from stillgood.engine.progress import Meter, Progress
 from stillgood.engine.wallet import Wallet
 from stillgood.models.retry import pause_before_retry
+from stillgood.store.cache import Cache
 
 T = TypeVar("T")
 
@@ -28,11 +29,12 @@ class _TimedOut(CallError):
 
 
 class Dispatcher:
-    def __init__(self, options: Options, progress: Progress) -> None:
+    def __init__(self, options: Options, progress: Progress, cache: Cache) -> None:
         self.stopped = ""
         """Why no more calls are sent, if none are."""
         self._options = options
         self._progress = progress
+        self._cache = cache
         self._lanes: dict[str, Lane] = {}
         self._stopping = asyncio.Event()
 
@@ -40,6 +42,12 @@ class Dispatcher:
         """Send nothing more. Calls in flight are paid for, so they may finish."""
         self.stopped = self.stopped or reason
         self._stopping.set()
+
+    def aside(self) -> "Dispatcher":
+        """One that shares the lanes, but can be stopped alone."""
+        other = Dispatcher(self._options, self._progress, self._cache)
+        other._lanes = self._lanes
+        return other
 
     def lane(self, name: str, *, most: int | None = None, usual: int = WIDEST) -> Lane:
         """`most` is a hard limit, and `usual` one that `--concurrency` replaces."""
@@ -59,6 +67,8 @@ class Dispatcher:
             nonlocal sent
             await lane.enter()
             try:
+                if self._cache.has_unsaved:
+                    await asyncio.sleep(0)  # They are saved first, so a kill loses only the calls in flight.
                 while closed_for := lane.closed_for:
                     await self._pause(closed_for, wallet)
                 self._ensure_open(lane)
@@ -90,7 +100,9 @@ class Dispatcher:
                 spent = (
                     tries >= chosen if chosen is not None else in_a_row >= RETRIES or tries >= MOST_RETRIES
                 )
-                pause = None if spent or timeouts > 1 else pause_before_retry(error, in_a_row)
+                pause = (
+                    None if spent or timeouts > lane.timeouts_retried else pause_before_retry(error, in_a_row)
+                )
                 if pause is None:
                     lane.given_up += error.retry and lane.answers == answers_at_start
                     raise

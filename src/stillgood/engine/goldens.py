@@ -50,11 +50,7 @@ def golden_checks(prepared: PreparedCase) -> list[tuple[BoundCheck, Comparing]]:
     ]
 
 
-def some_of(names: Sequence[str], most: int = 10) -> str:
-    return ", ".join(names[:most]) + (f" and {len(names) - most:,} more" if len(names) > most else "")
-
-
-def output_of(sample: Sample) -> Output:
+def sample_output(sample: Sample) -> Output:
     return Output(sample.output, calls=sample.calls, transcript=sample.transcript)
 
 
@@ -67,12 +63,12 @@ def candidate(samples: Sequence[Sample], key: str) -> Sample | None:
     differing = [sample for sample, outcome in outcomes if outcome == "fail"]
     if 2 * len(differing) <= sum(outcome in ("pass", "fail") for _, outcome in outcomes):
         return None
-    objections = [objection_to(output_of(sample), _others(sample, key)) for sample in differing]
+    objections = [objection_to(sample_output(sample), _others(sample, key)) for sample in differing]
     fit = [sample for sample, objection in zip(differing, objections, strict=True) if not objection]
     if not fit:
         raise Unfit(objections[0])
     fit = [s for s in fit if all(verdict.outcome != "fail" for verdict in _others(s, key))] or fit
-    texts = [tidy(said(output_of(sample))) for sample in fit]
+    texts = [tidy(said(sample_output(sample))) for sample in fit]
     return fit[texts.index(Counter(texts).most_common(1)[0][0])]
 
 

@@ -18,6 +18,7 @@ class Lane:
     def __init__(self, widest: int, *, first: int, slow_seconds: float) -> None:
         self.width = min(first, widest)
         self.answers = 0
+        self.timeouts_retried = 1
         self.given_up = 0
         """Calls that ran out of retries with no answer on this lane since they began."""
         self._widest = widest

@@ -12,14 +12,14 @@ from stillgood.core.errors import SuiteError
 from stillgood.core.run import CaseResult, Sample, SuiteResult
 from stillgood.core.text import fingerprint
 from stillgood.engine.accepting import new_entry
-from stillgood.engine.goldens import Unfit, candidate, golden_checks, output_of, update_golden
+from stillgood.engine.goldens import Unfit, candidate, golden_checks, sample_output, update_golden
 from stillgood.engine.preparing import PreparedCase, PreparedSuite, case_fingerprint
 from stillgood.gate import BASELINE_SAMPLES
 from stillgood.store.baseline import Entry, entry_name, read_baseline, read_tally, write_baseline
 from stillgood.store.files import read_text, write_atomically
 
 
-class Change(Struct, kw_only=True):
+class Proposal(Struct, kw_only=True):
     suite: PreparedSuite
     prepared: PreparedCase
     result: CaseResult
@@ -37,7 +37,7 @@ class Change(Struct, kw_only=True):
         raise NotImplementedError
 
 
-class GoldenChange(Change, kw_only=True):
+class GoldenChange(Proposal, kw_only=True):
     check: Comparing
     path: Path | None
     """None where the case has no golden yet."""
@@ -54,10 +54,10 @@ class GoldenChange(Change, kw_only=True):
 
     def accept(self) -> Path | None:
         passed = [verdict for verdict in self.sample.checks if verdict.outcome == "pass"]
-        return update_golden(self.check, self.suite.setup, self.result.id, output_of(self.sample), passed)
+        return update_golden(self.check, self.suite.setup, self.result.id, sample_output(self.sample), passed)
 
 
-class CaseChange(Change, kw_only=True):
+class CaseChange(Proposal, kw_only=True):
     @property
     def name(self) -> str:
         counts = [(change.check, change.before) for change in self.result.changes]
@@ -86,15 +86,12 @@ class CaseChange(Change, kw_only=True):
         path = self.suite.suite.baseline
         if not (path and (baseline := read_baseline(path))):
             raise SuiteError("the baseline is gone. Record one with `stillgood accept`.")
-        entry = self.entry()
-        if all(each.answer is None for each in baseline.cases.values()):
-            entry.answer = None
-        baseline.cases[entry_name(self.result.id)] = entry
+        baseline.cases[entry_name(self.result.id)] = self.entry()
         write_baseline(path, baseline)
         return path
 
 
-def changes_in(result: SuiteResult, suite: PreparedSuite) -> Iterator[Change]:
+def changes_in(result: SuiteResult, suite: PreparedSuite) -> Iterator[Proposal]:
     """Whatever has been edited or accepted since the run is left out."""
     today = {each.case.id: each for each in suite.cases}
     path = suite.suite.baseline
@@ -121,7 +118,7 @@ def _is_as_new(saved: Entry, entry: Entry) -> bool:
     return (saved.first_index, saved.passed, saved.checks) == (entry.first_index, entry.passed, entry.checks)
 
 
-def _golden_changes(suite: PreparedSuite, prepared: PreparedCase, case: CaseResult) -> Iterator[Change]:
+def _golden_changes(suite: PreparedSuite, prepared: PreparedCase, case: CaseResult) -> Iterator[Proposal]:
     seen = set()
     for bound, check in golden_checks(prepared):
         if (goldens := check.goldens(suite.setup)) in seen:
@@ -174,10 +171,10 @@ class Rejections:
         with suppress(OSError, ValueError):
             self._names = set(msgspec.json.decode(self._path.read_bytes(), type=_Rejected).names)
 
-    def __contains__(self, change: Change) -> bool:
+    def __contains__(self, change: Proposal) -> bool:
         return change.name in self._names
 
-    def add(self, change: Change) -> None:
+    def add(self, change: Proposal) -> None:
         self._names.add(change.name)
         write_atomically(
             self._path, [msgspec.json.encode(_Rejected(names=sorted(self._names)))], durable=False

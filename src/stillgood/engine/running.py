@@ -6,7 +6,8 @@ from collections.abc import Coroutine, Sequence
 from pathlib import Path
 from typing import Any, TypeVar
 
-from stillgood.core.run import Run, SuiteResult, worst
+from stillgood.core.errors import NoVerdict, describe
+from stillgood.core.run import Run, SuiteResult, run_verdict
 from stillgood.engine.options import Options
 from stillgood.engine.preparing import prepare
 from stillgood.engine.progress import spending
@@ -55,20 +56,23 @@ async def run_trials(trials: Sequence[Trial], session: Session) -> Run:
     ours = [trial for trial in trials if trial.cases]
     await session.together([trial.run(session) for trial in ours])
     results = [suite_result(trial) for trial in ours]
-    stopped = session.dispatcher.stopped
     if any(trial.prepared.goldens for trial in ours):
         _note_goldens(ours, results, session)
-    verdicts = [result.verdict for result in results]
-    calls = spending(session.progress.target, session.progress.judge)
+    return as_run(results, session, trials[0].prepared.suite, partial=trials[0].partial)
+
+
+def as_run(results: list[SuiteResult], session: Session, suite: Suite, *, partial: bool) -> Run:
+    """The results, with all that the session has spent and noted. `suite` is one of those that ran."""
+    stopped, calls = session.dispatcher.stopped, spending(session.progress.target, session.progress.judge)
     return Run(
-        verdict=worst([*verdicts, "undecided"] if stopped else verdicts),
+        verdict=run_verdict(results, stopped),
         calls=calls,
         judge_calls=spending(session.progress.judge),
         usd=calls.usd,
         seconds=round(session.seconds, 3),
         started=session.started,
-        commit=head_commit(trials[0].prepared.suite.folder.path),
-        partial=trials[0].partial,
+        commit=head_commit(suite.folder.path),
+        partial=partial,
         stopped=stopped,
         notes=list(session.notes),
         suites=results,
@@ -84,7 +88,7 @@ def _note_goldens(trials: Sequence[Trial], results: Sequence[SuiteResult], sessi
             result.notes += trial.notes
     if not (trials[0].partial or session.options.shard):
         prune = session.options.prune and not session.dispatcher.stopped
-        if note := tend_stale_goldens([trial.prepared for trial in trials], prune=prune):
+        if note := tend_stale_goldens([trial.prepared for trial in trials], session.state, prune=prune):
             session.note(note)
 
 
@@ -98,7 +102,17 @@ def wait_for(work: Coroutine[Any, Any, T]) -> T:
         from concurrent.futures import ThreadPoolExecutor
 
         with ThreadPoolExecutor(1) as pool:
-            return pool.submit(asyncio.run, work).result()
+            return pool.submit(lambda: wait_for(work)).result()
+    results: list[T] = []
+
+    # The runner takes the `repr` of its task, result and all, when it hands Ctrl-C back.
+    async def keep_result() -> None:
+        results.append(await work)
+
     # With a factory, the runner leaves this thread's current event loop as it found it.
     with asyncio.Runner(loop_factory=asyncio.new_event_loop) as runner:
-        return runner.run(work)
+        try:
+            runner.run(keep_result())
+        except SystemExit as error:  # From a task that the user's code started. asyncio lets it end the loop.
+            raise NoVerdict(f"the code under test ended the run with {describe(error)}") from error
+    return results[0]

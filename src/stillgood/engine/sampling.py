@@ -19,12 +19,14 @@ from stillgood.targets.base import Target
 class Sampler:
     """Draws at one suite's expense."""
 
-    def __init__(self, session: Session, suite: Suite) -> None:
+    def __init__(self, session: Session, suite: Suite, *, aside: bool = False) -> None:
+        """A bad key or an unknown model stops the whole run, unless the sampler is `aside`."""
+        self.dispatcher = session.dispatcher.aside() if aside else session.dispatcher
         self.session = session
         self.wallet = session.wallet(suite.name, suite.budget)
 
     async def draw(self, target: Target, prepared: PreparedCase, index: int) -> Sample:
-        caller = SampleCaller(self.session, self.wallet, index)
+        caller = SampleCaller(self.session, self.wallet, index, dispatcher=self.dispatcher)
         try:
             attempt = await target.answer(prepared.case, caller)
         except NoVerdict as error:
@@ -66,7 +68,7 @@ def split_reasoning(output: Output) -> None:
     """An application or a recording may pass on a model's `<think>` block."""
     set_reasoning_apart(output)
     if output.reasoning and output.end == "finished" and not (output.text.strip() or output.calls):
-        output.end, output.end_detail = "cut_off", "it holds only reasoning"
+        output.end, output.end_detail = "cut_off", "cut off after its reasoning"
 
 
 def as_draw(sample: Sample) -> Draw:

@@ -31,11 +31,11 @@ class Session:
         self.state = state
         self.notes: dict[str, None] = {}
         self.progress = Progress()
-        self.cache = Cache(self.state, self.note, fresh=options.fresh)
+        self.cache = Cache(self.state, self.note, _soon, fresh=options.fresh)
         self.spool = Spool()
         self.http = Http()
         self.threads = UserThreads()
-        self.dispatcher = Dispatcher(options, self.progress)
+        self.dispatcher = Dispatcher(options, self.progress, self.cache)
         self.in_flight: dict[bytes, asyncio.Event | None] = {}
         self.interrupted = False
         self.started = datetime.now(UTC).isoformat(timespec="milliseconds")
@@ -108,6 +108,10 @@ class Session:
         self.threads.close()
         self.cache.close()
         await self.http.close()
+
+
+def _soon(work: Callable[[], None]) -> None:
+    asyncio.get_running_loop().call_soon(work)
 
 
 async def _all_or_first_error(tasks: set[asyncio.Task[None]]) -> None:

@@ -7,7 +7,17 @@ import msgspec
 from msgspec import Struct, structs
 
 from stillgood.core.errors import SuiteError
-from stillgood.core.run import Means, Run, RunVerdict, Sample, Shard, Spending, SuiteResult, worst
+from stillgood.core.run import (
+    Means,
+    Run,
+    RunVerdict,
+    Sample,
+    Shard,
+    Spending,
+    SuiteResult,
+    run_verdict,
+    worst,
+)
 from stillgood.core.text import fingerprint
 from stillgood.engine.preparing import case_fingerprint
 from stillgood.engine.running import open_trials, run_trials
@@ -138,10 +148,9 @@ class Merger:
             _total([run.calls for run in runs]),
             next((run.stopped for run in runs if run.stopped), ""),
         )
-        verdicts = [suite.verdict for suite in suites]
         return structs.replace(
             min(runs, key=lambda run: run.started),
-            verdict=worst([*verdicts, "undecided"] if stopped else verdicts),
+            verdict=run_verdict(suites, stopped),
             calls=calls,
             judge_calls=_total([run.judge_calls for run in runs]),
             usd=calls.usd,

@@ -5,7 +5,7 @@ from typing import Literal
 from msgspec import Struct, structs
 
 from stillgood.checks.base import Setup
-from stillgood.checks.plan import CheckPlan
+from stillgood.checks.plan import FINISHED, CheckPlan
 from stillgood.core.errors import SuiteError
 from stillgood.core.run import Reference, Version
 from stillgood.engine.preparing import PreparedSuite, as_target, case_fingerprint, with_ids
@@ -42,6 +42,8 @@ def _from_baseline(baseline: Baseline, file: str, prepared: PreparedSuite, cases
         if entry.case != case_fingerprint(case, prepared.target):
             continue
         tracked.known, tracked.entry = True, entry
+        # An answer that is not a model's turn has this check only once it has failed it.
+        keys = keys | {FINISHED} if FINISHED in entry.checks and FINISHED not in keys else keys
         tallies = {key: read_tally(counts) for key, counts in entry.checks.items() if key in keys}
         evidence.baseline = {key: tally for key, tally in tallies.items() if tally.trials}
         evidence.standing = keys if len(evidence.baseline) == len(keys) else frozenset(evidence.baseline)
@@ -57,8 +59,12 @@ def _from_git(earlier: Earlier, prepared: PreparedSuite, cases: list[Tracked]) -
         return Past("drawn", Reference(earlier.ref, Version()))
     then = as_target(earlier.suite)
     setup = Setup(earlier.suite.folder, earlier.suite.judge_model)
-    plan = CheckPlan(earlier.suite.checks, setup, from_model=then.from_model)
-    old_cases = {case.id: case for case in with_ids(earlier.suite.cases, then)}
+    try:
+        plan = CheckPlan(earlier.suite.checks, setup, from_model=then.from_model)
+        old_cases = {case.id: case for case in with_ids(earlier.suite.cases, then)}
+    except SuiteError as error:
+        earlier.why_not = f"The suite was faulty at {earlier.ref}, so every case must pass: {error.message}"
+        return Past("drawn", Reference(earlier.ref, then.version()))
     target = prepared.target.as_of(then)
     for tracked in cases:
         case, old = tracked.prepared.case, old_cases.get(tracked.prepared.case.id)

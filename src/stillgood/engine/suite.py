@@ -147,6 +147,11 @@ class Suite(Struct, kw_only=True):
 
         return FunctionTarget(target, fails_on=exception_list(self.fails_on), cache=self.cache)
 
+    def inputs(self) -> set[Path]:
+        """The files and folders that it was read from, which no run may overwrite."""
+        cases = {case.where.file for case in self.cases if case.where}
+        return {path.resolve() for path in (*self.folder.used, *map(Path, cases), self.baseline) if path}
+
     def run(self, **options: Unpack[CallOptions]) -> Run:
         """Run to a verdict. This works inside a running event loop too, which it blocks."""
         from stillgood.engine.running import wait_for
@@ -160,7 +165,7 @@ class Suite(Struct, kw_only=True):
         async with open_session([self], _options(options)) as session:
             return await run_suites([self], session)
 
-    def accept(self, *, answers: bool = True, **options: Unpack[CallOptions]) -> Path:
+    def accept(self, *, answers: bool | None = None, **options: Unpack[CallOptions]) -> Path:
         """Record the baseline and return its path. `fresh` redraws even the cases that did not change.
 
         Raises `AssertionError`, and writes nothing, after an error or a critical failure.

@@ -38,8 +38,11 @@ class Trial:
         self.fresh = session.options.fresh
         await self.rejects.judge(sampler)
         await self.find_replays(sampler)
+        self._of_reference = Sampler(session, self.prepared.suite, aside=True)
         while not session.interrupted and (wants := next_draws(self.evidence)):
             await self._draw(sampler, wants)
+            if self._of_reference.dispatcher.stopped:
+                self._do_without_reference(self._of_reference.dispatcher.stopped)
         self.ran_out = sampler.wallet.ran_out
 
     async def find_replays(self, sampler: Sampler) -> None:
@@ -54,6 +57,13 @@ class Trial:
             )
             self.evidence.token_growth = token_growth(reference)
         return decide(self.evidence)
+
+    def _do_without_reference(self, why: str) -> None:
+        """Its model may have been retired, which is just when a team moves to another."""
+        assert self.prepared.suite.earlier
+        self.prepared.suite.earlier.why_not = f"The reference cannot be run, so every case must pass: {why}"
+        for case in self.evidence.cases:
+            case.standing, case.reference = frozenset(), []
 
     async def _find_replay(self, sampler: Sampler, tracked: Tracked) -> None:
         """An unchanged request is not retested. Answers drawn since the baseline outrank its own."""
@@ -77,7 +87,7 @@ class Trial:
             tracked, kind, index = jobs[place]
             if kind == "reference":
                 assert self.past and self.past.target and tracked.earlier
-                samples[place] = await sampler.draw(self.past.target, tracked.earlier, index)
+                samples[place] = await self._of_reference.draw(self.past.target, tracked.earlier, index)
             else:
                 samples[place] = sample = await sampler.draw(target, tracked.prepared, index)
                 progress.count(sample)

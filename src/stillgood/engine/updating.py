@@ -9,10 +9,10 @@ from msgspec import structs
 from stillgood.checks.answer import Answer
 from stillgood.checks.bound import BoundCheck
 from stillgood.core.errors import SuiteError
-from stillgood.core.text import counted
+from stillgood.core.text import counted, some_of
 from stillgood.core.verdict import Verdict
 from stillgood.engine.calls import SampleCaller
-from stillgood.engine.goldens import Unfit, candidate, golden_checks, output_of, some_of, update_golden
+from stillgood.engine.goldens import Unfit, candidate, golden_checks, sample_output, update_golden
 from stillgood.engine.preparing import PreparedSuite
 from stillgood.engine.sampling import Sampler, as_draw
 from stillgood.engine.tracking import Tracked
@@ -65,7 +65,7 @@ class UpdatingTrial(Trial):
                 if check.goldens(setup) in done or not (sample := candidate(tracked.samples, bound.key)):
                     continue
                 allowed = [verdict for verdict in sample.checks if verdict.outcome == "pass"]
-                if path := update_golden(check, setup, case.id, output_of(sample), allowed):
+                if path := update_golden(check, setup, case.id, sample_output(sample), allowed):
                     self._written.append(path)
                     done.add(check.goldens(setup))
             except Unfit as unfit:
@@ -83,7 +83,7 @@ class UpdatingTrial(Trial):
         request = self.prepared.target.first_request(case)
         for sample in tracked.samples:
             caller = SampleCaller(sampler.session, sampler.wallet, sample.index)
-            answer = Answer(output_of(sample), request.messages if request else (), case, caller)
+            answer = Answer(sample_output(sample), request.messages if request else (), case, caller)
             for place, verdict in enumerate(sample.checks):
                 if bound := renewed.get(verdict.key):
                     pending = bound.judge(answer)
@@ -101,11 +101,17 @@ class UpdatingTrial(Trial):
 
 
 def refuse_shared_goldens(suites: Sequence[PreparedSuite]) -> None:
-    """Two suites may read one golden, but only one of them can write it."""
+    """Two suites may read one golden, but only one of them can write it. Nor is an input ever a golden."""
     owners: dict[tuple[Path, str], PreparedSuite] = {}
     for suite in suites:
+        inputs = suite.suite.inputs()
         for each in suite.cases:
             for _, check in golden_checks(each):
+                if (path := check.goldens(suite.setup).find(each.case.id)) and path in inputs:
+                    raise SuiteError(
+                        f"{shown(path)} is an input, which a golden would replace. Name another folder.",
+                        check.where,
+                    )
                 folder = check.goldens(suite.setup).path
                 if (other := owners.setdefault((folder, each.case.id), suite)) is not suite:
                     raise SuiteError(

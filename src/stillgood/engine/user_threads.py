@@ -13,6 +13,9 @@ from stillgood.core.errors import NoVerdict, describe
 
 T = TypeVar("T")
 
+still_running: set[object] = set()
+"""The calls under way. Any that outlasts its run has timed out."""
+
 
 class UserThreads:
     """Daemon threads: unlike an executor's, one that never returns does not keep the process alive."""
@@ -60,10 +63,12 @@ class UserThreads:
                 future.set_result(outcome)
 
         def work() -> None:
+            still_running.add(future)
             try:
                 outcome: tuple[Any, BaseException | None] = context.run(function), None
             except BaseException as error:
                 outcome = None, error
+            still_running.remove(future)
             with contextlib.suppress(RuntimeError):  # The run ended without waiting for this.
                 loop.call_soon_threadsafe(deliver, outcome)
 

@@ -15,6 +15,10 @@ def reach_of(suite: SuiteEvidence) -> str:
         return "This run would catch any recorded answer that began to fail, but cannot tell that from noise."
     blind = Counter([why for case in suite.cases if (why := _why_blind(suite, case))])
     if blind["replayed"] == len(suite.cases) > 0:
+        if suite.reference == "drawn":
+            return (
+                "Every request is the same as the reference's, so this run could catch no regression at all."
+            )
         return "Every answer was replayed, so this run could not have caught a change in the model itself."
     rest = ", ".join(f"{cases:,} {why}" for why, cases in blind.most_common())
     rounds = max((len(case.scheduled) for case in suite.cases), default=0)

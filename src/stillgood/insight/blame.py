@@ -13,6 +13,7 @@ from stillgood.core.verdict import Tally
 from stillgood.engine.estimates import Estimate, estimate
 from stillgood.engine.preparing import PreparedSuite
 from stillgood.engine.results import suite_result
+from stillgood.engine.running import as_run
 from stillgood.engine.sampling import Sampler, as_draw
 from stillgood.engine.session import Session
 from stillgood.engine.standing import Past
@@ -24,7 +25,6 @@ from stillgood.insight.bisection import Bisection, Cause, Edits, NotTheEdits, al
 from stillgood.insight.edits import Difference, rebuilt
 from stillgood.insight.experiments import (
     Job,
-    brought_up_to_date,
     draw_all,
     variable_target,
     why_stopped,
@@ -74,7 +74,7 @@ async def add_blame(run: Run, suites: Sequence[Suite], session: Session) -> Run:
         suite = named[result.name]
         if isinstance(suite.target, PromptTarget) and result.reference and _symptoms(result):
             result.blame = await _Inquiry(PreparedSuite(suite, session.options), session).blame(result)
-    return brought_up_to_date(run, session)
+    return as_run(run.suites, session, suites[0], partial=run.partial)
 
 
 def _difference(suite: PreparedSuite, past: Past) -> Difference:

@@ -15,12 +15,13 @@ from stillgood.engine.estimates import Estimate, estimate
 from stillgood.engine.options import Options
 from stillgood.engine.preparing import PreparedSuite
 from stillgood.engine.results import suite_result
+from stillgood.engine.running import as_run
 from stillgood.engine.sampling import Sampler
 from stillgood.engine.session import Session
 from stillgood.engine.trial import Trial
 from stillgood.insight import paired
 from stillgood.insight.edits import is_message
-from stillgood.insight.experiments import as_run, draw_all, variable_target, why_stopped
+from stillgood.insight.experiments import draw_all, variable_target, why_stopped
 from stillgood.loading.prompts import PromptFile, read_prompt
 from stillgood.loading.targets import prompt_of, with_model_id
 from stillgood.models.registry import open_model
@@ -125,7 +126,7 @@ async def compare(field: Sequence[Contestant], session: Session) -> Run:
             contestant.prompt, contestant.model, usd=means.usd, seconds=means.seconds
         )
     _weigh(results[0], results[1:])
-    return as_run(results, session, first)
+    return as_run(results, session, first.suite, partial=first.partial)
 
 
 def is_complete(run: Run) -> bool:

@@ -12,12 +12,12 @@ from stillgood.core.settings import Gate
 from stillgood.core.text import as_text
 from stillgood.engine.estimates import Estimate, estimate
 from stillgood.engine.preparing import PreparedSuite
+from stillgood.engine.running import as_run
 from stillgood.engine.sampling import Sampler, as_draw
 from stillgood.engine.session import Session
 from stillgood.engine.suite import Suite
 from stillgood.gate import Draw
 from stillgood.insight.experiments import (
-    brought_up_to_date,
     draw_all,
     variable_target,
     why_stopped,
@@ -65,7 +65,7 @@ async def add_coverage(run: Run, suites: Sequence[Suite], session: Session) -> R
                 result.notes.append(
                     f"Coverage is incomplete: {why_stopped(sampler, survey.errors).rstrip('.')}."
                 )
-    return brought_up_to_date(run, session)
+    return as_run(run.suites, session, suites[0], partial=run.partial)
 
 
 class _Survey:

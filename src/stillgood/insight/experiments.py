@@ -2,15 +2,10 @@
 
 from collections.abc import Sequence
 
-from msgspec import structs
-
 from stillgood.core.errors import SuiteError
-from stillgood.core.run import Run, Sample, SuiteResult, worst
+from stillgood.core.run import Sample
 from stillgood.engine.preparing import PreparedCase, PreparedSuite
-from stillgood.engine.progress import spending
 from stillgood.engine.sampling import Sampler
-from stillgood.engine.session import Session
-from stillgood.store.git import head_commit
 from stillgood.targets.base import Target
 from stillgood.targets.prompt import PromptTarget
 
@@ -58,33 +53,3 @@ def why_stopped(sampler: Sampler, samples: Sequence[Sample]) -> str:
         return "the suite's budget ran out"
     errors = (each.reason for sample in samples for each in sample.problems if each.outcome == "error")
     return sampler.session.dispatcher.stopped or next(errors, "some samples could not be judged")
-
-
-def brought_up_to_date(run: Run, session: Session) -> Run:
-    """`run` with all that the session has spent and noted."""
-    calls = spending(session.progress.target, session.progress.judge)
-    return structs.replace(
-        run,
-        calls=calls,
-        judge_calls=spending(session.progress.judge),
-        usd=calls.usd,
-        seconds=round(session.seconds, 3),
-        stopped=session.dispatcher.stopped,
-        notes=list(dict.fromkeys([*run.notes, *session.notes])),
-    )
-
-
-def as_run(results: list[SuiteResult], session: Session, suite: PreparedSuite) -> Run:
-    nothing = spending()
-    run = Run(
-        verdict=worst([result.verdict for result in results]),
-        calls=nothing,
-        judge_calls=nothing,
-        usd=None,
-        seconds=0.0,
-        started=session.started,
-        commit=head_commit(suite.suite.folder.path),
-        partial=suite.partial,
-        suites=results,
-    )
-    return brought_up_to_date(run, session)

@@ -11,7 +11,7 @@ from typing import Any
 from stillgood.core.case import Case
 from stillgood.core.errors import SuiteError, Where, suggest
 from stillgood.core.json_text import NotJson, parse_json
-from stillgood.core.text import as_text
+from stillgood.core.text import as_text, valid
 from stillgood.loading.json_data import parse_json_file
 from stillgood.loading.suite_keys import SourceKeys
 from stillgood.store.files import Folder, read_text, shown
@@ -39,7 +39,7 @@ def cases_from_files(source: SourceKeys, folder: Folder) -> Iterator[Case]:
     for path in cases:
         relative = path.relative_to(root)
         name = path.stem if len(stems) == len(cases) else relative.with_suffix("").as_posix()
-        case = Case(id=name, where=Where(shown(folder.path / base / relative)))
+        case = Case(id=valid(name), where=Where(shown(folder.path / base / relative)))
         if path.suffix.lower() in IMAGE_TYPES:
             case.images = [str(base / relative.as_posix())]
         else:

@@ -41,6 +41,11 @@ def _from_source(written: Any, folder: Folder, variables: Collection[str], where
         cases = list(_read_source(source, folder, variables))
     except SuiteError as error:
         raise error.at(where) from None
+    except (OSError, ValueError) as error:
+        cause = error.strerror if isinstance(error, OSError) else error
+        raise SuiteError(
+            f"cannot read cases from {quoted(source.path)}: {cause}. Give a path.", where
+        ) from None
     if not cases:
         raise SuiteError(f"no cases ran: `{source.path}` holds none. Add one, or check the path.", where)
     return cases

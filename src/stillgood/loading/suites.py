@@ -9,6 +9,7 @@ from stillgood.checks.base import Setup
 from stillgood.core.case import Case
 from stillgood.core.errors import SuiteError, Where
 from stillgood.core.templates import render_all
+from stillgood.core.text import valid
 from stillgood.engine.suite import Earlier, Suite
 from stillgood.loading.cases import read_cases
 from stillgood.loading.conversion import build
@@ -74,7 +75,7 @@ class _SuiteFile:
             target=target,
             cases=cases,
             checks=keys.checks,
-            name=keys.name or (self._path.resolve().parent.name if stem == "stillgood" else stem),
+            name=keys.name or valid(self._path.resolve().parent.name if stem == "stillgood" else stem),
             gate=keys.gate,
             budget=keys.budget,
             judge_model=judge,

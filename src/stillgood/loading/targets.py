@@ -10,9 +10,12 @@ from stillgood.checks.base import Check, Setup
 from stillgood.core.errors import SuiteError, Where
 from stillgood.core.model_spec import ModelSpec
 from stillgood.core.templates import Template
+from stillgood.core.text import fingerprint
+from stillgood.engine.arguments import as_model
 from stillgood.loading.prompts import PromptFile, message_parts, read_prompt
 from stillgood.loading.suite_keys import SuiteKeys, TargetKeys, as_list
 from stillgood.models.registry import open_model
+from stillgood.store.state import place_in_project
 from stillgood.store.yaml_tree import place
 from stillgood.targets.base import Target
 from stillgood.targets.prompt import Prompt, PromptTarget
@@ -85,12 +88,19 @@ def read_target(keys: TargetKeys, written: Any, where: Where, context: Context) 
 
             return RecordedTarget(Template(keys.output, at("output")))
         if keys.python is not None:
-            from stillgood.store.user_code import load_function
+            from stillgood.store.user_code import load_function, source_of
             from stillgood.targets.function import FunctionTarget
 
             function = load_function(keys.python, context.setup.folder)
+            source = fingerprint(
+                place_in_project(context.setup.folder.path), source_of(keys.python, context.setup.folder)
+            )
             return FunctionTarget(
-                function, fails_on=as_list(keys.fails_on), cache=bool(keys.cache), name=keys.python
+                function,
+                fails_on=as_list(keys.fails_on),
+                cache=bool(keys.cache),
+                name=keys.python,
+                source=source,
             )
         if keys.http is not None:
             from stillgood.targets.http import HttpTarget
@@ -106,7 +116,7 @@ def read_target(keys: TargetKeys, written: Any, where: Where, context: Context) 
 
 
 def as_spec(model: str | ModelSpec | None) -> ModelSpec | None:
-    return ModelSpec(model) if isinstance(model, str) else model
+    return None if model is None else as_model(model, "model")
 
 
 def with_model_id(spec: ModelSpec | None, model_id: str) -> ModelSpec:
@@ -144,6 +154,8 @@ def _prompt_target(keys: TargetKeys, at: Callable[[str], Where], context: Contex
         raise SuiteError("the prompt needs a model. Add one, like `model: anthropic:claude-haiku-5-5`.")
     try:
         model = open_model(spec, folder.path)
+        for file in filter(None, [spec.chat_template, spec.name if spec.service == "local" else None]):
+            folder.use_as_it_is(file)
     except SuiteError as error:
         raise error.at(at("model")) from None
     prompt, agent = prompt_of(files, context.checks, context.setup), None

@@ -1,6 +1,8 @@
 """The one HTTP client of a run."""
 
+import atexit
 import os
+import time
 from collections.abc import AsyncIterator, Mapping
 from contextlib import asynccontextmanager
 from functools import lru_cache
@@ -21,6 +23,8 @@ if TYPE_CHECKING:
 
 _REDIRECTS = (301, 302, 303, 307, 308)
 _MOST_REDIRECTS = 5
+_WINDING_UP_SECONDS = 0.01
+_last_closed = [float("-inf")]
 _BUNDLE_VARIABLES = ("SSL_CERT_FILE", "REQUESTS_CA_BUNDLE", "CURL_CA_BUNDLE")
 
 
@@ -86,6 +90,7 @@ class Http:
         """Release the connections."""
         while self._clients:
             await self._clients.popitem()[1].close()
+            _last_closed[0] = time.monotonic()
 
     def _request(
         self, method: str, url: str, headers: Mapping[str, str], body: bytes | None
@@ -131,6 +136,13 @@ class Http:
         if isinstance(error, CallError):
             error.args = (self.secrets.out_of_error(str(error)),)
         return error
+
+
+@atexit.register
+def _let_the_client_thread_finish() -> None:
+    """It wakes us before it lets go of Python, and aborts the process if Python has ended by then."""
+    if (left := _last_closed[0] + _WINDING_UP_SECONDS - time.monotonic()) > 0:
+        time.sleep(left)
 
 
 def origin(url: str) -> str:

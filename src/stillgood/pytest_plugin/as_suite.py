@@ -14,7 +14,7 @@ from stillgood.core.case import Case
 from stillgood.core.chat import Output
 from stillgood.core.errors import NoVerdict, Where
 from stillgood.core.run import Sample, Version
-from stillgood.core.text import fingerprint
+from stillgood.core.text import fingerprint, valid
 from stillgood.engine.options import Options
 from stillgood.engine.preparing import PreparedSuite
 from stillgood.engine.suite import Suite
@@ -106,7 +106,7 @@ def _code_of(function: Callable[..., Any]) -> str:
 def _as_data(value: Any, depth: int = 0) -> Any:
     """A parameter, as far as it is plain data. Anything else has no spelling that holds between runs."""
     if isinstance(value, str):
-        return str.encode(value, errors="replace").decode()
+        return valid(value)
     if value is None or type(value) in (bool, int, float):
         return value
     if depth < _DEEPEST and isinstance(value, list | tuple):

@@ -6,6 +6,7 @@ from traceback import walk_tb
 import pytest
 
 from stillgood.core.errors import NoVerdict, SuiteError, describe
+from stillgood.core.text import valid
 from stillgood.engine.arguments import FailsOn
 from stillgood.targets.function import is_listed
 
@@ -30,4 +31,4 @@ def is_failure(error: BaseException, fails_on: Sequence[FailsOn]) -> bool:
 
 def reason_for(error: BaseException) -> str:
     plain = isinstance(error, AssertionError | pytest.fail.Exception) and str(error)
-    return (plain or describe(error)).encode(errors="replace").decode()
+    return valid(plain or describe(error))

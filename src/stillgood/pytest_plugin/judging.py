@@ -90,7 +90,7 @@ def accept_marked(
     async def draw() -> Acceptance:
         async with Session(settings.options, settings.state) as session:
             prepared = _prepared(results, census, settings)
-            acceptance = Acceptance(prepared, session, everything=True, answers=True)
+            acceptance = Acceptance(prepared, session, everything=True)
             await acceptance.draw()
             return acceptance
 

@@ -9,8 +9,8 @@ import pytest
 from msgspec import structs
 
 from stillgood.core.errors import SuiteError
-from stillgood.core.run import Run, SuiteResult, worst
-from stillgood.core.text import counted
+from stillgood.core.run import Run, SuiteResult, run_verdict
+from stillgood.core.text import counted, some_of
 from stillgood.engine.expected_goldens import GoldenUpdate, write_goldens
 from stillgood.engine.progress import Meter, spending
 from stillgood.pytest_plugin import showing
@@ -122,7 +122,7 @@ class Ledger:
         from stillgood.reports.keeping import keep
 
         stopped = next(filter(None, [*(run.stopped for run in self._runs), stopped]), "")
-        verdict = worst([*(suite.verdict for suite in suites), "undecided" if stopped else "pass"])
+        verdict = run_verdict(suites, stopped) if suites or stopped else "pass"
         if failed and verdict == "pass":
             self._notes[f"pytest fails all the same, on {counted(failed, 'other failure')}."] = None
         calls = spending(*self._target, *self._judge)
@@ -145,8 +145,6 @@ class Ledger:
 
     def _write_goldens(self) -> None:
         if written := write_goldens(self._goldens) if self._goldens else []:
-            from stillgood.engine.goldens import some_of
-
             files = some_of([shown(path) for path in written])
             self._notes[f"Wrote {counted(len(written), 'golden')}, to read and commit: {files}."] = None
 

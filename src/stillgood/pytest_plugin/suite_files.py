@@ -28,6 +28,7 @@ from stillgood.pytest_plugin.showing import drawn
 from stillgood.reports.summary import main_problem
 from stillgood.reports.terminal.accept_view import show_outcome
 from stillgood.reports.terminal.cases import show_changes, show_failures
+from stillgood.store.baseline import entry_name
 
 _ACTIVE_MARKS = {"skip", "skipif", "xfail", "parametrize", "usefixtures", "filterwarnings"}
 _ACTIVE_MARKS |= {"stillgood", "asyncio", "anyio", "timeout", "flaky", "xdist_group"}
@@ -64,7 +65,7 @@ class SuiteFile(pytest.File):
         registered = {re.split(r"[:(]", line)[0].strip() for line in self.config.getini("markers")}
         for each in prepared.all_cases:
             # `::` parts a test's id, and a line break would end it.
-            name = re.sub(r"[:%\x00-\x1f]", lambda found: f"%{ord(found[0]):02X}", each.case.id)
+            name = re.sub(r"[:%\x00-\x1f]", lambda found: f"%{ord(found[0]):02X}", entry_name(each.case.id))
             item = CaseItem.from_parent(self, name=name, case=each.case)
             for mark in sorted({re.sub(r"\W", "_", tag).lstrip("_") for tag in each.case.tags}):
                 if mark and mark not in _ACTIVE_MARKS:
@@ -97,7 +98,7 @@ class SuiteFile(pytest.File):
 
     async def _accept(self, session: Session) -> dict[str, Outcome]:
         prepared = PreparedSuite(self.suite, session.options)
-        acceptance = Acceptance(prepared, session, everything=session.options.fresh, answers=True)
+        acceptance = Acceptance(prepared, session, everything=session.options.fresh)
         await acceptance.draw()
         if not acceptance.refusals:
             acceptance.write()

@@ -1,6 +1,6 @@
 """Keeps a finished run for `history` and `view`."""
 
-from contextlib import closing
+from contextlib import closing, suppress
 from pathlib import Path
 
 from stillgood.core.errors import SuiteError
@@ -8,7 +8,7 @@ from stillgood.core.run import Run
 from stillgood.reports import json_report
 from stillgood.store.files import write_atomically
 from stillgood.store.history import History
-from stillgood.store.state import last_run_path
+from stillgood.store.state import create_state, last_run_path
 
 
 def keep(run: Run, state: Path) -> None:
@@ -24,6 +24,8 @@ def keep(run: Run, state: Path) -> None:
                 history.add(run)
                 for suite in run.suites:
                     suite.trend = history.points(suite.name)
+        with suppress(OSError):  # The write then says what is wrong.
+            create_state(state)
         write_atomically(last_run_path(state), json_report.render(run), durable=False)
     except SuiteError as error:
         note(f"This run was not kept in full: {error}")

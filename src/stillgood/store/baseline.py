@@ -56,6 +56,8 @@ class Entry(Struct, kw_only=True, omit_defaults=True, gc=False):
 
 class Baseline(Struct, kw_only=True):
     format: int = FORMAT
+    answers: bool = True
+    """False after `--no-answers`."""
     model: dict[str, Any] = {}
     served: list[str] = []
     changelog: list[str] = []
@@ -114,8 +116,9 @@ def read_baseline(path: Path) -> Baseline | None:
 
 
 def write_baseline(path: Path, baseline: Baseline) -> None:
-    """Sorted, with answers masked. Equal content gives equal bytes."""
-    for entry in baseline.cases.values():
-        entry.answer = entry.answer and mask(entry.answer)
+    """Sorted, so that equal content gives equal bytes."""
+    if not baseline.answers:
+        for entry in baseline.cases.values():
+            entry.answer = None
     encoded = msgspec.json.encode(baseline, order="deterministic")
     write_atomically(path, [msgspec.json.format(encoded, indent=2), b"\n"])

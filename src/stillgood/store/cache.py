@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Callable
+from contextlib import closing
 from hashlib import blake2b
 from pathlib import Path
 
@@ -12,6 +13,7 @@ from stillgood.store.database import Database
 
 UNPINNED_DAYS = 14
 
+_FILE = "cache.sqlite"
 _MIGRATIONS = [
     [
         """CREATE TABLE entries (
@@ -31,14 +33,30 @@ def cache_key(endpoint: str, weights: str | None, index: int, request: bytes) ->
 
 
 class Cache:
-    """With `fresh`, only what was saved since it was made is found."""
+    """With `fresh`, only what was saved since it was made is found.
 
-    def __init__(self, state: Path, note: Callable[[str], None], *, fresh: bool = False) -> None:
-        self._database = Database(state / "cache.sqlite", _MIGRATIONS, note)
+    Answers that arrive together are saved together, when `soon` calls back or at `save`, whichever is first.
+    """
+
+    def __init__(
+        self,
+        state: Path,
+        note: Callable[[str], None],
+        soon: Callable[[Callable[[], None]], object],
+        *,
+        fresh: bool = False,
+    ) -> None:
+        self._database = Database(state / _FILE, _MIGRATIONS, note)
         self._opened = time.time()
         self._not_before = self._opened if fresh else 0.0
+        self._soon = soon
+        self._holding = False
+        self._unsaved: dict[bytes, tuple[bytes, float, float | None, bytes]] = {}
 
     def read(self, key: bytes) -> bytes | None:
+        if row := self._unsaved.get(key):
+            return row[-1]
+        self._hold()
         rows = self._database.execute(
             "SELECT value FROM entries WHERE key = ? AND saved >= ? AND (expires IS NULL OR expires > ?)",
             (key, self._not_before, self._opened),
@@ -46,10 +64,25 @@ class Cache:
         return rows[0][0] if rows else None
 
     def write(self, key: bytes, value: bytes, *, pinned: bool) -> None:
-        """Save at once. An entry expires unless it is `pinned` to known weights."""
+        """An entry expires unless it is `pinned` to known weights."""
+        self._hold()
         now = time.time()
-        expires = None if pinned else now + UNPINNED_DAYS * 86400
-        self._database.execute("REPLACE INTO entries VALUES (?, ?, ?, ?)", (key, now, expires, value))
+        self._unsaved[key] = key, now, None if pinned else now + UNPINNED_DAYS * 86400, value
+
+    @property
+    def has_unsaved(self) -> bool:
+        return bool(self._unsaved)
+
+    def save(self) -> None:
+        if self._holding:
+            rows, self._unsaved, self._holding = self._unsaved.values(), {}, False
+            self._database.commit("REPLACE INTO entries VALUES (?, ?, ?, ?)", rows)
+
+    def _hold(self) -> None:
+        if not self._holding:
+            self._database.hold()
+            self._holding = True
+            self._soon(self.save)
 
     def get(self, key: bytes) -> Output | None:
         value = self.read(key)
@@ -61,10 +94,13 @@ class Cache:
     def put(self, key: bytes, output: Output, *, pinned: bool) -> None:
         self.write(key, _encode(output), pinned=pinned)
 
-    def prune(self, days: float) -> int:
-        """Remove what has expired or is older than `days`, and return how many entries that was."""
-        now = time.time()
-        return self._database.remove("entries", "saved < ? OR expires <= ?", (now - days * 86400, now))
-
     def close(self) -> None:
+        self.save()
         self._database.close()
+
+
+def prune_cache(state: Path, note: Callable[[str], None], days: float) -> int:
+    """Remove what has expired or is older than `days`, and return how many entries that was."""
+    now = time.time()
+    with closing(Database(state / _FILE, _MIGRATIONS, note)) as database:
+        return database.remove("entries", "saved < ? OR expires <= ?", (now - days * 86400, now))

@@ -2,15 +2,18 @@
 
 import sqlite3
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 from stillgood.core.errors import SuiteError, Where
 from stillgood.store.files import shown
 from stillgood.store.state import create_state
 
+T = TypeVar("T")
+
 _BUSY_SECONDS = 30
+_PAGES_A_CHECKPOINT = 8000
 _DAMAGE = (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB)
 
 
@@ -27,16 +30,35 @@ class Database:
         self._connection: sqlite3.Connection | None = None
 
     def execute(self, statement: str, values: Sequence[Any] = ()) -> list[Any]:
-        """The rows of one statement, committed at once. None come from a database that cannot be used."""
+        """The rows of one statement. None come from a database that cannot be used."""
+        return self._attempt(lambda connection: connection.execute(statement, values).fetchall()) or []
+
+    def hold(self) -> None:
+        """Keep the lock for reading until `commit`, as taking it costs more than a look-up does."""
+        self.execute("BEGIN")
+
+    def commit(self, statement: str, rows: Collection[Sequence[Any]]) -> None:
+        """End `hold`, and write all of `rows` at once."""
+
+        def write(connection: sqlite3.Connection) -> None:
+            connection.rollback()
+            if rows:
+                with connection:
+                    connection.execute("BEGIN IMMEDIATE")
+                    connection.executemany(statement, rows)
+
+        self._attempt(write)
+
+    def _attempt(self, work: Callable[[sqlite3.Connection], T]) -> T | None:
         for _ in range(2):
             try:
-                return (self._connection or self._open()).execute(statement, values).fetchall()
+                return work(self._connection or self._open())
             except sqlite3.Error as error:
                 if _code(error) not in _DAMAGE:
                     self._cannot_use(error)
                     break
                 self._set_aside()
-        return []
+        return None
 
     def remove(self, table: str, condition: str, values: Sequence[Any] = ()) -> int:
         """Delete rows and give their room back. Returns how many there were."""
@@ -65,6 +87,7 @@ class Database:
         )
         # With a write-ahead log, this setting loses nothing to a kill and damages nothing in a power cut.
         connection.execute("PRAGMA synchronous = NORMAL")
+        connection.execute(f"PRAGMA wal_autocheckpoint = {_PAGES_A_CHECKPOINT}")
         if self._format(connection) < len(self._migrations):
             _use_write_ahead_log(connection)
             with connection:

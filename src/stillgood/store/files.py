@@ -10,12 +10,13 @@ import webencodings
 
 from stillgood.core import limits
 from stillgood.core.errors import SuiteError, Where, suggest
+from stillgood.core.text import valid
 
 
 def shown(path: Path) -> str:
     """A path as the user would type it from the current folder."""
     absolute, here = Path(os.path.normpath(path.absolute())), Path.cwd()
-    return (absolute.relative_to(here) if absolute.is_relative_to(here) else absolute).as_posix()
+    return valid((absolute.relative_to(here) if absolute.is_relative_to(here) else absolute).as_posix())
 
 
 def read_bytes(path: Path, most: int = limits.FILE_BYTES) -> bytes:
@@ -72,6 +73,10 @@ class Folder:
         path = self.path / relative
         self.used.add(path)
         return path
+
+    def use_as_it_is(self, relative: str) -> None:
+        """Say that today's file is used, whichever commit this folder stands for."""
+        self.locate(relative)
 
     def read(self, relative: str) -> str:
         return read_text(self.locate(relative))

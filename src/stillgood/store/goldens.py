@@ -8,6 +8,7 @@ from pathlib import Path
 from unicodedata import normalize
 
 from stillgood.core.errors import SuiteError, Where
+from stillgood.core.privacy import mask
 from stillgood.core.text import fingerprint
 from stillgood.store.files import shown
 
@@ -72,7 +73,7 @@ class Goldens:
 
     def _is_free(self, case_id: str) -> bool:
         """Whether the id can name a new file as it is. Of ids that differ in capitals, the lower-case may."""
-        if not _is_portable(case_id) or normalize("NFC", case_id) != case_id:
+        if not _is_portable(case_id) or normalize("NFC", case_id) != case_id or mask(case_id) != case_id:
             return False
         if len(self._ids.get(_fold(case_id), ())) > 1 and case_id != _fold(case_id):
             return False
@@ -125,5 +126,5 @@ def _is_portable(case_id: str) -> bool:
 
 def _escaped(case_id: str) -> str:
     """A name that any system allows, and that no other id has."""
-    readable = re.sub(r"[^A-Za-z0-9_]+", "-", case_id)[:60].strip("-") or "case"
+    readable = re.sub(r"[^A-Za-z0-9_]+", "-", mask(case_id))[:60].strip("-") or "case"
     return f"{readable}-{fingerprint(case_id)}"

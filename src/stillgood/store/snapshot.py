@@ -5,6 +5,7 @@ import posixpath
 import shlex
 import tempfile
 from bisect import bisect_left
+from contextlib import suppress
 from itertools import takewhile
 from pathlib import Path
 
@@ -35,10 +36,10 @@ class Snapshot:
         self._copied: set[str] = set()
 
     def copy_of(self, path: Path) -> Path:
-        """Where the old version of a file or folder is. A path outside the repository has only today's."""
+        """Where the old version of a file or folder is."""
         path = Path(os.path.normpath(path))
         if not path.is_relative_to(self.root):
-            return path
+            raise SuiteError(f"{shown(path)} is outside the repository.")
         name = path.relative_to(self.root).as_posix()
         if name not in self._copied:
             self._copied.add(name)
@@ -54,7 +55,27 @@ class Snapshot:
         if names:
             self._git("checkout-index", "-z", "--stdin", f"--prefix={self.mirror}/", stdin="\0".join(names))
         for link in (n for n in names if (self.mirror / n).is_symlink()):
-            self.copy_of(self.root / posixpath.dirname(link) / (self.mirror / link).readlink())
+            target = (self.mirror / link).readlink()
+            (self.mirror / link).unlink()
+            # A link that led back to the work tree would pass today's file off as the old one.
+            with suppress(SuiteError):
+                (self.mirror / link).symlink_to(self.copy_of(self.root / posixpath.dirname(link) / target))
+
+    def has_changed(self, path: Path) -> bool:
+        """Whether git sees a change to this file. One that it does not track counts as unchanged."""
+        inside = Path(os.path.normpath(path)).is_relative_to(self.root)
+        return inside and bool(
+            git(
+                self.root,
+                "--literal-pathspecs",
+                "diff",
+                "--name-only",
+                self.commit,
+                "--",
+                str(path),
+                index=self._index,
+            )
+        )
 
     def _has(self, name: str) -> bool:
         place = bisect_left(self._names, name)
@@ -94,3 +115,7 @@ class EarlierFolder(Folder):
 
     def locate(self, relative: str) -> Path:
         return self._snapshot.copy_of(self._resolved / relative)
+
+    def use_as_it_is(self, relative: str) -> None:
+        if self._snapshot.has_changed(self._resolved / relative):
+            raise SuiteError(f"{relative} has changed, and only today's can be run.")

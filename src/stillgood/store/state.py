@@ -10,12 +10,21 @@ def find_state(near: Path) -> Path:
     """The state folder for suites in the folder `near`: one for a whole repository."""
     if chosen := os.environ.get("STILLGOOD_DIR"):
         return Path(chosen).absolute()
+    return _project(near) / FOLDER_NAME
+
+
+def place_in_project(path: Path) -> str:
+    """A name for a file or folder that is the same in every checkout."""
+    return Path(os.path.relpath(path, _project(path if path.is_dir() else path.parent))).as_posix()
+
+
+def _project(near: Path) -> Path:
     here = Path.cwd()
     start = here if near.absolute().is_relative_to(here) else near.absolute()
-    for folder in (start, *start.parents):
-        if (folder / FOLDER_NAME).is_dir() or (folder / ".git").exists():
-            return folder / FOLDER_NAME
-    return start / FOLDER_NAME
+    marked = (
+        one for one in (start, *start.parents) if (one / FOLDER_NAME).is_dir() or (one / ".git").exists()
+    )
+    return next(marked, start)
 
 
 def last_run_path(state: Path) -> Path:

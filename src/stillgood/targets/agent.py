@@ -70,21 +70,28 @@ class Agent:
         self._max_turns = max_turns
         self._setup = Setup(folder)
         self._plan = CheckPlan((), self._setup, from_model=False)
+        self._earlier_folder: Folder | None = None
         self._loaded: MockSet | None = None
         self._courses: dict[int, _Course] = {}
 
-    def with_tools_of(self, earlier: "Agent | None") -> "Agent":
-        """Today's mocks and limit around the earlier tools. The earlier mocks' code is never run."""
+    def as_of(self, earlier: "Agent | None") -> "Agent":
+        """The earlier tools, mocks and limit. No earlier code is run, so today's must stand in for it."""
         agent = copy(self)
         agent.toolbox = earlier.toolbox if earlier else Toolbox()
         agent._in_text = earlier._in_text if earlier else False
         agent._courses = {}
+        if earlier:
+            agent._mocks, agent._loaded, agent._max_turns = earlier._mocks, None, earlier._max_turns
+            agent._earlier_folder = earlier._setup.folder
         return agent
 
     def admit(self, case: Case, setup: Setup) -> Outline:
         if setup is not self._setup:
             self._setup, self._plan = setup, CheckPlan((), setup, from_model=False)
         self._courses.pop(id(case), None)
+        if self._earlier_folder:
+            for mocks in (self._mocks, MockSet(case.mocks or {})):
+                mocks.require_same_code(self._earlier_folder, setup.folder)
         self.toolbox.require_in(case.checks)
         course = self._course(case)
         steps = course.steps

@@ -19,6 +19,7 @@ from stillgood.core.text import as_text, fingerprint, shorten
 from stillgood.models.caller import Caller
 from stillgood.models.http import Http
 from stillgood.store.files import Folder, read_bytes
+from stillgood.store.state import place_in_project
 from stillgood.targets.base import Attempt, Outline, Target
 
 _ONE_CALL = Outline()
@@ -44,7 +45,11 @@ class CommandTarget(Target):
         self._command, self._program, self._folder = list(command), program, folder
         files = [folder.locate(item) for item in command if os.path.isfile(folder.path / item)]  # noqa: PTH113
         ours = [path for path in files if path.is_relative_to(folder.path)]
-        self._source = fingerprint(self._command, list(map(read_bytes, ours))) if cache else None
+        self._source = (
+            fingerprint(place_in_project(folder.path), self._command, list(map(read_bytes, ours)))
+            if cache
+            else None
+        )
 
     def version(self) -> Version:
         return Version(model={"command": shorten(" ".join(self._command), 200)})

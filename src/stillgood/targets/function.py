@@ -14,11 +14,12 @@ from stillgood.core.case import Case
 from stillgood.core.chat import Output
 from stillgood.core.errors import NoVerdict, SuiteError, describe, suggest
 from stillgood.core.run import Version
-from stillgood.core.text import as_text, fingerprint
+from stillgood.core.text import as_text, fingerprint, valid
 from stillgood.core.verdict import Verdict
 from stillgood.models.caller import Caller
 from stillgood.models.http import Http
 from stillgood.store.files import read_text
+from stillgood.store.state import place_in_project
 from stillgood.targets.base import Attempt, Outline, Target, output_of
 
 _FAILS_ON = "fails_on"
@@ -30,7 +31,10 @@ class _Raised(NoVerdict):
 
 
 class FunctionTarget(Target):
-    """Called with the case variables that it names. `fails_on` holds exception types or their names."""
+    """Called with the case variables that it names. `fails_on` holds exception types or their names.
+
+    `source` is a fingerprint of the code, for a function that a suite file names.
+    """
 
     def __init__(
         self,
@@ -39,6 +43,7 @@ class FunctionTarget(Target):
         fails_on: Sequence[str | type[BaseException]] = (),
         cache: bool = False,
         name: str = "",
+        source: str | None = None,
     ) -> None:
         self._function = function
         self._name = name or getattr(function, "__qualname__", type(function).__name__)
@@ -50,7 +55,7 @@ class FunctionTarget(Target):
         self._required = [p.name for p in named if p.default is p.empty]
         self._positional = [p.name for p in named if p.kind is p.POSITIONAL_ONLY]
         self._takes_all = any(p.kind is p.VAR_KEYWORD for p in parameters)
-        self._source = _source_fingerprint(function) if cache else None
+        self._source = (source or _source_fingerprint(function)) if cache else None
 
     def version(self) -> Version:
         return Version(model={"python": self._name})
@@ -118,7 +123,7 @@ def result_as_text(result: Any) -> str:
         text = as_text(data)
     except (TypeError, ValueError, RecursionError) as error:
         raise NoVerdict(f"the function's result is no answer: {error}. Return text or data.") from None
-    return text.encode(errors="replace").decode()
+    return valid(text)
 
 
 def _dump(value: Any) -> Any:
@@ -132,6 +137,12 @@ def _dump(value: Any) -> Any:
 
 
 def _source_fingerprint(function: Callable[..., Any]) -> str:
-    code = getattr(inspect.unwrap(function), "__code__", None)
-    path = Path(code.co_filename) if code else None
-    return fingerprint(read_text(path) if path and path.is_file() else "")
+    inner = inspect.unwrap(function)
+    if not inspect.isfunction(inner) or "<" in inner.__qualname__:
+        raise SuiteError(
+            "`cache` needs a function with a name of its own, at the top of a module. Write one."
+        )
+    code = inner.__code__
+    if (path := Path(code.co_filename)).is_file():
+        return fingerprint(place_in_project(path), read_text(path))
+    return fingerprint(code.co_code, repr(code.co_consts), code.co_names)  # In a notebook.

@@ -45,6 +45,13 @@ class MockSet:
                 except SuiteError as error:
                     raise error.at(mock.where) from None
 
+    def require_same_code(self, then: Folder, now: Folder) -> None:
+        from stillgood.store.user_code import source_of
+
+        for mock in (mock for mocks in self.of.values() for mock in mocks):
+            if mock.python and source_of(mock.python, then) != source_of(mock.python, now):
+                raise SuiteError(f"{mock.python} has changed, and only today's can be run.", mock.where)
+
     def loaded(self, folder: Folder) -> "MockSet":
         """With functions in place of the references to them."""
         return self._changed(partial(_load, folder)) if self.runs_code else self

@@ -138,7 +138,7 @@ class PromptTarget(Target):
     def as_of(self, earlier: Target) -> Target:
         if not (self.agent and isinstance(earlier, PromptTarget)):
             return earlier
-        agent = self.agent.with_tools_of(earlier.agent)
+        agent = self.agent.as_of(earlier.agent)
         return PromptTarget(earlier.prompt, earlier.model, earlier.folder, agent)
 
     def version(self) -> Version:

@@ -9,8 +9,8 @@ from stillgood.checks.references import said, tidy
 from stillgood.checks.word_diff import marked
 from stillgood.core.json_text import parse_json
 from stillgood.core.text import counted
-from stillgood.engine.goldens import output_of
-from stillgood.engine.reviewing import CaseChange, Change, GoldenChange
+from stillgood.engine.goldens import sample_output
+from stillgood.engine.reviewing import CaseChange, GoldenChange, Proposal
 from stillgood.reports.summary import input_text
 from stillgood.reports.terminal.screen import Piece, Screen, Style
 from stillgood.store.files import shown
@@ -20,10 +20,10 @@ _MOST_LINES = 40
 _MOST_LINES_IN_FULL = 5_000
 
 
-def show_change(change: Change, position: str, screen: Screen, *, every: bool) -> None:
+def show_change(change: Proposal, position: str, screen: Screen, *, every: bool) -> None:
     case, sample = change.result, change.sample
     most = _MOST_LINES_IN_FULL if every else _MOST_LINES
-    answer = tidy(said(output_of(sample)))
+    answer = tidy(said(sample_output(sample)))
     if isinstance(change, GoldenChange):
         what = f"differs from {shown(change.path)}" if change.path else "has no golden yet"
     else:
@@ -57,7 +57,7 @@ def _show_diff(old: str, new: str, screen: Screen, most: int) -> None:
         screen.line((" " * 8 + " │ … and more (-v shows all)", "dim"))
 
 
-def show_written(change: Change, path: Path | None, screen: Screen) -> None:
+def show_written(change: Proposal, path: Path | None, screen: Screen) -> None:
     if path:
         screen.line("  ", ("wrote ", "good"), shown(path))
     if isinstance(change, CaseChange) and change.is_thin:

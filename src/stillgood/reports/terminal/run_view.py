@@ -105,6 +105,8 @@ def _deeper(suite: SuiteResult, reference: Reference) -> str:
     if not suite.file or "output" in suite.version.model:
         return ""
     against = [] if reference.source.endswith(".baseline.json") else ["--against", reference.source]
+    if against and not version_diff(reference.version, suite.version):
+        return "To catch a change in the model itself, record a baseline: stillgood accept"
     regressed = any(case.status == "regressed" for case in suite.cases)
     if (
         regressed

@@ -1,0 +1,32 @@
+from support.suites import cases, chat_suite
+
+
+def test_a_report_never_replaces_an_input(project, server):
+    project.write("cases.csv", "input\nhello\n")
+    chat_suite(project, server, "cases.csv")
+    assert project.cli("run", "--report", "cases.csv").code == 2
+    assert (project.read("cases.csv"), server.requests) == ("input\nhello\n", [])
+
+
+def test_a_golden_never_replaces_an_input(project, server):
+    server.script = "an answer"
+    project.write("cases/one.txt", "a question")
+    chat_suite(project, server, "cases", [{"golden": "cases"}])
+    assert (project.cli("run", "--update").code, project.read("cases/one.txt")) == (2, "a question")
+
+
+def test_a_pruned_file_can_be_had_back_and_a_goldens_name_is_masked(project, server):
+    server.script = "an answer"
+    project.write("expected/NOTES.md", "mine")
+    chat_suite(project, server, cases("ann.lee@corp-mail.com"), [{"golden": "expected"}])
+    assert project.cli("run", "--update", "--prune").code == 0
+    (golden,) = project.path.glob("expected/*")
+    assert "ann" not in golden.name and project.run().code == 0
+    assert [path.read_text() for path in project.path.glob(".stillgood/pruned/*/*")] == ["mine"]
+
+
+def test_state_is_ignored_by_git_even_with_no_database(project):
+    project.suite(output="{{ input }}", cases=cases("a"), checks=[{"equals": "a"}])
+    project.commit()
+    project.cli("run", "--shard", "1/1")
+    assert (project.path / ".stillgood/last-run.json").exists() and not project.git("status", "--porcelain")
