@@ -160,3 +160,12 @@ def test_a_broken_agent_is_not_forgiven_by_breaking_its_reference_too(project, s
     else:
         suite(**{"tool": {"names": ["other"]}, "max_turns": {"max_turns": 1}}[edit])
     assert project.run("--against", "main").code == 1
+
+
+def test_a_new_failing_case_can_be_accepted(project, bot):
+    bot.suite(cases("a"), "b")
+    project.commit()
+    bot.suite(cases("a", "b"), "b")
+    assert project.run("--against", "main").code == 1
+    project.cli("accept")
+    assert project.run("--against", "main").statuses == {"a": "pass", "b": "known_failing"}

@@ -121,3 +121,9 @@ def test_suites_run_together_and_the_worst_decides(project, server):
     assert result.code == 1
     assert {suite["verdict"] for suite in result.report["suites"]} == {"pass", "fail"}
     assert project.run("sub").code == 0
+
+
+def test_a_check_that_never_applied_is_pointed_out(project, server):
+    checks = [{"not_contains": "bad"}, {"json": None, "when": "vars.input == 'A'"}]
+    chat_suite(project, server, cases("a"), checks)
+    assert "Applied to no case, as `when` never held: json" in project.run().text

@@ -58,7 +58,7 @@ def test_scores_errors_and_long_texts_from_a_service(project, recorded, embeddin
         "long": "a " * 4000 + "b " * 8000,
     }
     recorded(answers, {"similar": "a", "model": embeddings})
-    found = [(verdict["outcome"], verdict["score"]) for verdict in project.run().verdicts]
+    found = [(one["outcome"], one["score"]) for one in project.run().verdicts if one["name"] == "similar"]
     assert found[:5] == [("pass", 0.8944), ("fail", 0.4472), ("fail", 0), ("error", None), ("error", None)]
     assert found[5] == ("fail", pytest.approx(0.447, abs=0.01))
 

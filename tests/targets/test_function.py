@@ -132,3 +132,14 @@ def test_text_that_is_not_unicode_does_not_cost_the_report(project):
     project.write("app.py", "def f(input): raise ValueError('\\udce9')")
     project.suite(python="app.py:f", cases=cases("a"), checks=["json"])
     assert project.run().statuses == {"a": "error"}
+
+
+@pytest.mark.parametrize(
+    ("check", "code"),
+    [({"not_contains": "bad"}, 1), ({"words": {"max": 5}}, 1), ({"equals": ""}, 0), ({"words": 0}, 0)],
+)
+def test_an_empty_answer_passes_only_where_a_check_asks_for_it(project, check, code):
+    project.write("app.py", "def f(input): return ''")
+    project.suite(python="app.py:f", cases=cases("a"), checks=["no_pii", check])
+    result = project.run()
+    assert (result.code, "the answer was empty" in result.text) == (code, code == 1)

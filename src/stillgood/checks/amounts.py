@@ -41,6 +41,10 @@ class _Amount(Check):
         if self.of_call and (self.at or self.section):
             raise SuiteError("it measures the whole call. Remove `at` and `section`.")
 
+    @property
+    def may_want_nothing(self) -> bool:
+        return not self.negate and 0 in (self._least, self._most)
+
     def test(self, answer: Answer) -> Finding:
         if answer.is_data and answer.json is None:
             raise Missing(f"{answer.subject} is null")

@@ -79,6 +79,8 @@ class Check(Struct, kw_only=True, omit_defaults=True, dict=True):
     kind: ClassVar[str] = "Yours"
     compares: ClassVar[bool] = False
     """Given no value in its first field, it compares with the case's `expected`."""
+    is_decisive: ClassVar[bool] = False
+    """It can say what the whole answer must be, not only what it must lack."""
     verbatim: ClassVar[tuple[str, ...]] = ()
     """Fields whose text is no template."""
 
@@ -111,6 +113,11 @@ class Check(Struct, kw_only=True, omit_defaults=True, dict=True):
     def picks_parts(self) -> bool:
         """`test` is given the whole answer, and applies `at` and `section` itself."""
         return False
+
+    @property
+    def may_want_nothing(self) -> bool:
+        """Whether an empty answer that passes it was meant to."""
+        return self.is_decisive and not self.negate
 
     @property
     def typed_key(self) -> str:

@@ -65,6 +65,7 @@ class Calls(Check):
     """
 
     key = "calls"
+    is_decisive = True
     kind = "Agents"
     compares = True
 

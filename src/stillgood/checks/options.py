@@ -7,6 +7,7 @@ from typing import Any
 import msgspec
 from msgspec import Struct, structs
 
+from stillgood.checks.arguments import plain
 from stillgood.checks.base import Check
 from stillgood.core.case import Case
 from stillgood.core.errors import SuiteError
@@ -69,7 +70,7 @@ def for_case(check: Check, names: list[str], case: Case) -> dict[str, Any]:
     if wants_expected(check):
         if case.expected is None:
             raise SuiteError("it has no value, and the case has no `expected`. Give one or the other.")
-        options[check.__struct_fields__[0]] = case.expected
+        options[check.__struct_fields__[0]] = plain(case.expected, check.key)
     return options
 
 

@@ -22,6 +22,7 @@ class Matches(TextCheck):
     """
 
     key = "matches"
+    is_decisive = True
     compares = True
 
     pattern: str | None = None
@@ -35,6 +36,10 @@ class Matches(TextCheck):
             raise SuiteError("the pattern is empty, so every answer matches it. Give it some text.")
         if "\b" in source:
             raise SuiteError(r"the pattern holds a backspace, as \b is in double quotes. Use single quotes.")
+        if regex.fullmatch(r"/[^/]+/[gims]{1,3}", source):
+            raise SuiteError(
+                r"write the pattern without slashes and flags, and use `ignore_case`. A slash is \/."
+            )
         flags = regex.IGNORECASE if self.ignore_case else 0
         try:
             self._regex = regex.compile(source, flags)

@@ -7,6 +7,7 @@ from msgspec import structs
 
 from stillgood.checks import options
 from stillgood.checks.answer import Answer
+from stillgood.checks.arguments import with_plain_options
 from stillgood.checks.base import Check, Setup
 from stillgood.checks.bound import BoundCheck
 from stillgood.checks.yours import Python
@@ -23,6 +24,7 @@ if TYPE_CHECKING:
 T = TypeVar("T")
 
 FINISHED = "finished"
+EMPTY = "empty"
 
 _FINISHED = Verdict(FINISHED, "pass", key=FINISHED)
 _NONE_APPLIED = Verdict("when", "error", "every check was skipped, so nothing judged this answer", key="when")
@@ -111,6 +113,10 @@ class CaseChecks:
     def bound(self) -> list[BoundCheck]:
         """The checks that the case does not rule out."""
         return [step for step in self._steps if isinstance(step, BoundCheck)]
+
+    @property
+    def may_want_nothing(self) -> bool:
+        return any(step.check.may_want_nothing for step in self.bound)
 
     @property
     def always_judges(self) -> bool:
@@ -219,7 +225,7 @@ class CheckPlan:
 
 def _as_check(given: Any) -> Check:
     if isinstance(given, Check):
-        return given
+        return given if given.where else with_plain_options(given)
     if isinstance(given, type) and issubclass(given, Check):
         raise SuiteError(f"`{given.__name__}` is a class. Write `{given.__name__}()`.")
     if not callable(given):

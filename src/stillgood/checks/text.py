@@ -77,6 +77,7 @@ class Equals(TextCheck):
     """
 
     key = "equals"
+    is_decisive = True
     compares = True
 
     value: Any = None
@@ -138,6 +139,7 @@ class OneOf(TextCheck):
     """
 
     key = "one_of"
+    is_decisive = True
     compares = True
 
     values: list[str] | str | None = None

@@ -38,6 +38,7 @@ class Expr(Check):
     """
 
     key = "expr"
+    is_decisive = True
     verbatim = ("condition",)
 
     condition: str
@@ -74,6 +75,7 @@ class Python(Check):
     """
 
     key = "python"
+    is_decisive = True
 
     function: str | Callable[..., Any]
 

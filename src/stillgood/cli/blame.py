@@ -49,7 +49,7 @@ def command(
 
     run = common.in_session(suites, options, blame)
     names = {each.suite.name for each in searched}
-    results = [each for each in run.suites if each.name in names and each.reference] if run else []
+    results = [] if run is None else [each for each in run.suites if each.name in names and each.reference]
     for result in results:
         blame_view.show_outcome(result, screen)
     cut_short = (each.blame.cut_short if each.blame else each.verdict == "undecided" for each in results)

@@ -106,6 +106,8 @@ def load(paths: Sequence[Path], *, model: str | None = None, against: str | None
     for flag, value in (("--model", model), ("--against", against)):
         if value is not None and not value.strip():
             raise SuiteError(f"{flag} is empty. Give it a value, or leave it out.")
+    if model and ":" not in model:
+        raise SuiteError(f"--model takes SERVICE:NAME, such as `openai:{model}`.")
     files = find_suites(paths)
     for folder in dict.fromkeys([Path(), *(file.parent for file in files)]):
         if (folder / ".env").is_file():

@@ -49,6 +49,6 @@ def command(
         compare_view.show_plan(suite.name, field, await plan_comparison(field, session), screen)
         return None if dry_run else await compare(field, session)
 
-    if run := common.in_session([suite], options, race):
+    if (run := common.in_session([suite], options, race)) is not None:
         compare_view.show_comparison(run, screen, every=verbose)
     experiments.finish(run, reports, complete=run is None or is_complete(run))

@@ -42,7 +42,7 @@ def command(
         return None if dry_run else await add_coverage(await run_suites(suites, session), suites, session)
 
     run = common.in_session(suites, options, survey)
-    results = run.suites if run else []
+    results = [] if run is None else run.suites
     for result in results:
         coverage_view.show_coverage(result, screen)
     experiments.finish(

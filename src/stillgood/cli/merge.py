@@ -41,7 +41,7 @@ def command(shards: tuple[Path, ...], reports: tuple[Path, ...], verbose: bool, 
             run = common.in_session(suites, options, lambda session: merger.resume(suites, session))
         except SuiteError as error:
             notes.append(f"The gate wants more samples, which cannot be drawn here: {error}")
-    run = run or merger.decide()
+    run = merger.decide() if run is None else run
     run.notes += notes
     common.publish(run, find_state(Path.cwd()), reports, every=verbose)
     raise click.exceptions.Exit(run.exit_code)

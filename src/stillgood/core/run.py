@@ -247,6 +247,10 @@ class Run(Struct, kw_only=True):
     def exit_code(self) -> int:
         return EXIT_CODES[self.verdict]
 
+    def __bool__(self) -> bool:
+        """So that `assert suite.run()` can fail."""
+        return self.verdict == "pass"
+
     def assert_good(self) -> None:
         """Raise `AssertionError`, saying why, unless the verdict is `pass`."""
         __tracebackhide__ = True

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 from stillgood.core import limits
 from stillgood.core.errors import SuiteError, Where, suggest
-from stillgood.core.text import as_text
+from stillgood.core.text import as_text, plain_name
 
 if TYPE_CHECKING:
     from minijinja import Environment, TemplateError
@@ -58,7 +58,8 @@ class Template:
             environment.add_template("template", self.source)
         except TemplateError as error:
             raise SuiteError(
-                f"bad template: {error.detail}. Write literal braces inside {{% raw %}}…{{% endraw %}}.",
+                f"bad template: {error.detail}. Write a column `Ticket text` as ticket_text, "
+                "and literal braces inside {% raw %}…{% endraw %}.",
                 self._place(error),
             ) from None
         self.variables = frozenset(environment.undeclared_variables_in_template("template")) - _BUILT_IN_NAMES
@@ -69,7 +70,8 @@ class Template:
         if error.kind == "OutOfFuel":
             message = f"the template takes more than {limits.TEMPLATE_STEPS:,} steps. Shorten its loops."
         elif missing:
-            message = f"no variable `{missing[0]}`. {suggest(missing[0], variables)}"
+            names = [name if name.isidentifier() else plain_name(name) for name in variables]
+            message = f"no variable `{missing[0]}`. {suggest(missing[0], names)}"
         else:
             message = f"the template failed: {error.detail or error.message}."
         return SuiteError(message, self._place(error))

@@ -1,5 +1,6 @@
 """Small conversions between values and text."""
 
+import re
 from collections.abc import Sequence
 from hashlib import blake2b
 from typing import Any
@@ -74,3 +75,8 @@ def public_url(url: str) -> str:
     scheme, separator, rest = url.partition("?")[0].rpartition("://")
     host, slash, path = rest.partition("/")
     return scheme + separator + host.rpartition("@")[2] + slash + path
+
+
+def plain_name(name: str) -> str:
+    """A column's name without the differences that a person would not mean."""
+    return re.sub(r"[\s-]+", "_", name.strip().lower())

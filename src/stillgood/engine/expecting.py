@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any, Self
 from msgspec import structs
 
 from stillgood.checks import options
+from stillgood.checks.arguments import with_plain_options
 from stillgood.checks.base import Check, Setup
 from stillgood.checks.bound import BoundCheck
 from stillgood.checks.plan import CaseChecks
@@ -147,6 +148,7 @@ class Expectation(CheckMethods):
 
 def _bound(check: Check, case: Case, setup: Setup) -> CaseChecks:
     """As a suite would bind it, except that text is never a template: here it is often a test's data."""
+    check = with_plain_options(check)
     check = structs.replace(check, **options.for_case(check, [], case))
     check.prepare(setup)
     check.admit(case)

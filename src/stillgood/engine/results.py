@@ -23,6 +23,8 @@ def suite_result(trial: Trial) -> SuiteResult:
     notes = [
         note for model in prepared.target.models[:1] for name in served if (note := model.alias_note(name))
     ]
+    if idle := _never_applied(trial):
+        notes.append(f"Applied to no case, as `when` never held: {', '.join(idle)}.")
     if trial.ran_out:
         (notes if verdict == "pass" else reasons).append(f"{trial.ran_out[0].upper()}{trial.ran_out[1:]}.")
     if (earlier := prepared.suite.earlier) and earlier.why_not:
@@ -45,6 +47,15 @@ def suite_result(trial: Trial) -> SuiteResult:
         served=served,
         reference=past.reference if past else None,
     )
+
+
+def _never_applied(trial: Trial) -> list[str]:
+    conditional = any(getattr(check, "when", None) for check in trial.prepared.suite.checks)
+    if not conditional or len(trial.cases) < len(trial.prepared.all_cases):
+        return []
+    verdicts = [one for tracked in trial.cases for sample in tracked.samples for one in sample.checks]
+    idle = {verdict.name for verdict in verdicts if verdict.reason.endswith("` does not hold")}
+    return sorted(idle - {verdict.name for verdict in verdicts if verdict.outcome != "skipped"})
 
 
 def served_models(samples: list[Sample]) -> list[str]:

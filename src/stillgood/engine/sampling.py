@@ -3,6 +3,7 @@
 from contextlib import suppress
 from functools import lru_cache
 
+from stillgood.checks.plan import EMPTY
 from stillgood.core.case import Case
 from stillgood.core.chat import Output
 from stillgood.core.errors import NoVerdict
@@ -36,6 +37,9 @@ class Sampler:
             split_reasoning(output)
         verdicts = list(attempt.verdicts)
         if attempt.answered:
+            # An application that swallows an outage returns nothing, which lacks every forbidden word.
+            if not target.from_model and _is_empty(output) and not prepared.checks.may_want_nothing:
+                output.end, output.end_detail = "cut_off", EMPTY
             verdicts += await prepared.checks.apply(
                 output, attempt.sent, caller, alone=not prepared.outline.judges
             )
@@ -67,8 +71,12 @@ class Sampler:
 def split_reasoning(output: Output) -> None:
     """An application or a recording may pass on a model's `<think>` block."""
     set_reasoning_apart(output)
-    if output.reasoning and output.end == "finished" and not (output.text.strip() or output.calls):
+    if output.reasoning and _is_empty(output):
         output.end, output.end_detail = "cut_off", "cut off after its reasoning"
+
+
+def _is_empty(output: Output) -> bool:
+    return output.end == "finished" and not (output.calls or output.text.strip())
 
 
 def as_draw(sample: Sample) -> Draw:

@@ -11,7 +11,7 @@ from stillgood.core.run import Reference, Version
 from stillgood.engine.preparing import PreparedSuite, as_target, case_fingerprint, with_ids
 from stillgood.engine.suite import Earlier
 from stillgood.engine.tracking import Tracked
-from stillgood.store.baseline import Baseline, entry_name, read_baseline, read_tally
+from stillgood.store.baseline import Baseline, Entry, entry_name, read_baseline, read_tally
 from stillgood.store.files import shown
 from stillgood.targets.base import Target
 
@@ -66,15 +66,22 @@ def _from_git(earlier: Earlier, prepared: PreparedSuite, cases: list[Tracked]) -
         earlier.why_not = f"The suite was faulty at {earlier.ref}, so every case must pass: {error.message}"
         return Past("drawn", Reference(earlier.ref, then.version()))
     target = prepared.target.as_of(then)
+    accepted = read_baseline(prepared.suite.baseline) if prepared.suite.baseline else None
     for tracked in cases:
         case, old = tracked.prepared.case, old_cases.get(tracked.prepared.case.id)
-        if old is None or case_fingerprint(old, then) != case_fingerprint(case, prepared.target):
+        content = case_fingerprint(case, prepared.target)
+        old = old if old and case_fingerprint(old, then) == content else None
+        # What is new must pass, or be accepted.
+        entry = accepted.cases.get(entry_name(case.id)) if accepted else None
+        keys = _accepted_failures(entry) if entry and entry.case == content else frozenset()
+        if not (old or keys):
             continue
         # Only a recorded answer differs between the two; all else comes from today's case.
-        asked = structs.replace(case, vars=old.vars)
+        asked = structs.replace(case, vars=old.vars) if old else case
         try:
             target.admit(asked, prepared.setup)
-            keys = plan.keys_for(old) | then.check_keys(old, setup)
+            if old:
+                keys |= plan.keys_for(old) | then.check_keys(old, setup)
         except SuiteError:
             continue  # It could not run then, so it has no standing.
         tracked.known, tracked.earlier = True, structs.replace(tracked.prepared, case=asked)
@@ -83,3 +90,7 @@ def _from_git(earlier: Earlier, prepared: PreparedSuite, cases: list[Tracked]) -
         tracked.evidence.replayed = request is not None and request == target.request_key(asked)
     removed = old_cases.keys() - {each.case.id for each in prepared.all_cases}
     return Past("drawn", Reference(earlier.ref, then.version(), removed=sorted(removed)), target)
+
+
+def _accepted_failures(entry: Entry) -> frozenset[str]:
+    return frozenset(key for key, counts in entry.checks.items() if read_tally(counts).failures)

@@ -9,9 +9,8 @@ from typing import Any
 from msgspec import Struct
 
 from stillgood.core.errors import SuiteError, Where, suggest
-from stillgood.core.text import as_text, quoted
+from stillgood.core.text import as_text, plain_name, quoted
 from stillgood.loading.records import read_records
-from stillgood.loading.tables import plain_name
 from stillgood.store.files import shown
 
 PARTS: dict[str, tuple[str, ...]] = {

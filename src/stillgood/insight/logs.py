@@ -8,9 +8,9 @@ from typing import Any
 from stillgood.core.errors import SuiteError, Where, suggest
 from stillgood.core.json_text import NotJson, parse_json
 from stillgood.core.privacy import mask
+from stillgood.core.text import plain_name
 from stillgood.insight.likeness import terms
 from stillgood.loading.records import read_records
-from stillgood.loading.tables import plain_name
 from stillgood.store.files import shown
 
 Found = dict[str, tuple[str, Any]]

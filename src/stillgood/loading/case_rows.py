@@ -8,11 +8,10 @@ from typing import Any
 from stillgood.checks.base import Check
 from stillgood.core.case import Case
 from stillgood.core.errors import SuiteError, Where, suggest
-from stillgood.core.text import as_text
+from stillgood.core.text import as_text, plain_name
 from stillgood.loading.conversion import convert
 from stillgood.loading.records import read_records
 from stillgood.loading.suite_keys import SourceKeys
-from stillgood.loading.tables import plain_name
 from stillgood.store.yaml_tree import parse_yaml
 
 _SPECIAL = ("id", "expected", "tags", "checks")

@@ -17,6 +17,7 @@ from stillgood.models.registry import open_model
 from stillgood.store.files import Folder
 
 _EXAMPLE_FILES = ("stillgood.yaml", "triage.prompt.yaml", "tickets.csv")
+_CASE_SUFFIXES = (".json", ".txt", ".md", ".eml", ".html", ".xml")
 _PROMPT_SUFFIXES = (".md", ".txt")
 
 
@@ -61,9 +62,10 @@ def _suite_for(
     name, relative = prompt.stem, f"prompts/{prompt.name}"
     numbered = (folder.path / "tests" / name).is_dir()
     own = f"/{name}" if (folder.path / "fixtures" / name).is_dir() else ""
-    source = f"tests/{name}" if numbered else f"fixtures{own}/*.json"
-    if not numbered and not any(folder.path.glob(f"fixtures{own}/*.json")):
+    suffix = next((one for one in _CASE_SUFFIXES if any(folder.path.glob(f"fixtures{own}/*{one}"))), None)
+    if not (numbered or suffix):
         return None
+    source = f"tests/{name}" if numbered else f"fixtures{own}/*{suffix}"
     file = read_prompt(relative, folder)
     cases = list(cases_from_files(SourceKeys(path=source), folder))
     placeholders = {variable for part in file.parts for variable in part.template.variables} - {"contract"}

@@ -10,6 +10,7 @@ from typing import Any
 
 from stillgood.core import limits
 from stillgood.core.errors import SuiteError, Where, suggest
+from stillgood.core.text import plain_name
 from stillgood.store.files import read_bytes, read_text, shown
 
 TEXT_SUFFIXES = (".csv", ".tsv")
@@ -73,11 +74,6 @@ def _header(line: Line, file: str) -> list[str]:
             raise SuiteError(f"two columns are named `{name}`. Rename one.", Where(file, line[0]))
         seen.add(name.lower())
     return names
-
-
-def plain_name(name: str) -> str:
-    """A column's name without the differences that a person would not mean."""
-    return re.sub(r"[\s-]+", "_", name.strip().lower())
 
 
 def _fit(cells: list[str], known: Collection[str]) -> tuple[int, int]:

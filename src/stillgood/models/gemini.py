@@ -94,7 +94,7 @@ class Gemini(Service):
         if not response.candidates:
             if not (reason := response.prompt_feedback.get("blockReason")):
                 raise ValueError("it has no `candidates`")
-            output.end, output.end_detail = "filtered", f"the service blocked the prompt ({reason})"
+            output.end, output.end_detail = "filtered", f"withheld: the service blocked the prompt ({reason})"
             return output
         candidate = response.candidates[0]
         parts = candidate.content.parts if candidate.content else []

@@ -165,7 +165,9 @@ class Service(Model):
             except (ValueError, RecursionError) as error:
                 raise self._unreadable(reply, error, http) from None
         if isinstance(found := error_in(reply.body), dict) and self.blocked_prompt(found):
-            return Output(end="filtered", end_detail="the service's content filter blocked the request")
+            return Output(
+                end="filtered", end_detail="withheld: the service's content filter blocked the request"
+            )
         raise self.failure(reply, http)
 
     def _unreadable(self, reply: Reply, error: Exception, http: Http) -> CallError:

@@ -51,7 +51,7 @@ class Ledger:
         self._goldens += news.goldens
         self._notes |= dict.fromkeys(news.notes)
         if news.suite:
-            self._runs += filter(None, [news.suite.run])
+            self._runs += [] if news.suite.run is None else [news.suite.run]
             self._texts.append(news.suite.text)
         if (result := news.marked) and result.votes:
             while result.id in self._results:  # As with `--dist each`.
@@ -89,7 +89,7 @@ class Ledger:
             self._troubles.append(str(error))
         if self._troubles:
             self._fail_the_run("\n".join(self._troubles))
-        elif not session.testsfailed and self._run and self._run.verdict != "pass":
+        elif not session.testsfailed and self._run is not None and self._run.verdict != "pass":
             reasons = [reason for suite in suites for reason in suite.reasons]
             self._fail_the_run(" ".join([*reasons, self._run.stopped]))
 
@@ -166,7 +166,7 @@ class Ledger:
     def _summarise(self, screen: Screen) -> None:
         screen.write("".join(self._texts))
         calls = spending(*self._target, *self._judge)
-        if self._run:
+        if self._run is not None:
             show_run(self._run, screen, every=self._config.get_verbosity() > 1)
             if os.environ.get("GITHUB_ACTIONS") == "true":
                 from stillgood.reports.github import announce

@@ -57,7 +57,7 @@ def _ended(output: Output, reason: Any) -> None:
     if reason == "error":
         raise CallError("the endpoint's answer ended in an error")
     if isinstance(reason, str) and reason in _ENDS:
-        output.end, output.end_detail = _ENDS[reason], f"the finish reason is `{reason}`"
+        output.end, output.end_detail = _ENDS[reason], f"ended for the reason `{reason}`"
 
 
 def _first_choice(data: Any) -> dict[str, Any]:
@@ -127,7 +127,7 @@ class _Events:
         output = self._output
         output.text, output.reasoning = "".join(self._text), "".join(self._reasoning)
         if not self._over and (self._announces_end or self._stream.mid_event):
-            output.end, output.end_detail = "cut_off", "the stream stopped before its end"
+            output.end, output.end_detail = "cut_off", "cut off: the stream stopped before its end"
         elif not (output.text or output.calls or output.end != "finished"):
             hint = (
                 f" Say where it is with `at`. One event was {quoted(self._unread, 200)}"
@@ -182,7 +182,7 @@ class _Events:
                     f"the endpoint's stream ended in an error: {quoted(part.get('errorText', part), 300)}"
                 )
             case "abort":
-                self._output.end, self._output.end_detail = "cut_off", "the stream was aborted"
+                self._output.end, self._output.end_detail = "cut_off", "aborted"
             case "finish":
                 self._over = True
                 _ended(self._output, part.get("finishReason"))

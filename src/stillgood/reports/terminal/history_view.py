@@ -19,7 +19,12 @@ def show_trends(name: str, found: Trends, screen: Screen, *, last: int) -> None:
     screen.line((name, "bold"), (f"  {counted(len(found.points), 'run')}", "dim"))
     screen.line()
     header: list[Piece] = [(title, "dim") for title in (*_TITLES, "verdict", "pass rate", "cost", "latency")]
-    screen.table([header, *map(_run_row, found.points[-last:])], "<<<<<>>>")
+    points = found.points[-last:]
+    rows, align = [header, *map(_run_row, points)], "<<<<<>>>"
+    if len(models := {point.model for point in points}) == 1:  # Said once, to fit a narrow terminal.
+        screen.paragraph(models.pop(), "dim")
+        rows, align = [[*row[:3], *row[4:]] for row in rows], align[1:]
+    screen.table(rows, align)
     rates = [p.pass_rate for p in found.points if p.pass_rate is not None and not p.partial][-_SPARK_RUNS:]
     if len(rates) > 1:
         screen.line()

@@ -32,7 +32,12 @@ def show_run(run: Run, screen: Screen, *, every: bool = False) -> None:
     ]
     if run.shard:
         facts.insert(0, f"shard {run.shard.number}/{run.shard.of}, to be merged")
-    screen.line(badge(run.verdict, screen), " ", " · ".join(facts))
+    word = badge(run.verdict, screen)
+    if screen.live and len(word[0]) + len(" · ".join(facts)) >= screen.width:
+        screen.line(word, " ", facts.pop(0))
+        screen.paragraph(" · ".join(facts), indent=0)
+    else:
+        screen.line(word, " ", " · ".join(facts))
 
 
 def badge(verdict: RunVerdict, screen: Screen) -> Piece:
@@ -111,7 +116,7 @@ def _deeper(suite: SuiteResult, reference: Reference) -> str:
     if (
         regressed
         and not suite.blame
-        and suite.version.prompts
+        and "id" in suite.version.model
         and version_diff(reference.version, suite.version)
     ):
         return f"To find the edit at fault: {shlex.join(['stillgood', 'blame', suite.file, *against])}"
