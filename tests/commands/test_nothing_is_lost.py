@@ -1,3 +1,4 @@
+import pytest
 from support.suites import cases, chat_suite
 
 
@@ -30,3 +31,20 @@ def test_state_is_ignored_by_git_even_with_no_database(project):
     project.commit()
     project.cli("run", "--shard", "1/1")
     assert (project.path / ".stillgood/last-run.json").exists() and not project.git("status", "--porcelain")
+
+
+def test_a_disk_with_no_room_spoils_neither_the_verdict_nor_the_baseline(project, server):
+    pytest.importorskip("resource")
+    chat_suite(project, server, cases("a"))
+    project.cli("accept")
+    before = project.read("stillgood.baseline.json")
+    project.write(
+        "full/sitecustomize.py", "import resource\nresource.setrlimit(resource.RLIMIT_FSIZE, (0, 0))"
+    )
+    full = {"PYTHONPATH": "full", "PYTHONDONTWRITEBYTECODE": "1"}
+    result = project.cli("run", "--fresh", env=full)
+    assert result.code == 0 and "Could not save" in result.text
+    result = project.cli("accept", "--all", env=full)
+    assert result.code == 2 and "It was left as it was" in result.text
+    assert project.read("stillgood.baseline.json") == before and not list(project.path.glob(".*draft"))
+    assert "damaged" not in project.cli("run").text

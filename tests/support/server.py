@@ -66,7 +66,7 @@ class _Handler(BaseHTTPRequestHandler):
         with contextlib.suppress(ConnectionError):
             self.send(chat(reply) if isinstance(reply, str) else reply)
 
-    do_GET = do_POST = do_PUT = do_PATCH = respond
+    do_GET = do_POST = do_PUT = do_PATCH = do_CONNECT = respond
 
     def send(self, reply):
         body = reply.body

@@ -156,7 +156,7 @@ def in_session(suites: Sequence["Suite"], options: "Options", work: Callable[["S
                 progress.cancel()
                 await asyncio.wait([progress])
 
-    return wait_for(watched())
+    return wait_for(watched(), suites)
 
 
 def publish(run: "Run", state: Path, reports: Sequence[Path], *, every: bool) -> None:

@@ -41,7 +41,12 @@ class Watcher:
 
         def matters(change: Change, name: str) -> bool:
             path = Path(name)
-            return usual(change, name) and path not in own and path.suffix != ".tmp" and not path.is_dir()
+            return (
+                usual(change, name)
+                and path not in own
+                and path.suffix != ".stillgood-draft"
+                and not path.is_dir()
+            )
 
         roots = {Path.cwd().resolve(), *(file.parent for file in self._used)}
         started = False

@@ -6,6 +6,7 @@ from collections import deque
 
 FIRST_WIDTH = 16
 WIDEST = 128
+_LONGEST_REST = 31
 
 
 class Lane:
@@ -27,6 +28,7 @@ class Lane:
         self._waiting: deque[asyncio.Future[None]] = deque()
         self._closed_until = 0.0
         self._doubling = True
+        self._refused_at = self._rest = self._resting = 0
         self._window: list[float] = []
         self._last_mean = float("inf")
 
@@ -67,12 +69,18 @@ class Lane:
         if mean > 1.75 * self._last_mean + 0.02:
             self._doubling = False
         self._last_mean = mean
-        if self._waiting and mean < self._slow_seconds:
+        self._resting -= 1
+        if self._waiting and mean < self._slow_seconds and self._resting < 0:
+            if self._refused_at and self.width >= self._refused_at:
+                self._refused_at = self._rest = 0
             self.width = min(self._widest, self.width * 2 if self._doubling else self.width + 1)
 
     def refused(self, wait: float | None) -> None:
         """Call before `leave`. The calls still in flight show how many the endpoint takes."""
         self._doubling = False
+        # Each try at a width that is refused costs a case a wait, so such tries grow rarer.
+        self._rest = min(2 * self._rest + 1, _LONGEST_REST) if self.width == self._refused_at else 0
+        self._refused_at, self._resting = self.width, self._rest
         self.width = max(1, min(self.width, self._active - 1))
         self._window.clear()
         if self._active == 1 and wait:

@@ -2,6 +2,7 @@
 
 import asyncio
 import os
+import sys
 from collections.abc import Coroutine, Sequence
 from pathlib import Path
 from typing import Any, TypeVar
@@ -17,6 +18,7 @@ from stillgood.engine.suite import Suite
 from stillgood.engine.trial import Trial
 from stillgood.store.git import head_commit
 from stillgood.store.state import find_state
+from stillgood.targets.prompt import PromptTarget
 
 T = TypeVar("T")
 
@@ -92,8 +94,17 @@ def _note_goldens(trials: Sequence[Trial], results: Sequence[SuiteResult], sessi
             session.note(note)
 
 
-def wait_for(work: Coroutine[Any, Any, T]) -> T:
-    """The result of `work`, from ordinary code. Inside a running event loop it gets a thread of its own."""
+def _loop_for(suites: Sequence[Suite]) -> asyncio.AbstractEventLoop:
+    """uvloop is quicker, but an application's code may patch the loop, which only asyncio's allows."""
+    if sys.platform == "win32" or not suites or not all(isinstance(s.target, PromptTarget) for s in suites):
+        return asyncio.new_event_loop()
+    import uvloop
+
+    return uvloop.new_event_loop()
+
+
+def wait_for(work: Coroutine[Any, Any, T], suites: Sequence[Suite] = ()) -> T:
+    """The result of `work` on `suites`, from ordinary code. In a running loop it gets its own thread."""
     try:
         asyncio.get_running_loop()
     except RuntimeError:
@@ -102,7 +113,7 @@ def wait_for(work: Coroutine[Any, Any, T]) -> T:
         from concurrent.futures import ThreadPoolExecutor
 
         with ThreadPoolExecutor(1) as pool:
-            return pool.submit(lambda: wait_for(work)).result()
+            return pool.submit(lambda: wait_for(work, suites)).result()
     results: list[T] = []
 
     # The runner takes the `repr` of its task, result and all, when it hands Ctrl-C back.
@@ -110,7 +121,7 @@ def wait_for(work: Coroutine[Any, Any, T]) -> T:
         results.append(await work)
 
     # With a factory, the runner leaves this thread's current event loop as it found it.
-    with asyncio.Runner(loop_factory=asyncio.new_event_loop) as runner:
+    with asyncio.Runner(loop_factory=lambda: _loop_for(suites)) as runner:
         try:
             runner.run(keep_result())
         except SystemExit as error:  # From a task that the user's code started. asyncio lets it end the loop.

@@ -156,7 +156,7 @@ class Suite(Struct, kw_only=True):
         """Run to a verdict. This works inside a running event loop too, which it blocks."""
         from stillgood.engine.running import wait_for
 
-        return wait_for(self.arun(**options))
+        return wait_for(self.arun(**options), [self])
 
     async def arun(self, **options: Unpack[CallOptions]) -> Run:
         """Run to a verdict on the current event loop, where an async target then runs too."""
@@ -183,7 +183,7 @@ class Suite(Struct, kw_only=True):
                 await acceptance.draw()
                 return acceptance
 
-        acceptance = wait_for(draw())
+        acceptance = wait_for(draw(), [self])
         if acceptance.refusals:
             reasons = [reason for _, reason in acceptance.refusals]
             raise AssertionError("\n".join(["stillgood: refused to write the baseline", *reasons]))

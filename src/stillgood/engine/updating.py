@@ -18,7 +18,7 @@ from stillgood.engine.sampling import Sampler, as_draw
 from stillgood.engine.tracking import Tracked
 from stillgood.engine.trial import Trial
 from stillgood.gate import Want
-from stillgood.store.files import shown
+from stillgood.store.files import remove_old_drafts, shown
 
 
 class UpdatingTrial(Trial):
@@ -54,6 +54,8 @@ class UpdatingTrial(Trial):
         await super()._draw(sampler, wants)
         if self._due:
             self._due = False
+            for goldens in self.prepared.goldens:
+                remove_old_drafts(goldens.path)
             changed = [tracked for tracked in self.cases if self._update(tracked)]
             await asyncio.gather(*(self._judge_again(sampler, tracked) for tracked in changed))
 

@@ -35,13 +35,14 @@ def cases_from_files(source: SourceKeys, folder: Folder) -> Iterator[Case]:
     paths = [path for name in names if _is_case_file(path := root / name)]
     cases = [path for path in paths if not expected_prefix(path)]
     answers = _pair(cases, found=[path for path in paths if expected_prefix(path)])
+    place = f"{shown(folder.path / base)}/".removeprefix("./")
     stems = {path.stem for path in cases}
     for path in cases:
-        relative = path.relative_to(root)
-        name = path.stem if len(stems) == len(cases) else relative.with_suffix("").as_posix()
-        case = Case(id=valid(name), where=Where(shown(folder.path / base / relative)))
+        relative = str(path).removeprefix(str(root)).lstrip(os.sep).replace(os.sep, "/")
+        name = path.stem if len(stems) == len(cases) else relative.removesuffix(path.suffix)
+        case = Case(id=valid(name), where=Where(f"{place}{valid(relative)}"))
         if path.suffix.lower() in IMAGE_TYPES:
-            case.images = [str(base / relative.as_posix())]
+            case.images = [str(base / relative)]
         else:
             _fill(case, path, source)
         if answer := answers.get(path):

@@ -6,7 +6,7 @@ from pathlib import Path
 from stillgood.core.errors import SuiteError
 from stillgood.core.run import Run
 from stillgood.reports import json_report
-from stillgood.store.files import write_atomically
+from stillgood.store.files import remove_old_drafts, write_atomically
 from stillgood.store.history import History
 from stillgood.store.state import create_state, last_run_path
 
@@ -26,6 +26,7 @@ def keep(run: Run, state: Path) -> None:
                     suite.trend = history.points(suite.name)
         with suppress(OSError):  # The write then says what is wrong.
             create_state(state)
+        remove_old_drafts(state)
         write_atomically(last_run_path(state), json_report.render(run), durable=False)
     except SuiteError as error:
         note(f"This run was not kept in full: {error}")

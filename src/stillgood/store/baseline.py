@@ -14,7 +14,7 @@ from stillgood.core.privacy import mask, mask_data
 from stillgood.core.run import Version
 from stillgood.core.text import fingerprint
 from stillgood.core.verdict import Tally
-from stillgood.store.files import read_text, shown, write_atomically
+from stillgood.store.files import read_text, remove_old_drafts, shown, write_atomically
 
 FORMAT = 1
 
@@ -121,4 +121,5 @@ def write_baseline(path: Path, baseline: Baseline) -> None:
         for entry in baseline.cases.values():
             entry.answer = None
     encoded = msgspec.json.encode(baseline, order="deterministic")
+    remove_old_drafts(path.parent)
     write_atomically(path, [msgspec.json.format(encoded, indent=2), b"\n"])

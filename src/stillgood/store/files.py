@@ -2,7 +2,9 @@
 
 import codecs
 import os
+import time
 from collections.abc import Iterable
+from contextlib import suppress
 from pathlib import Path
 
 import chardetng_py
@@ -12,11 +14,15 @@ from stillgood.core import limits
 from stillgood.core.errors import SuiteError, Where, suggest
 from stillgood.core.text import valid
 
+_STARTED = time.time()
+
 
 def shown(path: Path) -> str:
     """A path as the user would type it from the current folder."""
-    absolute, here = Path(os.path.normpath(path.absolute())), Path.cwd()
-    return valid((absolute.relative_to(here) if absolute.is_relative_to(here) else absolute).as_posix())
+    # pathlib takes ten times as long, and this is asked of every case file.
+    absolute, here = os.path.abspath(path), os.getcwd()  # noqa: PTH100, PTH109
+    inside = os.path.join(here, "")  # noqa: PTH118
+    return valid("." if absolute == here else absolute.removeprefix(inside)).replace(os.sep, "/")
 
 
 def read_bytes(path: Path, most: int = limits.FILE_BYTES) -> bytes:
@@ -46,7 +52,7 @@ def read_text(path: Path) -> str:
 def write_atomically(path: Path, content: str | Iterable[bytes], *, durable: bool = True) -> None:
     """Replace a file whole or not at all. Unless `durable`, that holds against a kill but not a power cut."""
     path = path.resolve() if path.is_symlink() else path
-    draft = path.with_name(f".{path.name}.{os.urandom(4).hex()}.tmp")
+    draft = path.with_name(f".{path.name}.{os.urandom(4).hex()}.stillgood-draft")
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
         try:
@@ -60,6 +66,14 @@ def write_atomically(path: Path, content: str | Iterable[bytes], *, durable: boo
             draft.unlink(missing_ok=True)
     except OSError as error:
         raise SuiteError(f"cannot write {shown(path)}: {error.strerror}. It was left as it was.") from None
+
+
+def remove_old_drafts(folder: Path) -> None:
+    """Those that a killed process left. One that a neighbour is still writing is newer than we are."""
+    for draft in folder.glob(".*.stillgood-draft"):
+        with suppress(OSError):
+            if draft.stat().st_mtime < _STARTED:
+                draft.unlink()
 
 
 class Folder:
