@@ -80,7 +80,9 @@ def contend(name, peers, server, count, concurrency, cached, repeats):
             measures.append(found := measure(command, folder, env))
             passed = re.findall(r"([\d,]+) passed", found.printed)
             done = passed and int(passed[-1].replace(",", "")), server.count()
-            if done != (count - count // 10, 0 if cached else count):
+            # On a large run promptfoo can exit before its summary is printed. 100 is its code for failures.
+            unprinted = name == "promptfoo" and not passed and found.code == 100
+            if done[1] != (0 if cached else count) or not (unprinted or done[0] == count - count // 10):
                 sys.exit(f"{name} did other work (passed, calls = {done}):\n{found.printed[-2000:]}")
         return median(measures)
 
@@ -90,15 +92,13 @@ def main():
     parser.add_argument("folder", type=Path, help="where the peers are installed")
     parser.add_argument("--peers", nargs="*", default=PEERS, choices=PEERS)
     parser.add_argument("--repeats", type=int, default=5)
-    parser.add_argument("--most-cases", type=int, default=10_000)
+    parser.add_argument("--rows", type=int, nargs="+", default=range(1, len(WORK) + 1))
     settings = parser.parse_args()
     if settings.peers and len(Path("/proc/net/route").read_text().splitlines()) > 1:
         sys.exit("Peers run only in a loopback-only network namespace. Use `make bench`.")
     names = [*OURS, "bare HTTP", *settings.peers]
     header("Work", *names, "Fastest peer ÷ stillgood", "stillgood ÷ bare")
-    for title, count, concurrency, latency, cached in WORK:
-        if count > settings.most_cases:
-            continue
+    for title, count, concurrency, latency, cached in (WORK[number - 1] for number in settings.rows):
         with serving(latency=latency) as server:
             found = {
                 name: contend(
