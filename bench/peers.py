@@ -14,11 +14,13 @@ from harness import BENCH, STILLGOOD, forget, header, measure, median, row, scra
 
 OURS = ("stillgood", "Python API")
 PEERS = ("pydantic-evals", "promptfoo", "deepeval", "inspect-ai")
-NO_TELEMETRY = {
+QUIET = {
     "DEEPEVAL_TELEMETRY_OPT_OUT": "1",
     "DEEPEVAL_UPDATE_WARNING_OPT_IN": "0",
     "DO_NOT_TRACK": "1",
     "PROMPTFOO_DISABLE_TELEMETRY": "1",
+    "PROMPTFOO_DISABLE_DEBUG_LOG": "1",
+    "PROMPTFOO_DISABLE_ERROR_LOG": "1",
     "PROMPTFOO_DISABLE_UPDATE": "1",
     "PROMPTFOO_DISABLE_SHARING": "1",
     "PROMPTFOO_DISABLE_REMOTE_GENERATION": "1",
@@ -69,7 +71,7 @@ def command_for(name, peers, folder, url, count, concurrency, cached):
 def contend(name, peers, server, count, concurrency, cached, repeats):
     with scratch() as folder:
         command = command_for(name, peers, folder, server.url, count, concurrency, cached)
-        env = NO_TELEMETRY | {"HOME": str(folder)}
+        env = QUIET | {"HOME": str(folder)}
         if cached or count == 1:
             measure(command, folder, env)  # Fills the cache, or the system's file cache.
         measures = []
@@ -80,9 +82,7 @@ def contend(name, peers, server, count, concurrency, cached, repeats):
             measures.append(found := measure(command, folder, env))
             passed = re.findall(r"([\d,]+) passed", found.printed)
             done = passed and int(passed[-1].replace(",", "")), server.count()
-            # On a large run promptfoo can exit before its summary is printed. 100 is its code for failures.
-            unprinted = name == "promptfoo" and not passed and found.code == 100
-            if done[1] != (0 if cached else count) or not (unprinted or done[0] == count - count // 10):
+            if done != (count - count // 10, 0 if cached else count):
                 sys.exit(f"{name} did other work (passed, calls = {done}):\n{found.printed[-2000:]}")
         return median(measures)
 
