@@ -22,15 +22,23 @@ def _fields(kind: type[Struct]) -> dict[str, structs.FieldInfo]:
     return {field.name: field for field in structs.fields(kind)}
 
 
+@cache
+def _defaults(kind: type[Struct]) -> list[tuple[str, Any]]:
+    return [
+        (name, field.default if field.default_factory is msgspec.NODEFAULT else field.default_factory())
+        for name, field in _fields(kind).items()
+        if name not in _PRESENTATION
+    ]
+
+
 def chosen(check: Check) -> dict[str, Any]:
     """The options that differ from their defaults and bear on the verdict."""
-    options = {}
-    for name, field in _fields(type(check)).items():
-        default = field.default if field.default_factory is msgspec.NODEFAULT else field.default_factory()
-        value = getattr(check, name)
-        if name not in _PRESENTATION and (type(value) is not type(default) or value != default):
-            options[name] = value
-    return options
+    return {
+        name: value
+        for name, default in _defaults(type(check))
+        if (value := getattr(check, name)) is not default
+        and (type(value) is not type(default) or value != default)
+    }
 
 
 def digest(options: dict[str, Any]) -> str:

@@ -81,7 +81,7 @@ def stillgood() -> None:
 
 def main() -> None:
     # A run makes many objects that last, and few cycles: frequent collections would find nothing.
-    gc.set_threshold(100_000, 20, 100)
+    gc.set_threshold(500_000, 20, 100)
     try:
         stillgood(prog_name="stillgood", windows_expand_args=False)
     except SystemExit as ending:

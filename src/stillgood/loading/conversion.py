@@ -35,6 +35,11 @@ def options_of(kind: type[Struct]) -> dict[str, structs.FieldInfo]:
     return {field.encode_name: field for field in structs.fields(kind) if field.name not in _SET_BY_US}
 
 
+@cache
+def _required(kind: type[Struct]) -> list[str]:
+    return [key for key, field in options_of(kind).items() if field.required]
+
+
 def choices(kind: Any) -> tuple[Any, ...]:
     """The members of a union that a file can hold; or `kind` alone."""
     members = get_args(kind) if get_origin(kind) in (Union, UnionType) else (kind,)
@@ -57,8 +62,8 @@ def build(kind: type[S], mapping: Any, where: Where, name: str, **given: Any) ->
         if key not in options:
             raise SuiteError(f"unknown key `{key}` in {name}. {suggest(key, options)}", here)
         given[options[key].name] = convert(value, options[key].type, here, f"`{key}`")
-    for key, field in options.items():
-        if field.required and field.name not in given:
+    for key in _required(kind):
+        if options[key].name not in given:
             raise SuiteError(f"{name} needs `{key}`. Add it.", where)
     if "where" in kind.__struct_fields__:
         given.setdefault("where", where)
@@ -69,6 +74,8 @@ def build(kind: type[S], mapping: Any, where: Where, name: str, **given: Any) ->
 
 
 def convert(value: Any, kind: Any, where: Where, name: str) -> Any:
+    if kind is str and type(value) is str:
+        return value
     members = _members(kind)
     if value is None:
         if NoneType in members or Any in members or Verbatim in members:
@@ -93,6 +100,11 @@ def _members(kind: Any) -> tuple[Any, ...]:
     return choices(kind)
 
 
+@cache
+def _parts(kind: Any) -> tuple[Any, tuple[Any, ...]]:
+    return get_origin(kind) or kind, get_args(kind)
+
+
 def _convert(value: Any, kind: Any, where: Where, name: str) -> Any:
     if kind is Any:
         return as_data(value)
@@ -102,7 +114,7 @@ def _convert(value: Any, kind: Any, where: Where, name: str) -> Any:
         from stillgood.loading.checks import read_check
 
         return read_check(value, where)
-    origin, arguments = get_origin(kind) or kind, get_args(kind)
+    origin, arguments = _parts(kind)
     if isinstance(value, dict):
         return _from_mapping(value, origin, arguments, where, name)
     if origin in (list, Sequence, tuple):
