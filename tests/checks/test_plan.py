@@ -3,6 +3,7 @@
 import asyncio
 import subprocess
 import sys
+from inspect import cleandoc
 from textwrap import dedent
 
 import pytest
@@ -88,8 +89,8 @@ def test_an_installed_package_adds_a_check(project):
 
 @pytest.mark.parametrize("key", BUILT_IN)
 def test_each_reference_entry_has_an_example_that_loads(key):
-    text = BUILT_IN[key].__doc__
-    items = yaml.safe_load(dedent(text[text.index("\n\n        - ") :]))
+    text = cleandoc(BUILT_IN[key].__doc__)
+    items = yaml.safe_load(dedent(text[text.index("\n\n    - ") :]))
     assert BUILT_IN[key] in {type(read_check(item, Where("entry"))) for item in items}
 
 

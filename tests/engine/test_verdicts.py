@@ -127,3 +127,10 @@ def test_a_check_that_never_applied_is_pointed_out(project, server):
     checks = [{"not_contains": "bad"}, {"json": None, "when": "vars.input == 'A'"}]
     chat_suite(project, server, cases("a"), checks)
     assert "Applied to no case, as `when` never held: json" in project.run().text
+
+
+def test_neither_a_null_recording_nor_a_block_of_yaml_lets_a_ban_pass(project):
+    answers = {"null": None, "mid-line": "so sorry, really", "fine": "null"}
+    rows = [{"id": name, "vars": {"response": answer}} for name, answer in answers.items()]
+    project.suite(output="{{ response }}", cases=rows, checks=[{"not_contains": "sorry\n"}])
+    assert project.run().statuses == {"null": "fail", "mid-line": "fail", "fine": "pass"}

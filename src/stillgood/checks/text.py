@@ -178,7 +178,10 @@ class _Search(_WordSearch):
     text: str | list[str] | None = None
 
     def prepare(self, setup: Setup) -> None:
-        self._phrases = {self._fold(phrase): phrase for phrase in texts(self.text)}
+        phrases = texts(self.text)
+        if self.negate:  # YAML's `|` ends text with a line break, which would let it pass in mid-line.
+            phrases = [phrase.removesuffix("\n") if phrase.strip() else phrase for phrase in phrases]
+        self._phrases = {self._fold(phrase): phrase for phrase in phrases}
 
     def _needs_all(self) -> bool:
         return False

@@ -28,4 +28,7 @@ class RecordedTarget(Target):
         return _NO_CALLS
 
     async def answer(self, case: Case, caller: Caller) -> Attempt:
-        return Attempt(output_of(self._template.render(case.vars)))
+        text = self._template.render(case.vars)
+        # A null in a log is no answer, though it prints as one.
+        missing = text == "null" and "null" not in map(case.vars.get, self.variables)
+        return Attempt(output_of("" if missing else text))
