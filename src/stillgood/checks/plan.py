@@ -24,7 +24,6 @@ if TYPE_CHECKING:
 T = TypeVar("T")
 
 FINISHED = "finished"
-EMPTY = "empty"
 
 _FINISHED = Verdict(FINISHED, "pass", key=FINISHED)
 _NONE_APPLIED = Verdict("when", "error", "every check was skipped, so nothing judged this answer", key="when")

@@ -13,7 +13,7 @@ class Lane:
     """Widens while the endpoint keeps up, and narrows to what it accepts when it pushes back.
 
     The width is reviewed once for each `width` answers. It doubles until answers slow down or the endpoint
-    first refuses one, and grows by one after that.
+    first refuses one, and grows by one after that: ever more rarely, while the same width is refused.
     """
 
     def __init__(self, widest: int, *, first: int, slow_seconds: float) -> None:

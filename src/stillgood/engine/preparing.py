@@ -63,11 +63,11 @@ class PreparedSuite:
         return [each for each in self.setup.opened.values() if isinstance(each, Goldens)]
 
     @cached_property
-    def _baseline(self) -> Baseline | None:
+    def baseline(self) -> Baseline | None:
         return read_baseline(self.suite.baseline) if self.suite.baseline else None
 
     def _accepted_answer(self, case: Case) -> str | None:
-        entry = self._baseline.cases.get(entry_name(case.id)) if self._baseline else None
+        entry = self.baseline.cases.get(entry_name(case.id)) if self.baseline else None
         return entry.answer if entry and entry.case == case_fingerprint(case, self.target) else None
 
     def _admit(self, case: Case) -> PreparedCase:

@@ -3,7 +3,6 @@
 from contextlib import suppress
 from functools import lru_cache
 
-from stillgood.checks.plan import EMPTY
 from stillgood.core.case import Case
 from stillgood.core.chat import Output
 from stillgood.core.errors import NoVerdict
@@ -39,7 +38,7 @@ class Sampler:
         if attempt.answered:
             # An application that swallows an outage returns nothing, which lacks every forbidden word.
             if not target.from_model and _is_empty(output) and not prepared.checks.may_want_nothing:
-                output.end, output.end_detail = "cut_off", EMPTY
+                output.end, output.end_detail = "cut_off", "empty"
             verdicts += await prepared.checks.apply(
                 output, attempt.sent, caller, alone=not prepared.outline.judges
             )

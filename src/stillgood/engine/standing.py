@@ -11,7 +11,7 @@ from stillgood.core.run import Reference, Version
 from stillgood.engine.preparing import PreparedSuite, as_target, case_fingerprint, with_ids
 from stillgood.engine.suite import Earlier
 from stillgood.engine.tracking import Tracked
-from stillgood.store.baseline import Baseline, Entry, entry_name, read_baseline, read_tally
+from stillgood.store.baseline import Baseline, Entry, entry_name, read_tally
 from stillgood.store.files import shown
 from stillgood.targets.base import Target
 
@@ -28,7 +28,7 @@ def find_past(prepared: PreparedSuite, cases: list[Tracked]) -> Past | None:
     suite = prepared.suite
     if suite.earlier:
         return _from_git(suite.earlier, prepared, cases)
-    if suite.baseline and (baseline := read_baseline(suite.baseline)):
+    if suite.baseline and (baseline := prepared.baseline):
         return _from_baseline(baseline, shown(suite.baseline), prepared, cases)
     return None
 
@@ -66,7 +66,7 @@ def _from_git(earlier: Earlier, prepared: PreparedSuite, cases: list[Tracked]) -
         earlier.why_not = f"The suite was faulty at {earlier.ref}, so every case must pass: {error.message}"
         return Past("drawn", Reference(earlier.ref, then.version()))
     target = prepared.target.as_of(then)
-    accepted = read_baseline(prepared.suite.baseline) if prepared.suite.baseline else None
+    accepted = prepared.baseline
     for tracked in cases:
         case, old = tracked.prepared.case, old_cases.get(tracked.prepared.case.id)
         content = case_fingerprint(case, prepared.target)

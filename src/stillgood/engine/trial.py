@@ -94,8 +94,9 @@ class Trial:
             progress.drawn += 1
 
         progress.planned += len(jobs)
-        first = sampler.session.options.first
-        order = sorted(range(len(jobs)), key=lambda place: jobs[place][0].evidence.id not in first)
+        order = list(range(len(jobs)))
+        if first := sampler.session.options.first:
+            order.sort(key=lambda place: jobs[place][0].evidence.id not in first)
         await sampler.session.each(order, draw)
         # Added in the order asked for, since quick answers may be unlike slow ones.
         for (tracked, kind, _), sample in zip(jobs, samples, strict=True):
