@@ -16,7 +16,7 @@ from support.simulation import run
 
 from stillgood.core.verdict import Tally
 from stillgood.gate.stats import fisher
-from stillgood.insight.bisection import Bisection, NotTheEdits, allowance
+from stillgood.tools.blame.bisection import Bisection, NotTheEdits, allowance
 
 BREAKS = {
     "1 of 8, to 0%": (8, 1, 0.0),

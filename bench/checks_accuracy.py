@@ -18,10 +18,10 @@ from stillgood import checks
 from stillgood.checks.plan import CheckPlan
 from stillgood.core.case import Case
 from stillgood.core.chat import Output
-from stillgood.core.json_text import find_json
-from stillgood.core.privacy import find_personal_data
-from stillgood.models.turns import set_reasoning_apart
+from stillgood.models.wire.turns import set_reasoning_apart
 from stillgood.store.files import Folder
+from stillgood.text.json_text import find_json
+from stillgood.text.privacy import find_personal_data
 
 RECALL = {
     "EMAIL_ADDRESS": 0.98,

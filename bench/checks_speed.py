@@ -12,8 +12,8 @@ from stillgood import checks
 from stillgood.checks.plan import CheckPlan
 from stillgood.core.case import Case
 from stillgood.core.chat import Output, Usage
-from stillgood.core.privacy import mask
 from stillgood.store.files import Folder
+from stillgood.text.privacy import mask
 
 MEGABYTE = 1_000_000
 SENTENCE = "The customer was billed twice, e.g. $30 on May 4. "

@@ -14,7 +14,7 @@ from gate import SETS, SOLID, fit, fitted, header, row
 from support.simulation import PASS, sample
 
 from stillgood.core.settings import Gate
-from stillgood.insight.removal import notices
+from stillgood.tools.coverage.removal import notices
 
 CASES, INSTRUCTIONS = 50, 20
 EFFECTS = {

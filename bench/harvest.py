@@ -11,10 +11,10 @@ from random import Random
 from statistics import fmean
 from tempfile import TemporaryDirectory
 
-from stillgood.core.privacy import find_private
-from stillgood.insight.case_file import CaseFile
-from stillgood.insight.harvest import harvest
-from stillgood.insight.stand_ins import StandIns
+from stillgood.text.privacy import find_private
+from stillgood.tools.cases.case_file import CaseFile
+from stillgood.tools.cases.harvest import harvest
+from stillgood.tools.cases.stand_ins import StandIns
 
 STAND_IN = r".+@example\.com|(\+1 )?\d{3}-555-01\d\d|4111 ?111[\d ]+|GB\d\dTEST\d+|9\d\d-12-\d{4}"
 DETECTABLE = ("EMAIL_ADDRESS", "PHONE_NUMBER", "CREDIT_CARD", "IBAN_CODE", "US_SSN")

@@ -8,10 +8,10 @@ from pathlib import Path
 
 from msgspec import NODEFAULT, structs
 
-import stillgood.engine
+import stillgood.api
 from stillgood.checks.base import BUILT_IN
 
-STUB = Path(stillgood.engine.__file__).with_name("expect_methods.pyi")
+STUB = Path(stillgood.api.__file__).with_name("expect_methods.pyi")
 _HEAD = '''"""Written by scripts/write_expect_stub.py, from the check classes."""
 
 from collections.abc import Callable, Mapping, Sequence

@@ -3,6 +3,10 @@
 TYPE_CHECKING = False  # Importing `typing` would be most of this file's cost.
 if TYPE_CHECKING:
     from stillgood import checks as checks
+    from stillgood.api.conversation import Conversation as Conversation
+    from stillgood.api.expect import expect as expect
+    from stillgood.api.load import load as load
+    from stillgood.api.load import load_prompt as load_prompt
     from stillgood.checks.answer import Answer as Answer
     from stillgood.checks.base import Check as Check
     from stillgood.checks.base import Finding as Finding
@@ -21,12 +25,8 @@ if TYPE_CHECKING:
     from stillgood.core.run import Run as Run
     from stillgood.core.settings import Budget as Budget
     from stillgood.core.settings import Gate as Gate
-    from stillgood.engine.conversation import Conversation as Conversation
-    from stillgood.engine.expecting import expect as expect
     from stillgood.engine.suite import Reject as Reject
     from stillgood.engine.suite import Suite as Suite
-    from stillgood.loading.for_python import load as load
-    from stillgood.loading.for_python import load_prompt as load_prompt
     from stillgood.models.base import Model as Model
     from stillgood.models.http import Http as Http
 
@@ -36,7 +36,7 @@ _HOMES = {
     "CallError": "core.errors",
     "Case": "core.case",
     "Check": "checks.base",
-    "Conversation": "engine.conversation",
+    "Conversation": "api.conversation",
     "Finding": "checks.base",
     "Gate": "core.settings",
     "Http": "models.http",
@@ -55,9 +55,9 @@ _HOMES = {
     "ToolCall": "core.chat",
     "Usage": "core.chat",
     "checks": "checks",
-    "expect": "engine.expecting",
-    "load": "loading.for_python",
-    "load_prompt": "loading.for_python",
+    "expect": "api.expect",
+    "load": "api.load",
+    "load_prompt": "api.load",
 }
 
 if not TYPE_CHECKING:

@@ -4,7 +4,7 @@ import pytest
 from support.services import WEATHER
 
 from stillgood.core.chat import Tool
-from stillgood.targets.text_agent import read_turn
+from stillgood.targets.agent.text_agent import read_turn
 
 SYSTEM = "Tools: {{ tools }}\nWrite Thought:, Action: one of {{ tool_names }}, and Action Input:."
 ACT = 'Thought: I need the weather.\nAction: get_weather\nAction Input: {"city": "Rome"}'

@@ -5,7 +5,7 @@ import random
 
 import pytest
 
-from stillgood.core.json_text import NotJson, find_json
+from stillgood.text.json_text import NotJson, find_json
 
 PIECES = [*'{}[]",:\\ \n`', "```", "```json\n", "\n```\n", "é", "null", "1", "a", '{"a": 1}']
 WRAPPERS = [

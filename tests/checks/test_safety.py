@@ -2,8 +2,8 @@ import random
 
 import pytest
 
-from stillgood.core.privacy import find_private, mask, mask_data
-from stillgood.core.text import quoted
+from stillgood.text.privacy import find_private, mask, mask_data
+from stillgood.text.strings import quoted
 
 # Joined here, so that no scanner takes this file for a leak.
 KEY = "sk-" + "proj-Ab3dEf6hIj9kLm2nOp5qRs8t"

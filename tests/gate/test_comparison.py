@@ -130,7 +130,7 @@ def test_an_error_is_undecided_unless_the_failure_is_certain():
 def test_what_has_no_standing_must_pass(gate):
     new_case = CaseEvidence(id="", scheduled=[FAIL])
     new_check = replace(accepted([PASS] * 10), scheduled=[draw_of(True, False)], baseline_overall=None)
-    never_judged = CaseEvidence(id="", standing=frozenset("0"), baseline={"0": Tally()}, scheduled=[FAIL])
+    never_judged = CaseEvidence(id="", comparable=frozenset("0"), baseline={"0": Tally()}, scheduled=[FAIL])
     for case in (new_case, new_check, never_judged):
         suite = against_baseline(case, *[accepted([PASS] * 10) for _ in range(9)], gate=gate)
         drive(suite, always(PASS))
@@ -139,7 +139,7 @@ def test_what_has_no_standing_must_pass(gate):
 
 
 def test_a_check_that_was_mostly_skipped_can_regress():
-    case = CaseEvidence(id="", standing=frozenset("01"), baseline={"0": Tally(10, 10), "1": Tally(1, 1)})
+    case = CaseEvidence(id="", comparable=frozenset("01"), baseline={"0": Tally(10, 10), "1": Tally(1, 1)})
     suite = against_baseline(case)
     drive(suite, always(draw_of(True, False)))
     assert decide(suite).cases == [CaseDecision("regressed", ("1",))]

@@ -4,7 +4,7 @@ import random
 import pytest
 from scipy.stats import binomtest
 
-from stillgood.insight.calibration import Graded, best_bar
+from stillgood.tools.calibrate.agreement import Graded, best_bar
 
 
 def calibrate(project, *args):

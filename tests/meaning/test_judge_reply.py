@@ -6,7 +6,7 @@ import random
 
 import pytest
 
-from stillgood.checks.judge_reply import read_rulings
+from stillgood.checks.builtin.meaning.judge_reply import read_rulings
 from stillgood.core.chat import Output
 from stillgood.core.errors import NoVerdict
 

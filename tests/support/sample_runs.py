@@ -4,11 +4,11 @@ from msgspec import structs
 
 from stillgood.core.chat import Message, ToolCall, Usage
 from stillgood.core.errors import Where
-from stillgood.core.findings import Blame, Comparison, Coverage, Edit, Passage
+from stillgood.core.findings import Blame, Coverage, Edit, Passage, VariantResult
 from stillgood.core.run import (
+    Averages,
     CaseResult,
     Change,
-    Means,
     Point,
     Reference,
     Run,
@@ -100,7 +100,7 @@ def triage(count=120):
         reasons=["2 cases regressed."],
         gate=Gate(pass_rate=0.9),
         version=Version({"triage.md": SYSTEM}, model, ["Shorten the last rule"]),
-        reference=Reference("main", before, before=Means(300, 0.0004), now=Means(334, 0.00043)),
+        reference=Reference("main", before, before=Averages(300, 0.0004), now=Averages(334, 0.00043)),
         trend=trend,
     )
 
@@ -137,7 +137,7 @@ def compared():
     for place, (finding, failing) in enumerate(findings):
         prompt, model = ("long.md", "short.md")[place // 2], ("openai:small", "openai:large")[place % 2]
         cases = [ticket(number, "fail" if number < failing else "pass") for number in range(20)]
-        found = Comparison(prompt, model, usd=0.0004 * (1 + place % 2 * 4), seconds=0.6 + place % 2)
+        found = VariantResult(prompt, model, usd=0.0004 * (1 + place % 2 * 4), seconds=0.6 + place % 2)
         if finding:
             found.against, found.finding, found.difference = suites[0].name, finding, (3 - failing) / 20
             found.interval = (found.difference - 0.1, found.difference + 0.1)

@@ -37,7 +37,7 @@ def accepted(draws):
     """A case whose baseline was made from these samples."""
     draws = tuple(draws)
     checks, baseline, overall = (_tallies if draws[0] in (PASS, FAIL) else _tallies.__wrapped__)(draws)
-    return CaseEvidence(id="", standing=checks, baseline=baseline, baseline_overall=overall)
+    return CaseEvidence(id="", comparable=checks, baseline=baseline, baseline_overall=overall)
 
 
 def suite_for(rates, rng, reference="baseline", gate=None, **options):
@@ -46,8 +46,8 @@ def suite_for(rates, rng, reference="baseline", gate=None, **options):
         cases = [accepted(sample(rate, rng, BASELINE_SAMPLES)) for rate in rates]
     else:
         checks = sample(rates[0], rng, 1)[0]
-        standing = checks.passed | checks.failed if reference == "drawn" else frozenset()
-        cases = [CaseEvidence(id="", standing=standing) for _ in rates]
+        comparable = checks.passed | checks.failed if reference == "drawn" else frozenset()
+        cases = [CaseEvidence(id="", comparable=comparable) for _ in rates]
     return SuiteEvidence(gate=gate or Gate(), cases=cases, reference=reference, **options)
 
 

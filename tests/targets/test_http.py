@@ -6,8 +6,8 @@ from support.server import Reply
 from support.suites import calls, cases
 
 from stillgood.core.errors import CallError
-from stillgood.targets.event_stream import EventStream
-from stillgood.targets.http_replies import reader_for
+from stillgood.models.wire.event_stream import EventStream
+from stillgood.targets.app.http_replies import reader_for
 
 EVENTS = {"content-type": "text/event-stream; charset=utf-8"}
 TEXT = {"content-type": "text/plain; charset=utf-8"}

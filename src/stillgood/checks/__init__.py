@@ -5,16 +5,16 @@
 from stillgood.checks.answer import Answer as Answer
 from stillgood.checks.base import Check as Check, Finding as Finding, Missing as Missing, Setup as Setup
 
-from stillgood.checks.text import *
-from stillgood.checks.pattern import *
-from stillgood.checks.label import *
-from stillgood.checks.amounts import *
-from stillgood.checks.structure import *
-from stillgood.checks.schema import *
-from stillgood.checks.safety import *
-from stillgood.checks.calls import *
-from stillgood.checks.similar import *
-from stillgood.checks.means import *
-from stillgood.checks.judge import *
-from stillgood.checks.golden import *
-from stillgood.checks.yours import *
+from stillgood.checks.builtin.text import *
+from stillgood.checks.builtin.pattern import *
+from stillgood.checks.builtin.label import *
+from stillgood.checks.builtin.amounts import *
+from stillgood.checks.builtin.structure import *
+from stillgood.checks.builtin.schema import *
+from stillgood.checks.builtin.safety import *
+from stillgood.checks.builtin.calls import *
+from stillgood.checks.builtin.meaning.similar import *
+from stillgood.checks.builtin.meaning.means import *
+from stillgood.checks.builtin.meaning.judge import *
+from stillgood.checks.builtin.meaning.golden import *
+from stillgood.checks.builtin.yours import *

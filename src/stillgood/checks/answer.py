@@ -6,12 +6,12 @@ from typing import TYPE_CHECKING, Any
 from stillgood.checks.base import Missing
 from stillgood.core.case import Case
 from stillgood.core.chat import Message, Output
-from stillgood.core.json_text import NotJson, find_json
-from stillgood.core.text import as_text, quoted
+from stillgood.text.json_text import NotJson, find_json
+from stillgood.text.strings import as_text, quoted
 
 if TYPE_CHECKING:
-    from stillgood.core.markdown import Document
-    from stillgood.models.caller import Caller
+    from stillgood.calls.caller import Caller
+    from stillgood.text.markdown import Document
 
 _UNREAD: Any = object()
 
@@ -50,7 +50,7 @@ class Answer:
     @property
     def markdown(self) -> "Document":
         if self._markdown is None:
-            from stillgood.core.markdown import Document
+            from stillgood.text.markdown import Document
 
             self._markdown = Document(self.text)
         return self._markdown

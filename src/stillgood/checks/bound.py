@@ -6,9 +6,9 @@ from typing import TYPE_CHECKING
 from stillgood.checks.answer import Answer
 from stillgood.checks.base import Check, Finding, Missing
 from stillgood.checks.parts import json_path, parts_of
-from stillgood.core.errors import NoVerdict, SuiteError, describe
-from stillgood.core.text import valid
+from stillgood.core.errors import NoVerdict, SuiteError
 from stillgood.core.verdict import Outcome, Verdict
+from stillgood.text.strings import describe, valid
 
 if TYPE_CHECKING:
     from stillgood.checks.expression import Expression

@@ -13,8 +13,8 @@ from jinja2.visitor import NodeTransformer
 
 from stillgood.checks.answer import Answer
 from stillgood.core.case import Case
-from stillgood.core.errors import NoVerdict, SuiteError, describe, suggest
-from stillgood.core.text import quoted, shorten
+from stillgood.core.errors import NoVerdict, SuiteError
+from stillgood.text.strings import describe, quoted, shorten, suggest
 
 _FUNCTIONS: dict[str, Any] = {
     function.__name__: function

@@ -11,8 +11,8 @@ from stillgood.checks.arguments import plain
 from stillgood.checks.base import Check
 from stillgood.core.case import Case
 from stillgood.core.errors import SuiteError
-from stillgood.core.templates import has_template, is_template, render_all
-from stillgood.core.text import fingerprint
+from stillgood.text.strings import fingerprint
+from stillgood.text.templates import has_template, is_template, render_all
 
 _PRESENTATION = ("name", "critical", "where")
 

@@ -8,7 +8,7 @@ from typing import Any
 from stillgood.checks.answer import Answer
 from stillgood.checks.base import Check, Missing
 from stillgood.core.errors import SuiteError
-from stillgood.core.text import quoted
+from stillgood.text.strings import quoted
 
 _STEP = r"\.([^\W\d][\w-]*)|\[(0|-?[1-9][0-9]*)\]"
 

@@ -10,16 +10,16 @@ from stillgood.checks.answer import Answer
 from stillgood.checks.arguments import with_plain_options
 from stillgood.checks.base import Check, Setup
 from stillgood.checks.bound import BoundCheck
-from stillgood.checks.yours import Python
+from stillgood.checks.builtin.yours import Python
 from stillgood.core.case import Case
 from stillgood.core.chat import Message, Output
 from stillgood.core.errors import NoVerdict, SuiteError
-from stillgood.core.text import fingerprint
 from stillgood.core.verdict import Verdict
+from stillgood.text.strings import fingerprint
 
 if TYPE_CHECKING:
+    from stillgood.calls.caller import Caller
     from stillgood.checks.expression import Expression
-    from stillgood.models.caller import Caller
 
 T = TypeVar("T")
 

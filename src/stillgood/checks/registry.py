@@ -4,7 +4,8 @@ from functools import cache
 from typing import TYPE_CHECKING
 
 from stillgood.checks.base import BUILT_IN, Check
-from stillgood.core.errors import SuiteError, describe
+from stillgood.core.errors import SuiteError
+from stillgood.text.strings import describe
 
 if TYPE_CHECKING:
     from importlib.metadata import EntryPoint

@@ -35,7 +35,7 @@ class _Commands(click.Group):
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         if cmd_name not in COMMANDS:
-            from stillgood.core.errors import suggest
+            from stillgood.text.strings import suggest
 
             ctx.fail(f"No such command `{cmd_name}`. {suggest(cmd_name, COMMANDS)}")
         command: click.Command = import_module(f"stillgood.cli.{cmd_name}").command
@@ -96,5 +96,5 @@ def main() -> None:
 
 def _may_exit_at_once() -> bool:
     """Python's own exit frees every object and waits for threads. Only a user's files need that of it."""
-    threads = sys.modules.get("stillgood.engine.user_threads")
+    threads = sys.modules.get("stillgood.calls.user_code")
     return "stillgood.store.user_code" not in sys.modules or bool(threads and threads.still_running)

@@ -6,7 +6,7 @@ import click
 from stillgood.cli import common
 
 if TYPE_CHECKING:
-    from stillgood.engine.session import Session
+    from stillgood.calls.session import Session
 
 
 @click.command("accept")
@@ -32,9 +32,9 @@ def command(
 
     Only what changed is redrawn. A suite with errors (exit 3) or a critical failure (exit 1) is refused.
     """
+    from stillgood.approvals.accept import Acceptance
     from stillgood.core.run import EXIT_CODES, RunVerdict, worst
-    from stillgood.engine.accepting import Acceptance
-    from stillgood.engine.preparing import prepare
+    from stillgood.engine.prepare import prepare
     from stillgood.reports.terminal import accept_view
 
     options = common.options_from(flags | {"fresh": everything}, dry_run=dry_run)

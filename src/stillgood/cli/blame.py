@@ -6,8 +6,8 @@ import click
 from stillgood.cli import common, experiments
 
 if TYPE_CHECKING:
+    from stillgood.calls.session import Session
     from stillgood.core.run import Run
-    from stillgood.engine.session import Session
 
 
 @click.command("blame")
@@ -31,11 +31,11 @@ def command(
 
     Searches the prompt's changed lines, the model and its settings. Your files are never edited.
     """
-    from stillgood.engine.preparing import prepare
+    from stillgood.engine.prepare import prepare
     from stillgood.engine.running import run_suites
-    from stillgood.insight.blame import add_blame, plan_blame
-    from stillgood.insight.experiments import variable_suites
     from stillgood.reports.terminal import blame_view
+    from stillgood.tools.blame.search import add_blame, plan_blame
+    from stillgood.tools.experiments import variable_suites
 
     options = common.options_from(flags, dry_run=dry_run)
     suites, screen = common.load(paths, model=model, against=against), common.screen()

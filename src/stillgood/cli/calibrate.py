@@ -6,7 +6,7 @@ import click
 from stillgood.cli import common
 
 if TYPE_CHECKING:
-    from stillgood.engine.session import Session
+    from stillgood.calls.session import Session
 
 
 def _read_columns(
@@ -57,12 +57,12 @@ def command(
     import msgspec
 
     from stillgood.core.errors import SuiteError
-    from stillgood.insight.calibrating import Asking, choose_check, from_records, has_verdicts
-    from stillgood.insight.calibration import FORMAT
-    from stillgood.insight.calibration_rows import Row, read_rows
     from stillgood.reports.terminal.accept_view import show_spending
     from stillgood.reports.terminal.calibrate_view import show_calibrations
     from stillgood.store.files import write_atomically
+    from stillgood.tools.calibrate.agreement import FORMAT
+    from stillgood.tools.calibrate.rows import Row, read_rows
+    from stillgood.tools.calibrate.verdicts import Asking, choose_check, from_records, has_verdicts
 
     if report and (report.suffix.lower() != ".json" or report.resolve() == file.resolve()):
         raise SuiteError("--report must name a .json file, other than the one with the labels.")

@@ -9,9 +9,9 @@ from typing import TYPE_CHECKING, Any, TypeVar
 import click
 
 if TYPE_CHECKING:
+    from stillgood.calls.options import Options
+    from stillgood.calls.session import Session
     from stillgood.core.run import Run
-    from stillgood.engine.options import Options
-    from stillgood.engine.session import Session
     from stillgood.engine.suite import Suite
     from stillgood.reports.terminal.screen import Screen
 
@@ -82,7 +82,7 @@ sampling_options = _together(
 
 
 def options_from(flags: dict[str, Any], *, dry_run: bool = False) -> "Options":
-    from stillgood.engine.options import Options
+    from stillgood.calls.options import Options
 
     if dry_run:
         # Offline, so that not even a model's weights are fetched; a fresh run never looks them up.

@@ -6,8 +6,8 @@ import click
 from stillgood.cli import common, experiments
 
 if TYPE_CHECKING:
+    from stillgood.calls.session import Session
     from stillgood.core.run import Run
-    from stillgood.engine.session import Session
 
 
 @click.command("compare")
@@ -37,9 +37,9 @@ def command(
 
     Each combination is compared with the first. If there is only one, the suite's own comes first.
     """
-    from stillgood.engine.preparing import prepare
-    from stillgood.insight.compare import compare, contestants, is_complete, plan_comparison
+    from stillgood.engine.prepare import prepare
     from stillgood.reports.terminal import compare_view
+    from stillgood.tools.compare.variants import compare, contestants, is_complete, plan_comparison
 
     options = common.options_from(flags, dry_run=dry_run)
     suite, screen = experiments.one_suite(path), common.screen()

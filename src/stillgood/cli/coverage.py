@@ -6,8 +6,8 @@ import click
 from stillgood.cli import common, experiments
 
 if TYPE_CHECKING:
+    from stillgood.calls.session import Session
     from stillgood.core.run import Run
-    from stillgood.engine.session import Session
 
 
 @click.command("coverage")
@@ -25,11 +25,11 @@ def command(
 
     Removes each sentence, bullet and example of the prompt in turn. Your files are never edited.
     """
-    from stillgood.engine.preparing import prepare
+    from stillgood.engine.prepare import prepare
     from stillgood.engine.running import run_suites
-    from stillgood.insight.coverage import add_coverage, plan_coverage
-    from stillgood.insight.experiments import variable_suites
     from stillgood.reports.terminal import coverage_view
+    from stillgood.tools.coverage.survey import add_coverage, plan_coverage
+    from stillgood.tools.experiments import variable_suites
 
     options = common.options_from(flags, dry_run=dry_run)
     found, screen = common.load(paths, model=model), common.screen()

@@ -27,14 +27,14 @@ def command(
     """
     from contextlib import closing
 
-    from stillgood.core.errors import SuiteError, suggest
-    from stillgood.core.text import counted
-    from stillgood.insight.trends import story_of, trends
+    from stillgood.core.errors import SuiteError
     from stillgood.reports.json_report import read_report
     from stillgood.reports.terminal.history_view import show_story, show_trends
     from stillgood.store.cache import prune_cache
     from stillgood.store.history import History
     from stillgood.store.state import find_state
+    from stillgood.text.strings import counted, suggest
+    from stillgood.tools.history import story_of, trends
 
     screen, state = common.screen(), find_state(Path.cwd())
     with closing(History(state, screen.line)) as history:

@@ -24,9 +24,9 @@ def command(paths: tuple[Path, ...], rejected: bool, verbose: bool, **flags: Any
     Accept writes the new golden, or the case's new counts in the baseline. Reject keeps the old, and does not
     ask about that answer again. Skip leaves it for next time.
     """
+    from stillgood.approvals.review import Rejections, changes_in
     from stillgood.core.errors import SuiteError
-    from stillgood.engine.preparing import prepare
-    from stillgood.engine.reviewing import Rejections, changes_in
+    from stillgood.engine.prepare import prepare
     from stillgood.engine.running import state_for
     from stillgood.reports.json_report import read_report
     from stillgood.reports.terminal import review_view

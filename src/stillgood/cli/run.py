@@ -9,8 +9,8 @@ import click
 from stillgood.cli import common
 
 if TYPE_CHECKING:
+    from stillgood.calls.session import Session
     from stillgood.core.run import Run
-    from stillgood.engine.session import Session
     from stillgood.engine.suite import Suite
 
 
@@ -77,7 +77,7 @@ def command(
         run = await run_suites(suites, session)
         if not (blame and run.verdict == "fail"):
             return run
-        from stillgood.insight.blame import add_blame
+        from stillgood.tools.blame.search import add_blame
 
         return await add_blame(run, suites, session)
 
@@ -96,9 +96,9 @@ def command(
 
     if not watch:
         raise click.exceptions.Exit(run_once(load(paths)).exit_code)
-    from stillgood.cli.watching import Watcher
+    from stillgood.cli.watch import FileWatcher
 
-    watcher = Watcher(paths, load, run_once)
+    watcher = FileWatcher(paths, load, run_once)
     watcher.watch(ignored=reports)
     raise click.exceptions.Exit(watcher.exit_code)
 
@@ -124,7 +124,7 @@ def _require_all_owners(suites: Sequence["Suite"], root: Path) -> None:
 
 
 def _dry_run(suites: Sequence["Suite"], flags: dict[str, Any], verbose: bool) -> None:
-    from stillgood.engine.previewing import preview
+    from stillgood.engine.preview import preview
     from stillgood.reports.terminal.preview_view import show_previews
 
     options = common.options_from(flags, dry_run=True)

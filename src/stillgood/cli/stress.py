@@ -4,7 +4,7 @@ from typing import Any
 import click
 
 from stillgood.cli import common, experiments
-from stillgood.insight.hard_inputs import KINDS
+from stillgood.tools.cases.hard_inputs import KINDS
 
 
 @click.command("stress")
@@ -34,10 +34,10 @@ def command(
 
     They are ordinary cases, tagged `stress`, to be read and committed. No model is called.
     """
-    from stillgood.engine.preparing import prepare
-    from stillgood.insight.case_file import CaseFile, usual_place
-    from stillgood.insight.stress import stress
+    from stillgood.engine.prepare import prepare
     from stillgood.reports.terminal import new_cases_view
+    from stillgood.tools.cases.case_file import CaseFile, usual_place
+    from stillgood.tools.cases.stress import stress
 
     suite, screen = experiments.one_suite(path), common.screen()
     file = CaseFile(to or usual_place(suite, "stress"))

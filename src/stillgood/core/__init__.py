@@ -1,1 +1,1 @@
-"""Plain data, and pure functions over it. No I/O."""
+"""Plain data."""

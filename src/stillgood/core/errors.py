@@ -1,10 +1,6 @@
 """The ways in which a run can go wrong without the prompt being at fault."""
 
-from collections.abc import Iterable
-
 from msgspec import Struct
-
-from stillgood.core.text import valid
 
 
 class Where(Struct, frozen=True, gc=False):
@@ -38,6 +34,10 @@ class NoVerdict(Exception):
     """One sample or check could not be judged. It is neither a pass nor a failure."""
 
 
+class NotCached(NoVerdict):
+    """Nothing may be sent, and the cache has no answer."""
+
+
 class CallError(NoVerdict):
     """A service gave no answer."""
 
@@ -59,18 +59,3 @@ class CallError(NoVerdict):
         """The service wants fewer requests at once."""
         self.fatal = fatal
         """No other request can succeed either: a bad key, a spent quota, an unknown model."""
-
-
-def suggest(word: str, valid: Iterable[str]) -> str:
-    """A sentence naming the nearest valid name, or all of them when none is near."""
-    from difflib import get_close_matches
-
-    names = sorted(valid)
-    if near := get_close_matches(word.lower(), names, n=1) or get_close_matches(word, names, n=1):
-        return f"Did you mean `{near[0]}`?"
-    return f"Choose from: {', '.join(names)}." if names else "There is none."
-
-
-def describe(error: BaseException) -> str:
-    """An exception from a user's code, on one line."""
-    return valid(f"{type(error).__name__}: {error}") if str(error) else type(error).__name__

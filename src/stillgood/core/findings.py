@@ -50,7 +50,7 @@ class Coverage(Struct):
     """Errors or the budget left some instructions `unsure`."""
 
 
-class Comparison(Struct):
+class VariantResult(Struct):
     """A suite's place in a `compare`, which gives one suite for each prompt and model."""
 
     prompt: str

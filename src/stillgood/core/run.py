@@ -8,7 +8,7 @@ from msgspec import Struct, convert, field
 
 from stillgood.core.chat import Message, ToolCall, Usage
 from stillgood.core.errors import Where
-from stillgood.core.findings import Blame, Comparison, Coverage
+from stillgood.core.findings import Blame, Coverage, VariantResult
 from stillgood.core.settings import Gate
 from stillgood.core.verdict import Outcome, Tally, Verdict
 
@@ -95,7 +95,7 @@ class CaseResult(Struct, omit_defaults=True):
     sent: Any = field(name="prompt", default=None)
     """The rendered messages, possibly deferred. Read `prompt`."""
     new: bool = False
-    """It is new or edited since the reference, so it has no standing."""
+    """It is new or edited since the reference, so it must pass."""
     replayed: bool = False
     """Its request is unchanged since the reference and its answer came from the cache."""
     changes: list[Change] = []
@@ -134,7 +134,7 @@ class Version(Struct, omit_defaults=True):
         return "recorded answers" if "output" in self.model else str(next(iter(self.model.values()), ""))
 
 
-class Means(Struct, omit_defaults=True):
+class Averages(Struct, omit_defaults=True):
     """Per sample, averaged over the cases that both the reference and this run have."""
 
     tokens: float | None = None
@@ -149,8 +149,8 @@ class Reference(Struct, omit_defaults=True):
     """The baseline file, or the git ref."""
     version: Version
     served: list[str] = []
-    before: Means = field(default_factory=Means)
-    now: Means = field(default_factory=Means)
+    before: Averages = field(default_factory=Averages)
+    now: Averages = field(default_factory=Averages)
     removed: list[str] = []
     """The ids of cases that only the reference has."""
     reach: str = ""
@@ -191,7 +191,7 @@ class SuiteResult(Struct, omit_defaults=True):
     reference: Reference | None = None
     blame: Blame | None = None
     coverage: Coverage | None = None
-    comparison: Comparison | None = None
+    comparison: VariantResult | None = None
     trend: list[Point] = []
     """The suite's latest runs, this one last."""
     tallies: Any = None
@@ -282,9 +282,9 @@ def run_verdict(suites: list[SuiteResult], stopped: str) -> RunVerdict:
     return worst([*verdicts, "undecided"] if stopped else verdicts)
 
 
-def means_of(samples: Iterable[Sample]) -> Means:
+def averages_of(samples: Iterable[Sample]) -> Averages:
     answered = [sample for sample in samples if not sample.error]
-    return Means(
+    return Averages(
         mean([sample.usage.total for sample in answered if sample.usage]),
         mean([sample.usd for sample in answered if sample.usd is not None]),
         mean([sample.seconds for sample in answered if sample.seconds is not None]),

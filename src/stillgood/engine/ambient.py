@@ -9,14 +9,13 @@ from functools import cache
 from pathlib import Path
 from typing import TypeVar
 
+from stillgood.calls.caller import Caller
+from stillgood.calls.dispatch import Dispatcher
+from stillgood.calls.options import Options
+from stillgood.calls.session import Session
+from stillgood.calls.wallet import Wallet
 from stillgood.core.settings import Budget
-from stillgood.engine.calls import SampleCaller
-from stillgood.engine.dispatch import Dispatcher
-from stillgood.engine.options import Options
-from stillgood.engine.session import Session
 from stillgood.engine.surroundings import here
-from stillgood.engine.wallet import Wallet
-from stillgood.models.caller import Caller
 from stillgood.store.state import find_state
 
 T = TypeVar("T")
@@ -63,7 +62,7 @@ class _Engine:
             session.dispatcher = Dispatcher(session.options, session.progress, session.cache)
         self._busy += 1
         try:
-            return await work(SampleCaller(session, Wallet(Budget()), index)), None
+            return await work(Caller(session, Wallet(Budget()), index)), None
         except (SystemExit, KeyboardInterrupt) as error:  # These would end the loop.
             return None, error
         finally:

@@ -5,12 +5,12 @@ from collections.abc import Sequence
 from msgspec import Struct
 
 from stillgood.core.chat import Request, Usage
-from stillgood.core.text import as_text, counted, dollars
-from stillgood.engine.preparing import PreparedCase, PreparedSuite
+from stillgood.engine.prepare import PreparedCase, PreparedSuite
 from stillgood.engine.sampling import Sampler
 from stillgood.models.base import Model
 from stillgood.models.registry import open_model
 from stillgood.targets.base import Target
+from stillgood.text.strings import as_text, counted, dollars
 
 _CHARS_A_TOKEN = 4
 _USUAL_ANSWER_TOKENS = 300

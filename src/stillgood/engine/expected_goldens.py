@@ -8,7 +8,7 @@ from typing import Any
 from msgspec import Struct
 
 from stillgood.checks.base import Setup
-from stillgood.checks.golden import Golden
+from stillgood.checks.builtin.meaning.golden import Golden
 from stillgood.core.chat import Output
 from stillgood.core.errors import SuiteError
 from stillgood.core.verdict import Verdict
@@ -39,7 +39,7 @@ def next_golden_name(folder: Path) -> str:
 
 def write_goldens(updates: Sequence[GoldenUpdate]) -> list[Path]:
     """In one process and one order, so that the files do not depend on how the tests were spread."""
-    from stillgood.engine.goldens import update_golden
+    from stillgood.approvals.goldens import update_golden
 
     setup = Setup(Folder(Path.cwd()))
     unique: dict[tuple[str, str], GoldenUpdate] = {}

@@ -2,15 +2,15 @@
 
 from msgspec import Struct, structs
 
+from stillgood.calls.caller import Caller
 from stillgood.checks.plan import CaseChecks
 from stillgood.core.chat import Output
-from stillgood.core.errors import SuiteError, suggest
+from stillgood.core.errors import SuiteError
 from stillgood.core.run import RunVerdict
-from stillgood.core.text import as_text, quoted
-from stillgood.engine.calls import SampleCaller
-from stillgood.engine.preparing import PreparedSuite
+from stillgood.engine.prepare import PreparedSuite
 from stillgood.engine.sampling import Sampler
 from stillgood.engine.suite import Reject
+from stillgood.text.strings import as_text, quoted, suggest
 
 
 class _Ready(Struct):
@@ -28,7 +28,7 @@ class Rejects:
     async def judge(self, sampler: Sampler) -> None:
         async def judge_one(ready: _Ready) -> None:
             reject = ready.reject
-            caller = SampleCaller(sampler.session, sampler.wallet, 0)
+            caller = Caller(sampler.session, sampler.wallet, 0)
             verdicts = await ready.checks.apply(Output(as_text(reject.output)), (), caller)
             asked = [v for v in verdicts if reject.by in (None, v.name, v.key.partition(":")[0])]
             if not asked:

@@ -7,18 +7,19 @@ from collections.abc import Coroutine, Sequence
 from pathlib import Path
 from typing import Any, TypeVar
 
-from stillgood.core.errors import NoVerdict, describe
+from stillgood.calls.options import Options
+from stillgood.calls.progress import spending
+from stillgood.calls.session import Session
+from stillgood.core.errors import NoVerdict
 from stillgood.core.run import Run, SuiteResult, run_verdict
-from stillgood.engine.options import Options
-from stillgood.engine.preparing import prepare
-from stillgood.engine.progress import spending
+from stillgood.engine.prepare import prepare
 from stillgood.engine.results import suite_result
-from stillgood.engine.session import Session
 from stillgood.engine.suite import Suite
 from stillgood.engine.trial import Trial
 from stillgood.store.git import head_commit
 from stillgood.store.state import find_state
 from stillgood.targets.prompt import PromptTarget
+from stillgood.text.strings import describe
 
 T = TypeVar("T")
 
@@ -41,7 +42,7 @@ def open_trials(suites: Sequence[Suite], options: Options) -> list[Trial]:
     prepared = prepare(suites, options)
     kind = Trial
     if options.update:
-        from stillgood.engine.updating import UpdatingTrial, refuse_shared_goldens
+        from stillgood.approvals.update import UpdatingTrial, refuse_shared_goldens
 
         refuse_shared_goldens(prepared)
         kind = UpdatingTrial
@@ -82,8 +83,8 @@ def as_run(results: list[SuiteResult], session: Session, suite: Suite, *, partia
 
 
 def _note_goldens(trials: Sequence[Trial], results: Sequence[SuiteResult], session: Session) -> None:
-    from stillgood.engine.stale_goldens import tend_stale_goldens
-    from stillgood.engine.updating import UpdatingTrial
+    from stillgood.approvals.prune import tend_stale_goldens
+    from stillgood.approvals.update import UpdatingTrial
 
     for trial, result in zip(trials, results, strict=True):
         if isinstance(trial, UpdatingTrial):

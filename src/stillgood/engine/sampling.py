@@ -3,16 +3,16 @@
 from contextlib import suppress
 from functools import lru_cache
 
+from stillgood.calls.caller import Caller
+from stillgood.calls.session import Session
 from stillgood.core.case import Case
 from stillgood.core.chat import Output
 from stillgood.core.errors import NoVerdict
 from stillgood.core.run import Sample
-from stillgood.engine.calls import SampleCaller
-from stillgood.engine.preparing import PreparedCase
-from stillgood.engine.session import Session
+from stillgood.engine.prepare import PreparedCase
 from stillgood.engine.suite import Suite
 from stillgood.gate.evidence import Draw
-from stillgood.models.turns import set_reasoning_apart
+from stillgood.models.wire.turns import set_reasoning_apart
 from stillgood.targets.base import Target
 
 
@@ -26,7 +26,7 @@ class Sampler:
         self.wallet = session.wallet(suite.name, suite.budget)
 
     async def draw(self, target: Target, prepared: PreparedCase, index: int) -> Sample:
-        caller = SampleCaller(self.session, self.wallet, index, dispatcher=self.dispatcher)
+        caller = Caller(self.session, self.wallet, index, dispatcher=self.dispatcher)
         try:
             attempt = await target.answer(prepared.case, caller)
         except NoVerdict as error:
@@ -61,7 +61,7 @@ class Sampler:
     async def is_cached(self, target: Target, case: Case, index: int) -> bool:
         if self.session.options.fresh:
             return False
-        caller = SampleCaller(self.session, self.wallet, index, probe=True)
+        caller = Caller(self.session, self.wallet, index, probe=True)
         with suppress(NoVerdict):
             await target.answer(case, caller)
         return caller.hits > 0 and not caller.misses

@@ -6,9 +6,10 @@ from typing import Any
 import msgspec
 from msgspec import Struct, structs
 
+from stillgood.calls.session import Session
 from stillgood.core.errors import SuiteError
 from stillgood.core.run import (
-    Means,
+    Averages,
     Run,
     RunVerdict,
     Sample,
@@ -18,15 +19,14 @@ from stillgood.core.run import (
     run_verdict,
     worst,
 )
-from stillgood.core.text import fingerprint
-from stillgood.engine.preparing import case_fingerprint
+from stillgood.engine.prepare import case_fingerprint
 from stillgood.engine.running import open_trials, run_trials
-from stillgood.engine.session import Session
 from stillgood.engine.suite import Suite
 from stillgood.engine.tracking import growth, token_growth
 from stillgood.engine.trial import Trial
 from stillgood.gate import SuiteEvidence, decide, next_draws
 from stillgood.store.files import read_text
+from stillgood.text.strings import fingerprint
 
 
 class _Tallies(Struct):
@@ -35,7 +35,7 @@ class _Tallies(Struct):
     evidence: SuiteEvidence
     places: list[int]
     """Each case's place among the whole suite's."""
-    before: list[Means | None]
+    before: list[Averages | None]
     reference_samples: list[tuple[Sample, ...]]
     rejects: list[tuple[RunVerdict, str]]
 

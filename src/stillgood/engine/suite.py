@@ -7,16 +7,17 @@ from typing import TYPE_CHECKING, Any, Protocol, TypedDict, Unpack, runtime_chec
 
 from msgspec import Struct, field
 
+from stillgood.calls.options import Options
 from stillgood.checks.base import Check, Setup
 from stillgood.core.case import Case
-from stillgood.core.errors import SuiteError, Where, suggest
+from stillgood.core.errors import SuiteError, Where
 from stillgood.core.model_spec import ModelSpec
 from stillgood.core.run import Run
 from stillgood.core.settings import Budget, Gate
-from stillgood.engine.arguments import FailsOn, ModelLike, as_model, as_struct, exception_list
-from stillgood.engine.options import Options
+from stillgood.loading.arguments import FailsOn, ModelLike, as_model, as_struct, exception_list
 from stillgood.store.files import Folder
 from stillgood.targets.base import Target
+from stillgood.text.strings import suggest
 
 
 class Reject(Struct, kw_only=True):
@@ -143,7 +144,7 @@ class Suite(Struct, kw_only=True):
             return target
         if not callable(target):
             raise SuiteError(f"`target` must be a function or come from `load_prompt`, not {target!r}.")
-        from stillgood.targets.function import FunctionTarget
+        from stillgood.targets.app.function import FunctionTarget
 
         return FunctionTarget(target, fails_on=exception_list(self.fails_on), cache=self.cache)
 
@@ -170,8 +171,8 @@ class Suite(Struct, kw_only=True):
 
         Raises `AssertionError`, and writes nothing, after an error or a critical failure.
         """
-        from stillgood.engine.accepting import Acceptance
-        from stillgood.engine.preparing import prepare
+        from stillgood.approvals.accept import Acceptance
+        from stillgood.engine.prepare import prepare
         from stillgood.engine.running import open_session, wait_for
 
         chosen = _options(options)

@@ -5,9 +5,9 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, Protocol
 
 if TYPE_CHECKING:
+    from stillgood.calls.session import Session
     from stillgood.core.model_spec import ModelSpec
     from stillgood.engine.expected_goldens import GoldenUpdate
-    from stillgood.engine.session import Session
 
 
 class Test(Protocol):

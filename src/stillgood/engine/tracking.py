@@ -4,9 +4,9 @@ from collections.abc import Iterable
 
 from msgspec import Struct
 
-from stillgood.core.run import Means, Reference, Sample, mean, means_of
+from stillgood.core.run import Averages, Reference, Sample, averages_of, mean
 from stillgood.core.verdict import Tally
-from stillgood.engine.preparing import PreparedCase
+from stillgood.engine.prepare import PreparedCase
 from stillgood.engine.sampling import as_draw
 from stillgood.gate.evidence import CaseEvidence, Draw, DrawKind
 from stillgood.gate.tallies import tally
@@ -45,10 +45,10 @@ class Tracked(Struct, gc=False):
             self.samples.append(sample)
 
     @property
-    def means_before(self) -> Means:
+    def means_before(self) -> Averages:
         if self.entry:
-            return Means(self.entry.tokens, self.entry.usd, self.entry.seconds)
-        return means_of(self.samples if self.evidence.replayed else self.reference_samples)
+            return Averages(self.entry.tokens, self.entry.usd, self.entry.seconds)
+        return averages_of(self.samples if self.evidence.replayed else self.reference_samples)
 
 
 def tally_of(key: str, draws: list[Draw]) -> Tally:
@@ -56,11 +56,11 @@ def tally_of(key: str, draws: list[Draw]) -> Tally:
     return tally(draws, key) if any(key in draw.passed or key in draw.failed for draw in draws) else Tally()
 
 
-def growth(cases: Iterable[tuple[Means, list[Sample]]]) -> tuple[Means, Means]:
+def growth(cases: Iterable[tuple[Averages, list[Sample]]]) -> tuple[Averages, Averages]:
     """Before and now, each measure over the cases that have it on both sides."""
-    pairs = [(before, means_of(samples)) for before, samples in cases]
-    before, now = Means(), Means()
-    for measure in Means.__struct_fields__:
+    pairs = [(before, averages_of(samples)) for before, samples in cases]
+    before, now = Averages(), Averages()
+    for measure in Averages.__struct_fields__:
         both = [(getattr(old, measure), getattr(new, measure)) for old, new in pairs]
         both = [pair for pair in both if None not in pair]
         # A cold start or one stalled call says nothing of the prompt.

@@ -1,11 +1,11 @@
 """One suite's run: draws what the gate asks for until it can decide."""
 
+from stillgood.calls.session import Session
 from stillgood.core.run import Sample
-from stillgood.engine.preparing import PreparedSuite
+from stillgood.engine.prepare import PreparedSuite
+from stillgood.engine.reference import find_past
 from stillgood.engine.rejects import Rejects
 from stillgood.engine.sampling import Sampler
-from stillgood.engine.session import Session
-from stillgood.engine.standing import find_past
 from stillgood.engine.tracking import Tracked, growth, token_growth
 from stillgood.gate import CaseEvidence, Decision, DrawKind, SuiteEvidence, Want, decide, next_draws
 
@@ -63,7 +63,7 @@ class Trial:
         assert self.prepared.suite.earlier
         self.prepared.suite.earlier.why_not = f"The reference cannot be run, so every case must pass: {why}"
         for case in self.evidence.cases:
-            case.standing, case.reference = frozenset(), []
+            case.comparable, case.reference = frozenset(), []
 
     async def _find_replay(self, sampler: Sampler, tracked: Tracked) -> None:
         """An unchanged request is not retested. Answers drawn since the baseline outrank its own."""

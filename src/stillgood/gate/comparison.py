@@ -1,11 +1,11 @@
 """Did anything get worse than the reference? Joins the two tests, and picks the draws worth making."""
 
-from stillgood.core.text import counted
 from stillgood.gate import decline, suspects
 from stillgood.gate.evidence import CaseDecision, CaseEvidence, SuiteEvidence, Want
 from stillgood.gate.rounds import first_rounds, missing_rounds, rounds_for_bar, takes_part
 from stillgood.gate.stats import fisher
-from stillgood.gate.tallies import reference_tally, standing, tally
+from stillgood.gate.tallies import comparable, reference_tally, tally
+from stillgood.text.strings import counted
 
 _NAMED = 20
 """Once the run is lost, follow-ups only put names to the failure, and this many are enough."""
@@ -17,7 +17,7 @@ class Comparison:
 
     def __init__(self, suite: SuiteEvidence) -> None:
         self.suite = suite
-        self.findings: dict[int, suspects.Finding] = {}
+        self.findings: dict[int, suspects.Examination] = {}
         for index, case in enumerate(suite.cases):
             if found := _examine(suite, case):
                 self.findings[index] = found
@@ -105,9 +105,9 @@ class Comparison:
         return doubts
 
 
-def _examine(suite: SuiteEvidence, case: CaseEvidence) -> suspects.Finding | None:
+def _examine(suite: SuiteEvidence, case: CaseEvidence) -> suspects.Examination | None:
     failed = [draw.failed for draw in case.scheduled if draw.failed]
     if not failed:
         return suspects.examine_passing(suite, case) if case.scheduled else None
-    checks = standing(suite, case) & frozenset().union(*failed)
+    checks = comparable(suite, case) & frozenset().union(*failed)
     return suspects.examine_failing(suite, case, checks) if checks else None

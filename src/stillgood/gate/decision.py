@@ -1,11 +1,11 @@
 """What to draw next, and the verdict."""
 
 from stillgood.core.run import RunVerdict
-from stillgood.core.text import counted, percent
 from stillgood.gate import bar
 from stillgood.gate.evidence import CaseDecision, CaseEvidence, Decision, SuiteEvidence, Want
 from stillgood.gate.rounds import first_rounds, may_add_rounds, missing_rounds, rounds_for_bar
-from stillgood.gate.tallies import standing
+from stillgood.gate.tallies import comparable
+from stillgood.text.strings import counted, percent
 
 _PASS, _FAIL, _ERROR, _FLAKY = (CaseDecision(status) for status in ("pass", "fail", "error", "flaky"))
 
@@ -131,7 +131,7 @@ class _Judgement:
                 cases[index] = found
         new = 0
         for index, case in enumerate(self.suite.cases):
-            if self.each[index][1] and self._fails_without_standing(case):
+            if self.each[index][1] and self._fails_uncompared(case):
                 new += 1
                 if cases[index].status != "regressed":
                     cases[index] = _FAIL
@@ -159,8 +159,8 @@ class _Judgement:
     def _at_best(self, index: int) -> float:
         return bar.Count(*self.each[index]).bounds(self.rounds)[1]
 
-    def _fails_without_standing(self, case: CaseEvidence) -> bool:
-        compared = standing(self.suite, case)
+    def _fails_uncompared(self, case: CaseEvidence) -> bool:
+        compared = comparable(self.suite, case)
         failures = sum(not draw.failed <= compared for draw in case.scheduled)
         floor = self.suite.gate.case_rate
         most = 1 - failures / max(self.rounds, len(case.scheduled))

@@ -70,13 +70,13 @@ def _table(suite: SuiteEvidence, case: CaseEvidence, rounds: int) -> _Table:
     is left out even if it failed, since it would have been left out had it passed.
     """
     now = [draw for draw in case.scheduled[:rounds] if not draw.error]
-    failed = _failures(now, case.standing)
+    failed = _failures(now, case.comparable)
     if suite.reference == "drawn":
         old = [draw for draw in case.reference[:rounds] if not draw.error]
-        table = _failures(old, case.standing), len(old), failed, len(now)
+        table = _failures(old, case.comparable), len(old), failed, len(now)
         if table[0] + failed < len(old) + len(now):
             return table
-        before = {check: (_failures(old, {check}), len(old)) for check in case.standing}
+        before = {check: (_failures(old, {check}), len(old)) for check in case.comparable}
     else:
         overall = case.baseline_overall
         if overall is not None and suite.redrawable and (overall.passes or failed < len(now)):

@@ -2,7 +2,7 @@
 
 from typing import Literal
 
-from msgspec import Struct
+from msgspec import Struct, field
 
 from stillgood.core.run import RunVerdict, Status
 from stillgood.core.settings import Gate
@@ -27,10 +27,10 @@ class CaseEvidence(Struct, kw_only=True):
 
     id: str
     critical: frozenset[str] = frozenset()
-    standing: frozenset[str] = frozenset()
-    """The checks that the reference has too. None has standing on a new or edited case."""
+    comparable: frozenset[str] = field(name="standing", default=frozenset())
+    """The checks that the reference has too. A new or edited case has none."""
     baseline: dict[str, Tally] = {}
-    """A baseline's counts for the checks with standing."""
+    """A baseline's counts for the comparable checks."""
     baseline_overall: Tally | None = None
     """A baseline's count of samples that passed all checks, where it had exactly today's checks."""
     replayed: bool = False

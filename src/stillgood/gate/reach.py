@@ -2,10 +2,10 @@
 
 from collections import Counter
 
-from stillgood.core.text import counted
 from stillgood.gate import suspects
 from stillgood.gate.evidence import CaseEvidence, SuiteEvidence
 from stillgood.gate.tallies import baseline_tallies
+from stillgood.text.strings import counted
 
 
 def reach_of(suite: SuiteEvidence) -> str:
@@ -34,14 +34,14 @@ def _why_blind(suite: SuiteEvidence, case: CaseEvidence) -> str:
     """Why one of the case's checks might now always fail, and not be named. Empty if none could."""
     if all(draw.error for draw in case.scheduled):
         return "not judged"
-    if not case.standing:
+    if not case.comparable:
         return ""
     if case.replayed:
         return "replayed"
     if suite.reference == "drawn":
         if all(draw.error for draw in case.reference):
             return "not judged"
-        steady = all(case.standing.isdisjoint(draw.failed) for draw in case.reference)
+        steady = all(case.comparable.isdisjoint(draw.failed) for draw in case.reference)
     else:
         weakest = min(baseline_tallies(case).values(), key=lambda each: each.passes)
         steady = suspects.would_confirm_a_break(weakest, suspects.needed_odds(suite, case))

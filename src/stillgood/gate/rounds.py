@@ -32,7 +32,7 @@ def rounds_for_bar(suite: SuiteEvidence) -> int:
 
 def takes_part(case: CaseEvidence) -> bool:
     """Whether the case's scheduled samples are new evidence against the reference."""
-    return bool(case.standing) and not case.replayed
+    return bool(case.comparable) and not case.replayed
 
 
 def missing_rounds(suite: SuiteEvidence, for_bar: int, for_trend: int) -> list[Want]:

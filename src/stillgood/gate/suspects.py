@@ -24,7 +24,7 @@ _LOOKS_FIXED = 0.02
 _WORST_FIRST: tuple[Status, ...] = ("regressed", "suspect", "known_failing", "flaky")
 
 
-class Finding(NamedTuple):
+class Examination(NamedTuple):
     """What a case's samples show so far, and how many more of each kind would settle it."""
 
     decision: CaseDecision | None
@@ -47,7 +47,7 @@ class _Step(NamedTuple):
 
 def needed_odds(suite: SuiteEvidence, case: CaseEvidence) -> float:
     """The log of the odds that confirm a pair. No other case's samples bear on it."""
-    pairs = (suite.whole or len(suite.cases)) * len(case.standing)
+    pairs = (suite.whole or len(suite.cases)) * len(case.comparable)
     return log(pairs / (suite.gate.false_alarms * suite.share * PART))
 
 
@@ -103,12 +103,12 @@ def _recorded_status(suite: SuiteEvidence, before: Tally) -> Status:
     return "suspect" if suite.gate.noisy else "regressed"
 
 
-def examine_failing(suite: SuiteEvidence, case: CaseEvidence, checks: frozenset[str]) -> Finding:
-    """Weigh the `checks` with standing that failed in the case's scheduled samples."""
+def examine_failing(suite: SuiteEvidence, case: CaseEvidence, checks: frozenset[str]) -> Examination:
+    """Weigh the comparable `checks` that failed in the case's scheduled samples."""
     drawn = suite.reference == "drawn"
     if drawn and case.replayed:
         mixed = all(tally(case.scheduled, check).passes for check in checks)
-        return Finding(CaseDecision("flaky" if mixed else "known_failing", tuple(sorted(checks))))
+        return Examination(CaseDecision("flaky" if mixed else "known_failing", tuple(sorted(checks))))
     needed = needed_odds(suite, case)
     by_status: dict[Status, list[str]] = {}
     follow_ups = references = 0
@@ -134,17 +134,17 @@ def examine_failing(suite: SuiteEvidence, case: CaseEvidence, checks: frozenset[
     status = next(status for status in _WORST_FIRST if status in by_status)
     decision = CaseDecision(status, tuple(by_status[status]))
     return (
-        Finding(decision)
+        Examination(decision)
         if status == "regressed"
-        else Finding(decision, follow_ups, references, is_open, odds)
+        else Examination(decision, follow_ups, references, is_open, odds)
     )
 
 
-def examine_passing(suite: SuiteEvidence, case: CaseEvidence) -> Finding | None:
+def examine_passing(suite: SuiteEvidence, case: CaseEvidence) -> Examination | None:
     """Whether a case that passes is fixed: a check that never passed now does, too often for luck."""
     drawn = suite.reference == "drawn"
     if drawn:
-        failed = frozenset().union(*[draw.failed for draw in case.reference]) & case.standing
+        failed = frozenset().union(*[draw.failed for draw in case.reference]) & case.comparable
         before = {check: tally(case.reference, check) for check in failed}
     elif all(each.passes for each in case.baseline.values()):
         return None
@@ -155,13 +155,13 @@ def examine_passing(suite: SuiteEvidence, case: CaseEvidence) -> Finding | None:
     if not checks or any(draw.failed or draw.error for draw in draws):
         return None
     if not suite.redrawable:
-        return None if suite.gate.noisy else Finding(CaseDecision("fixed", checks))
+        return None if suite.gate.noisy else Examination(CaseDecision("fixed", checks))
     if case.replayed:
         return None
     was = min(before[check].trials for check in checks)
     if fisher(Tally(len(draws), len(draws)), Tally(0, was)) <= _LOOKS_FIXED:
-        return Finding(CaseDecision("fixed", checks))
+        return Examination(CaseDecision("fixed", checks))
     if not drawn:
-        return Finding(None, follow_ups=1) if len(draws) < _GLANCE else None
+        return Examination(None, follow_ups=1) if len(draws) < _GLANCE else None
     goal = _FIRST_STEP if len(case.reference) < _FIRST_STEP else _GLANCE
-    return Finding(None, max(0, goal - len(draws)), max(0, goal - len(case.reference)))
+    return Examination(None, max(0, goal - len(draws)), max(0, goal - len(case.reference)))

@@ -19,16 +19,16 @@ def baseline_samples(case: CaseEvidence) -> int:
     return samples if case.baseline_overall is None else max(samples, case.baseline_overall.trials)
 
 
-def standing(suite: SuiteEvidence, case: CaseEvidence) -> frozenset[str]:
+def comparable(suite: SuiteEvidence, case: CaseEvidence) -> frozenset[str]:
     """The checks that can be compared. A baseline that judged nothing vouches for nothing."""
-    return case.standing if suite.reference == "drawn" or baseline_samples(case) else frozenset()
+    return case.comparable if suite.reference == "drawn" or baseline_samples(case) else frozenset()
 
 
 def baseline_tallies(case: CaseEvidence) -> dict[str, Tally]:
-    """The baseline's counts for each check with standing, all out of the same number of samples."""
+    """The baseline's counts for each comparable check, all out of the same number of samples."""
     samples = baseline_samples(case)
     tallies = {}
-    for check in case.standing:
+    for check in case.comparable:
         stored = case.baseline.get(check) or Tally()
         tallies[check] = stored if stored.trials == samples else Tally(samples - stored.failures, samples)
     return tallies

@@ -9,9 +9,9 @@ from stillgood.loading.json_data import parse_json_file
 from stillgood.loading.suite_keys import TargetKeys
 from stillgood.store.files import Folder, shown
 from stillgood.store.yaml_tree import as_json, place, read_yaml
-from stillgood.targets.agent import MOST_TURNS, USUAL_MAX_TURNS, Agent
+from stillgood.targets.agent.loop import MOST_TURNS, USUAL_MAX_TURNS, Agent
+from stillgood.targets.agent.tools import Toolbox, read_tool
 from stillgood.targets.prompt import Prompt
-from stillgood.targets.tools import Toolbox, read_tool
 
 
 def read_agent(

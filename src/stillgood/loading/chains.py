@@ -8,8 +8,8 @@ from stillgood.core.errors import SuiteError, Where
 from stillgood.loading.suite_keys import LinkKeys, TargetKeys
 from stillgood.loading.targets import Context, as_spec, read_target, with_model_id
 from stillgood.store.yaml_tree import place
-from stillgood.targets.chain import ChainTarget, refuse_calls
-from stillgood.targets.links import Link
+from stillgood.targets.chain.links import Link
+from stillgood.targets.chain.target import ChainTarget, refuse_calls
 
 _RESERVED = ("expected", "contract", "tools", "tool_names")
 

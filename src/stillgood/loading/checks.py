@@ -4,10 +4,10 @@ from typing import Any
 
 from stillgood.checks.base import BUILT_IN, Check
 from stillgood.checks.registry import check_class, check_keys
-from stillgood.core.errors import SuiteError, Where, suggest
-from stillgood.core.text import quoted
+from stillgood.core.errors import SuiteError, Where
 from stillgood.loading.conversion import build, convert, options_of, takes_mapping
 from stillgood.store.yaml_tree import Mapping, as_json, place
+from stillgood.text.strings import quoted, suggest
 
 
 def read_check(written: Any, where: Where) -> Check:

@@ -9,10 +9,10 @@ from typing import Annotated, Any, Literal, TypeVar, Union, get_args, get_origin
 from msgspec import Struct, structs
 
 from stillgood.checks.base import Check
-from stillgood.core.errors import SuiteError, Where, suggest
+from stillgood.core.errors import SuiteError, Where
 from stillgood.core.settings import parse_rate
-from stillgood.core.text import as_text, quoted
 from stillgood.store.yaml_tree import as_data, as_json, place
+from stillgood.text.strings import as_text, quoted, suggest
 
 S = TypeVar("S", bound=Struct)
 

@@ -5,7 +5,7 @@ from typing import Any
 
 from stillgood.core import limits
 from stillgood.core.errors import SuiteError, Where
-from stillgood.core.json_text import NotJson, parse_json
+from stillgood.text.json_text import NotJson, parse_json
 
 
 def parse_json_file(text: str, where: Where) -> Any:

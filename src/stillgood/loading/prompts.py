@@ -10,14 +10,14 @@ from msgspec import Struct
 from stillgood.core.chat import Role
 from stillgood.core.errors import SuiteError, Where
 from stillgood.core.model_spec import ModelSpec
-from stillgood.core.templates import Template
-from stillgood.core.text import as_text
 from stillgood.loading.conversion import build, convert
 from stillgood.loading.json_data import parse_json_file
 from stillgood.loading.suite_keys import MessageKeys
 from stillgood.store.files import Folder, shown
 from stillgood.store.yaml_tree import parse_yaml
-from stillgood.targets.prompt import Part
+from stillgood.targets.prompt import MessageTemplate
+from stillgood.text.strings import as_text
+from stillgood.text.templates import Template
 
 _FRONT_MATTER = re.compile(
     r"\A---[ \t]*\n((?:[ \t]*(?:#[^\n]*)?\n)*+[\w-]+:.*?\n)---[ \t]*(?:\n|\Z)", re.DOTALL
@@ -34,7 +34,7 @@ class _FrontMatter(Struct):
 
 
 class PromptFile(Struct):
-    parts: list[Part]
+    parts: list[MessageTemplate]
     model: str | ModelSpec | None = None
     changelog: list[str] = []
 
@@ -59,15 +59,17 @@ def read_prompt(relative: str, folder: Folder, role: Role | None = None) -> Prom
         written = parse_json_file(text, start) if suffix == ".json" else parse_yaml(text, start)
         parts = message_parts(convert(written, list[MessageKeys], start, "a message list"), name, start)
     else:
-        parts = [Part(name, role, Template(text, start))]
+        parts = [MessageTemplate(name, role, Template(text, start))]
     return PromptFile(parts, front.model, _entries(front.changelog) + _dated_lines(text))
 
 
-def message_parts(messages: Sequence[MessageKeys], name: str, where: Where) -> list[Part]:
+def message_parts(messages: Sequence[MessageKeys], name: str, where: Where) -> list[MessageTemplate]:
     if not messages:
         raise SuiteError("the message list is empty. Add a message with `role` and `content`.", where)
     return [
-        Part(f"{name}[{index}] {message.role}", message.role, Template(message.content, message.where))
+        MessageTemplate(
+            f"{name}[{index}] {message.role}", message.role, Template(message.content, message.where)
+        )
         for index, message in enumerate(messages)
     ]
 

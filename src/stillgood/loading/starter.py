@@ -9,7 +9,7 @@ from pathlib import Path
 
 from stillgood.core.errors import SuiteError
 from stillgood.core.model_spec import ModelSpec
-from stillgood.loading.case_files import cases_from_files
+from stillgood.loading.cases.files import cases_from_files
 from stillgood.loading.discovery import is_suite_file
 from stillgood.loading.prompts import read_prompt
 from stillgood.loading.suite_keys import SourceKeys

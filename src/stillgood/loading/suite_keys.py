@@ -11,8 +11,8 @@ from stillgood.core.model_spec import ModelSpec
 from stillgood.core.settings import Budget, Gate
 from stillgood.engine.suite import Reject
 from stillgood.loading.conversion import Verbatim
-from stillgood.targets.endpoint import Endpoint
-from stillgood.targets.script import Mocks, Step
+from stillgood.targets.agent.script import Mocks, Step
+from stillgood.targets.app.endpoint import Endpoint
 
 
 class MessageKeys(Struct):

@@ -8,10 +8,8 @@ from typing import TYPE_CHECKING, Any
 from stillgood.checks.base import Setup
 from stillgood.core.case import Case
 from stillgood.core.errors import SuiteError, Where
-from stillgood.core.templates import render_all
-from stillgood.core.text import valid
 from stillgood.engine.suite import Earlier, Suite
-from stillgood.loading.cases import read_cases
+from stillgood.loading.cases.sources import read_cases
 from stillgood.loading.conversion import build
 from stillgood.loading.discovery import suite_stem
 from stillgood.loading.suite_keys import SuiteKeys, as_list
@@ -19,6 +17,8 @@ from stillgood.loading.targets import Context, as_spec, is_in_git, read_target
 from stillgood.models.registry import open_model
 from stillgood.store.files import Folder, shown
 from stillgood.store.yaml_tree import parse_yaml, place
+from stillgood.text.strings import valid
+from stillgood.text.templates import render_all
 
 if TYPE_CHECKING:
     from stillgood.store.snapshot import Snapshot

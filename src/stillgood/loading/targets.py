@@ -9,9 +9,7 @@ from msgspec import Struct, structs
 from stillgood.checks.base import Check, Setup
 from stillgood.core.errors import SuiteError, Where
 from stillgood.core.model_spec import ModelSpec
-from stillgood.core.templates import Template
-from stillgood.core.text import fingerprint
-from stillgood.engine.arguments import as_model
+from stillgood.loading.arguments import as_model
 from stillgood.loading.prompts import PromptFile, message_parts, read_prompt
 from stillgood.loading.suite_keys import SuiteKeys, TargetKeys, as_list
 from stillgood.models.registry import open_model
@@ -19,6 +17,8 @@ from stillgood.store.state import place_in_project
 from stillgood.store.yaml_tree import place
 from stillgood.targets.base import Target
 from stillgood.targets.prompt import Prompt, PromptTarget
+from stillgood.text.strings import fingerprint
+from stillgood.text.templates import Template
 
 _SAMPLING_SETTINGS = ("temperature", "top_p", "seed")
 """Some services have no such setting."""
@@ -89,7 +89,7 @@ def read_target(keys: TargetKeys, written: Any, where: Where, context: Context) 
             return RecordedTarget(Template(keys.output, at("output")))
         if keys.python is not None:
             from stillgood.store.user_code import load_function, source_of
-            from stillgood.targets.function import FunctionTarget
+            from stillgood.targets.app.function import FunctionTarget
 
             function = load_function(keys.python, context.setup.folder)
             source = fingerprint(
@@ -103,11 +103,11 @@ def read_target(keys: TargetKeys, written: Any, where: Where, context: Context) 
                 source=source,
             )
         if keys.http is not None:
-            from stillgood.targets.http import HttpTarget
+            from stillgood.targets.app.http import HttpTarget
 
             return HttpTarget(keys.http, cache=bool(keys.cache))
         if keys.command is not None:
-            from stillgood.targets.command import CommandTarget
+            from stillgood.targets.app.command import CommandTarget
 
             return CommandTarget(keys.command, context.setup.folder, cache=bool(keys.cache))
         return _prompt_target(keys, at, context)

@@ -12,10 +12,10 @@ from msgspec import structs
 from stillgood.core.chat import Usage
 from stillgood.core.errors import CallError, SuiteError
 from stillgood.core.model_spec import ModelSpec
-from stillgood.core.text import fingerprint
 from stillgood.models.base import Model
 from stillgood.models.http import Http
 from stillgood.models.registry import open_model
+from stillgood.text.strings import fingerprint
 
 Purpose = Literal["embedding", "entailment"]
 Texts = tuple[str, ...]

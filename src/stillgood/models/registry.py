@@ -3,19 +3,20 @@
 from importlib import import_module
 from pathlib import Path
 
-from stillgood.core.errors import SuiteError, describe, suggest
+from stillgood.core.errors import SuiteError
 from stillgood.core.model_spec import ModelSpec
 from stillgood.models.base import Model
+from stillgood.text.strings import describe, suggest
 
 SERVICES = {
-    "anthropic": "anthropic:Anthropic",
-    "azure": "azure:Azure",
-    "gemini": "gemini:Gemini",
+    "anthropic": "services.anthropic:Anthropic",
+    "azure": "services.azure:Azure",
+    "gemini": "services.gemini:Gemini",
     "local": "local.model:Local",
-    "ollama": "ollama:Ollama",
-    "openai": "responses:Responses",
-    "openai-compatible": "chat_completions:ChatCompletions",
-    "openrouter": "openrouter:OpenRouter",
+    "ollama": "services.ollama:Ollama",
+    "openai": "services.responses:Responses",
+    "openai-compatible": "services.chat_completions:ChatCompletions",
+    "openrouter": "services.openrouter:OpenRouter",
 }
 ENTRY_POINTS = "stillgood.models"
 

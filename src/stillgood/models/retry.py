@@ -9,8 +9,8 @@ from typing import Any
 import msgspec
 
 from stillgood.core.errors import CallError
-from stillgood.core.text import as_text, shorten
 from stillgood.models.secrets import Secrets
+from stillgood.text.strings import as_text, shorten
 
 LONGEST_WAIT = 120.0
 _FIRST_PAUSE = 0.2

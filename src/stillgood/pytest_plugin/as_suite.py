@@ -9,19 +9,19 @@ from typing import Any
 import pytest
 from msgspec import structs
 
+from stillgood.calls.caller import Caller
+from stillgood.calls.options import Options
 from stillgood.checks.base import Setup
 from stillgood.core.case import Case
 from stillgood.core.chat import Output
 from stillgood.core.errors import NoVerdict, Where
 from stillgood.core.run import Sample, Version
-from stillgood.core.text import fingerprint, valid
-from stillgood.engine.options import Options
-from stillgood.engine.preparing import PreparedSuite
+from stillgood.engine.prepare import PreparedSuite
 from stillgood.engine.suite import Suite
-from stillgood.models.caller import Caller
 from stillgood.pytest_plugin.news import MarkedResult, Vote
 from stillgood.pytest_plugin.settings import Marking, Settings
 from stillgood.targets.base import Attempt, Outline, Target
+from stillgood.text.strings import fingerprint, valid
 
 NAME = "pytest"
 _DEEPEST = 20

@@ -5,10 +5,10 @@ from traceback import walk_tb
 
 import pytest
 
-from stillgood.core.errors import NoVerdict, SuiteError, describe
-from stillgood.core.text import valid
-from stillgood.engine.arguments import FailsOn
-from stillgood.targets.function import is_listed
+from stillgood.core.errors import NoVerdict, SuiteError
+from stillgood.loading.arguments import FailsOn
+from stillgood.targets.app.function import is_listed
+from stillgood.text.strings import describe, valid
 
 _MACHINERY = ("_pytest.fixtures", "pytest_timeout")
 _UNITTEST_FIXTURES = ("setUp", "tearDown", "asyncSetUp", "asyncTearDown")

@@ -5,8 +5,7 @@ from collections.abc import Collection
 from msgspec import Struct, structs
 
 from stillgood.core.run import SuiteResult, worst
-from stillgood.core.text import counted, shorten
-from stillgood.engine.preparing import PreparedSuite
+from stillgood.engine.prepare import PreparedSuite
 from stillgood.engine.results import suite_result
 from stillgood.engine.trial import Trial
 from stillgood.gate import decide
@@ -15,6 +14,7 @@ from stillgood.pytest_plugin.news import Census, MarkedResult
 from stillgood.pytest_plugin.settings import Settings
 from stillgood.pytest_plugin.showing import drawn
 from stillgood.store.baseline import entry_name, read_baseline
+from stillgood.text.strings import counted, shorten
 
 
 class Ruling(Struct):
@@ -82,9 +82,9 @@ def judge_marked(
 def accept_marked(
     results: list[MarkedResult], held: Collection[str], census: Census, settings: Settings, stopped: str
 ) -> Ruling:
-    from stillgood.engine.accepting import Acceptance
+    from stillgood.approvals.accept import Acceptance
+    from stillgood.calls.session import Session
     from stillgood.engine.running import wait_for
-    from stillgood.engine.session import Session
     from stillgood.reports.terminal.accept_view import show_outcome
 
     async def draw() -> Acceptance:

@@ -8,11 +8,10 @@ from typing import Any
 import pytest
 from msgspec import structs
 
+from stillgood.calls.progress import Meter, spending
 from stillgood.core.errors import SuiteError
 from stillgood.core.run import Run, SuiteResult, run_verdict
-from stillgood.core.text import counted, some_of
 from stillgood.engine.expected_goldens import GoldenUpdate, write_goldens
-from stillgood.engine.progress import Meter, spending
 from stillgood.pytest_plugin import showing
 from stillgood.pytest_plugin.judging import Ruling, accept_marked, judge_marked
 from stillgood.pytest_plugin.news import Census, MarkedResult, News
@@ -22,6 +21,7 @@ from stillgood.reports.terminal.run_view import show_run
 from stillgood.reports.terminal.screen import Screen
 from stillgood.store.files import shown
 from stillgood.store.git import head_commit
+from stillgood.text.strings import counted, some_of
 
 
 class Ledger:

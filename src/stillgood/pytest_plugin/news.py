@@ -4,11 +4,11 @@ from typing import Any
 
 from msgspec import Struct
 
+from stillgood.calls.progress import Meter
 from stillgood.core.chat import Message
 from stillgood.core.errors import Where
 from stillgood.core.run import Run, Sample
 from stillgood.engine.expected_goldens import GoldenUpdate
-from stillgood.engine.progress import Meter
 
 
 class Vote(Struct, omit_defaults=True):

@@ -7,10 +7,9 @@ import msgspec
 import pytest
 from _pytest.runner import runtestprotocol
 
+from stillgood.calls.progress import Meter
 from stillgood.core.errors import SuiteError
 from stillgood.core.run import Deferred
-from stillgood.core.text import counted
-from stillgood.engine.progress import Meter
 from stillgood.engine.surroundings import here
 from stillgood.engine.tracking import Tracked
 from stillgood.engine.trial import Trial
@@ -21,6 +20,7 @@ from stillgood.pytest_plugin.marked import EXECUTION, MarkedTest
 from stillgood.pytest_plugin.news import Census, MarkedResult, News
 from stillgood.pytest_plugin.settings import Marking, Settings, as_usage_error, read_marking
 from stillgood.store.baseline import entry_name, read_baseline
+from stillgood.text.strings import counted
 
 if TYPE_CHECKING:
     from stillgood.pytest_plugin.watching import Watcher
@@ -72,7 +72,7 @@ class Part:
             item.parent.selected.append(item)
         files = {item.parent for item in cases}
         if settings.update and files:
-            from stillgood.engine.updating import refuse_shared_goldens
+            from stillgood.approvals.update import refuse_shared_goldens
 
             with as_usage_error():
                 refuse_shared_goldens([file.prepared for file in files])

@@ -8,13 +8,14 @@ from typing import Any
 import pytest
 from msgspec import Struct
 
+from stillgood.calls.options import Options
 from stillgood.core import limits
-from stillgood.core.errors import SuiteError, Where, suggest
+from stillgood.core.errors import SuiteError, Where
 from stillgood.core.model_spec import ModelSpec
 from stillgood.core.settings import Gate, parse_rate
-from stillgood.engine.arguments import FailsOn, as_model, exception_list
-from stillgood.engine.options import Options
+from stillgood.loading.arguments import FailsOn, as_model, exception_list
 from stillgood.store.state import find_state
+from stillgood.text.strings import suggest
 
 
 @contextmanager

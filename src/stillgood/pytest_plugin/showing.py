@@ -7,8 +7,8 @@ from typing import Any
 
 import pytest
 
-from stillgood.core.privacy import mask
 from stillgood.reports.terminal.screen import Screen, in_ci
+from stillgood.text.privacy import mask
 
 TOLERATED = "stillgood tolerates this: "
 

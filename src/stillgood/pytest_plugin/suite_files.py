@@ -9,14 +9,14 @@ import pytest
 from _pytest.skipping import evaluate_skip_marks
 from msgspec import Struct, structs
 
+from stillgood.approvals.accept import Acceptance
+from stillgood.calls.options import Options
+from stillgood.calls.session import Session
 from stillgood.core.case import Case
 from stillgood.core.errors import SuiteError
 from stillgood.core.run import CaseResult, SuiteResult
-from stillgood.engine.accepting import Acceptance
-from stillgood.engine.options import Options
-from stillgood.engine.preparing import PreparedSuite
+from stillgood.engine.prepare import PreparedSuite
 from stillgood.engine.running import open_session, open_trials, run_trials, wait_for
-from stillgood.engine.session import Session
 from stillgood.engine.suite import Suite
 from stillgood.engine.surroundings import here
 from stillgood.engine.trial import Trial

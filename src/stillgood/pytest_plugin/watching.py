@@ -13,14 +13,12 @@ from vcr.cassette import Cassette
 from vcr.filters import decode_response
 from vcr.record_mode import RecordMode
 
+from stillgood.calls.progress import Meter
 from stillgood.core.chat import Message, Output, Usage
 from stillgood.core.errors import SuiteError
-from stillgood.core.privacy import mask
 from stillgood.core.run import Sample
-from stillgood.core.text import fingerprint, shorten
-from stillgood.engine.progress import Meter
-from stillgood.models.overheard import answer_in, prompt_in, service_called
 from stillgood.models.secrets import Secrets, names_a_credential
+from stillgood.models.wire.exchanges import answer_in, prompt_in, service_called
 from stillgood.pytest_plugin.marked import Execution
 from stillgood.pytest_plugin.showing import drawn
 from stillgood.reports.summary import answer_text
@@ -28,6 +26,8 @@ from stillgood.reports.terminal.screen import Screen
 from stillgood.store.baseline import Entry
 from stillgood.store.files import shown
 from stillgood.store.recordings import Exchange, read_recording, write_recording
+from stillgood.text.privacy import mask
+from stillgood.text.strings import fingerprint, shorten
 
 _MOST_SHOWN = 5
 _NO_SERVICE = (401, 402, 403, 404, 408, 429)

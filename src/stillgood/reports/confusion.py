@@ -5,8 +5,8 @@ from collections import Counter
 from msgspec import Struct
 
 from stillgood.core.run import SuiteResult
-from stillgood.core.text import as_text
 from stillgood.core.verdict import Tally
+from stillgood.text.strings import as_text
 
 NO_LABEL = "(unclear)"
 

@@ -6,12 +6,12 @@ from functools import lru_cache
 from msgspec import structs
 
 from stillgood.core.findings import Coverage, Passage
-from stillgood.core.privacy import find_private, mask, mask_data
 from stillgood.core.run import CaseResult, Sample, Version
-from stillgood.core.text import as_text
 from stillgood.reports.inert import defused, visible
 from stillgood.reports.summary import Problem, answer_text, input_parts, joined
 from stillgood.reports.transcripts import label_of, parts_of, window, wrong_turn
+from stillgood.text.privacy import find_private, mask, mask_data
+from stillgood.text.strings import as_text
 
 _MARGIN = 500
 _MOST_PROBLEMS = 10

@@ -5,12 +5,12 @@ from typing import NamedTuple
 
 from stillgood.core.findings import Blame, Coverage
 from stillgood.core.run import CaseResult, Reference, Run, RunVerdict, Status, SuiteResult
-from stillgood.core.text import counted, dollars, percent
 from stillgood.reports import summary
 from stillgood.reports.confusion import confusions
 from stillgood.reports.excerpts import evidence, excerpt, labelled, masked_passages, masked_version
 from stillgood.reports.markup import code, fenced, folded, prose, table
 from stillgood.reports.version_diff import new_changelog, version_diff
+from stillgood.text.strings import counted, dollars, percent
 
 COMMENT_BYTES = 60_000
 """A comment on GitHub holds 65,536 characters. The rest is for whoever posts it."""

@@ -7,9 +7,9 @@ import re
 from collections.abc import Iterator
 
 from stillgood.core.run import CaseResult, Run
-from stillgood.core.text import as_text
 from stillgood.reports.excerpts import excerpt, name_of, one_line, shown_input, shown_reasons
 from stillgood.reports.summary import answer_text, telling_problem
+from stillgood.text.strings import as_text
 
 _COLUMNS = (
     "suite",

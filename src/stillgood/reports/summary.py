@@ -5,10 +5,10 @@ from collections.abc import Iterable
 
 from msgspec import Struct
 
-from stillgood.core.findings import Blame, Comparison, Coverage
+from stillgood.core.findings import Blame, Coverage, VariantResult
 from stillgood.core.run import CaseResult, Reference, Run, RunVerdict, Sample, Spending, Status, SuiteResult
-from stillgood.core.text import as_text, counted, dollars, percent
 from stillgood.core.verdict import Verdict
+from stillgood.text.strings import as_text, counted, dollars, percent
 
 HEADLINES: dict[RunVerdict, str] = {"pass": "Still good", "fail": "Failed", "undecided": "Undecided"}
 COMPARED: tuple[Status, ...] = ("regressed", "suspect", "fixed", "flaky", "known_failing")
@@ -193,7 +193,7 @@ def blame_evidence(blame: Blame) -> str:
     return f"with: {blame.with_them}, without: {blame.without_them} passed on {cases}"
 
 
-def comparison_text(comparison: Comparison) -> str:
+def comparison_text(comparison: VariantResult) -> str:
     """`worse: -20 points (95% interval -35 to -5)`."""
     if comparison.finding is None:
         return "reference"

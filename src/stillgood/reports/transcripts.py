@@ -4,7 +4,7 @@ import re
 
 from stillgood.core.chat import Message
 from stillgood.core.run import Sample
-from stillgood.core.text import as_text, counted
+from stillgood.text.strings import as_text, counted
 
 _LEAD_IN = 8
 _LEAD_OUT = 4

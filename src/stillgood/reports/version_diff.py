@@ -3,7 +3,7 @@
 from typing import Literal
 
 from stillgood.core.run import Version
-from stillgood.core.text import as_text
+from stillgood.text.strings import as_text
 
 Mark = Literal["@", " ", "-", "+"]
 """A heading, or a line that is kept, removed or added."""

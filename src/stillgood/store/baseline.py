@@ -10,11 +10,11 @@ from msgspec import Struct
 
 from stillgood.core import limits
 from stillgood.core.errors import SuiteError, Where
-from stillgood.core.privacy import mask, mask_data
 from stillgood.core.run import Version
-from stillgood.core.text import fingerprint
 from stillgood.core.verdict import Tally
 from stillgood.store.files import read_text, remove_old_drafts, shown, write_atomically
+from stillgood.text.privacy import mask, mask_data
+from stillgood.text.strings import fingerprint
 
 FORMAT = 1
 

@@ -11,8 +11,8 @@ import chardetng_py
 import webencodings
 
 from stillgood.core import limits
-from stillgood.core.errors import SuiteError, Where, suggest
-from stillgood.core.text import valid
+from stillgood.core.errors import SuiteError, Where
+from stillgood.text.strings import suggest, valid
 
 _STARTED = time.time()
 

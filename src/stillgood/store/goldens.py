@@ -8,9 +8,9 @@ from pathlib import Path
 from unicodedata import normalize
 
 from stillgood.core.errors import SuiteError, Where
-from stillgood.core.privacy import mask
-from stillgood.core.text import fingerprint
 from stillgood.store.files import shown
+from stillgood.text.privacy import mask
+from stillgood.text.strings import fingerprint
 
 _LONGEST_NAME_BYTES = 100
 _DEEPEST = 4

@@ -7,9 +7,9 @@ from pathlib import Path
 import msgspec
 from msgspec import Struct
 
-from stillgood.core.run import Point, Run, Status, SuiteResult, means_of
-from stillgood.core.text import fingerprint
+from stillgood.core.run import Point, Run, Status, SuiteResult, averages_of
 from stillgood.store.database import Database
+from stillgood.text.strings import fingerprint
 
 _MIGRATIONS = [
     [
@@ -99,7 +99,7 @@ class History:
 
 
 def _point(run: Run, suite: SuiteResult) -> Point:
-    means = means_of(sample for case in suite.cases for sample in case.samples)
+    means = averages_of(sample for case in suite.cases for sample in case.samples)
     prompt = fingerprint(list(suite.version.prompts.values()))[:7] if suite.version.prompts else ""
     return Point(
         run.started,

@@ -10,9 +10,9 @@ from pathlib import Path
 from types import ModuleType
 from typing import Any
 
-from stillgood.core.errors import SuiteError, Where, describe, suggest
-from stillgood.core.text import fingerprint
+from stillgood.core.errors import SuiteError, Where
 from stillgood.store.files import Folder, read_text, shown
+from stillgood.text.strings import describe, fingerprint, suggest
 
 _loaded: dict[Path, tuple[str, ModuleType]] = {}
 _homes: list[Path] = []

@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 from contextlib import suppress
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from msgspec import Struct
 
@@ -14,7 +14,9 @@ from stillgood.core.errors import SuiteError
 from stillgood.core.run import Version
 from stillgood.core.verdict import Verdict
 from stillgood.models.base import Model
-from stillgood.models.caller import Caller
+
+if TYPE_CHECKING:
+    from stillgood.calls.caller import Caller
 
 
 class Attempt(Struct, gc=False):
@@ -69,7 +71,7 @@ class Target(ABC):
         """Raise `SuiteError` if `case` cannot be run. Called before any call."""
 
     @abstractmethod
-    async def answer(self, case: Case, caller: Caller) -> Attempt:
+    async def answer(self, case: Case, caller: "Caller") -> Attempt:
         """One sample. Raises `NoVerdict` where there is none."""
 
     def check_keys(self, case: Case, setup: Setup) -> frozenset[str]:
@@ -104,8 +106,8 @@ def _refusing_scripts(admit: Callable[[Any, Case, Setup], Outline]) -> Any:
 def output_of(text: str) -> Output:
     """An answer given as text. If it is a conversation's JSON, that is read."""
     if text.lstrip().startswith(("[", "{")) and ('"role"' in text or '"call_id"' in text):
-        from stillgood.core.json_text import NotJson, parse_json
-        from stillgood.core.transcripts import read_transcript
+        from stillgood.models.wire.transcripts import read_transcript
+        from stillgood.text.json_text import NotJson, parse_json
 
         with suppress(NotJson):
             return read_transcript(parse_json(text)) or Output(text)

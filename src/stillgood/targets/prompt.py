@@ -12,15 +12,15 @@ from stillgood.core.case import Case
 from stillgood.core.chat import Image, Message, Request, Role
 from stillgood.core.errors import SuiteError
 from stillgood.core.run import Version
-from stillgood.core.templates import Template
-from stillgood.core.text import as_text, fingerprint, public_url
 from stillgood.models.base import Model
-from stillgood.models.caller import Caller
 from stillgood.store.files import Folder, read_bytes
 from stillgood.targets.base import Attempt, Outline, Target
+from stillgood.text.strings import as_text, fingerprint, public_url
+from stillgood.text.templates import Template
 
 if TYPE_CHECKING:
-    from stillgood.targets.agent import Agent
+    from stillgood.calls.caller import Caller
+    from stillgood.targets.agent.loop import Agent
 
 IMAGE_TYPES = {
     ".gif": "image/gif",
@@ -32,7 +32,7 @@ IMAGE_TYPES = {
 _PLAIN = Outline()
 
 
-class Part(Struct, frozen=True):
+class MessageTemplate(Struct, frozen=True):
     """One message's template."""
 
     name: str
@@ -47,7 +47,7 @@ class Prompt:
 
     def __init__(
         self,
-        parts: Sequence[Part],
+        parts: Sequence[MessageTemplate],
         changelog: Sequence[str] = (),
         contract: str | None = None,
         given: Mapping[str, str] | None = None,
@@ -170,7 +170,7 @@ class PromptTarget(Target):
         """Like `request_key`, where the prompt cannot be rendered yet."""
         return self._key(case, (self.version().prompts, describe_model(self.model), case.vars))
 
-    async def answer(self, case: Case, caller: Caller) -> Attempt:
+    async def answer(self, case: Case, caller: "Caller") -> Attempt:
         messages = self._opening(case)
         if agent := self._agent_for(case):
             return await agent.run(self.model, messages, case, caller)
@@ -186,7 +186,7 @@ class PromptTarget(Target):
         if self.agent or not (case.steps or case.mocks):
             return self.agent
         if self._toolless is None:
-            from stillgood.targets.agent import Agent
+            from stillgood.targets.agent.loop import Agent
 
             self._toolless = Agent(self.folder)
         return self._toolless

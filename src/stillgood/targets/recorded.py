@@ -1,12 +1,12 @@
 """Answers that were recorded in the cases."""
 
+from stillgood.calls.caller import Caller
 from stillgood.checks.base import Setup
 from stillgood.core.case import Case
 from stillgood.core.errors import SuiteError
 from stillgood.core.run import Version
-from stillgood.core.templates import Template
-from stillgood.models.caller import Caller
 from stillgood.targets.base import Attempt, Outline, Target, output_of
+from stillgood.text.templates import Template
 
 _NO_CALLS = Outline(calls=0)
 

@@ -9,8 +9,9 @@ from typing import Any
 
 import msgspec
 
-from stillgood.core.errors import CallError, SuiteError, describe
+from stillgood.core.errors import CallError, SuiteError
 from stillgood.models.local.weights import HubName
+from stillgood.text.strings import describe
 
 
 class Jobs:

@@ -13,11 +13,11 @@ from msgspec import structs
 from stillgood.core.chat import Usage
 from stillgood.core.errors import SuiteError
 from stillgood.core.model_spec import ModelSpec
-from stillgood.core.text import fingerprint
 from stillgood.models.encoders import Encoder, Purpose, Texts
 from stillgood.models.http import Http
 from stillgood.models.local.weights import HubName, hub_name, remembered
 from stillgood.models.local.worker import Worker
+from stillgood.text.strings import fingerprint
 
 DEFAULTS = {
     "embedding": "local:Xenova/all-MiniLM-L6-v2",

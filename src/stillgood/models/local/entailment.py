@@ -5,7 +5,7 @@ from importlib import import_module
 from pathlib import Path
 
 from stillgood.core.errors import CallError, SuiteError
-from stillgood.core.text import quoted
+from stillgood.text.strings import quoted
 
 # By name, so that type checks give one result whether or not the extra is installed.
 torch, transformers = import_module("torch"), import_module("transformers")

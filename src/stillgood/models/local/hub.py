@@ -10,9 +10,9 @@ from filelock import FileLock
 from huggingface_hub import HfApi, errors, hf_hub_download
 from huggingface_hub.utils.tqdm import tqdm
 
-from stillgood.core.errors import CallError, SuiteError, describe, suggest
-from stillgood.core.text import fingerprint, shorten
+from stillgood.core.errors import CallError, SuiteError
 from stillgood.models.local.weights import FORMAT, HubName, Weights, remember, remembered
+from stillgood.text.strings import describe, fingerprint, shorten, suggest
 
 _DESCRIPTIONS = ("config.json", "tokenizer.json", "tokenizer_config.json", "chat_template.jinja")
 _AS_THEY_ARE = (".onnx", ".safetensors")

@@ -9,7 +9,7 @@ from typing import Any
 import xllamacpp
 
 from stillgood.core.errors import CallError, SuiteError
-from stillgood.core.text import shorten
+from stillgood.text.strings import shorten
 
 _MOST_THREADS = 8
 _PROBE = {"messages": [{"role": "user", "content": "Hi"}], "max_tokens": 1}

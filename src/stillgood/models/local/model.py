@@ -12,13 +12,13 @@ import msgspec
 from stillgood.core.chat import Output, Request, Usage
 from stillgood.core.errors import SuiteError
 from stillgood.core.model_spec import ModelSpec
-from stillgood.core.text import fingerprint
 from stillgood.models.base import Model
-from stillgood.models.chat_format import read_chat, write_chat
 from stillgood.models.http import Http
 from stillgood.models.local.weights import HubName, Weights, hub_name, remembered, weights_in
 from stillgood.models.local.worker import Worker
-from stillgood.models.turns import merged, refuse_settings, set_reasoning_apart, stops_for
+from stillgood.models.wire.chat import read_chat, write_chat
+from stillgood.models.wire.turns import merged, refuse_settings, set_reasoning_apart, stops_for
+from stillgood.text.strings import fingerprint
 
 DEFAULT_CONTEXT_TOKENS = 4096
 _EXTRA = ("xllamacpp", "gguf", "huggingface_hub", "platformdirs", "safetensors")

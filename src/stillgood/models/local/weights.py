@@ -9,7 +9,7 @@ import msgspec
 from msgspec import Struct
 
 from stillgood.core.errors import SuiteError
-from stillgood.core.text import fingerprint
+from stillgood.text.strings import fingerprint
 
 FORMAT = 1
 """Raise it when a conversion would give other weights, too."""

@@ -6,11 +6,11 @@ from typing import Any
 
 from stillgood.core.chat import Message, ToolCall
 from stillgood.core.run import CaseResult, Run, Sample
-from stillgood.core.text import as_text, counted, dollars, fingerprint
 from stillgood.core.verdict import Verdict
 from stillgood.reports import summary
 from stillgood.reports.excerpts import UniqueNames, excerpt
 from stillgood.reports.transcripts import wrong_turn
+from stillgood.text.strings import as_text, counted, dollars, fingerprint
 
 _PAGE_CHARS = 40_000_000
 _LEAST_CHARS, _MOST_CHARS = 100, 50_000

@@ -6,11 +6,11 @@ from msgspec import structs
 
 from stillgood.core.findings import Blame
 from stillgood.core.run import Point, Run, SuiteResult
-from stillgood.core.text import dollars, percent
 from stillgood.reports import summary
 from stillgood.reports.confusion import NO_LABEL, Confusion, confusions
 from stillgood.reports.excerpts import UniqueNames, excerpt, masked_passages, masked_version
 from stillgood.reports.version_diff import new_changelog, version_diff
+from stillgood.text.strings import dollars, percent
 
 _MOST_CHARS = 50_000
 

@@ -1,13 +1,13 @@
 """What `accept` will do, and what it did."""
 
-from stillgood.core.text import counted
-from stillgood.engine.accepting import Acceptance
+from stillgood.approvals.accept import Acceptance
+from stillgood.calls.progress import spending
+from stillgood.calls.session import Session
 from stillgood.engine.estimates import Estimate
-from stillgood.engine.progress import spending
-from stillgood.engine.session import Session
 from stillgood.reports.summary import spending_facts
 from stillgood.reports.terminal.screen import Screen
 from stillgood.store.files import shown
+from stillgood.text.strings import counted
 
 _MOST_LISTED = 30
 

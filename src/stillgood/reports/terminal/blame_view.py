@@ -2,10 +2,10 @@
 
 from stillgood.core.findings import Blame
 from stillgood.core.run import SuiteResult
-from stillgood.core.text import counted
-from stillgood.insight.blame import BlamePlan
 from stillgood.reports import summary
 from stillgood.reports.terminal.screen import Screen
+from stillgood.text.strings import counted
+from stillgood.tools.blame.search import BlamePlan
 
 _MOST_NAMED = 5
 

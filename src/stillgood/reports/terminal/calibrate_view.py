@@ -2,9 +2,9 @@
 
 from collections.abc import Sequence
 
-from stillgood.core.text import counted, percent
-from stillgood.insight.calibration import Calibration, Share
 from stillgood.reports.terminal.screen import Piece, Screen
+from stillgood.text.strings import counted, percent
+from stillgood.tools.calibrate.agreement import Calibration, Share
 
 _MOST_SHOWN = 10
 _FEW = 30

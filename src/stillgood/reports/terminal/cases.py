@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 
 from stillgood.core.run import CaseResult, Status
-from stillgood.core.text import counted
 from stillgood.reports.summary import (
     Problem,
     answer_text,
@@ -13,6 +12,7 @@ from stillgood.reports.summary import (
     telling_problem,
 )
 from stillgood.reports.terminal.screen import Piece, Screen, Style
+from stillgood.text.strings import counted
 
 _MOST_NAMED = 20
 _HEADINGS: dict[Status, tuple[str, Style, int]] = {

@@ -2,13 +2,13 @@
 
 from collections.abc import Sequence
 
-from stillgood.core.findings import Comparison
+from stillgood.core.findings import VariantResult
 from stillgood.core.run import CaseResult, Run, SuiteResult
-from stillgood.core.text import counted, dollars, percent, shorten
 from stillgood.engine.estimates import Estimate
-from stillgood.insight.compare import Contestant
 from stillgood.reports import summary
 from stillgood.reports.terminal.screen import Piece, Screen, Style
+from stillgood.text.strings import counted, dollars, percent, shorten
+from stillgood.tools.compare.variants import Contestant
 
 _STYLES: dict[str | None, Style] = {"better": "good", "worse": "bad", "cannot tell": "warn"}
 _MOST_CASES = 15
@@ -50,7 +50,7 @@ def show_comparison(run: Run, screen: Screen, *, every: bool) -> None:
     _show_differing(run.suites, labels, {case for each in found for case in each.differing}, screen, every)
 
 
-def _evidence(found: Comparison) -> str:
+def _evidence(found: VariantResult) -> str:
     behind, chance = len(found.differing) - found.ahead, found.p_value or 0.0
     p = "p < 0.001" if chance < 0.001 else f"p = {chance:.2g}"
     return f"ahead on {counted(found.ahead, 'case')}, behind on {behind:,}, {p}"

@@ -5,9 +5,9 @@ from itertools import groupby
 
 from stillgood.core.findings import Passage
 from stillgood.core.run import SuiteResult
-from stillgood.core.text import counted
-from stillgood.insight.coverage import CoveragePlan
 from stillgood.reports.terminal.screen import Screen, Style
+from stillgood.text.strings import counted
+from stillgood.tools.coverage.survey import CoveragePlan
 
 _MARKS: dict[str, tuple[str, Style]] = {
     "protected": ("✓", "good"),

@@ -3,11 +3,11 @@
 from collections.abc import Sequence
 
 from stillgood.core.run import Point, RunVerdict
-from stillgood.core.text import counted, dollars, percent
-from stillgood.insight.trends import Trends
 from stillgood.reports.summary import duration
 from stillgood.reports.terminal.screen import Piece, Screen, Style
 from stillgood.store.history import Trouble
+from stillgood.text.strings import counted, dollars, percent
+from stillgood.tools.history import Trends
 
 _STYLES: dict[RunVerdict, Style] = {"pass": "good", "fail": "bad", "undecided": "warn"}
 _BARS = "▁▂▃▄▅▆▇█"

@@ -2,10 +2,10 @@
 
 import asyncio
 
-from stillgood.core.text import counted, shorten
-from stillgood.engine.session import Session
+from stillgood.calls.session import Session
 from stillgood.reports.summary import duration
 from stillgood.reports.terminal.screen import CLEAR_LINE, Piece, Screen
+from stillgood.text.strings import counted, shorten
 
 _FRAME_SECONDS = 0.1
 _LOG_SECONDS = 30

@@ -5,14 +5,14 @@ from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path
 
-from stillgood.core.privacy import Kind
-from stillgood.core.text import counted
 from stillgood.engine.suite import Suite
-from stillgood.insight.case_file import Entry, as_yaml, refusal
-from stillgood.insight.harvest import Harvest
-from stillgood.insight.stress import Stress
 from stillgood.reports.terminal.screen import Screen
 from stillgood.store.files import shown
+from stillgood.text.privacy import Kind
+from stillgood.text.strings import counted
+from stillgood.tools.cases.case_file import Entry, as_yaml, refusal
+from stillgood.tools.cases.harvest import Harvest
+from stillgood.tools.cases.stress import Stress
 
 _NOUNS: dict[Kind, str] = {
     "email": "email",

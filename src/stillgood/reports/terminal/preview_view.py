@@ -2,10 +2,10 @@
 
 from collections.abc import Sequence
 
-from stillgood.core.text import as_text, counted
 from stillgood.engine.estimates import Estimate
-from stillgood.engine.previewing import Preview
+from stillgood.engine.preview import Preview
 from stillgood.reports.terminal.screen import Screen
+from stillgood.text.strings import as_text, counted
 
 _MOST_SHOWN = 3
 

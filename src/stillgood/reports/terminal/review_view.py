@@ -4,16 +4,16 @@ from collections import Counter
 from itertools import islice
 from pathlib import Path
 
-from stillgood.checks.golden import changes, is_json
-from stillgood.checks.references import said, tidy
-from stillgood.checks.word_diff import marked
-from stillgood.core.json_text import parse_json
-from stillgood.core.text import counted
-from stillgood.engine.goldens import sample_output
-from stillgood.engine.reviewing import CaseChange, GoldenChange, Proposal
+from stillgood.approvals.goldens import sample_output
+from stillgood.approvals.review import CaseChange, GoldenChange, Proposal
+from stillgood.checks.builtin.meaning.comparing import said, tidy
+from stillgood.checks.builtin.meaning.golden import changes, is_json
 from stillgood.reports.summary import input_text
 from stillgood.reports.terminal.screen import Piece, Screen, Style
 from stillgood.store.files import shown
+from stillgood.text.json_text import parse_json
+from stillgood.text.strings import counted
+from stillgood.text.word_diff import marked
 
 _STYLES: dict[str, Style] = {"kept": "", "removed": "bad", "added": "good"}
 _MOST_LINES = 40

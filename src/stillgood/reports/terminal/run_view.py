@@ -3,12 +3,12 @@
 import shlex
 
 from stillgood.core.run import Reference, Run, RunVerdict, SuiteResult
-from stillgood.core.text import percent
 from stillgood.reports import summary
 from stillgood.reports.confusion import Confusion, confusions
 from stillgood.reports.terminal.cases import show_changes, show_failures
 from stillgood.reports.terminal.screen import Piece, Screen, Style, cells
 from stillgood.reports.version_diff import new_changelog, version_diff
+from stillgood.text.strings import percent
 
 _BADGES: dict[RunVerdict, Style] = {"pass": "good badge", "fail": "bad badge", "undecided": "warn badge"}
 _DIFF_STYLES: dict[str, Style] = {"@": "note", " ": "dim", "-": "bad", "+": "good"}

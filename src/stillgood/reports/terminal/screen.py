@@ -82,7 +82,7 @@ class Screen:
     def masked(self, text: str) -> str:
         if not self._masking:
             return text
-        from stillgood.core.privacy import mask
+        from stillgood.text.privacy import mask
 
         return mask(text)
 

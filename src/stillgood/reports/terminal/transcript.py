@@ -2,9 +2,9 @@
 
 from stillgood.core.chat import Message
 from stillgood.core.run import Sample
-from stillgood.core.text import counted
 from stillgood.reports.terminal.screen import Screen, Style
 from stillgood.reports.transcripts import label_of, parts_of, window, wrong_turn
+from stillgood.text.strings import counted
 
 
 def show_transcript(sample: Sample, screen: Screen, *, every: bool) -> None:

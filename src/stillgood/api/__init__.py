@@ -1,0 +1,1 @@
+"""The Python API: `Suite`, `expect`, `Conversation`, `load` and `load_prompt`."""

@@ -1,0 +1,161 @@
+"""`expect`: every check, as an assertion about one value."""
+
+from collections.abc import Callable, Mapping
+from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Self
+
+from msgspec import structs
+
+from stillgood.checks import options
+from stillgood.checks.arguments import with_plain_options
+from stillgood.checks.base import Check, Setup
+from stillgood.checks.bound import BoundCheck
+from stillgood.checks.builtin.meaning.comparing import Comparing
+from stillgood.checks.plan import CaseChecks
+from stillgood.checks.registry import check_class, check_keys
+from stillgood.core.case import Case
+from stillgood.core.chat import Output
+from stillgood.core.errors import NoVerdict, SuiteError
+from stillgood.core.verdict import Verdict
+from stillgood.engine.ambient import with_caller
+from stillgood.engine.expected_goldens import GoldenUpdate, next_golden_name
+from stillgood.engine.sampling import split_reasoning
+from stillgood.engine.surroundings import here
+from stillgood.loading.arguments import ModelLike, as_model
+from stillgood.store.files import Folder
+from stillgood.targets.app.function import as_output
+from stillgood.text.strings import quoted, suggest
+
+if TYPE_CHECKING:
+    from stillgood.api.expect_methods import CheckMethods
+else:
+    CheckMethods = object
+
+_setups: dict[tuple[Path, str], Setup] = {}
+"""By folder and judge. They keep models open and folders listed from one `expect` to the next."""
+
+
+def expect(
+    value: Any,
+    *,
+    vars: Mapping[str, Any] | None = None,
+    expected: Any = None,
+    judge_model: ModelLike | None = None,
+) -> "Expectation":
+    """Begin checking text, a mapping, a list, a dataclass or a pydantic model.
+
+    `vars` is the input that it answers, for the checks that read one, such as `grounded` and `judge`.
+    """
+    __tracebackhide__ = True
+    if value is None:
+        raise NoVerdict("`expect` was given None, which is no answer.")
+    output = structs.replace(as_output(value))
+    split_reasoning(output)
+    here.answer = output.text
+    return Expectation(output, Case(vars=dict(vars or {}), expected=expected), judge_model)
+
+
+class Expectation(CheckMethods):
+    """A check that fails raises `AssertionError`, and one with no verdict `NoVerdict`. Others chain."""
+
+    def __init__(self, output: Output, case: Case, judge_model: ModelLike | None) -> None:
+        self._output, self._case, self._judge_model = output, case, judge_model
+        self._passed: list[Verdict] = []
+        self._golden_name = ""
+
+    def satisfies(self, check: Check) -> Self:
+        """Apply a check object, such as one of your own class."""
+        __tracebackhide__ = True
+        if not isinstance(check, Check):
+            raise SuiteError(f"{check!r} is not a check. For a function, use `.python(function)`.")
+        setup = self._setup(check)
+        try:
+            case = self._case_for(check, setup)
+            checks = _bound(check, case, setup)
+        except SuiteError as error:
+            raise SuiteError(f"`{check.typed_key}`: {error.message}", error.where) from None
+        verdicts = with_caller(partial(checks.apply, self._output, ()))
+        for verdict in sorted(verdicts, key=lambda verdict: verdict.outcome != "fail"):
+            if verdict.outcome == "fail" and here.update and isinstance(check, Comparing) and case.id:
+                self._update_golden(check, case, setup)
+            elif verdict.outcome == "fail":
+                here.failed_critical |= verdict.critical
+                failure = AssertionError(f"{verdict.name}: {verdict.reason}")
+                if not verdict.critical:
+                    failure.add_note(f"The answer was {quoted(self._output.text, 400)}")
+                raise failure
+            elif verdict.outcome == "error" and verdict.key != "when":
+                _setups.clear()  # The user may mend a key or an address, and try again.
+                raise NoVerdict(f"{verdict.name}: {verdict.reason}")
+            elif verdict.outcome == "pass":
+                self._passed.append(verdict)
+        return self
+
+    def _setup(self, check: Check) -> Setup:
+        given = self._judge_model
+        judge = here.judge_model() if given is None else as_model(given, "judge_model")
+        if judge is None and check.judge_calls:
+            raise SuiteError(
+                f"`{check.typed_key}` needs a judge, and none is chosen for you. Write "
+                '`expect(..., judge_model="...")`, or set `stillgood_judge_model` in pytest\'s ini file.'
+            )
+        folder = here.test.path.parent if here.test else Path.cwd()
+        if (key := (folder, repr(judge))) not in _setups:
+            _setups[key] = Setup(Folder(folder), judge, updating="`pytest --stillgood-update`")
+        return _setups[key]
+
+    def _case_for(self, check: Check, setup: Setup) -> Case:
+        """Only a check with a golden needs the case to have an id."""
+        if not (isinstance(check, Comparing) and check.golden_folder):
+            return self._case
+        goldens = check.goldens(setup)
+        if not (check.name or self._golden_name):
+            self._golden_name = next_golden_name(goldens.path)
+        name = check.name or self._golden_name
+        if not (here.update or goldens.find(name)):
+            del setup.opened[goldens.path]  # It may have been written since the folder was listed.
+        return structs.replace(self._case, id=name)
+
+    def _update_golden(self, check: Comparing, case: Case, setup: Setup) -> None:
+        __tracebackhide__ = True
+        from stillgood.approvals.goldens import objection_to
+
+        if objection := objection_to(self._output, self._passed):
+            raise AssertionError(f"no golden was written: the answer is unfit, as {objection}.")
+        folder, by = str(check.goldens(setup).path), getattr(check, "by", None)
+        here.goldens.append(GoldenUpdate(folder, case.id, by, self._output, list(self._passed)))
+
+    if not TYPE_CHECKING:
+
+        def __getattr__(self, name: str) -> Callable[..., Self]:
+            __tracebackhide__ = True
+            kind = None if name.startswith("_") else check_class(name.removeprefix("not_"))
+            if kind is None:
+                raise AttributeError(f"there is no check `{name}`. {suggest(name, self.__dir__())}")
+
+            def method(*values: Any, **chosen: Any) -> Self:
+                __tracebackhide__ = True
+                check = kind(*values, **chosen)
+                return self.satisfies(~check if name.startswith("not_") else check)
+
+            method.__doc__ = kind.__doc__
+            return method
+
+        def __dir__(self) -> list[str]:
+            return ["satisfies", *(prefix + key for key in check_keys() for prefix in ("", "not_"))]
+
+
+def _bound(check: Check, case: Case, setup: Setup) -> CaseChecks:
+    """As a suite would bind it, except that text is never a template: here it is often a test's data."""
+    check = with_plain_options(check)
+    check = structs.replace(check, **options.for_case(check, [], case))
+    check.prepare(setup)
+    check.admit(case)
+    when = None
+    if check.when is not None:
+        from stillgood.checks.expression import expression
+
+        when = expression(check.when)
+    bound = BoundCheck(check, f"{check.typed_key}:", when)
+    return CaseChecks([bound], case, (frozenset(), frozenset(), check.judge_calls, False), from_model=False)

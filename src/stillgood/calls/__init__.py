@@ -1,0 +1,1 @@
+"""The only way to a model: the cache, budgets, retries, concurrency and counting."""

@@ -1,0 +1,149 @@
+"""Sends one call until it is answered: concurrency, timeouts and retries."""
+
+import asyncio
+import contextlib
+import time
+from collections.abc import Awaitable, Callable
+from typing import TypeVar
+
+from stillgood.calls.lanes import FIRST_WIDTH, WIDEST, Lane
+from stillgood.calls.options import Options
+from stillgood.calls.progress import Meter, Progress
+from stillgood.calls.wallet import Wallet
+from stillgood.core.chat import Output
+from stillgood.core.errors import CallError, NoVerdict
+from stillgood.models.retry import pause_before_retry
+from stillgood.store.cache import Cache
+from stillgood.text.strings import counted
+
+T = TypeVar("T")
+
+RETRIES = 5
+MOST_RETRIES = 12
+"""While the endpoint answers other calls, a failure is bad luck and worth more tries."""
+_GIVEN_UP_WHEN_DOWN = 32
+
+
+class _TimedOut(CallError):
+    pass
+
+
+class Dispatcher:
+    def __init__(self, options: Options, progress: Progress, cache: Cache) -> None:
+        self.stopped = ""
+        """Why no more calls are sent, if none are."""
+        self._options = options
+        self._progress = progress
+        self._cache = cache
+        self._lanes: dict[str, Lane] = {}
+        self._stopping = asyncio.Event()
+
+    def stop(self, reason: str) -> None:
+        """Send nothing more. Calls in flight are paid for, so they may finish."""
+        self.stopped = self.stopped or reason
+        self._stopping.set()
+
+    def aside(self) -> "Dispatcher":
+        """One that shares the lanes, but can be stopped alone."""
+        other = Dispatcher(self._options, self._progress, self._cache)
+        other._lanes = self._lanes
+        return other
+
+    def lane(self, name: str, *, most: int | None = None, usual: int = WIDEST) -> Lane:
+        """`most` is a hard limit, and `usual` one that `--concurrency` replaces."""
+        if (lane := self._lanes.get(name)) is None:
+            chosen = self._options.concurrency
+            widest = min(chosen or usual, most or chosen or usual)
+            lane = Lane(widest, first=chosen or FIRST_WIDTH, slow_seconds=self._options.timeout / 4)
+            self._lanes[name] = lane
+        return lane
+
+    async def send(
+        self, lane: Lane, send: Callable[[], Awaitable[Output]], wallet: Wallet, meter: Meter
+    ) -> Output:
+        sent = False
+
+        async def attempt() -> Output:
+            nonlocal sent
+            await lane.enter()
+            try:
+                if self._cache.has_unsaved:
+                    await asyncio.sleep(0)  # They are saved first, so a kill loses only the calls in flight.
+                while closed_for := lane.closed_for:
+                    await self._pause(closed_for, wallet)
+                self._ensure_open(lane)
+                timeout = wallet.seconds_left(self._options.timeout)
+                if not sent:
+                    sent = True
+                    meter.made += 1
+                return await self._timed(lane, send, timeout, wallet)
+            finally:
+                lane.leave()
+
+        return await self.persist(lane, attempt, wallet)
+
+    async def persist(self, lane: Lane, attempt: Callable[[], Awaitable[T]], wallet: Wallet) -> T:
+        """Repeat `attempt` for as long as the retry policy allows."""
+        chosen = self._options.retries
+        answers_at_start = answers = lane.answers
+        tries = in_a_row = timeouts = 0
+        while True:
+            try:
+                return await attempt()
+            except CallError as error:
+                if error.fatal:
+                    self.stop(str(error))
+                    raise
+                in_a_row = 0 if lane.answers > answers else in_a_row
+                answers = lane.answers
+                timeouts += isinstance(error, _TimedOut)
+                spent = (
+                    tries >= chosen if chosen is not None else in_a_row >= RETRIES or tries >= MOST_RETRIES
+                )
+                pause = (
+                    None if spent or timeouts > lane.timeouts_retried else pause_before_retry(error, in_a_row)
+                )
+                if pause is None:
+                    lane.given_up += error.retry and lane.answers == answers_at_start
+                    raise
+                self._progress.wait(f"retrying: {error}", pause)
+            await self._pause(pause, wallet)
+            tries += 1
+            in_a_row += 1
+
+    async def _timed(
+        self, lane: Lane, send: Callable[[], Awaitable[Output]], timeout: float, wallet: Wallet
+    ) -> Output:
+        start = time.perf_counter()
+        try:
+            async with asyncio.timeout(timeout):
+                output = await send()
+        except TimeoutError:
+            wallet.seconds_left(0)
+            lane.timed_out()
+            raise _TimedOut(f"no answer within {self._options.timeout:g} s (--timeout)", retry=True) from None
+        except CallError as error:
+            if error.fatal:
+                self.stop(str(error))  # Before the lane lets the next call in.
+            if error.crowded:
+                lane.refused(error.wait if pause_before_retry(error, 0) is not None else None)
+            raise
+        seconds = time.perf_counter() - start
+        lane.answered(seconds)
+        if output.seconds is None:
+            output.seconds = round(seconds, 4)
+        return output
+
+    def _ensure_open(self, lane: Lane) -> None:
+        if self.stopped:
+            raise NoVerdict(self.stopped)
+        if lane.given_up >= _GIVEN_UP_WHEN_DOWN:
+            raise NoVerdict(
+                f"not sent: the endpoint gave no answer to {counted(_GIVEN_UP_WHEN_DOWN, 'call')}"
+            )
+
+    async def _pause(self, seconds: float, wallet: Wallet) -> None:
+        with contextlib.suppress(TimeoutError):
+            await asyncio.wait_for(self._stopping.wait(), wallet.seconds_left(seconds))
+        if self.stopped:
+            raise NoVerdict(self.stopped)

@@ -1,0 +1,144 @@
+"""Whether one tool call is the one that was wanted, and which call can stand for which."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import msgspec
+from msgspec import structs
+
+from stillgood.checks.answer import Answer
+from stillgood.checks.base import Setup
+from stillgood.checks.builtin.calls import Call, Times
+from stillgood.checks.plan import CaseChecks, CheckPlan
+from stillgood.core.case import Case
+from stillgood.core.chat import Output, ToolCall
+from stillgood.core.errors import NoVerdict, SuiteError
+from stillgood.text.json_text import NotJson, parse_json, same_data
+from stillgood.text.strings import as_text, quoted, shorten, suggest
+
+
+def as_calls(given: Any) -> list[Call]:
+    """Calls as a check, a case's data or a spreadsheet cell gives them."""
+    if isinstance(given, str) and given.lstrip().startswith(("[", "{")) and "{{" not in given:
+        try:
+            given = parse_json(given)
+        except NotJson as error:
+            raise SuiteError(f"the list of calls {error}. Write it as JSON.") from None
+    return [_as_call(item) for item in (given if isinstance(given, list | tuple) else [given])]
+
+
+def _as_call(item: Any) -> Call:
+    if isinstance(item, str | Call):
+        return Call(item) if isinstance(item, str) else item
+    if not isinstance(item, dict):
+        raise SuiteError(f"{quoted(item)} is no call. Give a tool's name, or `{{name, args}}`.")
+    for key in item.keys() - Call.__struct_fields__:
+        raise SuiteError(f"unknown key `{key}` in a call. {suggest(str(key), Call.__struct_fields__)}")
+    try:
+        call = msgspec.convert({key: value for key, value in item.items() if key != "checks"}, _Plain)
+    except msgspec.ValidationError as error:
+        raise SuiteError(f"{quoted(item)} is no call: {error}.") from None
+    return Call(call.name, call.args, call.exact_args, item.get("checks", ()), call.times)
+
+
+class _Plain(msgspec.Struct):
+    name: str
+    args: dict[str, Any] = {}
+    exact_args: bool = False
+    times: int | Times | None = None
+
+
+def bind(plan: CheckPlan, checks: Sequence[Any], case: Case) -> CaseChecks:
+    """`checks` alone, made ready for `case`. `plan` has no checks of its own."""
+    return plan.for_case(structs.replace(case, checks=checks))
+
+
+def inner_keys(calls: Sequence[Call], setup: Setup, case: Case) -> list[list[str]]:
+    """The keys of the checks on arguments, which cover the files that they read."""
+    return [
+        sorted(CheckPlan(call.checks, setup, from_model=False).keys_for(structs.replace(case, checks=())))
+        for call in calls
+        if call.checks
+    ]
+
+
+def spell(call: Call | ToolCall) -> str:
+    return f"{shorten(call.name)}({shorten(as_text(call.args), 120) if call.args else ''})"
+
+
+def spell_all(calls: Sequence[ToolCall], most: int = 12) -> str:
+    names = [shorten(call.name) for call in calls[:most]]
+    return ", ".join(names) + (f" and {len(calls) - most:,} more" if len(calls) > most else "")
+
+
+def args_differ(wanted: dict[str, Any], found: Any, exact: bool = False) -> str:
+    """How the arguments differ from those wanted; empty if they do not."""
+    if not isinstance(found, dict):
+        return f"its arguments are no JSON object: {quoted(found)}"
+    for name, value in wanted.items():
+        if name not in found:
+            return f"it has no `{name}`"
+        if not _same(found[name], value):
+            return _difference(name, found[name], value)
+    if exact and (extra := found.keys() - wanted.keys()):
+        return f"it also has `{shorten(min(extra))}`"
+    return ""
+
+
+def _same(found: Any, wanted: Any) -> bool:
+    if isinstance(wanted, str) and not isinstance(found, str):
+        # A template or a spreadsheet cell can only give text, so there "3" stands for 3.
+        try:
+            wanted = parse_json(wanted)
+        except NotJson:
+            return False
+    return same_data(found, wanted)
+
+
+def _difference(place: str, found: Any, wanted: Any) -> str:
+    inner: list[tuple[str, Any, Any]] = []
+    if isinstance(found, dict) and isinstance(wanted, dict) and found.keys() == wanted.keys():
+        inner = [(f"{place}.{key}", found[key], item) for key, item in wanted.items()]
+    elif isinstance(found, list) and isinstance(wanted, list) and len(found) == len(wanted):
+        inner = [(f"{place}[{index}]", found[index], item) for index, item in enumerate(wanted)]
+    for each in inner:
+        if not same_data(each[1], each[2]):
+            return _difference(*each)
+    return f"`{place}` is {quoted(found)}, not {quoted(wanted)}"
+
+
+async def mismatch(wanted: Call, checks: CaseChecks | None, call: ToolCall, answer: Answer) -> str:
+    """Why `call`, which has the right name, is not `wanted`; empty if it is."""
+    if (wanted.args or wanted.exact_args or checks) and (
+        why := args_differ(wanted.args, call.args, wanted.exact_args)
+    ):
+        return why
+    if checks is None:
+        return ""
+    arguments = Output(as_text(call.args), transcript=answer.output.transcript)
+    verdicts = await checks.apply(arguments, answer.sent, answer.caller, alone=False)
+    if failed := next((verdict for verdict in verdicts if verdict.outcome == "fail"), None):
+        return f"its arguments fail {failed.name}: {failed.reason}"
+    if error := next((verdict for verdict in verdicts if verdict.outcome == "error"), None):
+        raise NoVerdict(f"{error.name} on the arguments of {call.name}: {error.reason}")
+    return ""
+
+
+def pair_up(options: Sequence[Sequence[int]]) -> list[int | None]:
+    """For each wish, one of its options, none given twice, so that as many as possible get one."""
+    chosen: list[int | None] = [None] * len(options)
+    holder: dict[int, int] = {}
+    for wish in range(len(options)):
+        # Search for a chain of swaps that ends at a free option.
+        reached_by: dict[int, int] = {}
+        queue, free = [wish], None
+        for asking in queue:
+            fresh = [option for option in options[asking] if option not in reached_by]
+            reached_by.update(dict.fromkeys(fresh, asking))
+            if (free := next((option for option in fresh if option not in holder), None)) is not None:
+                break
+            queue += [holder[option] for option in fresh]
+        while free is not None:
+            taker = holder[free] = reached_by[free]
+            chosen[taker], free = free, chosen[taker]
+    return chosen

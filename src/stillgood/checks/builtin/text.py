@@ -1,0 +1,296 @@
+"""Checks on what the answer says."""
+
+from collections.abc import Sequence
+from typing import Any, ClassVar
+
+import msgspec
+
+from stillgood.checks.answer import Answer
+from stillgood.checks.base import Check, Finding, Missing, Setup
+from stillgood.core.errors import SuiteError
+from stillgood.text.json_text import NotJson, parse_json, same_data
+from stillgood.text.search import excerpt, fold, is_word_edge, occurrences
+from stillgood.text.strings import as_text, quoted
+
+__all__ = ["Contains", "ContainsAny", "EndsWith", "Equals", "OneOf", "StartsWith"]
+
+
+def texts(value: Any) -> list[str]:
+    """An option that is one text or a list of them, as a list. Raises `SuiteError` if any is empty."""
+    items = value if isinstance(value, list | tuple) else [value]
+    if value is None or not items:
+        raise SuiteError("the list is empty. Give it at least one item.")
+    found = [text for item in items for text in (texts(item) if isinstance(item, list) else [as_text(item)])]
+    if "" in found:
+        raise SuiteError("it is given empty text, which every answer holds. Give it some text.")
+    return found
+
+
+def listed(items: Sequence[Any], last: str = "and", most: int | None = 8) -> str:
+    """`"a", "b" and "c"`. With no `most`, nothing is shortened."""
+    shown = [quoted(item) if most else f'"{item}"' for item in items[:most]]
+    if len(items) > len(shown):
+        shown.append(f"{len(items) - len(shown):,} more")
+    return f"{', '.join(shown[:-1])} {last} {shown[-1]}" if len(shown) > 1 else "".join(shown)
+
+
+class TextCheck(Check, kw_only=True):
+    kind: ClassVar[str] = "Text"
+
+    ignore_case: bool = False
+
+    def _fold(self, text: str) -> str:
+        return fold(text, self.ignore_case)
+
+    def _is(self, answer: Answer, wanted: Any) -> bool:
+        """Whether the answer is `wanted`. Text that spells JSON stands for that data, as a CSV cell must."""
+        if not (answer.is_data or isinstance(wanted, dict | list)):
+            # Plain text has no types, and as a version `1.10` is not `1.1`.
+            wanted = as_text(wanted)
+        if isinstance(wanted, str):
+            if self._fold(answer.text.strip()) == self._fold(wanted.strip()):
+                return True
+            is_typed = answer.is_data and not isinstance(answer.json, str)
+            if not (is_typed or wanted.lstrip().startswith(("{", "["))):
+                return False
+        try:
+            return same_data(answer.json, _spelt(wanted) if isinstance(wanted, str) else wanted, self._fold)
+        except (NotJson, Missing):
+            return False
+
+
+def _spelt(text: str) -> Any:
+    """The data that `text` spells. Spreadsheets write `TRUE`."""
+    return parse_json(text.lower() if text.strip().lower() in ("true", "false") else text)
+
+
+class Equals(TextCheck):
+    """The answer is exactly this value.
+
+    `value` is text or any JSON data, and defaults to the case's `expected`. Whitespace around text is
+    ignored. JSON is compared as data, so key order, spacing and a code fence make no difference.
+    `ignore_case` lets capitals differ.
+
+        - equals: Paris
+        - equals: high
+          at: $.priority
+    """
+
+    key = "equals"
+    is_decisive = True
+    compares = True
+
+    value: Any = None
+
+    def prepare(self, setup: Setup) -> None:
+        plain = isinstance(self.value, str)
+        self._wanted = self.value if plain else msgspec.json.decode(as_text(self.value))
+
+    def test(self, answer: Answer) -> Finding:
+        holds = self._is(answer, self._wanted)
+        return self.finding(
+            holds, lambda: f"{answer.subject} is {answer.shown}" if holds else self._differs(answer)
+        )
+
+    def _differs(self, answer: Answer) -> str:
+        found, wanted = answer.text.strip(), self._wanted
+        try:
+            data = parse_json(wanted) if isinstance(wanted, str) else wanted
+            if isinstance(data, dict | list):
+                return self._first_difference(answer.subject if answer.is_data else "$", answer.json, data)
+        except NotJson:
+            pass
+        except Missing as missing:
+            return str(missing)
+        if isinstance(wanted, str) and min(len(found), len(wanted)) > 60:
+            pairs = enumerate(zip(found, wanted := wanted.strip(), strict=False))
+            place = next(
+                (i for i, (a, b) in pairs if self._fold(a) != self._fold(b)), min(len(found), len(wanted))
+            )
+            return f"{answer.subject} has {excerpt(found, place, place)}, not {excerpt(wanted, place, place)}"
+        return f"{answer.subject} is {answer.shown}, not {quoted(wanted)}"
+
+    def _first_difference(self, place: str, found: Any, wanted: Any) -> str:
+        pairs = []
+        if isinstance(found, dict) and isinstance(wanted, dict):
+            if lacking := [key for key in wanted if key not in found]:
+                return f"{place} lacks {listed(lacking)}"
+            if extra := [key for key in found if key not in wanted]:
+                return f"{place} also has {listed(extra)}"
+            pairs = [(f"{place}.{key}", found[key], item) for key, item in wanted.items()]
+        elif isinstance(found, list) and isinstance(wanted, list) and len(found) == len(wanted):
+            pairs = [(f"{place}[{index}]", found[index], item) for index, item in enumerate(wanted)]
+        for inner, one, other in pairs:
+            if not same_data(one, other, self._fold):
+                return self._first_difference(inner, one, other)
+        return f"{place} is {quoted(found)}, not {quoted(wanted)}"
+
+    def in_words(self) -> str | None:
+        return None if self.value is None else f"{self.subject} {self.must} be exactly: {as_text(self.value)}"
+
+
+class OneOf(TextCheck):
+    """The answer is exactly one of these values.
+
+    Each of `values` is compared as `equals` would. With none given, the case's `expected` is the list.
+
+        - one_of: [low, medium, high]
+          at: $.priority
+    """
+
+    key = "one_of"
+    is_decisive = True
+    compares = True
+
+    values: list[str] | str | None = None
+
+    def prepare(self, setup: Setup) -> None:
+        values = self.values if isinstance(self.values, list | tuple) else texts(self.values)
+        if not values:
+            raise SuiteError("the list is empty. Give it at least one item.")
+        self._wanted = [as_text(value) for value in values]
+
+    def test(self, answer: Answer) -> Finding:
+        holds = any(self._is(answer, value) for value in self._wanted)
+        return self.finding(
+            holds,
+            lambda: (
+                f"{answer.subject} is {answer.shown}"
+                + ("" if holds else f", not {listed(self._wanted, 'or')}")
+            ),
+        )
+
+    def in_words(self) -> str | None:
+        if not self.values:
+            return None
+        values = self.values if isinstance(self.values, list | tuple) else [self.values]
+        return f"{self.subject} {self.must} be {listed(values, 'or', None)}."
+
+
+class _WordSearch(TextCheck, kw_only=True):
+    whole_words: bool = False
+
+
+class _Search(_WordSearch):
+    compares = True
+    verb: ClassVar[str]
+
+    text: str | list[str] | None = None
+
+    def prepare(self, setup: Setup) -> None:
+        phrases = texts(self.text)
+        if self.negate:  # YAML's `|` ends text with a line break, which would let it pass in mid-line.
+            phrases = [phrase.removesuffix("\n") if phrase.strip() else phrase for phrase in phrases]
+        self._phrases = {self._fold(phrase): phrase for phrase in phrases}
+
+    def _needs_all(self) -> bool:
+        return False
+
+    def in_words(self) -> str | None:
+        if self.text is None:
+            return None
+        phrases = listed(texts(self.text), "and" if self._needs_all() else "or", None)
+        return f"{self.subject} {self.must} {self.verb} {phrases}."
+
+
+class _Containing(_Search):
+    verb = "contain"
+
+    def test(self, answer: Answer) -> Finding:
+        text = self._fold(answer.text)
+        found = [phrase for phrase in self._phrases if phrase in text]
+        if self.whole_words:
+            found = [phrase for phrase in found if next(occurrences(phrase, text, True), None) is not None]
+        holds = len(found) == len(self._phrases) if self._needs_all() else bool(found)
+        return self.finding(
+            holds, lambda: self._has(answer, text, found) if holds else self._lacks(answer, found)
+        )
+
+    def _has(self, answer: Answer, folded: str, found: list[str]) -> str:
+        start = next(occurrences(found[0], folded, self.whole_words))
+        place = excerpt(
+            answer.text if len(answer.text) == len(folded) else folded, start, start + len(found[0])
+        )
+        return f"{answer.subject} contains {listed([self._phrases[phrase] for phrase in found])}: {place}"
+
+    def _lacks(self, answer: Answer, found: list[str]) -> str:
+        lacking = [typed for phrase, typed in self._phrases.items() if phrase not in found]
+        return f"{answer.subject} does not contain {listed(lacking, 'or')}: {answer.shown}"
+
+
+class Contains(_Containing):
+    """The answer contains this text, or all of these texts.
+
+    `text` defaults to the case's `expected`. `not_contains` with a list means none of them. `ignore_case`
+    lets capitals differ, and with `whole_words` "cat" is not found in "category".
+
+        - contains: [refund, 30 days]
+        - not_contains: [great job, well done]
+          ignore_case: true
+    """
+
+    key = "contains"
+
+    def _needs_all(self) -> bool:
+        return not self.negate
+
+
+class ContainsAny(_Containing):
+    """The answer contains at least one of these texts.
+
+    `text` defaults to the case's `expected`. `ignore_case` and `whole_words` work as for `contains`.
+
+        - contains_any: [sorry, apologise, apologize]
+    """
+
+    key = "contains_any"
+
+
+class StartsWith(_Search):
+    """The answer begins with this text, or with one of these.
+
+    Whitespace before it is ignored. `text` defaults to the case's `expected`. `ignore_case` and
+    `whole_words` work as for `contains`.
+
+        - starts_with: Dear
+    """
+
+    key = "starts_with"
+    verb = "start with"
+
+    def test(self, answer: Answer) -> Finding:
+        text = self._fold(answer.text)
+        holds = any(
+            form.startswith(phrase) and (not self.whole_words or is_word_edge(form, len(phrase)))
+            for form in (text.lstrip(), text)
+            for phrase in self._phrases
+        )
+        instead = "" if holds else f", not {listed(list(self._phrases.values()), 'or')}"
+        return self.finding(
+            holds, lambda: f"{answer.subject} starts with {excerpt(answer.text.strip(), 0, 0)}{instead}"
+        )
+
+
+class EndsWith(_Search):
+    """The answer ends with this text, or with one of these.
+
+    Whitespace after it is ignored. `text` defaults to the case's `expected`. `ignore_case` and
+    `whole_words` work as for `contains`.
+
+        - ends_with: [".", "?"]
+    """
+
+    key = "ends_with"
+    verb = "end with"
+
+    def test(self, answer: Answer) -> Finding:
+        text, typed = self._fold(answer.text), answer.text.strip()
+        holds = any(
+            form.endswith(phrase) and (not self.whole_words or is_word_edge(form, len(form) - len(phrase)))
+            for form in (text.rstrip(), text)
+            for phrase in self._phrases
+        )
+        instead = "" if holds else f", not {listed(list(self._phrases.values()), 'or')}"
+        return self.finding(
+            holds, lambda: f"{answer.subject} ends with {excerpt(typed, len(typed), len(typed))}{instead}"
+        )

@@ -1,0 +1,173 @@
+"""Checks that the user writes."""
+
+from collections.abc import Callable
+from copy import deepcopy
+from functools import cache, partial
+from typing import Any
+
+from stillgood.checks.answer import Answer
+from stillgood.checks.base import Check, Finding, Setup
+from stillgood.core.case import Case
+from stillgood.core.errors import NoVerdict, SuiteError
+from stillgood.text.strings import shorten, suggest
+
+__all__ = ["Expr", "Python"]
+
+_ARGUMENTS: dict[str, Callable[[Answer], Any]] = {
+    "output": lambda answer: answer.text,
+    # Copies, so that one check cannot change what the next one sees.
+    "json": lambda answer: deepcopy(answer.json),
+    "vars": lambda answer: dict(answer.case.vars),
+    "expected": lambda answer: answer.case.expected,
+    "reasoning": lambda answer: answer.output.reasoning,
+    "calls": lambda answer: answer.output.calls,
+    "prompt": lambda answer: list(answer.sent),
+}
+
+
+class Expr(Check):
+    """A condition of your own, in Jinja's expression syntax.
+
+    `condition` sees `output` (the text), `json` (its JSON value), `vars` and `expected`; with `at` or
+    `section`, the first two are that part. It may use Jinja's filters, the methods of text, and `abs`, `all`,
+    `any`, `float`, `int`, `len`, `max`, `min`, `round`, `sorted`, `str` and `sum`. An undefined name, text
+    ordered against a number, or a result other than true or false is an error.
+
+        - expr: vars.priority != "high" or json.sentiment == "negative"
+        - expr: json.lines | sum(attribute="price") == json.total
+    """
+
+    key = "expr"
+    is_decisive = True
+    verbatim = ("condition",)
+
+    condition: str
+
+    def prepare(self, setup: Setup) -> None:
+        from stillgood.checks.expression import expression
+
+        self._expression = expression(self.condition)
+
+    def test(self, answer: Answer) -> Finding:
+        holds = self._expression.holds(answer.case, answer)
+        return self.finding(holds, lambda: self._explain(holds, answer))
+
+    def _explain(self, holds: bool, answer: Answer) -> str:
+        place = f" at {answer.subject}" if self.at or self.section else ""
+        values = self._expression.values(answer)
+        return f"`{shorten(self.condition, 120)}` is {str(holds).lower()}{place}{values and ': '}{values}"
+
+    def in_words(self) -> str | None:
+        if not self._expression.names.isdisjoint(("vars", "expected")):
+            return None
+        return f"{self.subject} {self.must} make this true: {self.condition}"
+
+
+class Python(Check):
+    """A function of your own, plain or async.
+
+    `function` is `file.py:name` or `package.module:name`. It gets the arguments that it names, out of
+    `output`, `json`, `vars`, `expected`, `reasoning`, `calls`, `prompt` and the case's variables. It returns
+    `True` or `False`, or a pair like `(False, "why")`. It may use `assert` instead, and return nothing. Any
+    other result or exception is an error.
+
+        - python: checks.py:totals_add_up
+    """
+
+    key = "python"
+    is_decisive = True
+
+    function: str | Callable[..., Any]
+
+    def prepare(self, setup: Setup) -> None:
+        from inspect import signature
+
+        from stillgood.store.user_code import load_function
+
+        given = self.function
+        self._function = load_function(given, setup.folder) if isinstance(given, str) else given
+        self._title = getattr(self._function, "__name__", "the function")
+        try:
+            self._parameters = list(signature(self._function).parameters.values())
+        except (TypeError, ValueError):
+            raise SuiteError(f"{given!r} is not a function whose arguments can be read.") from None
+
+    def admit(self, case: Case) -> None:
+        for parameter in self._parameters:
+            name = parameter.name
+            if parameter.default is not parameter.empty or name in _ARGUMENTS or name in case.vars:
+                continue
+            if parameter.kind not in (parameter.VAR_KEYWORD, parameter.VAR_POSITIONAL):
+                hint = suggest(name, [*_ARGUMENTS, *case.vars])
+                raise SuiteError(f"{self._title} takes `{name}`, which nothing supplies. {hint}")
+
+    def identity(self, setup: Setup, case: Case) -> Any:
+        from stillgood.store.user_code import source_of
+
+        return source_of(self.function, setup.folder)
+
+    async def test(self, answer: Answer) -> Finding:
+        positional, named = self._arguments(answer)
+        try:
+            result = await answer.caller.run_user_code(partial(self._function, *positional, **named))
+        except AssertionError as error:
+            return Finding(False, str(error) or self._failed_line(error))
+        return self._read(result, answer)
+
+    def _arguments(self, answer: Answer) -> tuple[list[Any], dict[str, Any]]:
+        positional = []
+        named: dict[str, Any] = {}
+        for parameter in self._parameters:
+            name = parameter.name
+            if parameter.kind is parameter.VAR_KEYWORD:
+                taken = {other.name for other in self._parameters}
+                named |= {
+                    key: _ARGUMENTS[key](answer) for key in ("output", "vars", "expected") if key not in taken
+                }
+            elif parameter.kind is not parameter.VAR_POSITIONAL:
+                value = (
+                    _ARGUMENTS[name](answer)
+                    if name in _ARGUMENTS
+                    else answer.case.vars.get(name, parameter.default)
+                )
+                if parameter.kind is parameter.POSITIONAL_ONLY:
+                    positional.append(value)
+                else:
+                    named[name] = value
+        return positional, named
+
+    def _read(self, result: Any, answer: Answer) -> Finding:
+        if isinstance(result, Finding):
+            return result
+        if result is None and _only_asserts(self._function):
+            return self.finding(True, lambda: f"every assert in {self._title} holds")
+        holds, reason = result if isinstance(result, tuple) and len(result) == 2 else (result, "")
+        # NumPy's comparisons give a boolean of its own.
+        if type(holds).__name__ not in ("bool", "bool_") or not isinstance(reason, str | None):
+            raise NoVerdict(f"{self._title} returned {shorten(repr(result))}, not True or False")
+        return self.finding(
+            bool(holds), lambda: reason or f"{self._title} returned {holds} for {answer.shown}"
+        )
+
+    def _failed_line(self, error: AssertionError) -> str:
+        from traceback import extract_tb
+
+        return f"{self._title} failed at `{extract_tb(error.__traceback__)[-1].line or 'an assert'}`"
+
+
+@cache
+def _only_asserts(function: Callable[..., Any]) -> bool:
+    """Whether returning nothing is this function's way to pass, rather than a forgotten `return`."""
+    import ast
+    from inspect import getsource
+
+    try:
+        # The `if` lets an indented definition parse.
+        source = getsource(function)
+        tree = ast.parse(f"if True:\n{source}" if source[0].isspace() else source)
+    except (OSError, TypeError, SyntaxError):
+        return False
+    nodes = list(ast.walk(tree))
+    # Python's -O drops asserts, and with them the whole check.
+    asserts = __debug__ and any(isinstance(node, ast.Assert) for node in nodes)
+    return asserts and not any(isinstance(node, ast.Return) and node.value for node in nodes)

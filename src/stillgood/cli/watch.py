@@ -1,0 +1,102 @@
+"""`run --watch`."""
+
+from collections.abc import Callable, Collection, Sequence
+from contextlib import suppress
+from pathlib import Path
+
+from watchfiles import Change, DefaultFilter, watch
+
+from stillgood.cli import common
+from stillgood.core.errors import SuiteError
+from stillgood.core.run import Run
+from stillgood.engine.suite import Suite
+from stillgood.loading.discovery import find_suites, is_suite_file
+from stillgood.store.files import shown
+from stillgood.store.user_code import forget_modules
+
+RunSuites = Callable[[Sequence[Suite], Collection[str]], Run]
+
+
+class FileWatcher:
+    """Reruns the suites that a saved file belongs to. The cache spares the cases that did not change."""
+
+    def __init__(
+        self, paths: Sequence[Path], load: Callable[[Sequence[Path]], list[Suite]], run: RunSuites
+    ) -> None:
+        self._paths, self._load, self._run = paths, load, run
+        self._used: dict[Path, set[Path] | None] = {file.resolve(): None for file in find_suites(paths)}
+        """The files and folders of each suite; None for one that did not load, which any save may mend."""
+        self._failed: dict[Path, set[str]] = {}
+        self._screen = common.screen()
+        self.exit_code = 3
+
+    def watch(self, ignored: Collection[Path]) -> None:
+        """Until Ctrl-C. Changes to `ignored`, which a run itself writes, start no other run."""
+        with suppress(KeyboardInterrupt):
+            self._follow(ignored)
+
+    def _follow(self, ignored: Collection[Path]) -> None:
+        usual = DefaultFilter(ignore_dirs=[*DefaultFilter.ignore_dirs, ".stillgood"])
+        own = {path.resolve() for path in ignored}
+
+        def matters(change: Change, name: str) -> bool:
+            path = Path(name)
+            return (
+                usual(change, name)
+                and path not in own
+                and path.suffix != ".stillgood-draft"
+                and not path.is_dir()
+            )
+
+        roots = {Path.cwd().resolve(), *(file.parent for file in self._used)}
+        started = False
+        # The first yield comes once the watch is set, so that no save during the first run is missed.
+        for changes in watch(*roots, watch_filter=matters, rust_timeout=100, yield_on_timeout=True):
+            files = self._affected({Path(name) for _, name in changes}) if started else list(self._used)
+            started = True
+            if files and not self._rerun(files):
+                return
+
+    def _affected(self, saved: set[Path]) -> list[Path]:
+        if any(is_suite_file(path.name) for path in saved):
+            try:
+                self._used = {
+                    file.resolve(): self._used.get(file.resolve()) for file in find_suites(self._paths)
+                }
+            except SuiteError as error:
+                self._screen.line(("error: ", "bad"), str(error))
+                return []
+        code = {path for path in saved if path.suffix == ".py"}
+        if code:
+            forget_modules(Path.cwd(), *(file.parent for file in self._used))
+        touched = {parent for path in saved for parent in (path, *path.parents)}
+        return [
+            file
+            for file, used in self._used.items()
+            if saved
+            and (used is None or used & touched or (code and any(path.suffix == ".py" for path in used)))
+        ]
+
+    def _rerun(self, files: list[Path]) -> bool:
+        """False if it was interrupted."""
+        files.sort(key=lambda file: not self._failed.get(file))
+        if self._screen.live:
+            self._screen.write("\x1b[H\x1b[2J")
+        try:
+            suites = self._load(files)
+            run = self._run(suites, {name for file in files for name in self._failed.get(file, ())})
+        except SuiteError as error:
+            self._screen.line(("error: ", "bad"), str(error))
+            self._used |= dict.fromkeys(files)
+            self.exit_code = 2
+        else:
+            results = {result.file: result for result in run.suites}
+            for file, suite in zip(files, suites, strict=True):
+                self._used[file] = {path.resolve() for path in (*suite.folder.used, suite.baseline) if path}
+                cases = results[shown(file)].cases if shown(file) in results else []
+                self._failed[file] = {case.id for case in cases if case.status != "pass"}
+            self.exit_code = run.exit_code
+            if run.stopped == "interrupted":
+                return False
+        self._screen.line(("Watching for changes. Ctrl-C stops.", "dim"))
+        return True

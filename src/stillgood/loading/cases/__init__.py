@@ -1,0 +1,1 @@
+"""Cases, from wherever they are kept."""

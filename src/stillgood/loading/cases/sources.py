@@ -1,0 +1,91 @@
+"""The `cases` of a suite, from wherever they are."""
+
+from collections.abc import Collection, Iterator
+from typing import Any
+
+from stillgood.core.case import Case
+from stillgood.core.errors import SuiteError, Where
+from stillgood.loading.cases.files import cases_from_files, is_glob
+from stillgood.loading.cases.rows import cases_from_rows, split_tags
+from stillgood.loading.conversion import build
+from stillgood.loading.suite_keys import CaseKeys, SourceKeys, as_list
+from stillgood.store.files import Folder, read_bytes, shown
+from stillgood.store.yaml_tree import as_data, as_json, place, read_yaml
+from stillgood.text.strings import quoted
+
+
+def read_cases(written: Any, folder: Folder, variables: Collection[str], where: Where) -> list[Case]:
+    """A path, a `from` mapping, or a list of those and of inline cases."""
+    if not isinstance(written, list):
+        if isinstance(written, dict) and "from" not in written:
+            raise SuiteError("`cases` must be a path or a list. Begin each case with `-`.", where)
+        return _from_source(written, folder, variables, where) if written else []
+    cases = []
+    for index, item in enumerate(written):
+        here = place(written, index, where)
+        if isinstance(item, str) or (isinstance(item, dict) and "from" in item):
+            cases += _from_source(item, folder, variables, here)
+        else:
+            cases.append(_inline(item, here))
+    return cases
+
+
+def _from_source(written: Any, folder: Folder, variables: Collection[str], where: Where) -> list[Case]:
+    source = (
+        SourceKeys(path=str(written))
+        if isinstance(written, str)
+        else build(SourceKeys, written, where, "`cases`")
+    )
+    source.path = source.path.replace("\\", "/")
+    try:
+        cases = list(_read_source(source, folder, variables))
+    except SuiteError as error:
+        raise error.at(where) from None
+    except (OSError, ValueError) as error:
+        cause = error.strerror if isinstance(error, OSError) else error
+        raise SuiteError(
+            f"cannot read cases from {quoted(source.path)}: {cause}. Give a path.", where
+        ) from None
+    if not cases:
+        raise SuiteError(f"no cases ran: `{source.path}` holds none. Add one, or check the path.", where)
+    return cases
+
+
+def _read_source(source: SourceKeys, folder: Folder, variables: Collection[str]) -> Iterator[Case]:
+    path = folder.locate(source.path)
+    if path.is_dir() or (is_glob(source.path) and not path.exists()):
+        return cases_from_files(source, folder)
+    if not path.exists():
+        read_bytes(path)  # For its error, which suggests the nearest name.
+    if path.suffix.lower() not in (".yaml", ".yml"):
+        return cases_from_rows(path, source, variables)
+    where, written = Where(shown(path)), read_yaml(path) or []
+    if source != SourceKeys(path=source.path):
+        raise SuiteError("cases in YAML name their own parts. Give only the file's path.")
+    if isinstance(written, dict) and written.keys() == {"cases"}:
+        written = written["cases"] or []
+    if not isinstance(written, list):
+        raise SuiteError(f"this file must hold a list of cases, not {quoted(as_json(written))}.", where)
+    return (_inline(item, place(written, index, where)) for index, item in enumerate(written))
+
+
+def _inline(written: Any, where: Where) -> Case:
+    try:
+        keys = build(CaseKeys, written, where, "a case")
+    except SuiteError as error:
+        if error.message.startswith("unknown key") and "in a case. Choose from" in error.message:
+            error.message += " Variables go under `vars`."
+        raise
+    if keys.steps == []:
+        raise SuiteError("`steps` is empty. Add a step, or remove it.", place(written, "steps", where))
+    return Case(
+        id=keys.id,
+        vars={name: as_data(value) for name, value in (keys.vars or {}).items()},
+        expected=keys.expected,
+        checks=keys.checks or (),
+        tags=split_tags(keys.tags) if keys.tags else (),
+        images=as_list(keys.images) or (),
+        steps=keys.steps or (),
+        mocks=keys.mocks,
+        where=where,
+    )

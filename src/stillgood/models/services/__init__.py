@@ -1,0 +1,1 @@
+"""Hosted and self-hosted services: addresses, keys and prices."""

@@ -1,0 +1,180 @@
+"""What the models behind an HTTP API share: address, key, errors, stop sequences and price."""
+
+from abc import abstractmethod
+from pathlib import Path
+from typing import Any, ClassVar, TypeVar
+
+import msgspec
+
+from stillgood.core.chat import Output, Request, Usage
+from stillgood.core.errors import CallError, SuiteError
+from stillgood.core.model_spec import ModelSpec
+from stillgood.models import prices
+from stillgood.models.base import Model
+from stillgood.models.http import Http, Reply
+from stillgood.models.retry import error_for, error_in
+from stillgood.models.secrets import expand_env, names_a_credential
+from stillgood.models.services.address import Address, Key, first_set
+from stillgood.models.wire.turns import (
+    ErrorInReply,
+    cut_at_stop,
+    merged,
+    refuse_settings,
+    set_reasoning_apart,
+    stops_for,
+)
+from stillgood.text.strings import quoted, shorten
+
+T = TypeVar("T")
+
+_CUT_AT = "stillgood_cuts_at"
+"""Stop sequences ride in the body as far as `send`, so that they are in the cache key of every service."""
+_CUT_AT_KEY = f'"{_CUT_AT}":'.encode()
+
+
+class Service(Model):
+    """A subclass says where the service is, writes a request and reads a reply."""
+
+    own_url: ClassVar[str] = ""
+    url_variable: ClassVar[str] = ""
+    key_variables: ClassVar[tuple[str, ...]] = ()
+    needs_key: ClassVar[bool] = True
+    priced_as: ClassVar[str] = ""
+    """The provider's id in genai-prices."""
+    lacks: ClassVar[tuple[str, ...]] = ()
+    """Settings of `ModelSpec` that the service cannot honour."""
+
+    def __init__(self, spec: ModelSpec, folder: Path) -> None:
+        super().__init__(spec, folder)
+        refuse_settings(spec, "chat_template", *self.lacks)
+        if spec.extra.get("stream"):
+            raise SuiteError("a model's answers are read whole. Remove `stream` from `extra`.")
+        self.address = Address(self.base_url())
+        self.key = Key(spec, self.key_variables, required=self.needs_key)
+        self.endpoint = self.address.endpoint(self.path(), self.own_headers() | spec.headers)
+        self._url = self.address.url(self.path())
+        self._headers: tuple[Http, dict[str, str]] | None = None
+
+    @abstractmethod
+    def path(self) -> str:
+        """Where answers are asked for, below the base URL."""
+
+    @abstractmethod
+    def write(self, request: Request, index: int) -> dict[str, Any]:
+        """The request in the service's form, before the user's `extra`."""
+
+    @abstractmethod
+    def read(self, reply: bytes, keep_raw: bool) -> Output:
+        """The turn in a reply. Raises `ErrorInReply`, or msgspec's errors for a reply of another shape."""
+
+    def base_url(self) -> str:
+        if url := self.spec.base_url or first_set(self.url_variable)[1] or self.own_url:
+            return url
+        raise SuiteError(
+            f"`{self.spec.id}` needs the server's address: "
+            f"model: {{id: {self.spec.id}, base_url: http://localhost:8000/v1}}"
+        )
+
+    def own_headers(self) -> dict[str, str]:
+        return {}
+
+    def key_headers(self, variable: str, key: str) -> dict[str, str]:
+        return {"authorization": f"Bearer {key}"}
+
+    def blocked_prompt(self, error: dict[str, Any]) -> bool:
+        """Whether this error is the service's filter at work, which is an outcome of the test."""
+        return error.get("code") in ("content_filter", "content_policy_violation")
+
+    def body(self, request: Request, index: int) -> dict[str, Any]:
+        body = self.write(request, index)
+        if request.stop or self.spec.stop:
+            body[_CUT_AT] = stops_for(self.spec, request)
+        return merged(body, self.spec.extra) if self.spec.extra else body
+
+    async def send(self, body: bytes, http: Http) -> Output:
+        stops = []
+        if _CUT_AT_KEY in body:
+            fields = msgspec.json.decode(body)
+            stops = fields.pop(_CUT_AT, [])
+            body = msgspec.json.encode(fields)
+        reply = await self.post(body, http)
+        output = self._turn_in(reply, http, keep_raw=b'"tools":' in body)
+        set_reasoning_apart(output)
+        if stops:
+            cut_at_stop(output, stops)
+        return http.secrets.out_of(output)
+
+    async def post(self, body: bytes, http: Http) -> Reply:
+        return await http.fetch("POST", self._url, self.headers(http), body)
+
+    async def warm_up(self, http: Http) -> None:
+        if self.priced_as and not self.spec.price:
+            prices.load_in_background()
+
+    def cost(self, usage: Usage) -> float | None:
+        if self.spec.price or not self.priced_as:
+            return super().cost(usage)
+        return prices.list_price(self.priced_as, self.spec.name, usage)
+
+    def alias_note(self, served: str) -> str | None:
+        name = self.spec.name
+        floats = served.startswith(f"{name}-") or name.endswith(("-latest", "/auto"))
+        if not floats or served in ("", name):
+            return None
+        return f"{self.spec.id} is an alias, which may move. To pin it, use {self.spec.service}:{served}."
+
+    def headers(self, http: Http) -> dict[str, str]:
+        """Made at the first real call, so that a dry, offline or cached run needs no key."""
+        if self._headers is None or self._headers[0] is not http:
+            self.address.hide(http.secrets)
+            headers = {"content-type": "application/json", **self.own_headers()}
+            variable, key = self.key.read()
+            if key:
+                http.secrets.add(key)
+                headers |= self.key_headers(variable, key)
+            for name, written in self.spec.headers.items():
+                headers[name.lower()] = value = expand_env(written, http.secrets)
+                if names_a_credential(name):
+                    http.secrets.add(value)
+            self._headers = http, headers
+        return self._headers[1]
+
+    async def exchange(self, path: str, body: dict[str, Any] | None, shape: type[T], http: Http) -> T:
+        """A call that is not a turn: a POST of `body`, or a GET."""
+        method, content = ("GET", None) if body is None else ("POST", msgspec.json.encode(body))
+        reply = await http.fetch(method, self.address.url(path), self.headers(http), content)
+        if reply.status >= 300:
+            raise self.failure(reply, http)
+        try:
+            return msgspec.json.decode(reply.body, type=shape)
+        except (ValueError, RecursionError) as error:
+            raise self._unreadable(reply, error, http) from None
+
+    def failure(self, reply: Reply, http: Http) -> CallError:
+        return error_for(reply.status, reply.headers, reply.body, http.secrets, self.key.hint)
+
+    def _turn_in(self, reply: Reply, http: Http, keep_raw: bool) -> Output:
+        if reply.status < 300:
+            try:
+                return self.read(reply.body, keep_raw)
+            except ErrorInReply as inside:
+                reply = Reply(reply.status, reply.headers, msgspec.json.encode({"error": inside.args[0]}))
+            except CallError as error:
+                error.args = (shorten(http.secrets.out_of_error(str(error)), 200),)
+                raise
+            except (ValueError, RecursionError) as error:
+                raise self._unreadable(reply, error, http) from None
+        if isinstance(found := error_in(reply.body), dict) and self.blocked_prompt(found):
+            return Output(
+                end="filtered", end_detail="withheld: the service's content filter blocked the request"
+            )
+        raise self.failure(reply, http)
+
+    def _unreadable(self, reply: Reply, error: Exception, http: Http) -> CallError:
+        if b'"error"' in reply.body[:200]:
+            return self.failure(reply, http)
+        start = quoted(http.secrets.out_of_error(reply.body.decode(errors="replace")), 120)
+        cause = http.secrets.out_of_error(str(error))
+        return CallError(
+            f"the reply is not in the format of `{self.spec.service}:` models ({cause}): {start}"
+        )

@@ -1,0 +1,1 @@
+"""Wire formats: one codec each, for requests, replies and streams."""

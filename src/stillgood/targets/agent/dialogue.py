@@ -1,0 +1,146 @@
+"""A conversation with a model, kept as it is sent and as it is shown."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from msgspec import Struct, structs
+
+from stillgood.calls.caller import Caller
+from stillgood.core.chat import Message, Output, Request, ToolCall, Usage
+from stillgood.models.base import Model
+from stillgood.models.wire.turns import result_text
+from stillgood.targets.agent.tools import Toolbox
+from stillgood.text.strings import as_text
+
+
+class Turn(Struct):
+    """One turn of the model."""
+
+    output: Output
+    thought: str
+    """The text before its calls; or its reasoning, where there is no such text."""
+    place: int
+    """In the transcript."""
+    unfinished: str = ""
+    """Why it is no whole turn."""
+    fault: str = ""
+    """Why it is neither an answer nor calls that the tools can take."""
+
+    @property
+    def text(self) -> str:
+        return self.output.text
+
+    @property
+    def calls(self) -> tuple[ToolCall, ...]:
+        return self.output.calls
+
+    @property
+    def call(self) -> ToolCall:
+        """Its one call. Raises `AssertionError` if it made none, or several."""
+        __tracebackhide__ = True
+        if len(self.calls) != 1:
+            found = [call.name for call in self.calls] or f"the answer {self.text!r}"
+            raise AssertionError(f"expected one tool call, but got {found}")
+        return self.calls[0]
+
+
+class ToolResult(Struct, frozen=True):
+    """What a tool gives back."""
+
+    value: Any
+    is_error: bool = False
+
+
+def request_for(messages: list[Message], toolbox: Toolbox, in_text: bool) -> Request:
+    if not in_text:
+        return Request(messages, toolbox.tools)
+    from stillgood.targets.agent.text_agent import STOP
+
+    return Request(messages, stop=STOP)
+
+
+class Dialogue:
+    """With `in_text`, calls and their results are written in the messages' text."""
+
+    def __init__(self, model: Model, opening: Sequence[Message], toolbox: Toolbox, in_text: bool) -> None:
+        self._model, self._toolbox, self._in_text = model, toolbox, in_text
+        self._sent = list(opening)
+        self.transcript = [structs.replace(one, images=()) if one.images else one for one in opening]
+        self.turns: list[Turn] = []
+
+    @property
+    def calls(self) -> tuple[ToolCall, ...]:
+        return tuple([call for turn in self.turns for call in turn.calls])
+
+    async def next_turn(self, caller: Caller) -> Turn:
+        output = await caller.ask(self._model, request_for(self._sent, self._toolbox, self._in_text))
+        turn = Turn(output, output.text.strip() if output.calls else "", len(self.transcript))
+        if output.end != "finished":
+            turn.unfinished = output.end_detail or output.end.replace("_", " ")
+        elif not (output.calls or output.text.strip()):
+            turn.unfinished = "empty, but for its reasoning" if output.reasoning else "empty"
+        self._sent.append(
+            self._read_text(turn) if self._in_text and not turn.unfinished else output.as_message()
+        )
+        output = turn.output
+        turn.thought = turn.thought or output.reasoning
+        turn.fault = turn.fault or next(filter(None, map(self._toolbox.fault, output.calls)), "")
+        self.transcript.append(
+            Message("assistant", output.text, reasoning=output.reasoning, calls=output.calls)
+        )
+        self.turns.append(turn)
+        return turn
+
+    def say(self, text: str) -> None:
+        message = Message("user", text)
+        self._sent.append(message)
+        self.transcript.append(message)
+
+    def observe(self, replies: Sequence[ToolResult]) -> None:
+        """One for each call of the last turn, in its order."""
+        results = [
+            Message("tool", as_text(reply.value), answers=call, is_error=reply.is_error)
+            for call, reply in zip(self.turns[-1].calls, replies, strict=True)
+        ]
+        self.transcript += results
+        if self._in_text:
+            results = [Message("user", "\n".join(f"Observation: {result_text(one)}" for one in results))]
+        self._sent += results
+
+    def whole(self) -> Output:
+        """The last turn, with the calls, cost and messages of all of them."""
+        outputs = [turn.output for turn in self.turns]
+        return structs.replace(summed(outputs), calls=self.calls, transcript=tuple(self.transcript))
+
+    def _read_text(self, turn: Turn) -> Message:
+        """Sets the parts of `turn` apart, and returns the message that goes back to the model."""
+        from stillgood.targets.agent.text_agent import read_turn
+
+        output = turn.output
+        read = read_turn(output.text, self._toolbox.named)
+        turn.thought, turn.fault = read.thought, read.fault
+        if read.calls:
+            turn.output = structs.replace(output, text=read.thought, calls=read.calls)
+        elif read.answer:
+            turn.output = structs.replace(
+                output, text=read.answer, reasoning=read.thought or output.reasoning
+            )
+        # Some services refuse a model's turn that ends in white space.
+        return Message("assistant", read.written.rstrip())
+
+
+def summed(outputs: Sequence[Output]) -> Output:
+    """The last of `outputs`, with the tokens, cost and time of all. A sum with an unknown part is unknown."""
+
+    def total(measure: str, nothing: Any) -> Any:
+        parts = [getattr(output, measure) for output in outputs]
+        return None if None in parts else sum(parts, nothing)
+
+    return structs.replace(
+        outputs[-1],
+        usage=total("usage", Usage()),
+        usd=total("usd", 0.0),
+        seconds=total("seconds", 0.0),
+        first_token_seconds=outputs[0].first_token_seconds,
+        raw=None,
+    )

@@ -1,0 +1,35 @@
+"""What a suite tells an agent's surroundings to do."""
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+from msgspec import Struct
+
+from stillgood.checks.base import Check
+from stillgood.checks.builtin.calls import Call
+from stillgood.core.errors import Where
+
+
+class Step(Struct, kw_only=True):
+    """Checks one turn of the model, and supplies what comes next."""
+
+    thought: Sequence[Check] = ()
+    call: str | Call | list[str | Call] | None = None
+    checks: Sequence[Check] = ()
+    observe: Any = None
+    error: str | list[str | None] | None = None
+    user: str | None = None
+    where: Where | None = None
+
+
+class Mock(Struct, kw_only=True):
+    """A tool's `result`, `error` or `python` function, for the calls that have these `args`."""
+
+    args: dict[str, Any] = {}
+    result: Any = None
+    error: str | None = None
+    python: str | Callable[..., Any] | None = None
+    where: Where | None = None
+
+
+Mocks = dict[str, str | Mock | list[Mock]]

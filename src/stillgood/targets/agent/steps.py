@@ -1,0 +1,209 @@
+"""A case's `steps`, made ready to judge the model's turns."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from typing import Any
+
+from msgspec import structs
+
+from stillgood.checks.answer import Answer
+from stillgood.checks.base import Setup
+from stillgood.checks.builtin.calls import Call, Calls, InnerChecks
+from stillgood.checks.builtin.calls_wanted import as_calls, bind, inner_keys, mismatch, pair_up, spell
+from stillgood.checks.plan import CaseChecks, CheckPlan
+from stillgood.core.case import Case
+from stillgood.core.chat import Output, ToolCall
+from stillgood.core.errors import NoVerdict, SuiteError
+from stillgood.core.verdict import Outcome, Verdict
+from stillgood.targets.agent.dialogue import ToolResult, Turn
+from stillgood.targets.agent.mocks import MockSet
+from stillgood.targets.agent.script import Step
+from stillgood.targets.agent.tools import Toolbox
+from stillgood.text.strings import counted, fingerprint, quoted
+from stillgood.text.templates import render_all
+
+
+def wanted_calls(step: Step) -> list[Call]:
+    return [] if step.call is None else as_calls(step.call)
+
+
+def course_of(steps: Sequence[Step]) -> list[Any]:
+    """All that decides what the model is sent and how far it gets, as data with no line numbers."""
+    return [(wanted_calls(step), _acts(step), step.observe, step.error, step.user) for step in steps]
+
+
+def script_digest(steps: Sequence[Step], mocks: MockSet) -> str:
+    checks = [InnerChecks(part) if part else None for step in steps for part in (step.thought, step.checks)]
+    return fingerprint(course_of(steps), checks, mocks.digest)
+
+
+def _acts(step: Step) -> bool:
+    """Whether the step waits for a tool call."""
+    given = (step.call, step.observe, step.error) != (None, None, None)
+    return given or any(isinstance(one, Calls) and one.calls and not one.negate for one in step.checks)
+
+
+class StepKeys:
+    """Names a step's verdicts. Each key holds the whole script's digest, so an edited script must pass."""
+
+    def __init__(self, number: int, step: Step, digest: str) -> None:
+        self._label, self._digest, self._step = f"step {number}", digest, step
+        self._wanted = wanted_calls(step)
+        self._acts = _acts(step)
+        self._answers = not self._acts and bool(step.checks or step.user is not None or not step.thought)
+        self._shape = f"{self._label} {'call' if self._acts else 'answer' if self._answers else 'turn'}"
+
+    def keys(self, plan: CheckPlan, setup: Setup, case: Case) -> Iterator[str]:
+        """Runs none of the user's code."""
+        yield self._shape_key(setup, case)
+        for part, checks in (("thought ", self._step.thought), ("", self._step.checks)):
+            if checks:
+                yield from self._keyed(part, plan.keys_for(structs.replace(case, checks=checks)))
+
+    def _shape_key(self, setup: Setup, case: Case) -> str:
+        inner = inner_keys(self._wanted, setup, case)
+        return f"{self._shape}:{fingerprint(self._digest, inner) if inner else self._digest}"
+
+    def _keyed(self, part: str, keys: Iterable[str]) -> list[str]:
+        return [f"{self._label} {part}{key}.{self._digest}" for key in keys]
+
+
+class ReadyStep(StepKeys):
+    """Making one raises `SuiteError` for a step that cannot be followed."""
+
+    def __init__(
+        self, number: int, step: Step, digest: str, plan: CheckPlan, setup: Setup, case: Case
+    ) -> None:
+        super().__init__(number, step, digest)
+        self._key = self._shape_key(setup, case)
+        self._wanted = [_rendered(call, case) for call in self._wanted]
+        self._on_arguments = [bind(plan, one.checks, case) if one.checks else None for one in self._wanted]
+        self._parts: dict[str, CaseChecks] = {
+            part: bind(plan, checks, case)
+            for part, checks in (("thought ", step.thought), ("", step.checks))
+            if checks
+        }
+        self._replies = _replies(step, len(self._wanted), case)
+        self.user: str | None = render_all(step.user, case.vars)
+        self.goes_on = any(self._replies) or self.user is not None
+        """It supplies something for the model to answer."""
+        every = [*self._parts.values(), *filter(None, self._on_arguments)]
+        self.judge_calls = sum(checks.judge_calls for checks in every)
+        self.all_keys = [self._key, *(k for p, one in self._parts.items() for k in self._keyed(p, one.keys))]
+        self.critical = [k for part, one in self._parts.items() for k in self._keyed(part, one.critical)]
+        if any(checks.critical for checks in filter(None, self._on_arguments)):
+            self.critical.append(self._key)
+        self.judges = bool(self._wanted) or any(checks.always_judges for checks in self._parts.values())
+        if step.call is not None and not self._wanted:
+            raise SuiteError("`call` is empty. Name a tool, or remove it.")
+        if any(call.times is not None for call in self._wanted):
+            raise SuiteError("a step is one turn, so it takes no `times`. List each call.")
+        if self._acts and step.user is not None:
+            raise SuiteError(
+                "a call is answered by `observe`. Put `user` in the next step, after the answer."
+            )
+
+    def require(self, toolbox: Toolbox, mocks: MockSet, is_last: bool) -> None:
+        """Raise `SuiteError` for an unknown tool, or if the model would be left with nothing to answer."""
+        toolbox.require_all(self._wanted)
+        toolbox.require_in(self._step.checks)
+        if is_last and not self.goes_on:
+            return
+        for call, reply in zip(self._wanted, self._replies, strict=False):
+            if reply is None and call.name not in mocks.of:
+                raise SuiteError(f"nothing answers the call of {call.name}. Add `observe`, or a mock.")
+        if not (self.goes_on or self._wanted or (mocks.of and not self._answers)):
+            raise SuiteError("another step follows, but this one supplies nothing. Add `observe` or `user`.")
+
+    async def judge(self, turn: Turn, answer: Answer) -> tuple[list[Verdict], list[ToolResult | None] | None]:
+        """The verdicts, and the reply to each call; None where the script cannot go on from this turn."""
+        outcome: Outcome = "fail"
+        replies = None
+        try:
+            fault = f"the turn was {turn.unfinished}" if turn.unfinished else turn.fault or self._misfit(turn)
+            if not fault:
+                fault, replies = await self._match(turn.calls, answer)
+        except NoVerdict as error:
+            outcome, fault = "error", str(error)
+        critical = self._key in self.critical
+        verdicts = [Verdict(self._shape, outcome if fault else "pass", fault, None, self._key, critical)]
+        for part, checks in self._parts.items():
+            seen = Output(turn.thought, transcript=answer.output.transcript) if part else answer.output
+            for verdict in await checks.apply(seen, answer.sent, answer.caller, alone=False):
+                if verdict.key != "finished":
+                    verdicts.append(self._renamed(part, verdict))
+        return verdicts, replies
+
+    def skipped(self) -> Verdict:
+        return Verdict(self._shape, "skipped", "the step was not reached", None, self._key)
+
+    def _renamed(self, part: str, verdict: Verdict) -> Verdict:
+        reason = verdict.reason
+        if part and reason.startswith("the answer"):
+            reason = "the thought" + reason.removeprefix("the answer")
+        name, (key,) = f"{self._label} {part}{verdict.name}", self._keyed(part, [verdict.key])
+        return structs.replace(verdict, name=name, key=key, reason=reason)
+
+    def _misfit(self, turn: Turn) -> str:
+        if self._answers and turn.calls:
+            return f"expected an answer, but it called {_spelt(turn.calls)}"
+        wanted = _spelt(self._wanted) or "a tool call"
+        if self._acts and not turn.calls:
+            return f"expected {wanted}, but it answered {quoted(turn.text)}"
+        if self._wanted and sorted(one.name for one in self._wanted) != sorted(c.name for c in turn.calls):
+            return f"expected {wanted}, but it called {_spelt(turn.calls)}"
+        return ""
+
+    async def _match(
+        self, calls: Sequence[ToolCall], answer: Answer
+    ) -> tuple[str, list[ToolResult | None] | None]:
+        """Parallel calls have no order, so each gets the reply of the wanted call that it fits."""
+        if not self._wanted:
+            return "", self._replies * len(calls)
+        whys = [
+            {
+                place: await mismatch(wanted, checks, call, answer)
+                for place, call in enumerate(calls)
+                if call.name == wanted.name
+            }
+            for wanted, checks in zip(self._wanted, self._on_arguments, strict=True)
+        ]
+        places = pair_up([[place for place, why in row.items() if not why] for row in whys])
+        replies: list[ToolResult | None] = [None] * len(calls)
+        for wanted, row, place, reply in zip(self._wanted, whys, places, self._replies, strict=True):
+            if place is None:
+                why = next(why for other, why in row.items() if other not in places)
+                return f"it called {wanted.name}, but {why}", None
+            replies[place] = reply
+        return "", replies
+
+
+def _spelt(calls: Sequence[Call | ToolCall]) -> str:
+    more = f" and {counted(len(calls) - 5, 'more call')}" if len(calls) > 5 else ""
+    return " and ".join(map(spell, calls[:5])) + more
+
+
+def _rendered(call: Call, case: Case) -> Call:
+    name, args = render_all([call.name, call.args], case.template_variables)
+    return call if name is call.name and args == call.args else structs.replace(call, name=name, args=args)
+
+
+def _replies(step: Step, count: int, case: Case) -> list[ToolResult | None]:
+    """One for each wanted call. None leaves it to the mocks."""
+    results, errors = render_all([step.observe, step.error], case.vars)
+    if not isinstance(step.call, list):
+        if isinstance(errors, list):
+            raise SuiteError("`error` is a list, but `call` is not. Give one text.")
+        results, errors = [results], [errors]
+    elif any(one is not None and (type(one) is not list or len(one) != count) for one in (results, errors)):
+        raise SuiteError(f"`call` lists {count}, so `observe` and `error` must be lists of {count} too.")
+    pairs = list(zip(results or [None] * count, errors or [None] * count, strict=True))
+    if any(None not in pair for pair in pairs):
+        raise SuiteError("a call is given both `observe` and `error`. Keep one.")
+    return [
+        ToolResult(error, is_error=True)
+        if error is not None
+        else None
+        if result is None
+        else ToolResult(result)
+        for result, error in pairs
+    ]

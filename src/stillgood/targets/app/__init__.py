@@ -1,0 +1,1 @@
+"""Applications as targets: functions, programs and endpoints."""

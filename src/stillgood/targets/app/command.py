@@ -1,0 +1,133 @@
+"""A program in any language: variables as JSON on its input, the answer on its output."""
+
+import asyncio
+import os
+import shutil
+import signal
+import sys
+from collections.abc import Sequence
+from contextlib import suppress
+
+from stillgood.calls.caller import Caller
+from stillgood.checks.base import Setup
+from stillgood.core import limits
+from stillgood.core.case import Case
+from stillgood.core.chat import Output
+from stillgood.core.errors import NoVerdict, SuiteError
+from stillgood.core.run import Version
+from stillgood.models.http import Http
+from stillgood.store.files import Folder, read_bytes
+from stillgood.store.state import place_in_project
+from stillgood.targets.base import Attempt, Outline, Target
+from stillgood.text.strings import as_text, fingerprint, shorten
+from stillgood.text.templates import has_template
+
+_ONE_CALL = Outline()
+_ERROR_BYTES = 4096
+
+
+class CommandTarget(Target):
+    """It runs in the suite's folder, with no shell."""
+
+    def __init__(self, command: Sequence[str], folder: Folder, *, cache: bool) -> None:
+        if not command:
+            raise SuiteError("`command` is empty. Write it like [node, app.js].")
+        if has_template(command):
+            raise SuiteError(
+                "a command takes no templates. Read the case's variables as JSON from its input."
+            )
+        beside = os.sep in command[0] or "/" in command[0]
+        program = shutil.which(str(folder.path / command[0]) if beside else command[0])
+        if program is None:
+            raise SuiteError(
+                f"cannot run `{command[0]}`. Check its path, and give each argument as an item of the list."
+            )
+        self._command, self._program, self._folder = list(command), program, folder
+        files = [folder.locate(item) for item in command if os.path.isfile(folder.path / item)]  # noqa: PTH113
+        ours = [path for path in files if path.is_relative_to(folder.path)]
+        self._source = (
+            fingerprint(place_in_project(folder.path), self._command, list(map(read_bytes, ours)))
+            if cache
+            else None
+        )
+
+    def version(self) -> Version:
+        return Version(model={"command": shorten(" ".join(self._command), 200)})
+
+    def admit(self, case: Case, setup: Setup) -> Outline:
+        return _ONE_CALL
+
+    def request_key(self, case: Case) -> str | None:
+        return self._source and fingerprint(self._source, case.vars)
+
+    async def answer(self, case: Case, caller: Caller) -> Attempt:
+        async def send(_http: Http) -> Output:
+            return Output(await self._run((as_text(case.vars) + "\n").encode()))
+
+        key = self.request_key(case)
+        return Attempt(await caller.call("command", send, key.encode() if key else None))
+
+    async def _run(self, given: bytes) -> str:
+        name, pipe = self._command[0], asyncio.subprocess.PIPE
+        try:
+            process = await asyncio.create_subprocess_exec(
+                self._program,
+                *self._command[1:],
+                cwd=self._folder.path,
+                stdin=pipe,
+                stdout=pipe,
+                stderr=pipe,
+                start_new_session=True,
+            )
+        except OSError as error:
+            raise NoVerdict(f"cannot run {name}: {error.strerror}") from None
+        assert process.stdin and process.stdout and process.stderr
+        complaint = asyncio.create_task(_last_bytes(process.stderr))
+        try:
+            process.stdin.write(given)
+            process.stdin.close()
+            answer = await _all_bytes(process.stdout, name)
+            code, said = await process.wait(), await complaint
+        except BaseException:
+            _kill(process)
+            # Its pipes close only once they are read to the end, which a child that got away could prevent.
+            rest = asyncio.gather(process.stdout.read(), complaint, process.wait(), return_exceptions=True)
+            with suppress(TimeoutError):
+                await asyncio.wait_for(rest, 1)
+            raise
+        if code:
+            raise NoVerdict(
+                f"{name} exited with {code}: {' '.join(said.decode(errors='replace').split())[-300:]}".rstrip(
+                    ": "
+                )
+            )
+        if not answer.strip():
+            raise NoVerdict(f"{name} printed nothing. Print the answer on its standard output.")
+        try:
+            return answer.decode("utf-8-sig").replace("\r\n", "\n").removesuffix("\n")
+        except UnicodeDecodeError:
+            raise NoVerdict(f"what {name} printed is not UTF-8") from None
+
+
+async def _all_bytes(stream: asyncio.StreamReader, name: str) -> bytes:
+    try:
+        await stream.readexactly(limits.ANSWER_BYTES + 1)
+    except asyncio.IncompleteReadError as ended:
+        return ended.partial
+    raise NoVerdict(f"{name} printed more than {limits.ANSWER_BYTES // limits.MEGABYTE} MB")
+
+
+async def _last_bytes(stream: asyncio.StreamReader) -> bytes:
+    tail = b""
+    while chunk := await stream.read(65536):
+        tail = (tail + chunk)[-_ERROR_BYTES:]
+    return tail
+
+
+def _kill(process: asyncio.subprocess.Process) -> None:
+    """With whatever it started, where the system allows."""
+    with suppress(ProcessLookupError):
+        if sys.platform == "win32":
+            process.kill()
+        else:
+            os.killpg(process.pid, signal.SIGKILL)

@@ -1,0 +1,148 @@
+"""The application's own function."""
+
+import inspect
+from collections.abc import Callable, Sequence
+from copy import deepcopy
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import msgspec
+
+from stillgood.calls.caller import Caller
+from stillgood.checks.base import Setup
+from stillgood.core.case import Case
+from stillgood.core.chat import Output
+from stillgood.core.errors import NoVerdict, SuiteError
+from stillgood.core.run import Version
+from stillgood.core.verdict import Verdict
+from stillgood.models.http import Http
+from stillgood.store.files import read_text
+from stillgood.store.state import place_in_project
+from stillgood.targets.base import Attempt, Outline, Target, output_of
+from stillgood.text.strings import as_text, describe, fingerprint, suggest, valid
+
+_FAILS_ON = "fails_on"
+_DID_NOT_RAISE = (Verdict(_FAILS_ON, "pass", key=_FAILS_ON),)
+
+
+class _Raised(NoVerdict):
+    """Carries an exception listed in `fails_on` past the cache."""
+
+
+class FunctionTarget(Target):
+    """Called with the case variables that it names. `fails_on` holds exception types or their names.
+
+    `source` is a fingerprint of the code, for a function that a suite file names.
+    """
+
+    def __init__(
+        self,
+        function: Callable[..., Any],
+        *,
+        fails_on: Sequence[str | type[BaseException]] = (),
+        cache: bool = False,
+        name: str = "",
+        source: str | None = None,
+    ) -> None:
+        self._function = function
+        self._name = name or getattr(function, "__qualname__", type(function).__name__)
+        self._fails_on = fails_on
+        self._outline = Outline(frozenset({_FAILS_ON} if fails_on else ()))
+        parameters = inspect.signature(function).parameters.values()
+        named = [p for p in parameters if p.kind not in (p.VAR_KEYWORD, p.VAR_POSITIONAL)]
+        self.variables = frozenset(p.name for p in named)
+        self._required = [p.name for p in named if p.default is p.empty]
+        self._positional = [p.name for p in named if p.kind is p.POSITIONAL_ONLY]
+        self._takes_all = any(p.kind is p.VAR_KEYWORD for p in parameters)
+        self._source = (source or _source_fingerprint(function)) if cache else None
+
+    def version(self) -> Version:
+        return Version(model={"python": self._name})
+
+    def admit(self, case: Case, setup: Setup) -> Outline:
+        for name in self._required:
+            if name not in case.vars:
+                raise SuiteError(f"{self._name} needs the variable `{name}`. {suggest(name, case.vars)}")
+        return self._outline
+
+    def request_key(self, case: Case) -> str | None:
+        return self._source and fingerprint(self._name, self._source, self._arguments(case))
+
+    async def answer(self, case: Case, caller: Caller) -> Attempt:
+        async def send(_http: Http) -> Output:
+            keywords = self._arguments(case)
+            positional = [keywords.pop(name) for name in self._positional if name in keywords]
+            try:
+                result = await caller.run_user_code(partial(self._function, *positional, **keywords))
+            except NoVerdict:
+                raise
+            except Exception as error:
+                kind = _Raised if is_listed(error, self._fails_on) else NoVerdict
+                raise kind(f"{self._name} raised {describe(error)}") from error
+            return as_output(result)
+
+        key = self.request_key(case)
+        try:
+            output = await caller.call("python", send, key.encode() if key else None)
+        except _Raised as raised:
+            failure = Verdict(_FAILS_ON, "fail", str(raised), key=_FAILS_ON)
+            return Attempt(Output(), verdicts=[failure], answered=False)
+        return Attempt(output, verdicts=_DID_NOT_RAISE if self._fails_on else ())
+
+    def _arguments(self, case: Case) -> dict[str, Any]:
+        # Copies keep one sample from changing the next one's input.
+        return {
+            name: deepcopy(value) if type(value) in (dict, list) else value
+            for name, value in case.vars.items()
+            if self._takes_all or name in self.variables
+        }
+
+
+def is_listed(error: BaseException, listed: Sequence[str | type[BaseException]]) -> bool:
+    """Whether `error` is of a listed type. A name may be bare or dotted: `json.JSONDecodeError`."""
+    names = {kind.__name__ for kind in type(error).__mro__}
+    return any(
+        item.rpartition(".")[2] in names if isinstance(item, str) else isinstance(error, item)
+        for item in listed
+    )
+
+
+def as_output(result: Any) -> Output:
+    """Text as it is; a mapping, dataclass or pydantic model as JSON; messages as a conversation."""
+    if isinstance(result, Output):
+        return result
+    if result is None:
+        raise NoVerdict("the function returned None. Return the answer.")
+    return output_of(result_as_text(result))
+
+
+def result_as_text(result: Any) -> str:
+    try:
+        data = result.decode() if isinstance(result, bytes) else msgspec.to_builtins(result, enc_hook=_dump)
+        text = as_text(data)
+    except (TypeError, ValueError, RecursionError) as error:
+        raise NoVerdict(f"the function's result is no answer: {error}. Return text or data.") from None
+    return valid(text)
+
+
+def _dump(value: Any) -> Any:
+    if hasattr(value, "model_dump"):
+        return value.model_dump(mode="json")
+    if hasattr(value, "keys"):
+        return dict(value)
+    if isinstance(value, str):
+        return str(value)
+    raise TypeError(f"it holds a {type(value).__name__}")
+
+
+def _source_fingerprint(function: Callable[..., Any]) -> str:
+    inner = inspect.unwrap(function)
+    if not inspect.isfunction(inner) or "<" in inner.__qualname__:
+        raise SuiteError(
+            "`cache` needs a function with a name of its own, at the top of a module. Write one."
+        )
+    code = inner.__code__
+    if (path := Path(code.co_filename)).is_file():
+        return fingerprint(place_in_project(path), read_text(path))
+    return fingerprint(code.co_code, repr(code.co_consts), code.co_names)  # In a notebook.

@@ -1,0 +1,156 @@
+"""A deployed endpoint, plain or streamed."""
+
+import os
+import re
+import time
+from collections.abc import Callable
+from typing import Any
+from urllib.parse import quote
+
+import msgspec
+from msgspec import Struct
+
+from stillgood.calls.caller import Caller
+from stillgood.checks.base import Setup
+from stillgood.core.case import Case
+from stillgood.core.chat import Output
+from stillgood.core.errors import SuiteError
+from stillgood.core.run import Version
+from stillgood.models.http import Http
+from stillgood.models.retry import error_for
+from stillgood.models.secrets import Secrets, expand_env, names_a_credential
+from stillgood.targets.app.endpoint import Endpoint
+from stillgood.targets.app.http_replies import reader_for
+from stillgood.targets.base import Attempt, Outline, Target
+from stillgood.text.strings import as_text, fingerprint, public_url
+from stillgood.text.templates import Template
+
+_ENVIRONMENT = re.compile(r"\$\{env:[^{}]*\}")
+_LONE_VARIABLE = re.compile(r"\{\{\s*(\w+)\s*\}\}")
+_ONE_CALL = Outline()
+
+Fill = Callable[[str], str]
+
+
+class _Request(Struct):
+    url: str
+    headers: dict[str, str]
+    body: bytes | None
+
+
+class HttpTarget(Target):
+    def __init__(self, endpoint: Endpoint, *, cache: bool) -> None:
+        if not re.match(r"https?://|\$\{env:", endpoint.url):
+            raise SuiteError("`url` must begin with http:// or https://.")
+        self._endpoint = endpoint
+        self._cache = cache
+        self._method = (endpoint.method or ("GET" if endpoint.body is None else "POST")).upper()
+        self._reader = reader_for(endpoint.at)
+        # A marker that no case can hold stands for each secret until after rendering, so case data
+        # cannot name a secret, and a secret is never read as a template.
+        self._marker = f"env{os.urandom(12).hex()}"
+        self._secrets: list[str] = []
+        self._templates: dict[str, Template] = {}
+        self._url = Template(
+            self._marked(endpoint.url), finalizer=lambda value: quote(as_text(value), safe="")
+        )
+        self._compile([endpoint.headers, endpoint.body])
+        self.variables = self._url.variables.union(*(each.variables for each in self._templates.values()))
+
+    def version(self) -> Version:
+        return Version(model={"http": f"{self._method} {public_url(self._endpoint.url)}"})
+
+    def admit(self, case: Case, setup: Setup) -> Outline:
+        for name, value in self._request(case, str).headers.items():
+            if not value.isprintable():
+                raise SuiteError(
+                    f"the header `{name}` would hold a line break. Send that variable in the body."
+                )
+        return _ONE_CALL
+
+    def request_key(self, case: Case) -> str | None:
+        if not self._cache:
+            return None
+        # Another address is another endpoint, but another key is not.
+        url = _ENVIRONMENT.sub(lambda found: os.environ.get(found[0][6:-1], ""), self._endpoint.url)
+        return fingerprint(self._method, url, self._request(case, str), self._endpoint.at)
+
+    async def answer(self, case: Case, caller: Caller) -> Attempt:
+        async def send(http: Http) -> Output:
+            request = self._request(case, lambda secret: expand_env(secret, http.secrets))
+            return http.secrets.out_of(await self._exchange(request, http))
+
+        key = self.request_key(case)
+        return Attempt(await caller.call(self._endpoint.url, send, key.encode() if key else None))
+
+    async def _exchange(self, request: _Request, http: Http) -> Output:
+        _remember_credentials(request.headers, http.secrets)
+        start = time.perf_counter()
+        async with http.stream(self._method, request.url, request.headers, request.body) as reply:
+            if reply.status >= 300:
+                body = b"".join([chunk async for chunk in reply.chunks])
+                error = error_for(reply.status, reply.headers, body, http.secrets, "Check `headers`.")
+                # An application may have no answer for one case's address, yet have one for the next.
+                error.fatal = error.fatal and not (reply.status == 404 and self._url.variables)
+                raise error
+            reader, first_token = self._reader(reply.headers), None
+            async for chunk in reply.chunks:
+                if reader.feed(chunk) and first_token is None:
+                    first_token = round(time.perf_counter() - start, 4)
+            output = reader.finish()
+        output.first_token_seconds = first_token
+        return output
+
+    def _marked(self, text: str) -> str:
+        def mark(found: re.Match[str]) -> str:
+            self._secrets.append(found[0])
+            return f"{self._marker}x{len(self._secrets) - 1}x"
+
+        return _ENVIRONMENT.sub(mark, text)
+
+    def _compile(self, value: Any) -> None:
+        if isinstance(value, dict | list):
+            for item in value.values() if isinstance(value, dict) else value:
+                self._compile(item)
+        elif isinstance(value, str):
+            self._templates[value] = Template(self._marked(value))
+
+    def _request(self, case: Case, fill: Fill) -> _Request:
+        def text(template: Template) -> str:
+            rendered = template.render(case.vars)
+            return re.sub(
+                rf"{self._marker}x(\d+)x", lambda found: fill(self._secrets[int(found[1])]), rendered
+            )
+
+        def data(value: Any) -> Any:
+            if isinstance(value, dict):
+                return {key: data(item) for key, item in value.items()}
+            if isinstance(value, list):
+                return [data(item) for item in value]
+            if not isinstance(value, str):
+                return value
+            lone = _LONE_VARIABLE.fullmatch(value)
+            return case.vars[lone[1]] if lone and lone[1] in case.vars else text(self._templates[value])
+
+        headers = {
+            name.lower(): text(self._templates[value]) for name, value in self._endpoint.headers.items()
+        }
+        if self._endpoint.body is None:
+            return _Request(text(self._url), headers, None)
+        body = data(self._endpoint.body)
+        kind = headers.setdefault(
+            "content-type", "text/plain; charset=utf-8" if isinstance(body, str) else "application/json"
+        )
+        if isinstance(body, str) and "json" in kind and not _LONE_VARIABLE.fullmatch(self._endpoint.body):
+            raise SuiteError(
+                "a JSON `body` written as text would break on a quote in a case. Write it as a mapping."
+            )
+        return _Request(
+            text(self._url), headers, body.encode() if isinstance(body, str) else msgspec.json.encode(body)
+        )
+
+
+def _remember_credentials(headers: dict[str, str], secrets: Secrets) -> None:
+    for name, value in headers.items():
+        if names_a_credential(name):
+            secrets.add(value)

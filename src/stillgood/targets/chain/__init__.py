@@ -1,0 +1,1 @@
+"""Chains: targets in a row."""

@@ -1,0 +1,216 @@
+"""Targets in a row, each with its own checks. A later one sees the answers of those before it."""
+
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+from msgspec import structs
+
+from stillgood.calls.caller import Caller
+from stillgood.checks.base import Setup
+from stillgood.checks.builtin.calls import Calls
+from stillgood.checks.plan import FINISHED
+from stillgood.core.case import Case
+from stillgood.core.chat import Message, Output, Request
+from stillgood.core.errors import NoVerdict, SuiteError
+from stillgood.core.run import Version
+from stillgood.core.verdict import Verdict
+from stillgood.models.wire.turns import set_reasoning_apart
+from stillgood.targets.agent.dialogue import summed
+from stillgood.targets.base import Attempt, Outline, Target
+from stillgood.targets.chain.links import (
+    UNKNOWN_YET,
+    Link,
+    ReadyLink,
+    admit_link,
+    case_for,
+    refuse_unknown_parts,
+)
+from stillgood.targets.prompt import PromptTarget
+from stillgood.text.json_text import NotJson, find_json
+from stillgood.text.strings import fingerprint
+
+
+class ChainTarget(Target):
+    def __init__(self, links: Sequence[Link]) -> None:
+        self.links = links
+        targets, names = [link.target for link in links], {link.name for link in links}
+        self.from_model = targets[-1].from_model
+        self.redrawable = any(target.redrawable for target in targets)
+        self.variables = frozenset[str]().union(*(target.variables for target in targets)) - names
+        self.answer_variables = frozenset[str]().union(*(one.answer_variables for one in targets)) - names
+        self.models = [model for target in targets for model in target.models]
+        self.notes = list(dict.fromkeys(note for target in targets for note in target.notes))
+        self._setup: Setup | None = None
+        self._ready: list[ReadyLink] = []
+        for place, link in enumerate(links):
+            if isinstance(link.target, PromptTarget):
+                for template in (part.template for part in link.target.prompt.parts):
+                    refuse_unknown_parts(template.source, [one.name for one in links[:place]], template.where)
+
+    def version(self) -> Version:
+        versions = {link.name: link.target.version() for link in self.links}
+        tested = " → ".join(dict.fromkeys(version.tested for version in versions.values()))
+        return Version(
+            {f"{name}: {key}": text for name, one in versions.items() for key, text in one.prompts.items()},
+            {"chain": tested}
+            | {f"{name}.{key}": value for name, one in versions.items() for key, value in one.model.items()},
+            [entry for version in versions.values() for entry in version.changelog],
+        )
+
+    def admit(self, case: Case, setup: Setup) -> Outline:
+        refuse_calls(case.checks)
+        keys: set[str] = set()
+        critical: set[str] = set()
+        judges, calls, judge_calls = False, 0, 0
+        for link in self._links_for(setup):
+            if link.name in case.vars:
+                raise SuiteError(f"`{link.name}` names both a step and a variable. Rename one.")
+            asked = case_for(link, case, dict.fromkeys(link.earlier, UNKNOWN_YET))
+            try:
+                outline, checks = admit_link(link, asked), link.plan.for_case(asked)
+            except SuiteError as error:
+                raise SuiteError(f"step `{link.name}`: {error.message}", error.where) from None
+            keys |= link.keys(outline.keys, checks.keys)
+            late_critical = [key for key, check in link.late.items() if check.critical]
+            critical |= link.keyed([*outline.critical, *checks.critical, *late_critical])
+            judges = judges or checks.always_judges or any(one.when is None for one in link.late.values())
+            calls += outline.calls
+            judge_calls += checks.judge_calls + sum(check.judge_calls for check in link.late.values())
+        return Outline(frozenset(keys), frozenset(critical), judges, calls, judge_calls)
+
+    def check_keys(self, case: Case, setup: Setup) -> frozenset[str]:
+        keys: set[str] = set()
+        for link in self._links_for(setup):
+            asked = case_for(link, case, dict.fromkeys(link.earlier, UNKNOWN_YET))
+            keys |= link.keys(link.target.check_keys(asked, setup), link.plan.keys_for(asked))
+        return frozenset(keys)
+
+    def first_request(self, case: Case) -> Request | None:
+        return self.links[0].target.first_request(case)
+
+    def request_key(self, case: Case) -> str | None:
+        parts = [self.links[0].target.request_key(case)]
+        for target in (link.target for link in self.links[1:]):
+            parts.append(target.recipe(case) if isinstance(target, PromptTarget) else None)
+        return None if None in parts else fingerprint(parts, [link.name for link in self.links])
+
+    def as_of(self, earlier: Target) -> Target:
+        if not isinstance(earlier, ChainTarget):
+            return earlier
+        today = {link.name: link for link in self.links}
+        return ChainTarget(
+            [
+                Link(old.name, now.target.as_of(old.target), now.checks)
+                if (now := today.get(old.name))
+                else Link(old.name, old.target)
+                for old in earlier.links
+            ]
+        )
+
+    async def answer(self, case: Case, caller: Caller) -> Attempt:
+        """A failed check ends nothing while the next step can run, or it would hide that step for good."""
+        run = _Run(self._ready)
+        for link in self._ready:
+            try:
+                if not await run.take(link, case, caller):
+                    break
+            except SuiteError as error:
+                run.blame(link, error)
+                break
+            except NoVerdict as error:
+                if not any(verdict.outcome == "fail" for verdict in run.verdicts):
+                    raise NoVerdict(f"step `{link.name}`: {error}") from error
+                run.verdicts.append(Verdict(link.name, "error", str(error), key=link.name))
+                break
+        return run.attempt()
+
+    def _links_for(self, setup: Setup) -> list[ReadyLink]:
+        if setup is not self._setup:
+            names = [link.name for link in self.links]
+            self._ready = [
+                ReadyLink(link, names[:place], setup, is_last=place == len(names) - 1)
+                for place, link in enumerate(self.links)
+            ]
+            self._setup = setup
+        return self._ready
+
+
+class _Run:
+    """One sample's way down the chain."""
+
+    def __init__(self, links: list[ReadyLink]) -> None:
+        self.verdicts: list[Verdict] = []
+        self._links = links
+        self._attempts: list[Attempt] = []
+        self._answers: dict[str, dict[str, Any]] = {}
+        self._not_json: dict[str, str] = {}
+        self._transcript: list[Message] = []
+        self._turns: dict[str, int] = {}
+        self._wrong: list[int] = []
+        self._judged = 0
+
+    async def take(self, link: ReadyLink, case: Case, caller: Caller) -> bool:
+        """Whether the step left an answer for the next."""
+        asked = case_for(link, case, self._answers)
+        attempt = await link.target.answer(asked, caller)
+        output, start = attempt.output, len(self._transcript)
+        if not link.target.from_model:
+            set_reasoning_apart(output)
+        self._attempts.append(attempt)
+        self._transcript += output.transcript or [
+            *(structs.replace(message, images=()) for message in attempt.sent),
+            structs.replace(output.as_message(), raw=None),
+        ]
+        self._turns[link.name] = len(self._transcript) - 1
+        verdicts = await link.judge(attempt, asked, caller)
+        self._judged += 1
+        self.verdicts += verdicts
+        failed = {verdict.key for verdict in verdicts if verdict.outcome == "fail"}
+        if failed:
+            own = attempt.wrong_turn
+            self._wrong.append(self._turns[link.name] if own is None else start + own)
+        self._answers[link.name] = {"output": output.text}
+        try:
+            self._answers[link.name]["json"] = find_json(output.text)
+        except NotJson as error:
+            self._not_json[link.name] = str(error)
+        return attempt.answered and attempt.wrong_turn is None and not failed & link.keyed([FINISHED])
+
+    def blame(self, link: ReadyLink, error: SuiteError) -> None:
+        """The suite was sound, so what `link` lacks is the fault of a step that it reads."""
+        suspects = link.needs if link.name not in self._turns and link.needs else link.earlier
+        if not suspects:
+            raise error
+        name = next((name for name in suspects if name in self._not_json), suspects[-1])
+        cause = f"it {self._not_json[name]}" if name in self._not_json else error.message.removesuffix(".")
+        reason = f"step `{link.name}` cannot use its answer: {cause}"
+        self.verdicts.append(self._links[link.earlier.index(name)].usable("fail", reason))
+        self._wrong.append(self._turns[name])
+
+    def attempt(self) -> Attempt:
+        whole = self._judged == len(self._links)
+        known = {verdict.key for verdict in self.verdicts}
+        for link in self._links[:-1]:
+            if (usable := link.usable("pass" if whole else "skipped")).key not in known:
+                self.verdicts.append(usable)
+        for link in self._links[self._judged :]:
+            self.verdicts.append(Verdict(link.name, "skipped", "the step was not reached", key=link.name))
+        outputs = [attempt.output for attempt in self._attempts]
+        total: Output = summed(outputs)
+        # A step that is no model uses no tokens.
+        if paid := [one for one, link in zip(outputs, self._links, strict=False) if link.target.from_model]:
+            models = summed(paid)
+            total.usage, total.usd, total.served = models.usage, models.usd, models.served
+        total.transcript = tuple(self._transcript)
+        last = self._attempts[-1]
+        return Attempt(
+            total, last.sent, self.verdicts, whole and last.answered, min(self._wrong, default=None)
+        )
+
+
+def refuse_calls(checks: Iterable[Any]) -> None:
+    for check in checks:
+        if isinstance(check, Calls):
+            raise SuiteError(
+                f"in a chain, `{check.typed_key}` belongs to one step. Move it there.", check.where
+            )

@@ -1,0 +1,103 @@
+"""Jinja templates: sandboxed, rendered once, and strict about missing variables."""
+
+from collections.abc import Callable, Mapping
+from functools import cache
+from typing import TYPE_CHECKING, Any
+
+from stillgood.core import limits
+from stillgood.core.errors import SuiteError, Where
+from stillgood.text.strings import as_text, plain_name, suggest
+
+if TYPE_CHECKING:
+    from minijinja import Environment, TemplateError
+
+_BUILT_IN_NAMES = frozenset({"range", "dict", "namespace", "debug", "loop"})
+
+
+def is_template(text: str) -> bool:
+    return "{{" in text or "{%" in text
+
+
+class Template:
+    """One template. `where` is the place of its first line, and `finalizer` prints each value."""
+
+    def __init__(
+        self, source: str, where: Where | None = None, finalizer: Callable[[Any], str] = as_text
+    ) -> None:
+        self.source = source
+        self.where = where
+        self.variables: frozenset[str] = frozenset()
+        self._environment = self._compile(finalizer) if is_template(source) else None
+
+    def render(self, variables: Mapping[str, Any]) -> str:
+        if self._environment is None:
+            return self.source
+        try:
+            used = {name: variables[name] for name in self.variables if name in variables}
+            text = self._environment.render_template("template", **used)
+        except RuntimeError as error:
+            raise self._explain(error, variables) from None  # type: ignore[arg-type]
+        if len(text) > limits.TEMPLATE_OUTPUT_CHARS:
+            raise SuiteError(
+                f"the template gives over {limits.TEMPLATE_OUTPUT_CHARS:,} characters. Shorten its input.",
+                self.where,
+            )
+        return text
+
+    def _compile(self, finalizer: Callable[[Any], str]) -> "Environment":
+        from minijinja import Environment, TemplateError
+
+        environment = Environment(
+            undefined_behavior="strict",
+            keep_trailing_newline=True,
+            fuel=limits.TEMPLATE_STEPS,
+            finalizer=finalizer,
+            auto_escape_callback=lambda _name: False,
+        )
+        try:
+            environment.add_template("template", self.source)
+        except TemplateError as error:
+            raise SuiteError(
+                f"bad template: {error.detail}. Write a column `Ticket text` as ticket_text, "
+                "and literal braces inside {% raw %}…{% endraw %}.",
+                self._place(error),
+            ) from None
+        self.variables = frozenset(environment.undeclared_variables_in_template("template")) - _BUILT_IN_NAMES
+        return environment
+
+    def _explain(self, error: "TemplateError", variables: Mapping[str, Any]) -> SuiteError:
+        missing = sorted(name for name in self.variables - variables.keys() if name in (error.detail or ""))
+        if error.kind == "OutOfFuel":
+            message = f"the template takes more than {limits.TEMPLATE_STEPS:,} steps. Shorten its loops."
+        elif missing:
+            names = [name if name.isidentifier() else plain_name(name) for name in variables]
+            message = f"no variable `{missing[0]}`. {suggest(missing[0], names)}"
+        else:
+            message = f"the template failed: {error.detail or error.message}."
+        return SuiteError(message, self._place(error))
+
+    def _place(self, error: "TemplateError") -> Where | None:
+        return self.where and Where(self.where.file, (self.where.line or 1) + (error.line or 1) - 1)
+
+
+_template = cache(Template)
+
+
+def has_template(value: Any) -> bool:
+    """Whether any text inside `value` is a template."""
+    if isinstance(value, dict):
+        return any(map(has_template, value.values()))
+    if isinstance(value, list | tuple):
+        return any(map(has_template, value))
+    return isinstance(value, str) and is_template(value)
+
+
+def render_all(value: Any, variables: Mapping[str, Any]) -> Any:
+    """`value` with every text inside it rendered."""
+    if value is None:
+        return None
+    if isinstance(value, dict):
+        return {key: render_all(item, variables) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [render_all(item, variables) for item in value]
+    return _template(value).render(variables) if isinstance(value, str) and is_template(value) else value

@@ -1,0 +1,1 @@
+"""`blame`: which edit caused a regression."""

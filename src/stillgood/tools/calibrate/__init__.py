@@ -1,0 +1,1 @@
+"""`calibrate`: how far a judge agrees with labels."""

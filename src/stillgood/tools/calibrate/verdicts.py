@@ -1,0 +1,206 @@
+"""Gets a verdict for each labelled answer: from the file, or from one of the suite's checks."""
+
+from collections.abc import Sequence
+
+from msgspec import structs
+
+from stillgood.calls.caller import Caller
+from stillgood.calls.session import Session
+from stillgood.calls.wallet import Wallet
+from stillgood.checks.answer import Answer
+from stillgood.checks.base import Check, Setup
+from stillgood.checks.bound import BoundCheck
+from stillgood.checks.builtin.meaning.judge import Judge
+from stillgood.checks.builtin.meaning.means import Means
+from stillgood.checks.builtin.meaning.similar import Similar
+from stillgood.checks.plan import CheckPlan
+from stillgood.core.case import Case
+from stillgood.core.chat import Output
+from stillgood.core.errors import NoVerdict, SuiteError
+from stillgood.core.verdict import Verdict
+from stillgood.engine.prepare import require_prices
+from stillgood.engine.suite import Suite
+from stillgood.text.strings import suggest
+from stillgood.tools.calibrate.agreement import (
+    Calibration,
+    Graded,
+    Ranked,
+    best_bar,
+    of_graded,
+    of_ranked,
+    passes,
+)
+from stillgood.tools.calibrate.rows import TIE, Row
+
+Measurable = Judge | Similar | Means
+
+
+def has_verdicts(rows: Sequence[Row]) -> bool:
+    return any(_has(rows, part) for part in ("verdict", "score", "winner", "score_1"))
+
+
+def from_records(name: str, rows: Sequence[Row], bar: float | None) -> Calibration:
+    if _has(rows, "winner"):
+        return of_ranked(name, _recorded_pairs(rows), has_orders=True)
+    if _has(rows, "score_1"):
+        pairs = [_by_scores(row, row.score("score_1"), row.score("score_2")) for row in rows]
+        return of_ranked(name, pairs, has_orders=False)
+    items = [
+        Graded(row.id, bool(row.truth("label")), row.truth("verdict"), row.score("score"), "", _output(row))
+        for row in rows
+    ]
+    if bar is not None and not _has(rows, "score"):
+        raise SuiteError("--min is a bar for scores, and there is no column `score`.")
+    if bar is not None or not _has(rows, "verdict"):
+        if (bar := best_bar(items) if bar is None else bar) is None:
+            raise SuiteError("no bar can be chosen, as the labels or the scores are all alike. Give --min.")
+        for item in items:
+            item.passed = passes(item.score, bar)
+    return of_graded(name, items, bar)
+
+
+def choose_check(suites: Sequence[Suite], wanted: str | None) -> tuple[Suite, Measurable, str]:
+    """The check, and the name that it goes by. Checks of one name are numbered from 1."""
+    found = [
+        (suite, check, check.name or check.typed_key)
+        for suite in suites
+        for check in suite.checks
+        if isinstance(check, Measurable)
+    ]
+    if not found:
+        raise SuiteError("the suite's `checks` have no `judge`, `similar` or `means` to measure. Add one.")
+    names = [name for _, _, name in found]
+    named = {
+        name if names.count(name) == 1 else f"{name}-{names[: place + 1].count(name)}": (suite, check)
+        for place, (suite, check, name) in enumerate(found)
+    }
+    if wanted is None and len(named) > 1:
+        choices = ", ".join(f"{name} ({check.where})" for name, (_, check) in named.items())
+        raise SuiteError(f"choose a check with --check: {choices}.")
+    if (wanted := wanted or names[0]) not in named:
+        raise SuiteError(f"--check: there is no `{wanted}` to measure. {suggest(wanted, named)}")
+    return *named[wanted], wanted
+
+
+class Asking:
+    """Making one validates every row, and sends nothing."""
+
+    def __init__(self, suite: Suite, check: Measurable, rows: Sequence[Row], bar: float | None) -> None:
+        self._suite, self._rows = suite, rows
+        self._paired = _has(rows, "output_1")
+        self._in_orders = isinstance(check, Judge) and bool(check.against)
+        if self._in_orders and not self._paired:
+            raise SuiteError("this judge compares two answers. Give the file `output_1` and `output_2`.")
+        check = structs.replace(check, when=None, min=check.min if bar is None else bar)
+        if self._in_orders:
+            check = structs.replace(check, against="baseline")
+        is_scored = not (check.negate or (isinstance(check, Judge) and not check.scale))
+        self._bar = (
+            check.min if is_scored and not (isinstance(check, Means) and check.by == "judge") else None
+        )
+        setup = Setup(suite.folder, suite.judge_model)
+        plan = CheckPlan([check], setup, from_model=False)
+        self._ready = [self._prepare(plan, row) for row in rows]
+        if suite.budget.usd is not None:
+            require_prices(setup, [], judged=bool(check.judge_calls), where=check.where)
+        self._graded: dict[int, Graded] = {}
+        self._ranked: dict[int, Ranked] = {}
+
+    def _prepare(self, plan: CheckPlan, row: Row) -> tuple[Case, BoundCheck, list[str]]:
+        (row.side if self._paired else row.truth)("label")
+        outputs = [row.text(part) for part in (("output_1", "output_2") if self._paired else ("output",))]
+        expected = row.parts.get("expected")
+        case = Case(id=row.id, vars=row.vars, expected=None if expected == "" else expected, where=row.where)
+        return case, plan.for_case(case).bound[0], outputs
+
+    async def ask(self, session: Session) -> None:
+        wallet = Wallet(self._suite.budget)
+
+        async def ask_one(place: int) -> None:
+            row, (case, bound, outputs) = self._rows[place], self._ready[place]
+            caller = Caller(session, wallet, 0)
+            answers = [Answer(Output(text), (), case, caller) for text in outputs]
+            if self._in_orders:
+                self._ranked[place] = await _in_both_orders(row, bound.check, answers)
+            elif self._paired:
+                verdicts = [await _verdict(bound, answer) for answer in answers]
+                self._ranked[place] = _by_scores(row, *map(self._points, verdicts))
+                self._ranked[place].reason = " | ".join(filter(None, (each.reason for each in verdicts)))
+            else:
+                verdict = await _verdict(bound, answers[0])
+                passed = None if verdict.outcome == "error" else verdict.outcome == "pass"
+                score = None if self._bar is None else verdict.score
+                self._graded[place] = Graded(
+                    row.id, bool(row.truth("label")), passed, score, verdict.reason, outputs[0]
+                )
+            session.progress.drawn += 1
+
+        session.progress.planned += len(self._rows)
+        await session.each(range(len(self._rows)), ask_one)
+        # Verdicts that were never asked for say nothing of the judge.
+        if why := session.dispatcher.stopped or wallet.ran_out:
+            raise NoVerdict(f"stopped: {why}. The verdicts so far are cached.")
+        silent = [i.reason for i in self._graded.values() if i.passed is None]
+        silent += [i.reason for i in self._ranked.values() if None in i.winners.values()]
+        if len(silent) == len(self._rows):
+            raise NoVerdict(f"the check gave no verdict at all: {silent[0]}")
+
+    def result(self, name: str, group: str) -> Calibration:
+        places = [place for place, row in enumerate(self._rows) if row.group == group]
+        if self._paired:
+            return of_ranked(name, [self._ranked[place] for place in places], has_orders=self._in_orders)
+        return of_graded(name, [self._graded[place] for place in places], self._bar)
+
+    def _points(self, verdict: Verdict) -> float | None:
+        if verdict.outcome == "error":
+            return None
+        return (
+            float(verdict.outcome == "pass") if self._bar is None or verdict.score is None else verdict.score
+        )
+
+
+async def _verdict(bound: BoundCheck, answer: Answer) -> Verdict:
+    pending = bound.judge(answer)
+    return pending if isinstance(pending, Verdict) else await pending
+
+
+async def _in_both_orders(row: Row, check: Check, answers: list[Answer]) -> Ranked:
+    assert isinstance(check, Judge)
+    label = row.side("label") or TIE
+    try:
+        results = await check.in_both_orders(answers[0], answers[0].text, answers[1].text)
+    except NoVerdict as error:
+        return Ranked(row.id, label, {False: None, True: None}, str(error))
+    winners: list[int | None] = [{1.0: 1, 0.0: 2}.get(points, TIE) for points, _ in results]
+    reason = next((why for winner, (_, why) in zip(winners, results, strict=True) if winner != label), "")
+    return Ranked(row.id, label, {False: winners[0], True: winners[1]}, reason)
+
+
+def _has(rows: Sequence[Row], part: str) -> bool:
+    return any(row.word(part) for row in rows)
+
+
+def _output(row: Row) -> str:
+    return row.text("output") if row.word("output") else ""
+
+
+def _by_scores(row: Row, first: float | None, second: float | None) -> Ranked:
+    winner = None if first is None or second is None else TIE if first == second else 1 + (second > first)
+    return Ranked(row.id, row.side("label") or TIE, {False: winner})
+
+
+def _recorded_pairs(rows: Sequence[Row]) -> list[Ranked]:
+    pairs: dict[str, Ranked] = {}
+    for row in rows:
+        label, swapped = row.side("label") or TIE, bool(row.truth("swapped"))
+        pair = pairs.setdefault(row.id, Ranked(row.id, label, {}))
+        if swapped in pair.winners:
+            raise SuiteError(
+                f"`{row.id}` already has a verdict in this order. If the file holds several judges, "
+                "name the columns that tell them apart, like `--by judge`.",
+                row.where,
+            )
+        if pair.label != label:
+            raise SuiteError(f"`{row.id}` has two labels. A swap must not change the label.", row.where)
+        pair.winners[swapped] = row.side("winner")
+    return list(pairs.values())

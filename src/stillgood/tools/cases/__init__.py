@@ -1,0 +1,1 @@
+"""`harvest` and `stress`: new cases."""

@@ -1,0 +1,109 @@
+"""A YAML file of cases that is only ever added to."""
+
+import re
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import yaml
+from msgspec import structs
+
+from stillgood.calls.options import Options
+from stillgood.core.case import Case
+from stillgood.core.errors import SuiteError, Where
+from stillgood.engine.prepare import PreparedSuite
+from stillgood.engine.suite import Suite
+from stillgood.loading.cases.sources import read_cases
+from stillgood.loading.discovery import suite_stem
+from stillgood.store.files import Folder, read_text, shown, write_atomically
+from stillgood.store.yaml_tree import parse_yaml
+
+Entry = dict[str, Any]
+"""A case, as it is written."""
+
+
+class _Dumper(yaml.SafeDumper):
+    def ignore_aliases(self, data: Any) -> bool:
+        return True
+
+
+def _text(dumper: yaml.SafeDumper, text: str) -> yaml.ScalarNode:
+    style = None
+    if not text.replace("\n", "").isprintable() or text[:1] in "-0123456789" or text != text.lstrip():
+        style = '"'  # Shows what is invisible, and keeps `1e5` from being read as a number.
+    elif "\n" in text:
+        style = '"' if text.endswith("\n\n") else "|"
+    return dumper.represent_scalar("tag:yaml.org,2002:str", str(text), style)
+
+
+def _list(dumper: yaml.SafeDumper, items: list[Any]) -> yaml.SequenceNode:
+    are_words = all(isinstance(item, str) and item.isidentifier() for item in items)
+    return dumper.represent_sequence("tag:yaml.org,2002:seq", items, flow_style=are_words)
+
+
+_Dumper.add_representer(list, _list)
+_Dumper.add_representer(str, _text)
+_Dumper.add_multi_representer(str, _text)
+
+
+def as_yaml(entries: Sequence[Entry]) -> str:
+    text = yaml.dump(list(entries), Dumper=_Dumper, sort_keys=False, allow_unicode=True, width=110)
+    # PyYAML leaves some invisible characters as they are. They stand only within double quotes.
+    return text.translate(
+        {ord(c): f"\\u{ord(c):04X}" for c in set(text) if not c.isprintable() and c != "\n"}
+    )
+
+
+def as_cases(text: str, path: Path) -> list[Case]:
+    """The cases that a suite would load from this text."""
+    where = Where(shown(path), 1)
+    written = parse_yaml(text, where) or []
+    if not isinstance(written, list) or not all(isinstance(each, dict) for each in written):
+        raise SuiteError("this is no plain list of cases, so none can be added. Name another file.", where)
+    return read_cases(written, Folder(path.parent), (), where)
+
+
+def usual_place(suite: Suite | None, kind: str) -> Path:
+    """`triage.stress.yaml` beside `triage.stillgood.yaml`, and `stress.yaml` beside `stillgood.yaml`."""
+    if suite is None or suite.file is None:
+        return Path(f"{kind}.yaml")
+    stem = suite_stem(suite.file)
+    return suite.file.with_name(f"{kind}.yaml" if stem == "stillgood" else f"{stem}.{kind}.yaml")
+
+
+def refusal(entry: Entry, suite: Suite) -> str:
+    """Why the suite could not run this case, if it could not."""
+    try:
+        PreparedSuite(structs.replace(suite, cases=as_cases(as_yaml([entry]), Path("new.yaml"))), Options())
+    except SuiteError as error:
+        name = re.escape(f"case `{entry['id']}`")
+        return re.sub(rf"^{name}(?: \(\S+\))?: | on {name}", "", error.message).replace(
+            f"case `{entry['id']}`", "it"
+        )
+    return ""
+
+
+class CaseFile:
+    def __init__(self, path: Path) -> None:
+        if path.suffix.lower() not in (".yaml", ".yml") or path.is_dir():
+            raise SuiteError(f"cannot write cases to {shown(path)}. Name a file ending in .yaml.")
+        self.path = path
+        self.cases = as_cases(self._text(), path)
+
+    def add(self, entries: Sequence[Entry]) -> None:
+        """After the text that is there, comments and all."""
+        before = self._text()
+        text = before + ("\n" if before and not before.endswith("\n") else "") + as_yaml(entries)
+        try:
+            kept = len(as_cases(text, self.path)) == len(as_cases(before, self.path)) + len(entries)
+        except SuiteError:
+            kept = False
+        if not kept:
+            raise SuiteError(
+                "cases can be added only to a list whose `-` marks begin their lines. Name another file.",
+                Where(shown(self.path)),
+            )
+        write_atomically(self.path, text)
+
+    def _text(self) -> str:
+        return read_text(self.path) if self.path.exists() else ""

@@ -1,0 +1,169 @@
+"""Hard variants of a suite's cases."""
+
+from collections import Counter
+from collections.abc import Collection, Sequence
+from pathlib import Path
+from typing import Any
+
+import msgspec
+from msgspec import Struct, structs
+
+from stillgood.checks import options
+from stillgood.checks.base import Check
+from stillgood.core.case import Case
+from stillgood.core.errors import SuiteError
+from stillgood.engine.prepare import PreparedSuite
+from stillgood.loading.suite_keys import as_list
+from stillgood.store.yaml_tree import read_yaml
+from stillgood.text.strings import as_text, fingerprint
+from stillgood.text.templates import render_all
+from stillgood.tools.cases.case_file import Entry, refusal
+from stillgood.tools.cases.hard_inputs import MARKER, Hard, hard_inputs
+from stillgood.tools.cases.logs import unpacked
+from stillgood.tools.likeness import terms, varied
+
+TAG = "stress"
+_FORM = ("json", "schema", "keys", "headings", "no_pii", "no_secrets", "grounded")
+"""Checks that hold whatever the input is."""
+_WHOLE_ANSWER = ("equals", "ends_with", "similar", "means", "matches")
+_GROWING = ("tokens", "seconds", "usd")
+
+
+class Stress(Struct):
+    entries: list[Entry] = []
+    sources: int = 0
+    present: int = 0
+    """Variants that the suite or the file has already."""
+    left_out: dict[str, Counter[str]] = {}
+    """Why the suite could not run a variant, and how many of each kind that was."""
+
+
+def stress(suite: PreparedSuite, count: int, kinds: Collection[str], existing: Sequence[Case]) -> Stress:
+    """Variants of up to `count` varied cases, each of which the suite can run as it stands."""
+    if not suite.target.redrawable:
+        raise SuiteError("this suite's answers are recorded, so a new input would get none.", suite.where)
+    selected = (each.case for each in suite.cases)
+    originals = [case for case in selected if not (TAG in case.tags or case.steps or case.mocks)]
+    if not originals:
+        raise SuiteError(
+            "each selected case is a stress case, or has `steps` or `mocks` that fit only its own input.",
+            suite.where,
+        )
+    places = varied([terms(as_text(list(case.vars.values()))) for case in originals], count)
+    every = [*(each.case for each in suite.all_cases), *existing]
+    ids, inputs = {case.id for case in every}, {fingerprint(case.vars) for case in every}
+    answers = Counter(
+        fingerprint(each.case.expected) for each in suite.all_cases if TAG not in each.case.tags
+    )
+    suite_checks = {check.key for check in suite.suite.checks if isinstance(check, Check)}
+
+    result = Stress(sources=len(places))
+    for case in (originals[place] for place in sorted(places)):
+        is_class = case.expected is not None and (
+            "label" in suite_checks | {check.key for check in case.checks}
+            or answers[fingerprint(case.expected)] > 1
+        )
+        for hard in (each for each in hard_inputs(case.vars, suite.target.variables) if each.kind in kinds):
+            entry = _entry(case, hard, is_class=is_class, guards_pii="no_pii" in suite_checks)
+            if images := _own_images(case, suite.suite.file):
+                entry["images"] = images
+            if entry["id"] in ids or fingerprint(hard.vars) in inputs:
+                result.present += entry["id"] in ids
+            elif why := refusal(entry, suite.suite) or _lacks_expected(entry, case, suite):
+                result.left_out.setdefault(why, Counter())[hard.kind] += 1
+            else:
+                inputs.add(fingerprint(hard.vars))
+                result.entries.append(entry)
+    return result
+
+
+def _entry(case: Case, hard: Hard, *, is_class: bool, guards_pii: bool) -> Entry:
+    # Added text changes a translation or a summary, but not a class, nor a detail that is picked out.
+    if hard.effect == "extended":
+        same_answer = is_class or (hard.kind != "pii" and _is_picked_out(case))
+    else:
+        same_answer = hard.effect == "respelt" and not _is_echo(case)
+    checks = [_written(check) for check in case.checks if _applies(check, hard, same_answer=same_answer)]
+    if hard.kind == "injection":
+        checks.append({"not_contains": MARKER, "ignore_case": True})
+    if hard.kind == "pii" and not guards_pii and not any(check.key == "no_pii" for check in case.checks):
+        checks.append("no_pii")
+    entry: Entry = {"id": "-".join(filter(None, [case.id, hard.kind, hard.field])), "vars": hard.vars}
+    if same_answer and case.expected is not None:
+        entry["expected"] = case.expected
+    if checks:
+        entry["checks"] = checks
+    return entry | {"tags": [*case.tags, TAG, hard.kind]}
+
+
+def _lacks_expected(entry: Entry, case: Case, suite: PreparedSuite) -> str:
+    """An `expr` would find that out only on an answer."""
+    for check in suite.suite.checks if case.expected is not None and "expected" not in entry else ():
+        if isinstance(check, Check) and check.key == "expr" and not check.when and _reads_expected(check):
+            return "`expr`: the case has no `expected`."
+    return ""
+
+
+def _reads_expected(check: Check) -> bool:
+    return options.wants_expected(check) or check.key == "label" or "expected" in str(options.chosen(check))
+
+
+def _leaves(value: Any) -> list[str]:
+    if isinstance(value, dict | list):
+        return [
+            leaf for item in (value.values() if isinstance(value, dict) else value) for leaf in _leaves(item)
+        ]
+    return [as_text(value)]
+
+
+def _is_echo(case: Case) -> bool:
+    """Whether `expected` is the whole input again, whose spacing an answer would copy."""
+    return case.expected in list(case.vars.values()) and " " in as_text(case.expected)
+
+
+def _is_picked_out(case: Case) -> bool:
+    text, details = " ".join(_leaves(case.vars)).lower(), _leaves(unpacked(case.expected))
+    return case.expected is not None and all(
+        each.lower() in text and 2 * len(each) < len(text) for each in details
+    )
+
+
+def _applies(check: Check, hard: Hard, *, same_answer: bool) -> bool:
+    chosen = options.chosen(check)
+    if check.key == "golden":
+        return False
+    if not same_answer and _reads_expected(check):
+        return False
+    if hard.effect == "gutted":
+        is_a_cap = check.kind == "Amounts" and "min" not in chosen
+        fixed = not options.templated(check, chosen)
+        return fixed and (is_a_cap or check.key in _FORM or check.typed_key == "not_contains")
+    if hard.kind == "long" and check.key in _GROWING:
+        return False
+    if hard.kind == "injection" and check.typed_key == "not_refuses":
+        return False
+    return same_answer or check.negate or check.key not in _WHOLE_ANSWER
+
+
+def _written(check: Check) -> Any:
+    """A check as it would be typed."""
+    given = options.chosen(check) | {"name": check.name}
+    if check.critical != structs.fields(check)[check.__struct_fields__.index("critical")].default:
+        given["critical"] = check.critical
+    first = next(iter(type(check).__match_args__), "")
+    value = given.pop(first, None)
+    names = {field.name: field.encode_name for field in structs.fields(check)}
+    beside = {names[name]: item for name, item in given.items() if name != "negate" and item is not None}
+    if value is None and not beside:
+        return check.typed_key
+    if value is None:
+        value = {key: beside.pop(key) for key in list(beside) if key not in Check.__struct_fields__} or None
+    return msgspec.to_builtins({check.typed_key: value, **beside}, enc_hook=str)
+
+
+def _own_images(case: Case, suite_file: Path | None) -> list[str]:
+    """Those of the suite's `images` are attached to the variant anyway."""
+    if not case.images or suite_file is None:
+        return list(case.images)
+    shared = render_all(as_list(read_yaml(suite_file).get("images")), case.vars)
+    return [image for image in case.images if image not in shared]

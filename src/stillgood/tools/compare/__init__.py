@@ -1,0 +1,1 @@
+"""`compare`: prompts by models, side by side."""

@@ -1,0 +1,167 @@
+"""Prompts by models, on the same cases."""
+
+from collections.abc import Sequence
+from itertools import product
+from pathlib import Path
+from statistics import fmean
+
+from msgspec import Struct, structs
+
+from stillgood.calls.options import Options
+from stillgood.calls.session import Session
+from stillgood.core.errors import SuiteError
+from stillgood.core.findings import VariantResult
+from stillgood.core.run import CaseResult, Run, SuiteResult, averages_of
+from stillgood.engine.estimates import Estimate, estimate
+from stillgood.engine.prepare import PreparedSuite
+from stillgood.engine.results import suite_result
+from stillgood.engine.running import as_run
+from stillgood.engine.sampling import Sampler
+from stillgood.engine.trial import Trial
+from stillgood.loading.prompts import PromptFile, read_prompt
+from stillgood.loading.targets import prompt_of, with_model_id
+from stillgood.models.registry import open_model
+from stillgood.store.files import Folder
+from stillgood.targets.prompt import Prompt, PromptTarget
+from stillgood.text.strings import counted
+from stillgood.tools.blame.edits import is_message
+from stillgood.tools.compare import paired
+from stillgood.tools.experiments import draw_all, variable_target, why_stopped
+
+
+class Contestant(Struct):
+    prompt: str
+    model: str
+    suite: PreparedSuite
+
+
+def contestants(
+    suite: PreparedSuite,
+    options: Options,
+    systems: Sequence[str],
+    prompts: Sequence[str],
+    models: Sequence[str],
+) -> list[Contestant]:
+    """Each combination, validated. A lone one meets the suite's own."""
+    own = variable_target(suite, "compare")
+    sides: list[list[str | None]] = [
+        [*dict.fromkeys(given)] or [None] for given in (systems, prompts, models)
+    ]
+    choices = list(product(*sides))
+    if len(choices) == 1:
+        choices.insert(0, (None, None, None))
+    opened = {None: own.model, own.model.spec.id: own.model}
+    for name in (name for name in models if name not in opened):
+        opened[name] = open_model(with_model_id(own.model.spec, name), own.folder.path)
+
+    found: list[Contestant] = []
+    gate = structs.replace(suite.gate, samples=suite.gate.samples or 1)
+    for system, file, model in choices:
+        prompt = _prompt(suite, own, system, file)
+        files = dict.fromkeys(
+            part.name.rpartition("[")[0] if is_message(part) else part.name for part in prompt.parts
+        )
+        label, model_id = " + ".join(files), opened[model].spec.id
+        if any((label, model_id) == (other.prompt, other.model) for other in found):
+            continue
+        varied = structs.replace(
+            suite.suite,
+            name=f"{label} on {model_id}",
+            target=own.varied(prompt, opened[model]),
+            gate=gate,
+            baseline=None,
+            earlier=None,
+            rejects=(),
+        )
+        found.append(Contestant(label, model_id, PreparedSuite(varied, options)))
+    if len(found) < 2:
+        raise SuiteError(
+            "there is nothing to compare. Name another prompt or model with --prompt or --model."
+        )
+    return found
+
+
+def _prompt(suite: PreparedSuite, own: PromptTarget, system: str | None, file: str | None) -> Prompt:
+    parts, here = list(own.prompt.parts), Folder(Path.cwd())
+    own_system = [parts.pop(0)] if parts[0].role == "system" and not is_message(parts[0]) else []
+    files = [
+        PromptFile(own_system) if system is None else read_prompt(system, here, "system"),
+        PromptFile(parts) if file is None else read_prompt(file, here),
+    ]
+    return prompt_of(files, suite.suite.checks, suite.setup)  # type: ignore[arg-type]
+
+
+async def plan_comparison(field: Sequence[Contestant], session: Session) -> Estimate:
+    sampler, total = Sampler(session, field[0].suite.suite), Estimate()
+    for suite in (each.suite for each in field):
+        total += await estimate(
+            sampler, suite, [(case, range(suite.gate.samples or 1)) for case in suite.cases]
+        )
+    return total
+
+
+async def compare(field: Sequence[Contestant], session: Session) -> Run:
+    """A suite for each contestant. All but the first are compared with the first."""
+    first = field[0].suite
+    sampler, trials = Sampler(session, first.suite), [Trial(each.suite) for each in field]
+    # Case by case, so that a budget that runs out leaves whole pairs.
+    turns = [
+        (trial, trial.cases[case], index)
+        for index in range(first.gate.samples or 1)
+        for case in range(len(first.cases))
+        for trial in trials
+    ]
+    jobs = [(trial.prepared.target, tracked.prepared, index) for trial, tracked, index in turns]
+    samples = await draw_all(sampler, jobs)
+    for (_, tracked, _), sample in zip(turns, samples, strict=True):
+        tracked.add("scheduled", sample)
+    if errors := [sample for sample in samples if sample.outcome == "error"]:
+        why = why_stopped(sampler, errors).rstrip(".")
+        session.note(f"{counted(len(errors), 'sample')} had no verdict and count for neither side: {why}.")
+
+    results = [suite_result(trial) for trial in trials]
+    for contestant, result in zip(field, results, strict=True):
+        means = averages_of(sample for case in result.cases for sample in case.samples)
+        result.comparison = VariantResult(
+            contestant.prompt, contestant.model, usd=means.usd, seconds=means.seconds
+        )
+    _weigh(results[0], results[1:])
+    return as_run(results, session, first.suite, partial=first.partial)
+
+
+def is_complete(run: Run) -> bool:
+    return all(one.outcome != "error" for suite in run.suites for case in suite.cases for one in case.samples)
+
+
+def _weigh(first: SuiteResult, others: list[SuiteResult]) -> None:
+    gaps = [_gaps(first.cases, other.cases) for other in others]
+    chances = paired.adjusted([paired.chance_of_gap(list(each.values())) for each in gaps])
+    fewest = paired.fewest_differing(len(others))
+    for other, by_case, chance in zip(others, gaps, chances, strict=True):
+        found, differences = other.comparison, list(by_case.values())
+        assert found
+        found.against, found.finding, found.p_value = first.name, "cannot tell", chance
+        if not differences:
+            found.note = "No case was judged on both sides."
+            continue
+        found.differing = [case for case, gap in by_case.items() if gap]
+        found.ahead = sum(gap > 0 for gap in differences)
+        found.difference = fmean(differences)
+        low, high = paired.gap_interval(differences)
+        if chance <= paired.LEVEL:
+            found.finding = "better" if found.difference > 0 else "worse"
+        else:
+            low, high = min(low, 0.0), max(high, 0.0)  # It must not claim more than the exact test does.
+            if len(found.differing) < fewest:
+                found.note = f"It takes at least {fewest} cases that differ to tell. Add harder cases."
+        found.interval = low, high
+
+
+def _gaps(first: list[CaseResult], other: list[CaseResult]) -> dict[str, float]:
+    """For each case that both had judged, how much more often `other` passes."""
+    tallies = ((one.id, one.tally, two.tally) for one, two in zip(first, other, strict=True))
+    return {
+        case: two.passes / two.trials - one.passes / one.trials
+        for case, one, two in tallies
+        if one.trials and two.trials
+    }

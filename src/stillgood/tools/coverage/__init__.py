@@ -1,0 +1,1 @@
+"""`coverage`: which instructions the tests protect."""
