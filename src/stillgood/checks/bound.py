@@ -3,6 +3,8 @@
 from collections.abc import Awaitable
 from typing import TYPE_CHECKING
 
+from msgspec import structs
+
 from stillgood.checks.answer import Answer
 from stillgood.checks.base import Check, Finding, Missing
 from stillgood.checks.parts import json_path, parts_of
@@ -39,7 +41,7 @@ class BoundCheck:
         check = self.check
         try:
             if self.when and not self.when.holds(answer.case, answer):
-                return self.verdict("skipped", f"`{check.when}` does not hold")
+                return ruled_out(check, self.key)
             if self._whole:
                 found = check.test(answer)
                 if isinstance(found, Finding):
@@ -50,7 +52,7 @@ class BoundCheck:
             return self._stopped_by(error)
 
     def _judge_parts(self, parts: list[Answer]) -> Verdict | Awaitable[Verdict]:
-        verdict = self._passed
+        verdict = self._passed if parts else structs.replace(self._passed, idle=True)
         for index, part in enumerate(parts):
             try:
                 found = self.check.test(part)
@@ -94,6 +96,12 @@ class BoundCheck:
             return self.verdict("fail", str(error))
         expected = isinstance(error, NoVerdict | SuiteError)
         return self.verdict("error", str(error) if expected else f"the check raised {describe(error)}")
+
+
+def ruled_out(check: Check, key: str) -> Verdict:
+    """The verdict of a check whose `when` does not hold."""
+    name, reason = check.name or check.typed_key, f"`{check.when}` does not hold"
+    return Verdict(name, "skipped", reason, key=key, critical=check.critical, idle=True)
 
 
 def _worse(so_far: Verdict, latest: Verdict) -> Verdict:

@@ -9,7 +9,7 @@ from stillgood.checks import options
 from stillgood.checks.answer import Answer
 from stillgood.checks.arguments import with_plain_options
 from stillgood.checks.base import Check, Setup
-from stillgood.checks.bound import BoundCheck
+from stillgood.checks.bound import BoundCheck, ruled_out
 from stillgood.checks.builtin.yours import Python
 from stillgood.core.case import Case
 from stillgood.core.chat import Message, Output
@@ -48,13 +48,7 @@ class _Written:
             from stillgood.checks.expression import expression
 
             self._when = expression(check.when)
-        self._skipped = Verdict(
-            check.name or check.typed_key,
-            "skipped",
-            f"`{check.when}` does not hold",
-            key=f"{check.typed_key}:{digest}",
-            critical=check.critical,
-        )
+        self._skipped = ruled_out(check, f"{check.typed_key}:{digest}")
         self.varies = bool(self._templated or options.wants_expected(check) or check.per_case or self._when)
 
     def key(self, case: Case) -> str | None:

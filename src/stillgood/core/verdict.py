@@ -2,7 +2,7 @@
 
 from typing import Literal
 
-from msgspec import Struct
+from msgspec import UNSET, Struct, UnsetType
 
 Outcome = Literal["pass", "fail", "error", "skipped"]
 
@@ -17,6 +17,8 @@ class Verdict(Struct, gc=False, frozen=True):
     critical: bool = False
     label: str | None = None
     """The class that a classifying check found in the answer; empty where it found none or several."""
+    idle: bool | UnsetType = UNSET
+    """True where the check had nothing to judge: its `when` did not hold, or its `at` matched nothing."""
 
 
 class Tally(Struct, gc=False, frozen=True):

@@ -1,14 +1,17 @@
 """The friendly forms that Python callers may give, turned into the engine's own."""
 
-from collections.abc import Mapping
-from typing import Any, TypeVar
+from collections.abc import Iterable, Mapping
+from typing import Any, TypeVar, get_args, get_origin
 
 import msgspec
 from msgspec import Struct
 
-from stillgood.core.errors import SuiteError
+from stillgood.checks.base import Check
+from stillgood.checks.plan import _as_check
+from stillgood.core.errors import SuiteError, Where
 from stillgood.core.model_spec import ModelSpec
 from stillgood.core.settings import parse_rate
+from stillgood.loading.conversion import convert
 from stillgood.text.strings import suggest
 
 S = TypeVar("S", bound=Struct)
@@ -36,6 +39,21 @@ def as_struct(kind: type[S], given: S | Mapping[str, Any], name: str) -> S:
         return msgspec.convert(fields, kind)
     except msgspec.ValidationError as error:
         raise SuiteError(f"`{name}` is faulty: {error}.") from None
+
+
+def validated(value: Any, kind: Any, name: str) -> Any:
+    """A Python caller's `value` as the annotation `kind`. Raises `SuiteError`."""
+    if get_origin(kind) is list:
+        if isinstance(value, str | Mapping) or not isinstance(value, Iterable):
+            raise SuiteError(f"`{name}` must be a list, not {value!r}.")
+        return [validated(item, get_args(kind)[0], name) for item in value]
+    if kind is Check:
+        return _as_check(value)
+    if ModelSpec in get_args(kind) and value is not None:
+        return value if isinstance(value, str) else as_model(value, name)
+    if isinstance(kind, type) and issubclass(kind, Struct):
+        return as_struct(kind, value, name)
+    return convert(value, kind, Where(name), f"`{name}`")
 
 
 def as_model(given: ModelLike, name: str) -> ModelSpec:
