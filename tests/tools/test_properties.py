@@ -11,8 +11,8 @@ from stillgood.core.errors import SuiteError
 from stillgood.core.model_spec import ModelSpec
 from stillgood.core.verdict import Tally
 from stillgood.models.registry import open_model
-from stillgood.store.files import Folder
-from stillgood.targets.prompt import MessageTemplate, Prompt, PromptTarget
+from stillgood.targets.base import Variant
+from stillgood.targets.messages import MessageTemplate, Prompt
 from stillgood.text.privacy import find_private
 from stillgood.text.templates import Template
 from stillgood.tools.blame.bisection import Bisection, NotTheEdits, allowance
@@ -73,15 +73,15 @@ def test_no_edits_give_the_old_prompt_and_all_give_the_new():
     def target():
         lines = ["a b", "a c", "d", "", "e f g", "{{ x }}"]
         texts = ["\n".join(rng.choices(lines, k=rng.randint(1, 6))) for _ in range(rng.randint(1, 3))]
-        return PromptTarget(prompt_of(*texts), model, Folder(here))
+        return Variant(prompt_of(*texts), model)
 
     def texts(one):
         return [part.template.source for part in one.prompt.parts]
 
     for _ in range(300):
         difference = Difference(old := target(), new := target())
-        assert texts(difference.target([])) == texts(old)
-        assert texts(difference.target(range(len(difference.edits)))) == texts(new)
+        assert texts(difference.variant([])) == texts(old)
+        assert texts(difference.variant(range(len(difference.edits)))) == texts(new)
 
 
 @pytest.mark.parametrize(

@@ -76,7 +76,7 @@ class PreparedSuite:
         except SuiteError as error:
             origin = f" ({case.where})" if error.where and case.where else ""
             message = f"case `{case.id}`{origin}: {error.message}"
-            raise SuiteError(message, error.where or case.where or self.where) from None
+            raise SuiteError(message, error.where or case.where or self.where) from error
         if outline.keys and any("golden:" in key for key in outline.keys):
             message = (
                 "a golden holds a case's last answer, not a step's. Move `golden` to the suite's `checks`."

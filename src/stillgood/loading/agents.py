@@ -11,7 +11,7 @@ from stillgood.store.files import Folder, shown
 from stillgood.store.yaml_tree import as_json, place, read_yaml
 from stillgood.targets.agent.loop import MOST_TURNS, USUAL_MAX_TURNS, Agent
 from stillgood.targets.agent.tools import Toolbox, read_tool
-from stillgood.targets.prompt import Prompt
+from stillgood.targets.messages import Prompt
 
 
 def read_agent(

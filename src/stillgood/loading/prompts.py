@@ -15,7 +15,7 @@ from stillgood.loading.json_data import parse_json_file
 from stillgood.loading.suite_keys import MessageKeys
 from stillgood.store.files import Folder, shown
 from stillgood.store.yaml_tree import parse_yaml
-from stillgood.targets.prompt import MessageTemplate
+from stillgood.targets.messages import MessageTemplate
 from stillgood.text.strings import as_text
 from stillgood.text.templates import Template
 

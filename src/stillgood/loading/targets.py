@@ -16,7 +16,8 @@ from stillgood.models.registry import open_model
 from stillgood.store.state import place_in_project
 from stillgood.store.yaml_tree import place
 from stillgood.targets.base import Target
-from stillgood.targets.prompt import Prompt, PromptTarget
+from stillgood.targets.messages import Prompt
+from stillgood.targets.prompt import PromptTarget
 from stillgood.text.strings import fingerprint
 from stillgood.text.templates import Template
 

@@ -14,6 +14,7 @@ from stillgood.core.errors import SuiteError
 from stillgood.core.run import Version
 from stillgood.core.verdict import Verdict
 from stillgood.models.base import Model
+from stillgood.targets.messages import Prompt
 
 if TYPE_CHECKING:
     from stillgood.calls.caller import Caller
@@ -43,6 +44,13 @@ class Outline(Struct, frozen=True):
     judge_calls: int = 0
 
 
+class Variant(Struct, frozen=True):
+    """A prompt and a model that a target can be run with."""
+
+    prompt: Prompt
+    model: Model
+
+
 class Target(ABC):
     """Turns a case into an answer."""
 
@@ -54,6 +62,8 @@ class Target(ABC):
     answer_variables: frozenset[str] = frozenset()
     """Variables that hold the answer. They are no part of a case's identity."""
     models: Sequence[Model] = ()
+    variant: Variant | None = None
+    """Its own prompt and model. None where it has no one prompt to vary."""
     notes: Sequence[str] = ()
     """For the user, with every result."""
     follows_scripts = False
@@ -85,6 +95,14 @@ class Target(ABC):
     def request_key(self, case: Case) -> str | None:
         """A fingerprint of all that decides the answer. None where that includes code that we cannot see."""
         return None
+
+    def recipe(self, case: Case) -> str | None:
+        """Like `request_key`, where an earlier step of a chain must answer before there is a request."""
+        return None
+
+    def varied(self, variant: Variant) -> "Target":
+        """The same target with another prompt or model. Only for one that has a `variant`."""
+        raise NotImplementedError
 
     def as_of(self, earlier: "Target") -> "Target":
         """The target to draw a reference from: the earlier prompts and models, with today's checks."""

@@ -1,22 +1,21 @@
 """A prompt, sent to a model."""
 
 import base64
-from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
 import msgspec
-from msgspec import Struct, structs
+from msgspec import structs
 
 from stillgood.checks.base import Setup
 from stillgood.core.case import Case
-from stillgood.core.chat import Image, Message, Request, Role
+from stillgood.core.chat import Image, Message, Request
 from stillgood.core.errors import SuiteError
 from stillgood.core.run import Version
 from stillgood.models.base import Model
 from stillgood.store.files import Folder, read_bytes
-from stillgood.targets.base import Attempt, Outline, Target
+from stillgood.targets.base import Attempt, Outline, Target, Variant
+from stillgood.targets.messages import Prompt
 from stillgood.text.strings import as_text, fingerprint, public_url
-from stillgood.text.templates import Template
 
 if TYPE_CHECKING:
     from stillgood.calls.caller import Caller
@@ -30,78 +29,6 @@ IMAGE_TYPES = {
     ".webp": "image/webp",
 }
 _PLAIN = Outline()
-
-
-class MessageTemplate(Struct, frozen=True):
-    """One message's template."""
-
-    name: str
-    """Its file, or its place in a message list."""
-    role: Role | None
-    """None for a text prompt, whose role depends on whether it has a placeholder."""
-    template: Template
-
-
-class Prompt:
-    """Message templates, rendered as they are sent. `given` holds variables that no case need supply."""
-
-    def __init__(
-        self,
-        parts: Sequence[MessageTemplate],
-        changelog: Sequence[str] = (),
-        contract: str | None = None,
-        given: Mapping[str, str] | None = None,
-    ) -> None:
-        self.parts = parts
-        self.changelog = list(changelog)
-        self.contract = contract
-        self._given = given
-        self._fixed = dict(given or {}) | ({} if contract is None else {"contract": contract})
-        self.placeholders = (
-            frozenset[str]().union(*(p.template.variables for p in parts)) - self._fixed.keys()
-        )
-        self._takes_input = not self.placeholders and parts[-1].role != "user"
-
-    @property
-    def variables(self) -> frozenset[str]:
-        return frozenset({"input"}) if self._takes_input else self.placeholders
-
-    @property
-    def texts(self) -> dict[str, str]:
-        return {part.name: part.template.source for part in self.parts}
-
-    def edited(self, texts: Mapping[str, str]) -> "Prompt":
-        """This prompt with other text in the parts that `texts` names."""
-        parts = [
-            structs.replace(part, template=Template(texts[part.name], part.template.where))
-            if part.name in texts
-            else part
-            for part in self.parts
-        ]
-        return Prompt(parts, self.changelog, self.contract, self._given)
-
-    def render(self, variables: Mapping[str, Any], images: tuple[Image, ...] = ()) -> list[Message]:
-        known = {**self._fixed, **variables} if self._fixed else variables
-        takes_input = self._takes_input and ("input" in variables or not images)
-        default: Role = "system" if takes_input else "user"
-        messages = [Message(part.role or default, part.template.render(known)) for part in self.parts]
-        if takes_input:
-            messages.append(Message("user", self._input(variables)))
-        if images:
-            if messages[-1].role != "user":
-                messages.append(Message("user"))
-            messages[-1].images = images
-        return messages
-
-    def _input(self, variables: Mapping[str, Any]) -> str:
-        if "input" not in variables:
-            name = next(iter(variables), "text")
-            raise SuiteError(
-                "the prompt has no placeholder, and there is no `input` to send after it. "
-                f"Write a placeholder such as {{{{ {name} }}}}, or name the variable `input`.",
-                self.parts[-1].template.where,
-            )
-        return as_text(variables["input"])
 
 
 def describe_model(model: Model) -> dict[str, Any]:
@@ -124,14 +51,14 @@ class PromptTarget(Target):
         self.prompt = prompt
         self.model = model
         self.models = [model]
+        self.variant = Variant(prompt, model)
         self.variables = prompt.variables
         self.folder = folder
         self.agent = agent
         self._toolless: Agent | None = None
 
-    def varied(self, prompt: Prompt | None = None, model: Model | None = None) -> "PromptTarget":
-        """The same target with another prompt or model."""
-        other = PromptTarget(prompt or self.prompt, model or self.model, self.folder, self.agent)
+    def varied(self, variant: Variant) -> Target:
+        other = PromptTarget(variant.prompt, variant.model, self.folder, self.agent)
         other._toolless = self._toolless
         return other
 
@@ -167,7 +94,6 @@ class PromptTarget(Target):
         return self._key(case, self.model.body(self.first_request(case), 0))
 
     def recipe(self, case: Case) -> str | None:
-        """Like `request_key`, where the prompt cannot be rendered yet."""
         return self._key(case, (self.version().prompts, describe_model(self.model), case.vars))
 
     async def answer(self, case: Case, caller: "Caller") -> Attempt:

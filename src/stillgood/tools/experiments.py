@@ -6,29 +6,28 @@ from stillgood.core.errors import SuiteError
 from stillgood.core.run import Sample
 from stillgood.engine.prepare import PreparedCase, PreparedSuite
 from stillgood.engine.sampling import Sampler
-from stillgood.targets.base import Target
-from stillgood.targets.prompt import PromptTarget
+from stillgood.targets.base import Target, Variant
 
 Job = tuple[Target, PreparedCase, int]
 """A sample to draw: of what, on which case, with which index."""
 
 
-def variable_target(suite: PreparedSuite, command: str) -> PromptTarget:
-    if not isinstance(suite.target, PromptTarget):
+def own_variant(suite: PreparedSuite, command: str) -> Variant:
+    if suite.target.variant is None:
         raise SuiteError(
             f"`{command}` varies one prompt and its model, and this suite tests something else. "
             "Name a suite that has `prompt` or `messages`.",
             suite.where,
         )
-    return suite.target
+    return suite.target.variant
 
 
 def variable_suites(suites: Sequence[PreparedSuite], command: str) -> list[PreparedSuite]:
     """Those that have a selected case and a prompt to vary. Raises `SuiteError` if none has."""
     selected = [suite for suite in suites if suite.cases]
-    variable = [suite for suite in selected if isinstance(suite.target, PromptTarget)]
+    variable = [suite for suite in selected if suite.target.variant]
     if not variable:
-        variable_target(selected[0], command)
+        own_variant(selected[0], command)
     return variable
 
 

@@ -13,7 +13,9 @@ from stillgood.core.model_spec import ModelSpec
 from stillgood.core.run import Version
 from stillgood.models.base import Model
 from stillgood.models.registry import open_model
-from stillgood.targets.prompt import MessageTemplate, Prompt, PromptTarget, describe_model
+from stillgood.targets.base import Variant
+from stillgood.targets.messages import MessageTemplate, Prompt
+from stillgood.targets.prompt import describe_model
 from stillgood.text.strings import as_text
 from stillgood.text.templates import Template
 from stillgood.tools.blame.alignment import align
@@ -43,8 +45,8 @@ def is_message(part: MessageTemplate) -> bool:
     return _MESSAGE.fullmatch(part.name) is not None
 
 
-def rebuilt(version: Version, now: PromptTarget) -> PromptTarget:
-    """The target that a baseline describes. What a baseline does not keep is taken from `now`."""
+def rebuilt(version: Version, now: Variant) -> Variant:
+    """The variant that a baseline describes. What a baseline does not keep is taken from `now`."""
     roles = {part.name: part.role for part in now.prompt.parts}
     names = [name for name in version.prompts if not name.startswith("{{")]
     messages = sorted(
@@ -73,14 +75,14 @@ def rebuilt(version: Version, now: PromptTarget) -> PromptTarget:
     }
     if spec.service == today.service and version.model.get("base_url") == described.get("base_url"):
         same |= {"headers": today.headers, "price": today.price if spec.id == today.id else None}
-    model = open_model(structs.replace(spec, **same), now.folder.path)
-    return now.varied(Prompt(parts, contract=version.prompts.get(_CONTRACT)), model)
+    model = open_model(structs.replace(spec, **same), now.model.folder)
+    return Variant(now.prompt.with_parts(parts, version.prompts.get(_CONTRACT)), model)
 
 
 class Difference:
     """`edits[n]` is made or left out as a whole. It holds several changes only where one needs another."""
 
-    def __init__(self, old: PromptTarget, new: PromptTarget) -> None:
+    def __init__(self, old: Variant, new: Variant) -> None:
         self._old, self._new = old, new
         self._changes: list[Edit] = []
         self._messages: list[_Message] = []
@@ -92,10 +94,10 @@ class Difference:
         self._groups = self._grouped()
         self.edits = [[self._changes[change] for change in group] for group in self._groups]
 
-    def target(self, made: Iterable[int]) -> PromptTarget:
+    def variant(self, made: Iterable[int]) -> Variant:
         """The reference with just these edits. Raises `SuiteError` if they do not go together."""
         changes = {change for edit in made for change in self._groups[edit]}
-        return self._new.varied(self._prompt(changes), self._model(changes))
+        return Variant(self._prompt(changes), self._model(changes))
 
     def _note(self, place: str, removed: str | None, added: str | None) -> int:
         before, after = ([] if text is None else text.split("\n") for text in (removed, added))
@@ -198,7 +200,7 @@ class Difference:
         if not parts:
             raise SuiteError("no message is left.")
         old, new = self._old.prompt.contract, self._new.prompt.contract
-        return Prompt(parts, contract=new if old is None or self._contract in changes else old)
+        return self._new.prompt.with_parts(parts, new if old is None or self._contract in changes else old)
 
     def _model(self, changes: set[int]) -> Model:
         undone = tuple(name for name, change in self._settings.items() if change not in changes)
@@ -206,7 +208,7 @@ class Difference:
             names = (*undone, "headers", "price") if set(undone) & set(_ADDRESS) else undone
             earlier = {name: getattr(self._old.model.spec, name) for name in names}
             spec = structs.replace(self._new.model.spec, **earlier)
-            self._models[undone] = open_model(spec, self._new.folder.path)
+            self._models[undone] = open_model(spec, self._new.model.folder)
         return self._models[undone]
 
 

@@ -11,7 +11,7 @@ from stillgood.core.findings import Blame
 from stillgood.core.run import CaseResult, Run, SuiteResult
 from stillgood.core.verdict import Tally
 from stillgood.engine.estimates import Estimate, estimate
-from stillgood.engine.prepare import PreparedSuite
+from stillgood.engine.prepare import PreparedSuite, as_target
 from stillgood.engine.reference import Past
 from stillgood.engine.results import suite_result
 from stillgood.engine.running import as_run
@@ -20,14 +20,14 @@ from stillgood.engine.suite import Suite
 from stillgood.engine.tracking import tally_of
 from stillgood.engine.trial import Trial
 from stillgood.gate.stats import fisher
-from stillgood.targets.prompt import PromptTarget
+from stillgood.targets.base import Target
 from stillgood.text.strings import counted
 from stillgood.tools.blame.bisection import Bisection, Cause, Edits, NotTheEdits, allowance
 from stillgood.tools.blame.edits import Difference, rebuilt
 from stillgood.tools.experiments import (
     Job,
     draw_all,
-    variable_target,
+    own_variant,
     why_stopped,
 )
 
@@ -72,16 +72,16 @@ async def add_blame(run: Run, suites: Sequence[Suite], session: Session) -> Run:
     named = {suite.name: suite for suite in suites}
     for result in run.suites:
         suite = named[result.name]
-        if isinstance(suite.target, PromptTarget) and result.reference and _symptoms(result):
+        if as_target(suite).variant and result.reference and _symptoms(result):
             result.blame = await _Inquiry(PreparedSuite(suite, session.options), session).blame(result)
     return as_run(run.suites, session, suites[0], partial=run.partial)
 
 
 def _difference(suite: PreparedSuite, past: Past) -> Difference:
-    now = variable_target(suite, "blame")
+    now = own_variant(suite, "blame")
     try:
-        if isinstance(past.target, PromptTarget):
-            return Difference(past.target, now)
+        if past.target and past.target.variant:
+            return Difference(past.target.variant, now)
         return Difference(rebuilt(past.reference.version, now), now)
     except SuiteError as error:
         raise SuiteError(
@@ -168,7 +168,7 @@ class _Inquiry:
             found.with_them += cause.with_them
             found.without_them += cause.without_them
             self._named.append(len(cause.edits))
-            result = await self._run(difference.target(kept))
+            result = await self._run(self._suite.target.varied(difference.variant(kept)))
             found.restores = result.verdict == "pass"
             self._doubt = " ".join(result.reasons)
             if found.restores:
@@ -200,7 +200,7 @@ class _Inquiry:
         return None
 
     async def _draw(self, difference: Difference, symptom: _Symptom, made: Edits, count: int) -> Tally:
-        target, jobs, keys = difference.target(made), list[Job](), []
+        target, jobs, keys = self._suite.target.varied(difference.variant(made)), list[Job](), []
         for _ in range(count):
             case, key = min(symptom.checks, key=lambda check: self._drawn[made, check[0]])
             target.admit(self._cases[case].case, self._suite.setup)
@@ -216,7 +216,7 @@ class _Inquiry:
             raise NoVerdict(why_stopped(sampler, errors))
         return tally
 
-    async def _run(self, target: PromptTarget) -> SuiteResult:
+    async def _run(self, target: Target) -> SuiteResult:
         suite = structs.replace(self._suite.suite, target=target, rejects=())
         trial = Trial(PreparedSuite(suite, self._session.options))
         await trial.run(self._session)

@@ -22,11 +22,12 @@ from stillgood.loading.prompts import PromptFile, read_prompt
 from stillgood.loading.targets import prompt_of, with_model_id
 from stillgood.models.registry import open_model
 from stillgood.store.files import Folder
-from stillgood.targets.prompt import Prompt, PromptTarget
+from stillgood.targets.base import Variant
+from stillgood.targets.messages import Prompt
 from stillgood.text.strings import counted
 from stillgood.tools.blame.edits import is_message
 from stillgood.tools.compare import paired
-from stillgood.tools.experiments import draw_all, variable_target, why_stopped
+from stillgood.tools.experiments import draw_all, own_variant, why_stopped
 
 
 class Contestant(Struct):
@@ -43,7 +44,7 @@ def contestants(
     models: Sequence[str],
 ) -> list[Contestant]:
     """Each combination, validated. A lone one meets the suite's own."""
-    own = variable_target(suite, "compare")
+    own = own_variant(suite, "compare")
     sides: list[list[str | None]] = [
         [*dict.fromkeys(given)] or [None] for given in (systems, prompts, models)
     ]
@@ -52,7 +53,7 @@ def contestants(
         choices.insert(0, (None, None, None))
     opened = {None: own.model, own.model.spec.id: own.model}
     for name in (name for name in models if name not in opened):
-        opened[name] = open_model(with_model_id(own.model.spec, name), own.folder.path)
+        opened[name] = open_model(with_model_id(own.model.spec, name), own.model.folder)
 
     found: list[Contestant] = []
     gate = structs.replace(suite.gate, samples=suite.gate.samples or 1)
@@ -67,7 +68,7 @@ def contestants(
         varied = structs.replace(
             suite.suite,
             name=f"{label} on {model_id}",
-            target=own.varied(prompt, opened[model]),
+            target=suite.target.varied(Variant(prompt, opened[model])),
             gate=gate,
             baseline=None,
             earlier=None,
@@ -81,7 +82,7 @@ def contestants(
     return found
 
 
-def _prompt(suite: PreparedSuite, own: PromptTarget, system: str | None, file: str | None) -> Prompt:
+def _prompt(suite: PreparedSuite, own: Variant, system: str | None, file: str | None) -> Prompt:
     parts, here = list(own.prompt.parts), Folder(Path.cwd())
     own_system = [parts.pop(0)] if parts[0].role == "system" and not is_message(parts[0]) else []
     files = [

@@ -7,7 +7,7 @@ from msgspec import structs
 
 from stillgood.core.errors import SuiteError
 from stillgood.core.findings import Passage
-from stillgood.targets.prompt import MessageTemplate, Prompt
+from stillgood.targets.messages import MessageTemplate, Prompt
 from stillgood.text.templates import Template, is_template
 
 _Span = tuple[int, int]

@@ -11,18 +11,18 @@ from stillgood.core.findings import Coverage
 from stillgood.core.run import Run, Sample
 from stillgood.core.settings import Gate
 from stillgood.engine.estimates import Estimate, estimate
-from stillgood.engine.prepare import PreparedSuite
+from stillgood.engine.prepare import PreparedSuite, as_target
 from stillgood.engine.running import as_run
 from stillgood.engine.sampling import Sampler, as_draw
 from stillgood.engine.suite import Suite
 from stillgood.gate import Draw
-from stillgood.targets.prompt import PromptTarget
+from stillgood.targets.base import Target, Variant
 from stillgood.text.strings import as_text
 from stillgood.tools.coverage.instructions import Instructions
 from stillgood.tools.coverage.removal import SECOND_LOOK, Wanted, notices
 from stillgood.tools.experiments import (
     draw_all,
-    variable_target,
+    own_variant,
     why_stopped,
 )
 from stillgood.tools.likeness import terms
@@ -40,14 +40,16 @@ class CoveragePlan(Struct):
 
 
 async def plan_coverage(suite: PreparedSuite, session: Session) -> CoveragePlan:
-    target = variable_target(suite, "coverage")
+    target = own_variant(suite, "coverage")
     instructions = Instructions(target.prompt)
     sampler = Sampler(session, suite.suite)
     indices = [first + step for first in (0, SECOND_LOOK) for step in range(session.options.samples or 1)]
     looks = [(case, indices) for case in suite.cases]
     total = await estimate(sampler, suite, looks)
     for number in range(instructions.count):
-        total += await estimate(sampler, suite, looks, target.varied(instructions.without(number)))
+        total += await estimate(
+            sampler, suite, looks, suite.target.varied(Variant(instructions.without(number), target.model))
+        )
     return CoveragePlan(suite, instructions.count, total)
 
 
@@ -56,7 +58,7 @@ async def add_coverage(run: Run, suites: Sequence[Suite], session: Session) -> R
     named = {suite.name: suite for suite in suites}
     for result in run.suites:
         suite = named[result.name]
-        if isinstance(suite.target, PromptTarget):
+        if as_target(suite).variant:
             sampler = Sampler(session, suite)
             survey = _Survey(PreparedSuite(suite, session.options), sampler)
             await session.together([survey.test(number) for number in range(survey.instructions.count)])
@@ -71,7 +73,7 @@ async def add_coverage(run: Run, suites: Sequence[Suite], session: Session) -> R
 class _Survey:
     def __init__(self, suite: PreparedSuite, sampler: Sampler) -> None:
         self._suite, self._sampler = suite, sampler
-        self._target = variable_target(suite, "coverage")
+        self._target = own_variant(suite, "coverage")
         self.instructions = Instructions(self._target.prompt)
         self.cut_short = False
         self.errors: list[Sample] = []
@@ -83,7 +85,7 @@ class _Survey:
 
     async def test(self, number: int) -> None:
         cases, words = self._suite.cases, terms(self.instructions.text(number))
-        shorter = self._target.varied(self.instructions.without(number))
+        shorter = self._suite.target.varied(Variant(self.instructions.without(number), self._target.model))
         order = sorted(range(len(cases)), key=lambda case: -len(words & self._terms[case]))
         tokens: dict[tuple[int, bool], int] = {}
         gate = Gate(samples=self._sampler.session.options.samples)
@@ -104,10 +106,10 @@ class _Survey:
             cost, length = cost - passage.tokens, length - len(passage.text)
 
     async def _ask(
-        self, shorter: PromptTarget, tokens: dict[tuple[int, bool], int], wanted: list[Wanted]
+        self, shorter: Target, tokens: dict[tuple[int, bool], int], wanted: list[Wanted]
     ) -> list[Draw]:
         async def draw(case: int, whole: bool, index: int) -> Sample:
-            job = self._target if whole else shorter, self._suite.cases[case], index
+            job = self._suite.target if whole else shorter, self._suite.cases[case], index
             return (await draw_all(self._sampler, [job]))[0]
 
         # Every instruction is compared with the same samples of the whole prompt.
