@@ -1,0 +1,2 @@
+def is_lower_case(output):
+    return output.islower()
