@@ -61,13 +61,13 @@ def command(
     from stillgood.reports.terminal.calibrate_view import show_calibrations
     from stillgood.store.files import write_atomically
     from stillgood.tools.calibrate.agreement import FORMAT
-    from stillgood.tools.calibrate.rows import Row, read_rows
+    from stillgood.tools.calibrate.rows import LabelledRow, read_rows
     from stillgood.tools.calibrate.verdicts import Asking, choose_check, from_records, has_verdicts
 
     if report and (report.suffix.lower() != ".json" or report.resolve() == file.resolve()):
         raise SuiteError("--report must name a .json file, other than the one with the labels.")
     rows, screen = read_rows(file, columns, by), common.screen()
-    groups: dict[str, list[Row]] = {}
+    groups: dict[str, list[LabelledRow]] = {}
     for row in rows:
         groups.setdefault(row.group, []).append(row)
     used = None

@@ -129,9 +129,18 @@ class Version(Struct, omit_defaults=True):
     changelog: list[str] = []
 
     @property
+    def is_recorded(self) -> bool:
+        return "output" in self.model
+
+    @property
+    def is_prompt(self) -> bool:
+        """Whether it is one prompt for one model."""
+        return "id" in self.model
+
+    @property
     def tested(self) -> str:
         """The model's id, or a name for another kind of target."""
-        return "recorded answers" if "output" in self.model else str(next(iter(self.model.values()), ""))
+        return "recorded answers" if self.is_recorded else str(next(iter(self.model.values()), ""))
 
 
 class Averages(Struct, omit_defaults=True):

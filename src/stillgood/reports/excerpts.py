@@ -8,7 +8,7 @@ from msgspec import structs
 from stillgood.core.findings import Coverage, Passage
 from stillgood.core.run import CaseResult, Sample, Version
 from stillgood.reports.inert import defused, visible
-from stillgood.reports.summary import Problem, answer_text, input_parts, joined
+from stillgood.reports.summary import Problem, answer_text, input_parts, named_lines
 from stillgood.reports.transcripts import label_of, parts_of, window, wrong_turn
 from stillgood.text.privacy import find_private, mask, mask_data
 from stillgood.text.strings import as_text
@@ -37,7 +37,7 @@ def one_line(text: str, most: int = 200) -> str:
 
 
 name_of = lru_cache(maxsize=1024)(one_line)
-"""For the names of checks, files and tags, which most cases share."""
+"""`one_line` for the names of checks, files and tags, which most cases share."""
 
 
 def shown_input(case: CaseResult, sample: Sample | None, most: int) -> str:
@@ -46,13 +46,12 @@ def shown_input(case: CaseResult, sample: Sample | None, most: int) -> str:
         ((name, text),) = parts.items()
         return excerpt(text, most, name)
     # A long variable must not push the others out of sight.
-    return excerpt(joined({name: excerpt(text, most // 3, name) for name, text in parts.items()}), most)
+    return excerpt(named_lines({name: excerpt(text, most // 3, name) for name, text in parts.items()}), most)
 
 
 def shown_reasons(problem: Problem, most: int) -> str:
     """What the checks held against the sample, the main thing first."""
-    verdicts = problem.sample.problems if problem.sample else [problem.verdict]
-    verdicts.sort(key=lambda verdict: verdict is not problem.verdict)
+    verdicts = problem.verdicts
     lines = [f"{name_of(each.name)}: {excerpt(each.reason, most)}" for each in verdicts[:_MOST_PROBLEMS]]
     if len(verdicts) > _MOST_PROBLEMS:
         lines.append(f"and {len(verdicts) - _MOST_PROBLEMS:,} more")
@@ -92,29 +91,28 @@ def labelled(fields: Iterable[tuple[str, str]]) -> str:
 
 
 def masked_version(version: Version) -> Version:
-    """Masked whole, since a diff would part a key from the line that shows it to be one."""
+    """A version with private text masked. This comes before a diff, which would part a key from its name."""
     prompts = {name: mask(text) for name, text in version.prompts.items()}
     return structs.replace(version, prompts=prompts, model=mask_data(version.model))
 
 
 def masked_passages(coverage: Coverage) -> list[Passage]:
-    """Masked as one text, for the same reason."""
+    """The passages with private text masked. They are searched as one text, since a key may span two."""
     spans = find_private("".join(passage.text for passage in coverage.passages))
     passages, start = [], 0
     for passage in coverage.passages:
         text, end = passage.text, start + len(passage.text)
         for span in reversed(spans):
             if span.start < end and span.end > start:
-                text = (
-                    f"{text[: max(0, span.start - start)]}[{span.kind}]{text[min(span.end, end) - start :]}"
-                )
+                first, last = max(span.start, start) - start, min(span.end, end) - start
+                text = f"{text[:first]}[{span.kind}]{text[last:]}"
         passages.append(structs.replace(passage, text=text))
         start = end
     return passages
 
 
 class UniqueNames:
-    """Cutting and masking can make two names alike."""
+    """Numbers the names that cutting and masking have made alike."""
 
     def __init__(self) -> None:
         self._uses: dict[str, int] = {}

@@ -9,7 +9,6 @@ from stillgood.core.errors import Where
 from stillgood.core.run import Run
 from stillgood.reports import markdown, summary
 from stillgood.reports.excerpts import evidence, excerpt, labelled, one_line
-from stillgood.reports.junit import mark_for
 from stillgood.reports.terminal.screen import Screen
 
 _SUMMARY_BYTES = 1024 * 1024  # For the whole step. Past it, GitHub drops all of it.
@@ -39,7 +38,7 @@ def _add_summary(run: Run, path: Path) -> None:
 
 
 def _gates(run: Run) -> Iterator[str]:
-    """One for the whole run, which leaves the other places to cases."""
+    """One annotation for the whole run, which leaves the other places to cases."""
     if run.verdict != "pass":
         bad = [suite for suite in run.suites if suite.verdict != "pass"]
         reasons = [f"{suite.name}: {reason}" for suite in bad for reason in suite.reasons]
@@ -51,20 +50,18 @@ def _cases(run: Run, level: str) -> Iterator[str]:
     """Errors for what turned the run red, and warnings for what the gate let through."""
     for status in ("regressed", "fail", "error", "suspect"):
         for suite in run.suites:
-            for case in suite.cases:
-                if case.status == status and (mark_for(case, suite.verdict) == "skipped") == (
-                    level != "error"
-                ):
-                    fields = list(evidence(summary.main_problem(case), 250))
-                    fields.sort(key=lambda field: field[0] != "why")
+            for case in summary.with_status(suite, status):
+                if level == ("warning" if summary.severity(case, suite.verdict) == "skipped" else "error"):
+                    fields = sorted(
+                        evidence(summary.main_problem(case), 250), key=lambda field: field[0] != "why"
+                    )
                     title = f"{one_line(suite.name, 60)}: {one_line(case.id, 100)} ({status})"
-                    where = case.where or (Where(suite.file) if suite.file else None)
-                    yield _command(level, title, labelled(fields), where)
+                    yield _command(level, title, labelled(fields), case.where or Where(suite.file))
 
 
 def _command(level: str, title: str, message: str, where: Where | None) -> str:
     properties = {}
-    if where and (file := _from_root(where.file)):
+    if where and where.file and (file := _from_root(where.file)):
         properties = {"file": file, "line": str(where.line or 1)}
     properties["title"] = title
     listed = ",".join(f"{name}={value.translate(_IN_PROPERTY)}" for name, value in properties.items())

@@ -39,14 +39,16 @@ def _around(struct: msgspec.Struct, field: str) -> list[bytes]:
     return _encode(structs.replace(struct, **{field: [msgspec.Raw(_GAP)]})).split(_GAP)
 
 
-class _Stamp(msgspec.Struct):
+class _FormatOnly(msgspec.Struct):
+    """What any report has, whatever its format."""
+
     format: int
 
 
 def read_report(path: Path) -> Run:
     data, where = read_bytes(path, most=limits.REPORT_BYTES), Where(shown(path))
     try:
-        if (found := msgspec.json.decode(data, type=_Stamp).format) > REPORT_FORMAT:
+        if (found := msgspec.json.decode(data, type=_FormatOnly).format) > REPORT_FORMAT:
             raise SuiteError(f"this report has format {found}. Upgrade stillgood to read it.", where)
         return msgspec.json.decode(data, type=Run)
     except (msgspec.DecodeError, UnicodeError, RecursionError) as error:

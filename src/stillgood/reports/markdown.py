@@ -10,7 +10,7 @@ from stillgood.reports.confusion import confusions
 from stillgood.reports.excerpts import evidence, excerpt, labelled, masked_passages, masked_version
 from stillgood.reports.markup import code, fenced, folded, prose, table
 from stillgood.reports.version_diff import new_changelog, version_diff
-from stillgood.text.strings import counted, dollars, percent
+from stillgood.text.strings import counted, dollars
 
 COMMENT_BYTES = 60_000
 """A comment on GitHub holds 65,536 characters. The rest is for whoever posts it."""
@@ -41,7 +41,7 @@ _DETAILS = (_Detail(5, 50, 800, 80), _Detail(3, 20, 300, 40), _Detail(1, 5, 100,
 
 
 def render(run: Run, most_bytes: int = COMMENT_BYTES) -> str:
-    """In as much detail as fits."""
+    """The report, in as much detail as fits."""
     suites = sorted(run.suites, key=lambda suite: ("fail", "undecided", "pass").index(suite.verdict))
     for detail in _DETAILS:
         sections = ["\n\n".join(_heading(run, detail))]
@@ -67,7 +67,7 @@ def _heading(run: Run, detail: _Detail) -> Iterator[str]:
         [
             code(found.prompt),
             code(found.model),
-            "none judged" if suite.pass_rate is None else percent(suite.pass_rate),
+            summary.rate_text(suite.pass_rate),
             summary.comparison_text(found),
             dollars(found.usd),
             "unknown" if found.seconds is None else summary.duration(found.seconds),
@@ -99,16 +99,12 @@ def _suite(suite: SuiteResult, detail: _Detail) -> Iterator[str]:
     if suite.coverage:
         yield from _coverage(suite.coverage, detail)
     for status, title in _TITLES.items():
-        if cases := [case for case in suite.cases if case.status == status]:
+        if cases := summary.with_status(suite, status):
             heading, blocks = f"{title} ({len(cases):,})", list(_cases(cases, detail))
             decisive = status == "regressed" or (status in ("fail", "error") and suite.verdict != "pass")
             yield from [f"#### {heading}", *blocks] if decisive else [folded(heading, blocks)]
-    notes = [
-        f"{found.check} accuracy: {percent(found.accuracy.passes / found.accuracy.trials)} ({found.accuracy})"
-        for found in confusions(suite)
-    ]
-    notes += summary.suite_notes(suite)
-    if notes:
+    accuracies = [f"{found.check} accuracy: {' '.join(found.accuracy)}" for found in confusions(suite)]
+    if notes := accuracies + summary.suite_notes(suite):
         yield "\n".join(f"- {prose(note)}" for note in notes[: detail.lines])
 
 
@@ -119,9 +115,7 @@ def _edits(suite: SuiteResult, reference: Reference, detail: _Detail) -> Iterato
         yield "#### What changed"
     elif version_diff(reference.version, suite.version):
         yield "The prompt or model changed only in text that is masked here."
-    if entries:
-        yield "\n".join(f"- Changelog: {prose(entry)}" for entry in entries[: detail.named])
-        yield from _more(len(entries) - detail.named)
+    yield from _bullets([f"Changelog: {prose(entry)}" for entry in entries[: detail.named]], len(entries))
     yield from _diff([f"@@ {text} @@" if mark == "@" else f"{mark} {text}" for mark, text in lines], detail)
 
 
@@ -150,23 +144,23 @@ def _coverage(coverage: Coverage, detail: _Detail) -> Iterator[str]:
     bare = [passage for passage in masked_passages(coverage) if passage.state in ("unprotected", "unsure")]
     yield "#### Coverage"
     yield f"Tests protect {states['protected']:,} of {counted(states.total(), 'instruction')}."
-    if bare:
-        yield "\n".join(f"- {each.state}: {code(each.text, detail.chars)}" for each in bare[: detail.named])
-        yield from _more(len(bare) - detail.named)
+    named = [f"{each.state}: {code(each.text, detail.chars)}" for each in bare[: detail.named]]
+    yield from _bullets(named, len(bare))
 
 
 def _cases(cases: Sequence[CaseResult], detail: _Detail) -> Iterator[str]:
-    problems = [summary.telling_problem(case) for case in cases]
-    # One of each cause comes first, so that a thousand like failures hide no other.
-    firsts = {problem.verdict.name: place for place, problem in reversed(list(enumerate(problems)))}
-    leading = set(firsts.values())
-    problems = [problems[place] for place in sorted(range(len(cases)), key=lambda at: at not in leading)]
+    problems = _one_of_each_cause_first([summary.telling_problem(case) for case in cases])
     for problem in problems[: detail.in_full]:
         yield _title(problem.case)
         yield fenced(labelled(evidence(problem, detail.chars)))
-    if named := problems[detail.in_full :][: detail.named]:
-        yield "\n".join(f"- {_title(problem.case)}{_why(problem)}" for problem in named)
-    yield from _more(len(cases) - detail.in_full - detail.named)
+    rest = problems[detail.in_full :]
+    yield from _bullets([_title(problem.case) + _why(problem) for problem in rest[: detail.named]], len(rest))
+
+
+def _one_of_each_cause_first(problems: list[summary.Problem]) -> list[summary.Problem]:
+    """So that a thousand like failures hide no other."""
+    firsts = {problem.verdict.name: problem for problem in reversed(problems)}
+    return sorted(problems, key=lambda problem: firsts[problem.verdict.name] is not problem)
 
 
 def _title(case: CaseResult) -> str:
@@ -177,6 +171,12 @@ def _title(case: CaseResult) -> str:
 def _why(problem: summary.Problem) -> str:
     verdict = problem.verdict
     return "" if verdict.outcome == "pass" else " · " + code(f"{verdict.name}: {verdict.reason}")
+
+
+def _bullets(shown: list[str], total: int) -> Iterator[str]:
+    if shown:
+        yield "\n".join(f"- {item}" for item in shown)
+    yield from _more(total - len(shown))
 
 
 def _more(count: int, what: str = "") -> Iterator[str]:

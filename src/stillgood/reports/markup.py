@@ -39,7 +39,7 @@ def fenced(shown: str, language: str = "text") -> str:
 
 
 def folded(title: str, blocks: list[str]) -> str:
-    """`title` is our own text."""
+    """Blocks that show only once `title` is clicked. That is not escaped, so it must be our own text."""
     return "\n\n".join([f"<details><summary>{title}</summary>", *blocks, "</details>"])
 
 

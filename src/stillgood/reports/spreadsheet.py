@@ -11,19 +11,9 @@ from stillgood.reports.excerpts import excerpt, name_of, one_line, shown_input, 
 from stillgood.reports.summary import answer_text, telling_problem
 from stillgood.text.strings import as_text
 
-_COLUMNS = (
-    "suite",
-    "id",
-    "status",
-    "passes",
-    "judged",
-    "input",
-    "expected",
-    "answer_before",
-    "answer",
-    "why",
+_HEADER = (
+    b"suite,id,status,passes,judged,input,expected,answer_before,answer,why,tags,tokens,usd,seconds,file,line"
 )
-_COLUMNS_AFTER = ("tags", "tokens", "usd", "seconds", "file", "line")
 _TEXT_CHARS = 10_000
 _CELL_CHARS = 32_000  # Excel spills a longer cell over the rows below.
 # Where the list separator is `;`, Excel begins a new cell after one.
@@ -32,7 +22,7 @@ _FORMULA = re.compile(r"^(?=\s*+[=+\-@＝＋－＠])(?!-\d++(?:\.\d++)?\Z)|(?<=;
 
 def render(run: Run) -> Iterator[bytes]:
     # Without the mark, Excel takes the file for the system's code page.
-    yield codecs.BOM_UTF8 + ",".join(_COLUMNS + _COLUMNS_AFTER).encode() + b"\r\n"
+    yield codecs.BOM_UTF8 + _HEADER + b"\r\n"
     for suite in run.suites:
         for case in suite.cases:
             line = io.StringIO()

@@ -1,17 +1,18 @@
 """The sentences and groupings that every report shares."""
 
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
+from typing import Literal
 
 from msgspec import Struct
 
+from stillgood.core.chat import ToolCall
 from stillgood.core.findings import Blame, Coverage, VariantResult
 from stillgood.core.run import CaseResult, Reference, Run, RunVerdict, Sample, Spending, Status, SuiteResult
 from stillgood.core.verdict import Verdict
 from stillgood.text.strings import as_text, counted, dollars, percent
 
 HEADLINES: dict[RunVerdict, str] = {"pass": "Still good", "fail": "Failed", "undecided": "Undecided"}
-COMPARED: tuple[Status, ...] = ("regressed", "suspect", "fixed", "flaky", "known_failing")
 _STATUS_WORDS: dict[Status, tuple[str, str]] = {
     "pass": ("passed", "passed"),
     "fail": ("failed", "failed"),
@@ -22,8 +23,10 @@ _STATUS_WORDS: dict[Status, tuple[str, str]] = {
     "known_failing": ("known failing", "known failing"),
     "error": ("error", "errors"),
 }
-NOT_RUN = Verdict("no answer", "error", "the run ended before this case")
-NO_PROBLEM = Verdict("", "pass")
+_NOT_RUN = Verdict("no answer", "error", "the run ended before this case")
+
+Severity = Literal["failure", "error", "skipped"] | None
+"""What a case means for its suite's verdict, in JUnit's words. The gate tolerates a `skipped` one."""
 
 
 class Problem(Struct):
@@ -32,6 +35,28 @@ class Problem(Struct):
     case: CaseResult
     sample: Sample | None
     verdict: Verdict
+
+    @property
+    def verdicts(self) -> list[Verdict]:
+        """All that the checks held against the sample, the main thing first."""
+        found = self.sample.problems if self.sample else [self.verdict]
+        return sorted(found, key=lambda verdict: verdict is not self.verdict)
+
+
+def severity(case: CaseResult, verdict: RunVerdict) -> Severity:
+    if case.status in ("pass", "fixed"):
+        return None
+    if case.status == "error" and verdict != "pass":
+        return "error"
+    return "failure" if case.status in ("fail", "regressed") and verdict == "fail" else "skipped"
+
+
+def with_status(suite: SuiteResult, *statuses: Status) -> list[CaseResult]:
+    return [case for case in suite.cases if case.status in statuses]
+
+
+def first_names(names: Sequence[str], most: int) -> str:
+    return ", ".join(names[:most]) + (", …" if len(names) > most else "")
 
 
 def status_counts(cases: Iterable[CaseResult]) -> str:
@@ -61,6 +86,10 @@ def duration(seconds: float) -> str:
     if seconds < 1:
         return f"{seconds * 1000:.0f} ms"
     return f"{seconds:.1f} s" if seconds < 120 else f"{seconds // 60:.0f} min {seconds % 60:.0f} s"
+
+
+def rate_text(rate: float | None) -> str:
+    return "none judged" if rate is None else percent(rate)
 
 
 def rate_facts(suite: SuiteResult) -> list[str]:
@@ -96,12 +125,9 @@ def served_change(suite: SuiteResult) -> str | None:
 
 
 def replay_note(suite: SuiteResult) -> str | None:
-    replayed = sum(case.replayed for case in suite.cases)
-    return (
-        f"{counted(replayed, 'case')} replayed from the cache, not retested; --fresh retests."
-        if replayed
-        else None
-    )
+    if replayed := sum(case.replayed for case in suite.cases):
+        return f"{counted(replayed, 'case')} replayed from the cache, not retested; --fresh retests."
+    return None
 
 
 def input_parts(case: CaseResult, sample: Sample | None = None) -> dict[str, str]:
@@ -109,27 +135,30 @@ def input_parts(case: CaseResult, sample: Sample | None = None) -> dict[str, str
     answer = sample.output if sample else None
     texts = {name: text for name, value in case.vars.items() if (text := as_text(value)) != answer}
     # A case from a file has its whole text, and perhaps the same again key by key.
-    if "input" in texts and all(
-        f'"{name}"' in texts["input"] or text == texts["input"] for name, text in texts.items()
-    ):
-        return {"input": texts["input"]}
+    whole = texts.get("input")
+    if whole is not None and all(f'"{name}"' in whole or text == whole for name, text in texts.items()):
+        return {"input": whole}
     return texts
 
 
-def joined(parts: dict[str, str]) -> str:
+def named_lines(parts: dict[str, str]) -> str:
+    """`name: text` for each part. A part that is alone needs no name."""
     if len(parts) == 1:
         return next(iter(parts.values()))
     return "\n".join(f"{name}: {text}" for name, text in parts.items())
 
 
 def input_text(case: CaseResult, sample: Sample | None = None) -> str:
-    return joined(input_parts(case, sample))
+    return named_lines(input_parts(case, sample))
+
+
+def call_text(call: ToolCall) -> str:
+    return f"{call.name}({as_text(call.args)})"
 
 
 def answer_text(sample: Sample) -> str:
     """The answer, then its tool calls."""
-    calls = [f"→ {call.name}({as_text(call.args)})" for call in sample.calls]
-    return "\n".join(filter(None, [sample.output, *calls]))
+    return "\n".join(filter(None, [sample.output, *(f"→ {call_text(call)}" for call in sample.calls)]))
 
 
 def change_counts(case: CaseResult) -> list[str]:
@@ -141,43 +170,40 @@ def change_counts(case: CaseResult) -> list[str]:
 def telling_problem(case: CaseResult) -> Problem:
     """`main_problem`, but with a good sample where the case passes."""
     if case.status in ("pass", "fixed"):
-        return Problem(case, case.telling_sample, NO_PROBLEM)
+        return Problem(case, case.telling_sample, Verdict("", "pass"))
     return main_problem(case)
 
 
-def reference_facts(suite: SuiteResult) -> list[str]:
-    """What differs from the reference, besides the prompt and the verdicts."""
-    if not (reference := suite.reference):
-        return []
-    facts = [f"Per sample: {', '.join(growth)}."] if (growth := growth_facts(reference)) else []
-    new = [case.id for case in suite.cases if case.new]
-    for kind, names in (("new or edited", new), ("removed", reference.removed)):
-        if names:
-            facts.append(f"{len(names):,} {kind}: {', '.join(names[:10])}{', …' * (len(names) > 10)}")
-    return [*facts, *filter(None, [served_change(suite), reference.reach])]
+def case_list_changes(suite: SuiteResult, reference: Reference) -> list[str]:
+    """The cases that are new or edited since the reference, and those that are gone."""
+    ids = {"new or edited": [case.id for case in suite.cases if case.new], "removed": reference.removed}
+    return [f"{len(names):,} {kind}: {first_names(names, 10)}" for kind, names in ids.items() if names]
 
 
 def suite_notes(suite: SuiteResult) -> list[str]:
-    tolerated = sum(case.status in ("fail", "regressed", "error") for case in suite.cases)
-    notes = []
-    if tolerated and suite.verdict == "pass" and not suite.comparison:
-        notes.append(f"The gate allows for the {counted(tolerated, 'case')} that did not pass.")
-    if suite.comparison and suite.comparison.note:
+    """What a report file says of a suite besides its verdict, its prompt and its cases."""
+    notes: list[str | None] = []
+    if suite.comparison:
         notes.append(suite.comparison.note)
-    return [*notes, *reference_facts(suite), *filter(None, [replay_note(suite)]), *suite.notes]
+    elif suite.verdict == "pass" and (tolerated := with_status(suite, "fail", "regressed", "error")):
+        notes.append(f"The gate allows for the {counted(len(tolerated), 'case')} that did not pass.")
+    if reference := suite.reference:
+        if growth := growth_facts(reference):
+            notes.append(f"Per sample: {', '.join(growth)}.")
+        notes += [*case_list_changes(suite, reference), served_change(suite), reference.reach]
+    return [*filter(None, [*notes, replay_note(suite)]), *suite.notes]
 
 
 def is_comparison(run: Run) -> bool:
-    """Such a run ranks its suites, and a verdict on all of them would mislead."""
+    """Whether `compare` made the run. It ranks its suites, and a verdict on all of them would mislead."""
     return any(suite.comparison for suite in run.suites)
 
 
 def instruction_states(coverage: Coverage) -> Counter[str]:
-    """The passages of one instruction count once."""
+    """How many instructions are in each state. The passages of one instruction count once."""
     tested = (passage for passage in coverage.passages if passage.state != "not_tested")
-    return Counter(
-        {id(each) if each.instruction is None else each.instruction: each.state for each in tested}.values()
-    )
+    states = {id(each) if each.instruction is None else each.instruction: each.state for each in tested}
+    return Counter(states.values())
 
 
 def run_notes(run: Run) -> list[str]:
@@ -189,8 +215,7 @@ def run_notes(run: Run) -> list[str]:
 
 
 def blame_evidence(blame: Blame) -> str:
-    cases = ", ".join(blame.cases[:5]) + ", …" * (len(blame.cases) > 5)
-    return f"with: {blame.with_them}, without: {blame.without_them} passed on {cases}"
+    return f"with: {blame.with_them}, without: {blame.without_them} passed on {first_names(blame.cases, 5)}"
 
 
 def comparison_text(comparison: VariantResult) -> str:
@@ -218,15 +243,5 @@ def main_problem(case: CaseResult) -> Problem:
             problem.verdict.name not in changed,
             problem.verdict.key != "finished",
         ),
-        default=Problem(case, None, NOT_RUN),
+        default=Problem(case, None, _NOT_RUN),
     )
-
-
-def by_cause(cases: Iterable[CaseResult]) -> list[list[Problem]]:
-    """Failures by their check and errors by their message, the largest group first."""
-    groups: dict[tuple[str, str, str], list[Problem]] = {}
-    for problem in map(main_problem, cases):
-        verdict = problem.verdict
-        cause = verdict.name, verdict.outcome, verdict.reason if verdict.outcome == "error" else ""
-        groups.setdefault(cause, []).append(problem)
-    return sorted(groups.values(), key=len, reverse=True)

@@ -4,7 +4,8 @@ import re
 
 from stillgood.core.chat import Message
 from stillgood.core.run import Sample
-from stillgood.text.strings import as_text, counted
+from stillgood.reports.summary import call_text
+from stillgood.text.strings import counted
 
 _LEAD_IN = 8
 _LEAD_OUT = 4
@@ -37,8 +38,8 @@ def label_of(message: Message, is_wrong: bool) -> str:
 
 
 def parts_of(message: Message, most_calls: int) -> list[str]:
-    """Its text, then its tool calls."""
+    """A message's text, then its tool calls."""
     parts = [message.content] if message.content.strip() or not message.calls else []
-    parts += [f"→ {call.name}({as_text(call.args)})" for call in message.calls[:most_calls]]
+    parts += [f"→ {call_text(call)}" for call in message.calls[:most_calls]]
     more = len(message.calls) - most_calls
     return parts + [f"… {counted(more, 'more call')}"] * (more > 0)

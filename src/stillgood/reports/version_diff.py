@@ -5,14 +5,14 @@ from typing import Literal
 from stillgood.core.run import Version
 from stillgood.text.strings import as_text
 
-Mark = Literal["@", " ", "-", "+"]
+DiffMark = Literal["@", " ", "-", "+"]
 """A heading, or a line that is kept, removed or added."""
 
 
-def version_diff(before: Version, now: Version, context: int = 1) -> list[tuple[Mark, str]]:
+def version_diff(before: Version, now: Version) -> list[tuple[DiffMark, str]]:
     from difflib import SequenceMatcher
 
-    lines: list[tuple[Mark, str]] = []
+    lines: list[tuple[DiffMark, str]] = []
     if before == Version():
         return lines
     old_texts, new_texts = _texts(before), _texts(now)
@@ -23,7 +23,7 @@ def version_diff(before: Version, now: Version, context: int = 1) -> list[tuple[
         old, new = old_texts.get(name, []), new_texts.get(name, [])
         if old == new:
             continue
-        for group in SequenceMatcher(None, old, new).get_grouped_opcodes(context):
+        for group in SequenceMatcher(None, old, new).get_grouped_opcodes(1):
             lines.append(("@", name if name == "model" else f"{name}, line {group[0][3] + 1}"))
             for kind, old_start, old_stop, new_start, new_stop in group:
                 if kind == "equal":

@@ -1,6 +1,5 @@
 """What a suite's history says of its cases."""
 
-from collections import Counter
 from collections.abc import Iterable
 
 from msgspec import Struct
@@ -9,7 +8,7 @@ from stillgood.core.run import Point
 from stillgood.store.history import Record, Trouble
 
 
-class Streak(Struct):
+class FailingStreak(Struct):
     """A case that has failed every sample of every run since some time."""
 
     since: Point
@@ -18,48 +17,52 @@ class Streak(Struct):
 
 
 class Trends(Struct):
+    """A suite's runs, and the cases that stand out in them."""
+
     points: list[Point]
     flakiest: list[tuple[str, int, int]]
     """Each case's id, the runs in which it changed its result for no reason, and the runs that judged it."""
-    failing: dict[str, Streak]
+    failing: dict[str, FailingStreak]
+
+
+class _CaseHistory(Struct):
+    """What the runs so far say of one case."""
+
+    judged: int = 0
+    flaky: int = 0
+    streak: FailingStreak | None = None
+    last_run: Record | None = None
+
+    def add(self, run: Record, trouble: Trouble | None) -> None:
+        if trouble and not trouble.trials:
+            return  # An error says nothing of the case.
+        fails, last = trouble is not None and not trouble.passes, self.last_run
+        flipped = last and fails != bool(self.streak) and last.details.setting == run.details.setting
+        mixed = trouble and 0 < trouble.passes < trouble.trials and not trouble.replayed
+        self.judged += 1
+        self.flaky += bool(flipped or mixed)
+        self.last_run = run
+        if not fails:
+            self.streak = None
+        elif self.streak:
+            self.streak.runs += 1
+        else:
+            self.streak = FailingStreak(run.point, 1, last.point if last else None)
 
 
 def trends(records: Iterable[Record]) -> Trends:
     runs = list(records)
     troubled = {name for run in runs for name in run.details.troubles}
-    wavered: Counter[str] = Counter()
-    judged: Counter[str] = Counter()
-    failing: dict[str, Streak] = {}
-    before: dict[str, tuple[Record, bool]] = {}
+    if last_whole := next((run for run in reversed(runs) if not run.point.partial), None):
+        troubled &= last_whole.ids | runs[-1].ids  # The others have been removed.
+    cases = {name: _CaseHistory() for name in sorted(troubled)}
     for run in runs:
         for name in troubled & run.ids:
-            trouble = run.details.troubles.get(name)
-            if trouble and not trouble.trials:
-                continue  # An error says nothing of the case.
-            fails = trouble is not None and not trouble.passes
-            last_run, failed = before.get(name, (None, False))
-            flipped = last_run and fails != failed and last_run.details.setting == run.details.setting
-            judged[name] += 1
-            if flipped or (trouble and 0 < trouble.passes < trouble.trials and not trouble.replayed):
-                wavered[name] += 1
-            if not fails:
-                failing.pop(name, None)
-            elif name in failing:
-                failing[name].runs += 1
-            else:
-                failing[name] = Streak(run.point, 1, last_run.point if last_run else None)
-            before[name] = run, fails
-    current = next((run.ids for run in reversed(runs) if not run.point.partial), None)
-    if current is not None:
-        current |= runs[-1].ids
-    flakiest = [
-        (name, times, judged[name]) for name, times in wavered.items() if current is None or name in current
-    ]
-    return Trends(
-        [run.point for run in runs],
-        sorted(flakiest, key=lambda found: (-found[1], found[2], found[0])),
-        {name: streak for name, streak in sorted(failing.items()) if current is None or name in current},
-    )
+            cases[name].add(run, run.details.troubles.get(name))
+    flakiest = [(name, case.flaky, case.judged) for name, case in cases.items() if case.flaky]
+    flakiest.sort(key=lambda found: (-found[1], found[2]))
+    failing = {name: case.streak for name, case in cases.items() if case.streak}
+    return Trends([run.point for run in runs], flakiest, failing)
 
 
 def story_of(name: str, records: Iterable[Record]) -> list[tuple[Point, Trouble | None]]:

@@ -43,5 +43,5 @@ def _digest(source: str) -> str:
 
 
 def _encode(data: Any) -> bytes:
-    """With no `<`, no text can end the element that holds it."""
+    """JSON with no `<`, so that no text can end the element that holds it."""
     return msgspec.json.encode(data).replace(b"<", b"\\u003c")

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from functools import lru_cache
 from typing import Any
 
-from stillgood.core.chat import Message, ToolCall
+from stillgood.core.chat import Message
 from stillgood.core.run import CaseResult, Run, Sample
 from stillgood.core.verdict import Verdict
 from stillgood.reports import summary
@@ -32,7 +32,7 @@ def _filled(**fields: Any) -> dict[str, Any]:
 
 
 class CaseViews:
-    """Verdicts and prompts' messages repeat, so cases point into `verdicts` and `messages`."""
+    """A run's cases as JSON data. Verdicts and messages repeat, so cases point into lists of them."""
 
     def __init__(self, run: Run, *, masked: bool) -> None:
         self.verdicts: list[dict[str, Any]] = []
@@ -99,22 +99,19 @@ class CaseViews:
             answer=self._text(sample.output),
             error=self._text(sample.error),
             reasoning=self._text(sample.reasoning),
-            calls=[self._call(call) for call in sample.calls],
+            calls=[self._text(summary.call_text(call)) for call in sample.calls],
             checks=[self._verdict_place(verdict) for verdict in sample.checks],
             facts=" · ".join(facts),
             followUp=sample.follow_up,
             turns=turns,
         )
 
-    def _call(self, call: ToolCall) -> str:
-        return self._text(f"{call.name}({as_text(call.args)})")
-
     def _message(self, message: Message) -> dict[str, Any]:
         return _filled(
             role=message.role,
             text=self._text(message.content),
             reasoning=self._text(message.reasoning),
-            calls=[self._call(call) for call in message.calls],
+            calls=[self._text(summary.call_text(call)) for call in message.calls],
             tool=message.answers and self._name(message.answers.name),
             failed=message.is_error,
             images=len(message.images),

@@ -10,7 +10,7 @@ from stillgood.reports import summary
 from stillgood.reports.confusion import NO_LABEL, Confusion, confusions
 from stillgood.reports.excerpts import UniqueNames, excerpt, masked_passages, masked_version
 from stillgood.reports.version_diff import new_changelog, version_diff
-from stillgood.text.strings import dollars, percent
+from stillgood.text.strings import dollars
 
 _MOST_CHARS = 50_000
 
@@ -45,7 +45,7 @@ def _suite(suite: SuiteResult, masked: bool) -> dict[str, Any]:
         "tested": suite.version.tested,
         "reasons": [] if suite.comparison else suite.reasons,
         "rate": suite.pass_rate,
-        "rateText": _rate(suite.pass_rate),
+        "rateText": summary.rate_text(suite.pass_rate),
         "bar": suite.gate.pass_rate,
         "facts": summary.rate_facts(suite),
         "notes": summary.suite_notes(suite),
@@ -54,9 +54,8 @@ def _suite(suite: SuiteResult, masked: bool) -> dict[str, Any]:
         "blame": suite.blame and _blame(suite.blame),
     }
     if coverage := suite.coverage:
-        view["coverage"] = list(
-            map(structs.asdict, masked_passages(coverage) if masked else coverage.passages)
-        )
+        passages = masked_passages(coverage) if masked else coverage.passages
+        view["coverage"] = [structs.asdict(passage) for passage in passages]
         view["instructions"] = summary.instruction_states(coverage)
     if reference := suite.reference:
         before, now = reference.version, suite.version
@@ -75,19 +74,14 @@ def _suite(suite: SuiteResult, masked: bool) -> dict[str, Any]:
     return view
 
 
-def _rate(rate: float | None) -> str:
-    return "none judged" if rate is None else percent(rate)
-
-
 def _time(seconds: float | None) -> str:
     return "time unknown" if seconds is None else summary.duration(seconds)
 
 
 def _confusion(found: Confusion) -> dict[str, Any]:
-    accuracy = found.accuracy
     return {
         "check": found.check,
-        "accuracy": f"{percent(accuracy.passes / accuracy.trials)} ({accuracy})",
+        "accuracy": " ".join(found.accuracy),
         "rows": found.rows,
         "columns": found.columns,
         "unclear": NO_LABEL,
@@ -96,19 +90,11 @@ def _confusion(found: Confusion) -> dict[str, Any]:
 
 
 def _point(point: Point) -> dict[str, Any]:
-    return structs.asdict(point) | {
-        "texts": {
-            "pass_rate": _rate(point.pass_rate),
-            "usd": dollars(point.usd),
-            "seconds": _time(point.seconds),
-        }
-    }
+    rate, cost, time = summary.rate_text(point.pass_rate), dollars(point.usd), _time(point.seconds)
+    return structs.asdict(point) | {"texts": {"pass_rate": rate, "usd": cost, "seconds": time}}
 
 
 def _blame(blame: Blame) -> dict[str, Any]:
     edits = [(edit.place, "\n".join(edit.removed), "\n".join(edit.added)) for edit in blame.guilty]
-    return {
-        "summary": blame.summary,
-        "edits": edits,
-        "evidence": summary.blame_evidence(blame) if edits else "",
-    }
+    evidence = summary.blame_evidence(blame) if edits else ""
+    return {"summary": blame.summary, "edits": edits, "evidence": evidence}

@@ -2,9 +2,9 @@
 
 from collections.abc import Sequence
 
-from stillgood.reports.terminal.screen import Piece, Screen
+from stillgood.reports.terminal.screen import Piece, Screen, header
 from stillgood.text.strings import counted, percent
-from stillgood.tools.calibrate.agreement import Calibration, Share
+from stillgood.tools.calibrate.agreement import Calibration, Proportion
 
 _MOST_SHOWN = 10
 _FEW = 30
@@ -30,8 +30,7 @@ def show_calibrations(results: Sequence[Calibration], screen: Screen, *, every: 
 
 def _show_side_by_side(results: Sequence[Calibration], screen: Screen) -> None:
     fields = [field for field in _SHARES if any(getattr(result, field) for result in results)]
-    heads = ["", "n", "agreement", "95% interval", "kappa", *(_SHARES[field][0] for field in fields)]
-    rows: list[list[Piece]] = [[(head, "dim") for head in heads]]
+    rows = [header("", "n", "agreement", "95% interval", "kappa", *(_SHARES[field][0] for field in fields))]
     for each in results:
         shares = [_rate(getattr(each, field)) for field in fields]
         figures = [f"{each.items:,}", _rate(each.agreement), _range(each.agreement), _kappa(each)]
@@ -42,26 +41,31 @@ def _show_side_by_side(results: Sequence[Calibration], screen: Screen) -> None:
 
 def _show_figures(result: Calibration, screen: Screen) -> None:
     what = counted(result.items, "labelled answer" if result.false_passes else "labelled pair")
-    screen.line(
-        (result.name, "bold"), f"  {what}", "" if result.bar is None else f", at a bar of {result.bar:g}"
-    )
+    bar = "" if result.bar is None else f", at a bar of {result.bar:g}"
+    screen.line((result.name, "bold"), f"  {what}{bar}")
     screen.line()
     spread = "{:.2f} to {:.2f}".format(*result.kappa_interval) if result.kappa_interval else "-"
     rows: list[list[Piece]] = [
         ["", "", ("95% interval", "dim"), ""],
-        [
-            "agreement",
-            (_rate(result.agreement), "bold"),
-            _range(result.agreement),
-            _count(result.agreement, ""),
-        ],
+        _row("agreement", result.agreement, _count(result.agreement, "")),
         ["kappa", (_kappa(result), "bold"), spread, ("0 is chance, 1 is perfect", "dim")],
     ]
     for field, (title, among) in _SHARES.items():
         if share := getattr(result, field):
             note: Piece = _count(share, among) if among else ("50% is no position bias", "dim")
-            rows.append([title, (_rate(share), "bold"), _range(share), note])
+            rows.append(_row(title, share, note))
     screen.table(rows, "<>><")
+    if notes := _notes(result):
+        screen.line()
+    for text in notes:
+        screen.paragraph(text)
+
+
+def _row(title: str, share: Proportion, note: Piece) -> list[Piece]:
+    return [title, (_rate(share), "bold"), _range(share), note]
+
+
+def _notes(result: Calibration) -> list[str]:
     notes = []
     if best := result.best_bar:
         notes.append(
@@ -74,10 +78,7 @@ def _show_figures(result: Calibration, screen: Screen) -> None:
         notes.append("Every label is the same, so a judge that never varies would agree. Add the other kind.")
     elif result.items < _FEW:
         notes.append("So few labels leave wide intervals. Aim for 50 of each kind.")
-    if notes:
-        screen.line()
-    for text in notes:
-        screen.paragraph(text)
+    return notes
 
 
 def _show_disagreements(result: Calibration, screen: Screen, every: bool) -> None:
@@ -94,15 +95,15 @@ def _show_disagreements(result: Calibration, screen: Screen, every: bool) -> Non
         screen.paragraph(f"and {len(found) - _MOST_SHOWN:,} more (-v shows all)", "dim", indent=4)
 
 
-def _rate(share: Share | None) -> str:
+def _rate(share: Proportion | None) -> str:
     return "-" if share is None or share.rate is None else percent(share.rate)
 
 
-def _range(share: Share) -> str:
+def _range(share: Proportion) -> str:
     return " to ".join(map(percent, share.interval)) if share.interval else "-"
 
 
-def _count(share: Share, among: str) -> Piece:
+def _count(share: Proportion, among: str) -> Piece:
     return f"{share.count:,g} of {share.of:,} {among}".rstrip(), "dim"
 
 

@@ -2,16 +2,11 @@
 
 from collections.abc import Sequence
 
-from stillgood.core.run import CaseResult, Status
-from stillgood.reports.summary import (
-    Problem,
-    answer_text,
-    by_cause,
-    change_counts,
-    input_text,
-    telling_problem,
-)
+from stillgood.core.run import CaseResult, Sample, Status
+from stillgood.reports import summary
+from stillgood.reports.summary import Problem
 from stillgood.reports.terminal.screen import Piece, Screen, Style
+from stillgood.reports.transcripts import label_of, parts_of, window, wrong_turn
 from stillgood.text.strings import counted
 
 _MOST_NAMED = 20
@@ -25,41 +20,51 @@ _HEADINGS: dict[Status, tuple[str, Style, int]] = {
 
 
 def show_failures(cases: Sequence[CaseResult], screen: Screen, *, every: bool) -> None:
-    """Grouped by cause."""
-    groups = by_cause(cases)
+    """Cases that failed or had an error, grouped by cause."""
+    groups = _by_cause(cases)
     for group in groups if every else groups[:_MOST_NAMED]:
-        verdict = group[0].verdict
-        count = counted(len(group), "case")
+        _show_cause(group, screen, every)
+    if not every and (rest := [problem.case for group in groups[_MOST_NAMED:] for problem in group]):
         screen.line()
-        if verdict.outcome == "error":
-            screen.line("  ", (f"! {verdict.name}", "warn"), f": error in {count}")
-            screen.field("why", verdict.reason, "warn", most_lines=12)
-            shown = (
-                group[: len(group) if every else 1] if group[0].sample and not group[0].sample.error else []
-            )
-        else:
-            screen.line(
-                "  ", (f"✗ {verdict.name}", "bad"), f": {'critical, ' * verdict.critical}failed in {count}"
-            )
-            shown = group if every else group[:5]
-        for problem in shown:
-            _show_case(problem, screen, every)
-        _name_the_rest([problem.case for problem in group[len(shown) :]], screen, more=bool(shown))
-    if not every and len(groups) > _MOST_NAMED:
-        screen.line()
-        _name_the_rest(
-            [problem.case for group in groups[_MOST_NAMED:] for problem in group], screen, more=True
-        )
+        _name_the_rest(rest, screen, more=True)
+
+
+def _by_cause(cases: Sequence[CaseResult]) -> list[list[Problem]]:
+    """Failures by their check and errors by their message, the largest group first."""
+    groups: dict[tuple[str, str, str], list[Problem]] = {}
+    for problem in map(summary.main_problem, cases):
+        verdict = problem.verdict
+        cause = verdict.name, verdict.outcome, verdict.reason if verdict.outcome == "error" else ""
+        groups.setdefault(cause, []).append(problem)
+    return sorted(groups.values(), key=len, reverse=True)
+
+
+def _show_cause(group: list[Problem], screen: Screen, every: bool) -> None:
+    verdict, sample, count = group[0].verdict, group[0].sample, counted(len(group), "case")
+    screen.line()
+    if verdict.outcome == "error":
+        screen.line("  ", (f"! {verdict.name}", "warn"), f": error in {count}")
+        screen.field("why", verdict.reason, "warn", most_lines=12)
+        shown = [] if sample is None or sample.error else group if every else group[:1]
+    else:
+        critical = "critical, " if verdict.critical else ""
+        screen.line("  ", (f"✗ {verdict.name}", "bad"), f": {critical}failed in {count}")
+        shown = group if every else group[:5]
+    for problem in shown:
+        _show_case(problem, screen, every)
+    _name_the_rest([problem.case for problem in group[len(shown) :]], screen, more=bool(shown))
 
 
 def show_changes(status: Status, cases: Sequence[CaseResult], screen: Screen, *, every: bool) -> None:
     """Cases of one status, with their counts and answers before and now."""
+    if not cases:
+        return
     heading, style, most = _HEADINGS[status]
     shown = cases if every else cases[:most]
     screen.line()
     screen.line("  ", (heading, style), (f"  {counted(len(cases), 'case')}", "dim"))
     for case in shown:
-        _show_case(telling_problem(case), screen, every)
+        _show_case(summary.telling_problem(case), screen, every)
     rest = cases[len(shown) :]
     if status != "known_failing":
         for case in rest[:_MOST_NAMED]:
@@ -69,7 +74,7 @@ def show_changes(status: Status, cases: Sequence[CaseResult], screen: Screen, *,
 
 
 def _title(case: CaseResult, screen: Screen) -> None:
-    pieces: list[Piece] = [(case.id, "bold"), *(f"  {count}" for count in change_counts(case))]
+    pieces: list[Piece] = [(case.id, "bold"), *(f"  {count}" for count in summary.change_counts(case))]
     if case.new:
         pieces.append(("  new or edited", "note"))
     screen.line("    ", *pieces, (f"  {case.where}" if case.where else "", "dim"))
@@ -81,26 +86,44 @@ def _show_case(problem: Problem, screen: Screen, every: bool) -> None:
     _title(case, screen)
     transcript = sample.transcript if sample else ()
     # A conversation holds its own input.
-    if not any(message.role == "user" for message in transcript) and (text := input_text(case, sample)):
+    if not any(message.role == "user" for message in transcript) and (
+        text := summary.input_text(case, sample)
+    ):
         screen.field("input", text, most_lines=lines)
     if case.answer_before is not None:
         screen.field("before", case.answer_before, most_lines=lines)
     if sample is None:
         return
     if transcript:
-        from stillgood.reports.terminal.transcript import show_transcript
-
-        show_transcript(sample, screen, every=every)
+        _show_transcript(sample, screen, every)
     elif not sample.error:
-        screen.field("answer" if case.answer_before is None else "now", answer_text(sample), most_lines=lines)
-    for verdict in sorted(sample.problems, key=lambda verdict: verdict is not problem.verdict):
+        label = "answer" if case.answer_before is None else "now"
+        screen.field(label, summary.answer_text(sample), most_lines=lines)
+    for verdict in problem.verdicts:
         style: Style = "bad" if verdict.outcome == "fail" else "warn"
         screen.field("why", f"{verdict.name}: {verdict.reason}", style, most_lines=2 * lines)
 
 
+def _show_transcript(sample: Sample, screen: Screen, every: bool) -> None:
+    """A conversation, with its first wrong turn marked. A long one is cut to the messages around that."""
+    messages, wrong = sample.transcript, wrong_turn(sample)
+    start, focus, stop = window(len(messages), wrong, whole=every)
+    if start:
+        screen.field("", f"… {counted(start, 'earlier message')} (-v shows all)", "dim")
+    for place, message in enumerate(messages[start:stop], start):
+        lines = 200 if every else 6 if place == focus else 3
+        style: Style = "bad" if place == wrong else "" if message.role in ("user", "assistant") else "dim"
+        if message.reasoning:
+            screen.field("thought", message.reasoning, "dim", most_lines=lines)
+        for number, part in enumerate(parts_of(message, lines)):
+            screen.field("" if number else label_of(message, place == wrong), part, style, most_lines=lines)
+    if later := len(messages) - stop:
+        screen.field("", f"… {counted(later, 'later message')} (-v shows all)", "dim")
+
+
 def _name_the_rest(cases: Sequence[CaseResult], screen: Screen, *, more: bool) -> None:
-    if not cases:
-        return
-    names = ", ".join(case.id for case in cases[:_MOST_NAMED]) + (", …" if len(cases) > _MOST_NAMED else "")
-    lead = f"and {len(cases):,} more (-v shows all): " if more else ""
-    screen.paragraph(lead + names, "dim", indent=4)
+    if cases:
+        lead = f"and {len(cases):,} more (-v shows all): " if more else ""
+        screen.paragraph(
+            lead + summary.first_names([case.id for case in cases], _MOST_NAMED), "dim", indent=4
+        )

@@ -4,13 +4,14 @@ from collections.abc import Sequence
 
 from stillgood.core.run import Point, RunVerdict
 from stillgood.reports.summary import duration
-from stillgood.reports.terminal.screen import Piece, Screen, Style
+from stillgood.reports.terminal.screen import Piece, Screen, Style, header
 from stillgood.store.history import Trouble
 from stillgood.text.strings import counted, dollars, percent
-from stillgood.tools.history import Trends
+from stillgood.tools.history import FailingStreak, Trends
 
 _STYLES: dict[RunVerdict, Style] = {"pass": "good", "fail": "bad", "undecided": "warn"}
 _BARS = "▁▂▃▄▅▆▇█"
+_TITLES = ("when (UTC)", "commit", "prompt", "model")
 _MOST_CASES = 10
 _SPARK_RUNS = 60
 
@@ -18,56 +19,54 @@ _SPARK_RUNS = 60
 def show_trends(name: str, found: Trends, screen: Screen, *, last: int) -> None:
     screen.line((name, "bold"), (f"  {counted(len(found.points), 'run')}", "dim"))
     screen.line()
-    header: list[Piece] = [(title, "dim") for title in (*_TITLES, "verdict", "pass rate", "cost", "latency")]
-    points = found.points[-last:]
-    rows, align = [header, *map(_run_row, points)], "<<<<<>>>"
-    if len(models := {point.model for point in points}) == 1:  # Said once, to fit a narrow terminal.
-        screen.paragraph(models.pop(), "dim")
-        rows, align = [[*row[:3], *row[4:]] for row in rows], align[1:]
-    screen.table(rows, align)
+    _show_runs(found.points[-last:], screen)
     rates = [p.pass_rate for p in found.points if p.pass_rate is not None and not p.partial][-_SPARK_RUNS:]
     if len(rates) > 1:
         screen.line()
         screen.line("  pass rate ", (_spark(rates), "note"), f" {percent(rates[0])} → {percent(rates[-1])}")
     if found.failing:
-        screen.line()
-        screen.line("  ", ("Failing now", "bad"))
-        newest = sorted(found.failing.items(), key=lambda item: item[1].since.started, reverse=True)
-        for case, streak in newest[:_MOST_CASES]:
-            good = f"last passed {_named(streak.last_good)}" if streak.last_good else "never passed"
-            screen.line(
-                "    ",
-                (case, "bold"),
-                f"  since {_named(streak.since)}, {counted(streak.runs, 'run')}; {good}",
-            )
-        if len(newest) > _MOST_CASES:
-            screen.paragraph(f"and {len(newest) - _MOST_CASES:,} more", "dim", indent=4)
+        _show_failing(found.failing, screen)
     if found.flakiest:
+        meaning = "  results that changed while the prompt, model and checks did not"
         screen.line()
-        screen.line(
-            "  ",
-            ("Flakiest", "warn"),
-            ("  results that changed while the prompt, model and checks did not", "dim"),
-        )
+        screen.line("  ", ("Flakiest", "warn"), (meaning, "dim"))
         for case, times, runs in found.flakiest[:_MOST_CASES]:
             screen.line("    ", (case, "bold"), f"  in {times:,} of {counted(runs, 'run')}")
     screen.line()
+
+
+def _show_runs(points: list[Point], screen: Screen) -> None:
+    rows = [header(*_TITLES, "verdict", "pass rate", "cost", "latency"), *map(_run_row, points)]
+    align = "<<<<<>>>"
+    if len(models := {point.model for point in points}) == 1:  # Said once, to fit a narrow terminal.
+        screen.paragraph(models.pop(), "dim")
+        rows, align = [[*row[:3], *row[4:]] for row in rows], align[1:]
+    screen.table(rows, align)
+
+
+def _show_failing(failing: dict[str, FailingStreak], screen: Screen) -> None:
+    screen.line()
+    screen.line("  ", ("Failing now", "bad"))
+    newest = sorted(failing.items(), key=lambda item: item[1].since.started, reverse=True)
+    for case, streak in newest[:_MOST_CASES]:
+        bad = f"since {_named(streak.since)}, {counted(streak.runs, 'run')}"
+        good = f"last passed {_named(streak.last_good)}" if streak.last_good else "never passed"
+        screen.line("    ", (case, "bold"), f"  {bad}; {good}")
+    if len(newest) > _MOST_CASES:
+        screen.paragraph(f"and {len(newest) - _MOST_CASES:,} more", "dim", indent=4)
 
 
 def show_story(
     suite: str, case: str, story: Sequence[tuple[Point, Trouble | None]], screen: Screen, *, last: int
 ) -> None:
     screen.line((suite, "bold"), f"  {case}")
-    rows: list[list[Piece]] = [[(title, "dim") for title in (*_TITLES, "status", "passed")]]
+    rows = [header(*_TITLES, "status", "passed")]
     for point, trouble in story[-last:]:
         style: Style = "good" if not trouble else "bad" if trouble.trials and not trouble.passes else "warn"
         counts = f"{trouble.passes}/{trouble.trials}" if trouble else "all"
         rows.append([*_identity(point), (trouble.status if trouble else "pass", style), counts])
     screen.table(rows, "<<<<<>")
     screen.line()
-
-
-_TITLES = ("when (UTC)", "commit", "prompt", "model")
 
 
 def _identity(point: Point) -> list[Piece]:

@@ -43,7 +43,14 @@ def cells(text: str) -> int:
     return sum(0 if unicodedata.combining(c) else 1 + (unicodedata.east_asian_width(c) in "WF") for c in text)
 
 
+def header(*titles: str) -> list[Piece]:
+    """The first row of a table."""
+    return [(title, "dim") for title in titles]
+
+
 class Screen:
+    """A stream of text for a person to read: a terminal, a pipe or a CI log."""
+
     def __init__(self, stream: TextIO, *, colour: bool | None = None) -> None:
         self.live = stream.isatty() and os.environ.get("TERM") != "dumb"
         if colour is None:
@@ -116,16 +123,15 @@ class Screen:
 
     def table(self, rows: Sequence[Sequence[Piece]], align: str = "", *, indent: int = 2) -> None:
         """`align` has `<` or `>` for each column. By default only the first is to the left."""
-        texts = [[visible(self.masked(c if isinstance(c, str) else c[0])) for c in row] for row in rows]
-        widths = [max(map(cells, column)) for column in zip(*texts, strict=True)]
-        for row, row_texts in zip(rows, texts, strict=True):
+        widths = [max(map(self._width_of, column)) for column in zip(*rows, strict=True)]
+        align = align or "<".ljust(len(widths), ">")
+        for row in rows:
             pieces: list[Piece] = []
-            for column, (cell, text) in enumerate(zip(row, row_texts, strict=True)):
-                gap = " " * (widths[column] - cells(text))
-                left = align[column] == "<" if align else column == 0
-                last = column == len(widths) - 1
-                pieces += [
-                    "  " if column else " " * indent,
-                    *([cell, "" if last else gap] if left else [gap, cell]),
-                ]
+            for column, cell in enumerate(row):
+                gap = " " * (widths[column] - self._width_of(cell))
+                padded = [gap, cell] if align[column] == ">" else [cell, gap if column < len(row) - 1 else ""]
+                pieces += ["  " if column else " " * indent, *padded]
             self.line(*pieces)
+
+    def _width_of(self, piece: Piece) -> int:
+        return cells(visible(self.masked(piece if isinstance(piece, str) else piece[0])))

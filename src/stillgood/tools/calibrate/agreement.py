@@ -10,6 +10,8 @@ from stillgood.gate import bar as rates
 from stillgood.tools.calibrate.rows import TIE
 
 FORMAT = 1
+_GRADES = {True: "pass", False: "fail", None: "no verdict"}
+_WINNERS = {1: "1", 2: "2", TIE: "tie", None: "no verdict"}
 
 
 class Graded(Struct):
@@ -31,8 +33,24 @@ class Ranked(Struct):
     winners: dict[bool, int | None]
     reason: str = ""
 
+    @property
+    def is_right(self) -> bool:
+        return set(self.winners.values()) == {self.label}
 
-class Share(Struct):
+    @property
+    def votes(self) -> list[int | None]:
+        """Four votes, shared among the orders that were tried. A tie gives half of its own to each side."""
+        two_each = [side for one in self.winners.values() for side in ((1, 2) if one == TIE else (one, one))]
+        return two_each * (2 // len(self.winners))
+
+    @property
+    def in_words(self) -> str:
+        return ", then ".join(_WINNERS[winner] for _, winner in sorted(self.winners.items()))
+
+
+class Proportion(Struct):
+    """So many of so many."""
+
     count: float
     of: int
     rate: float | None
@@ -40,11 +58,13 @@ class Share(Struct):
     """Wilson's, at 95%."""
 
 
-class Bar(Struct):
+class BestBar(Struct):
+    """The bar on scores that would have agreed best with the labels, and its figures."""
+
     min: float
-    agreement: Share
-    false_passes: Share
-    false_fails: Share
+    agreement: Proportion
+    false_passes: Proportion
+    false_fails: Proportion
 
 
 class Disagreement(Struct, omit_defaults=True):
@@ -56,31 +76,33 @@ class Disagreement(Struct, omit_defaults=True):
 
 
 class Calibration(Struct, kw_only=True, omit_defaults=True):
-    """A missing verdict counts against agreement, and is neither a false pass nor a false fail."""
+    """A judge's figures. A missing verdict counts against agreement, but is no false pass or false fail."""
 
     name: str
     items: int
     no_verdict: int
-    agreement: Share
+    agreement: Proportion
     kappa: float | None
     kappa_interval: tuple[float, float] | None
     bar: float | None = None
     """The bar that the figures are for, where the judge gives scores."""
-    false_passes: Share | None = None
-    false_fails: Share | None = None
-    best_bar: Bar | None = None
-    right_in_both_orders: Share | None = None
-    same_in_both_orders: Share | None = None
-    first_shown_wins: Share | None = None
+    false_passes: Proportion | None = None
+    false_fails: Proportion | None = None
+    best_bar: BestBar | None = None
+    right_in_both_orders: Proportion | None = None
+    same_in_both_orders: Proportion | None = None
+    first_shown_wins: Proportion | None = None
     disagreements: list[Disagreement]
 
 
 def of_graded(name: str, items: Sequence[Graded], bar: float | None) -> Calibration:
-    agreement, false_passes, false_fails = _mistakes([(item.label, item.passed) for item in items])
-    words = {True: "pass", False: "fail", None: "no verdict"}
+    pairs = [(item.label, item.passed) for item in items]
+    agreement, false_passes, false_fails = _mistakes(pairs)
+    kappa, kappa_interval = _kappa(pairs, agreement)
+    best = None
+    if (least := best_bar(items)) is not None:
+        best = BestBar(least, *_mistakes([(item.label, passes(item.score, least)) for item in items]))
     wrong = sorted((i for i in items if i.passed != i.label), key=lambda i: (i.passed is None, i.label))
-    best = best_bar(items)
-    kappa, kappa_interval = _kappa([(item.label, item.passed) for item in items], agreement)
     return Calibration(
         name=name,
         items=len(items),
@@ -91,28 +113,19 @@ def of_graded(name: str, items: Sequence[Graded], bar: float | None) -> Calibrat
         bar=bar,
         false_passes=false_passes,
         false_fails=false_fails,
-        best_bar=None
-        if best is None
-        else Bar(best, *_mistakes([(i.label, passes(i.score, best)) for i in items])),
+        best_bar=best,
         disagreements=[
-            Disagreement(i.id, words[i.label], words[i.passed], i.reason, i.output) for i in wrong
+            Disagreement(i.id, _GRADES[i.label], _GRADES[i.passed], i.reason, i.output) for i in wrong
         ],
     )
 
 
 def of_ranked(name: str, items: Sequence[Ranked], *, has_orders: bool) -> Calibration:
-    """Agreement is the mean over both orders, and a tie is half right."""
-    # In halves, with the pair as the interval's unit: its two verdicts are not independent.
+    """The figures for pairs of answers. Agreement is the mean over both orders, and a tie is half right."""
+    # The pair is the interval's unit, since its two verdicts are not independent.
     halves = [[2 * (w == i.label) + (w == TIE) for w in i.winners.values()] for i in items]
-    agreement = _share((sum(each), 2 * len(each)) for each in halves)
-    calls = [
-        (item.label, side)
-        for item in items
-        for winner in item.winners.values()
-        for side in ((1, 2) if winner == TIE else (winner, winner)) * (2 // len(item.winners))
-    ]
-    kappa, kappa_interval = _kappa(calls, agreement)
-    words = {1: "1", 2: "2", TIE: "tie", None: "no verdict"}
+    agreement = _proportion((sum(each), 2 * len(each)) for each in halves)
+    kappa, kappa_interval = _kappa([(item.label, vote) for item in items for vote in item.votes], agreement)
     result = Calibration(
         name=name,
         items=len(items),
@@ -121,18 +134,14 @@ def of_ranked(name: str, items: Sequence[Ranked], *, has_orders: bool) -> Calibr
         kappa=kappa,
         kappa_interval=kappa_interval,
         disagreements=[
-            Disagreement(
-                i.id, str(i.label), ", then ".join(words[w] for _, w in sorted(i.winners.items())), i.reason
-            )
-            for i in items
-            if set(i.winners.values()) != {i.label}
+            Disagreement(i.id, str(i.label), i.in_words, i.reason) for i in items if not i.is_right
         ],
     )
     if has_orders and (both := [item for item in items if len(item.winners) == 2]):
-        result.right_in_both_orders = _of(set(i.winners.values()) == {i.label} for i in both)
+        result.right_in_both_orders = _of(i.is_right for i in both)
         result.same_in_both_orders = _of(i.winners[False] == i.winners[True] is not None for i in both)
         firsts = [[w == 1 + swapped for swapped, w in i.winners.items() if w] for i in both]
-        result.first_shown_wins = _share((sum(each), len(each)) for each in firsts if each)
+        result.first_shown_wins = _proportion((sum(each), len(each)) for each in firsts if each)
     return result
 
 
@@ -163,33 +172,34 @@ def best_bar(items: Sequence[Graded]) -> float | None:
     return next((middle for middle in rounded if below < middle <= above), above)
 
 
-def _mistakes(calls: Sequence[tuple[bool, bool | None]]) -> tuple[Share, Share, Share]:
+def _mistakes(pairs: Sequence[tuple[bool, bool | None]]) -> tuple[Proportion, Proportion, Proportion]:
+    """Agreement, false passes and false fails, from each label and verdict."""
     return (
-        _of(passed == label for label, passed in calls),
-        _of(passed for label, passed in calls if not label and passed is not None),
-        _of(not passed for label, passed in calls if label and passed is not None),
+        _of(passed == label for label, passed in pairs),
+        _of(passed for label, passed in pairs if not label and passed is not None),
+        _of(not passed for label, passed in pairs if label and passed is not None),
     )
 
 
 def _kappa(
-    calls: Sequence[tuple[Hashable, Hashable]], agreement: Share
+    pairs: Sequence[tuple[Hashable, Hashable]], agreement: Proportion
 ) -> tuple[float | None, tuple[float, float] | None]:
     """Cohen's kappa. Its interval is agreement's, with the agreement by chance taken as known."""
-    labels, verdicts = (Counter(side) for side in zip(*calls, strict=True))
+    labels, verdicts = (Counter(side) for side in zip(*pairs, strict=True))
     if len(labels) < 2 or agreement.rate is None or agreement.interval is None:
         return None, None
-    chance = sum(count * verdicts[label] for label, count in labels.items()) / len(calls) ** 2
+    chance = sum(count * verdicts[label] for label, count in labels.items()) / len(pairs) ** 2
     kappa, low, high = (
         max(-1.0, (rate - chance) / (1 - chance)) for rate in (agreement.rate, *agreement.interval)
     )
     return kappa, (low, high)
 
 
-def _of(hits: Iterable[bool]) -> Share:
-    return _share((int(hit), 1) for hit in hits)
+def _of(hits: Iterable[bool]) -> Proportion:
+    return _proportion((int(hit), 1) for hit in hits)
 
 
-def _share(units: Iterable[tuple[int, int]]) -> Share:
+def _proportion(units: Iterable[tuple[int, int]]) -> Proportion:
     counts = rates.gather([(hits, trials - hits, 0) for hits, trials in units])
     rate, total = rates.mean_rate(counts), counts.total()
-    return Share(round((rate or 0) * total, 2), total, rate, rates.interval(counts))
+    return Proportion(round((rate or 0) * total, 2), total, rate, rates.interval(counts))

@@ -36,7 +36,9 @@ _NO = ("fail", "failed", "bad", "no", "n", "false", "0")
 _SIDES = {"1": 1, "a": 1, "2": 2, "b": 2}
 
 
-class Row(Struct):
+class LabelledRow(Struct):
+    """One row of the file. `parts` holds its columns that `PARTS` names, and `vars` the others."""
+
     where: Where
     number: int
     group: str
@@ -53,11 +55,8 @@ class Row(Struct):
         return as_text(self.parts[part])
 
     def word(self, part: str) -> str:
-        return (
-            ""
-            if self.parts.get(part) is None
-            else as_text(self.parts[part]).strip().lower().removesuffix(".0")
-        )
+        cell = self.parts.get(part)
+        return "" if cell is None else as_text(cell).strip().lower().removesuffix(".0")
 
     def truth(self, part: str) -> bool | None:
         """None where the cell is blank, or says that the judge gave no verdict."""
@@ -91,7 +90,7 @@ class Row(Struct):
         return SuiteError(f"the `{part}` of {self.id} is {given}. It must be {wanted}.", self.where)
 
 
-def read_rows(path: Path, columns: Mapping[str, str], by: Sequence[str]) -> list[Row]:
+def read_rows(path: Path, columns: Mapping[str, str], by: Sequence[str]) -> list[LabelledRow]:
     """`columns` names the column of a part otherwise. The columns in `by` split the rows into groups."""
     for part in columns.keys() - PARTS.keys():
         raise SuiteError(f"--column knows no part `{part}`. {suggest(part, PARTS)}")
@@ -102,17 +101,8 @@ def read_rows(path: Path, columns: Mapping[str, str], by: Sequence[str]) -> list
     known = {*(name for each in names.values() for name in each), *map(plain_name, by), "input"}
     rows, seen = [], set[str]()
     for number, (where, record) in enumerate(read_records(path, known), 1):
-        plain = {plain_name(name): name for name in record}
-        seen |= plain.keys()
-        taken = {
-            part: key
-            for part, each in names.items()
-            if (key := next(filter(None, map(plain.get, each)), None))
-        }
-        group = " / ".join(as_text(record.get(plain.get(plain_name(name), ""), "")).strip() for name in by)
-        reserved = {*taken.values(), *(plain.get(plain_name(name)) for name in by)}
-        variables = {name: value for name, value in record.items() if name not in reserved}
-        rows.append(Row(where, number, group, {part: record[key] for part, key in taken.items()}, variables))
+        seen.update(map(plain_name, record))
+        rows.append(LabelledRow(where, number, *_split(record, names, by)))
     if not rows:
         raise SuiteError("there are no labelled answers here. Add a row for each.", Where(shown(path)))
     for name in (names["label"][0], *columns.values(), *by):
@@ -120,3 +110,16 @@ def read_rows(path: Path, columns: Mapping[str, str], by: Sequence[str]) -> list
             hint = "Name it with `--column label=NAME`." if name == "label" else suggest(name, seen)
             raise SuiteError(f"there is no column `{name}`. {hint}", Where(shown(path)))
     return rows
+
+
+def _split(
+    record: dict[str, Any], names: Mapping[str, Sequence[str]], by: Sequence[str]
+) -> tuple[str, dict[str, Any], dict[str, Any]]:
+    """A record's group, parts and variables."""
+    spelt = {plain_name(name): name for name in record}
+    found = {part: next(filter(None, map(spelt.get, its_names)), None) for part, its_names in names.items()}
+    grouping = [spelt.get(plain_name(name)) for name in by]
+    group = " / ".join(as_text(record.get(column or "", "")).strip() for column in grouping)
+    parts = {part: record[column] for part, column in found.items() if column}
+    taken = {*found.values(), *grouping}
+    return group, parts, {name: value for name, value in record.items() if name not in taken}

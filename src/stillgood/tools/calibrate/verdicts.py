@@ -30,16 +30,16 @@ from stillgood.tools.calibrate.agreement import (
     of_ranked,
     passes,
 )
-from stillgood.tools.calibrate.rows import TIE, Row
+from stillgood.tools.calibrate.rows import TIE, LabelledRow
 
 Measurable = Judge | Similar | Means
 
 
-def has_verdicts(rows: Sequence[Row]) -> bool:
+def has_verdicts(rows: Sequence[LabelledRow]) -> bool:
     return any(_has(rows, part) for part in ("verdict", "score", "winner", "score_1"))
 
 
-def from_records(name: str, rows: Sequence[Row], bar: float | None) -> Calibration:
+def from_records(name: str, rows: Sequence[LabelledRow], bar: float | None) -> Calibration:
     if _has(rows, "winner"):
         return of_ranked(name, _recorded_pairs(rows), has_orders=True)
     if _has(rows, "score_1"):
@@ -85,7 +85,9 @@ def choose_check(suites: Sequence[Suite], wanted: str | None) -> tuple[Suite, Me
 class Asking:
     """Making one validates every row, and sends nothing."""
 
-    def __init__(self, suite: Suite, check: Measurable, rows: Sequence[Row], bar: float | None) -> None:
+    def __init__(
+        self, suite: Suite, check: Measurable, rows: Sequence[LabelledRow], bar: float | None
+    ) -> None:
         self._suite, self._rows = suite, rows
         self._paired = _has(rows, "output_1")
         self._in_orders = isinstance(check, Judge) and bool(check.against)
@@ -106,7 +108,7 @@ class Asking:
         self._graded: dict[int, Graded] = {}
         self._ranked: dict[int, Ranked] = {}
 
-    def _prepare(self, plan: CheckPlan, row: Row) -> tuple[Case, BoundCheck, list[str]]:
+    def _prepare(self, plan: CheckPlan, row: LabelledRow) -> tuple[Case, BoundCheck, list[str]]:
         (row.side if self._paired else row.truth)("label")
         outputs = [row.text(part) for part in (("output_1", "output_2") if self._paired else ("output",))]
         expected = row.parts.get("expected")
@@ -164,7 +166,7 @@ async def _verdict(bound: BoundCheck, answer: Answer) -> Verdict:
     return pending if isinstance(pending, Verdict) else await pending
 
 
-async def _in_both_orders(row: Row, check: Check, answers: list[Answer]) -> Ranked:
+async def _in_both_orders(row: LabelledRow, check: Check, answers: list[Answer]) -> Ranked:
     assert isinstance(check, Judge)
     label = row.side("label") or TIE
     try:
@@ -176,20 +178,20 @@ async def _in_both_orders(row: Row, check: Check, answers: list[Answer]) -> Rank
     return Ranked(row.id, label, {False: winners[0], True: winners[1]}, reason)
 
 
-def _has(rows: Sequence[Row], part: str) -> bool:
+def _has(rows: Sequence[LabelledRow], part: str) -> bool:
     return any(row.word(part) for row in rows)
 
 
-def _output(row: Row) -> str:
+def _output(row: LabelledRow) -> str:
     return row.text("output") if row.word("output") else ""
 
 
-def _by_scores(row: Row, first: float | None, second: float | None) -> Ranked:
+def _by_scores(row: LabelledRow, first: float | None, second: float | None) -> Ranked:
     winner = None if first is None or second is None else TIE if first == second else 1 + (second > first)
     return Ranked(row.id, row.side("label") or TIE, {False: winner})
 
 
-def _recorded_pairs(rows: Sequence[Row]) -> list[Ranked]:
+def _recorded_pairs(rows: Sequence[LabelledRow]) -> list[Ranked]:
     pairs: dict[str, Ranked] = {}
     for row in rows:
         label, swapped = row.side("label") or TIE, bool(row.truth("swapped"))
