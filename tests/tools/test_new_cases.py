@@ -188,6 +188,26 @@ def test_stress_keeps_only_what_still_applies_and_what_the_suite_can_run(project
     assert "Left out 1 empty, 1 long" in result.text and "when: expected is defined" in result.text
 
 
+def test_stress_counts_like_refusals_together_and_names_no_case(project, server):
+    project.write("p.md", "Translate {{ ticket }}")
+    step = {"name": "draft", "prompt": "p.md", "checks": ["equals"]}
+    rows = [
+        {"vars": {"ticket": "good day"}, "expected": "bonjour"},
+        {"vars": {"ticket": "bye"}, "expected": "salut"},
+    ]
+    project.suite(chain=[step], model=server.model, cases=rows)
+    text = project.cli("stress", "--kind", "empty").text
+    assert "Left out 2 empty, which the suite would refuse: step `draft`: `equals`: " in text
+
+
+def test_stress_speaks_of_expected_only_where_that_is_what_is_missing(project, keys):
+    project.write("p.md", "Compare {{ actual }} with {{ note.expected }}")
+    row = {"vars": {"actual": "the first text", "note": {"expected": "the second"}}}
+    project.suite(**keys | {"cases": [row]})
+    text = project.cli("stress", "--kind", "missing").text
+    assert "Left out" in text and "expected" in text and "when: expected is defined" not in text
+
+
 def test_stress_varies_the_fields_of_a_json_input(project, keys):
     ticket = json.dumps({"subject": "Help", "body": "It is {{ broken }} again"})
     project.suite(**keys | {"cases": [{"id": "t", "vars": {"ticket": ticket}}]})

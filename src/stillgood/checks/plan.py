@@ -117,13 +117,20 @@ class CaseChecks:
         return any(step.when is None for step in self.bound)
 
     async def apply(
-        self, output: Output, sent: Sequence[Message], caller: "Caller", *, alone: bool = True
+        self,
+        output: Output,
+        sent: Sequence[Message],
+        caller: "Caller",
+        *,
+        alone: bool = True,
+        subject: str = "",
     ) -> list[Verdict]:
         """A verdict from each check, in order. A check that crashes gives an error verdict.
 
         Where these checks are `alone` in judging the sample, it is an error that none of them applies.
         """
         answer = Answer(output, sent, self._case, caller)
+        answer.subject = subject or answer.subject
         finished = _finished(output) if self._from_model or output.end != "finished" else None
         unfinished = finished is not None and finished is not _FINISHED
         verdicts, judged = [], unfinished or not alone
@@ -235,7 +242,8 @@ def _placed(work: Callable[[Case], T], written: _Written, case: Case) -> T:
     except SuiteError as error:
         about_case = case.id and (written.varies or case.checks or type(check).admit is not Check.admit)
         lead = f"`{check.typed_key}` on case `{case.id}`" if about_case else f"`{check.typed_key}`"
-        raise SuiteError(f"{lead}: {error.message}", error.where or check.where or case.where) from None
+        where, nameless = error.where or check.where or case.where, f"`{check.typed_key}`: {error.nameless}"
+        raise SuiteError(f"{lead}: {error.message}", where, nameless) from None
 
 
 def _finished(output: Output) -> Verdict:

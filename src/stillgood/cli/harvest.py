@@ -65,7 +65,7 @@ def command(
     from stillgood.core.errors import SuiteError
     from stillgood.loading.discovery import find_suites
     from stillgood.reports.terminal import new_cases_view
-    from stillgood.tools.cases.case_file import CaseFile, usual_place
+    from stillgood.tools.cases.case_file import CaseFile, addition, usual_place
     from stillgood.tools.cases.harvest import harvest
 
     try:
@@ -79,4 +79,4 @@ def command(
     if found.entries and not dry_run:
         file.add(found.entries)
     new_cases_view.show_harvest(found, screen)
-    new_cases_view.show_destination(found.entries, file.path, suite, screen, dry_run=dry_run)
+    new_cases_view.show_addition(addition(found.entries, file.path, suite), screen, dry_run=dry_run)

@@ -36,7 +36,7 @@ def command(
     """
     from stillgood.engine.prepare import prepare
     from stillgood.reports.terminal import new_cases_view
-    from stillgood.tools.cases.case_file import CaseFile, usual_place
+    from stillgood.tools.cases.case_file import CaseFile, addition, usual_place
     from stillgood.tools.cases.stress import stress
 
     suite, screen = experiments.one_suite(path), common.screen()
@@ -45,4 +45,4 @@ def command(
     if made.entries and not dry_run:
         file.add(made.entries)
     new_cases_view.show_stress(made, screen)
-    new_cases_view.show_destination(made.entries, file.path, suite, screen, dry_run=dry_run)
+    new_cases_view.show_addition(addition(made.entries, file.path, suite), screen, dry_run=dry_run)

@@ -16,9 +16,11 @@ class Where(Struct, frozen=True, gc=False):
 class SuiteError(Exception):
     """A bad suite, file or option. The message gives the cause and the remedy. Exit code 2."""
 
-    def __init__(self, message: str, where: Where | None = None) -> None:
+    def __init__(self, message: str, where: Where | None = None, nameless: str = "") -> None:
         super().__init__(message)
         self.message = message
+        self.nameless = nameless or message
+        """The message without the id of the case at fault, so that like errors can be counted together."""
         self.where = where
 
     def at(self, where: Where | None) -> "SuiteError":

@@ -76,7 +76,7 @@ class PreparedSuite:
         except SuiteError as error:
             origin = f" ({case.where})" if error.where and case.where else ""
             message = f"case `{case.id}`{origin}: {error.message}"
-            raise SuiteError(message, error.where or case.where or self.where) from error
+            raise SuiteError(message, error.where or case.where or self.where, error.nameless) from error
         if outline.keys and any("golden:" in key for key in outline.keys):
             message = (
                 "a golden holds a case's last answer, not a step's. Move `golden` to the suite's `checks`."
@@ -84,8 +84,10 @@ class PreparedSuite:
             raise SuiteError(message, case.where or self.where)
         checks = self.plan.for_case(case)
         if checks.is_empty and not outline.judges:
-            message = f"no check applies to case `{case.id}`, so it could never fail. Add one under `checks`."
-            raise SuiteError(message, case.where or self.where)
+            message = "no check applies to {}, so it could never fail. Add one under `checks`."
+            raise SuiteError(
+                message.format(f"case `{case.id}`"), case.where or self.where, message.format("it")
+            )
         return PreparedCase(case, checks, outline)
 
     def _require_prices(self) -> None:
@@ -141,12 +143,9 @@ def case_fingerprint(case: Case, target: Target) -> str:
     asked = {name.lower(): value for name, value in case.vars.items() if name not in target.answer_variables}
     if not (case.steps or case.mocks):
         return fingerprint(asked, case.expected, case.images)
-    from stillgood.targets.agent.mocks import MockSet
     from stillgood.targets.agent.steps import script_digest
 
-    return fingerprint(
-        asked, case.expected, case.images, script_digest(case.steps, MockSet(case.mocks or {}))
-    )
+    return fingerprint(asked, case.expected, case.images, script_digest(case))
 
 
 def with_ids(cases: Sequence[Case], target: Target) -> list[Case]:

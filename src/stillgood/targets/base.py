@@ -43,6 +43,15 @@ class Outline(Struct, frozen=True):
     calls: int = 1
     judge_calls: int = 0
 
+    def __add__(self, other: "Outline") -> "Outline":
+        return Outline(
+            self.keys | other.keys,
+            self.critical | other.critical,
+            self.judges or other.judges,
+            self.calls + other.calls,
+            self.judge_calls + other.judge_calls,
+        )
+
 
 class Variant(Struct, frozen=True):
     """A prompt and a model that a target can be run with."""

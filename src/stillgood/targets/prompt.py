@@ -105,8 +105,8 @@ class PromptTarget(Target):
     def _key(self, case: Case, sent: Any) -> str | None:
         if (agent := self._agent_for(case)) is None:
             return fingerprint(self.model.endpoint, sent)
-        surroundings = agent.surroundings(case)
-        return None if surroundings is None else fingerprint(self.model.endpoint, sent, surroundings)
+        later_inputs = agent.later_inputs(case)
+        return None if later_inputs is None else fingerprint(self.model.endpoint, sent, later_inputs)
 
     def _agent_for(self, case: Case) -> "Agent | None":
         if self.agent or not (case.steps or case.mocks):

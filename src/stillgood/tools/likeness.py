@@ -30,7 +30,7 @@ def terms(text: str) -> Terms:
     return frozenset(_WORD.findall(_SPECIFIC.sub("0", normalize("NFKC", text).casefold())) or text.split())
 
 
-class Seen:
+class SeenTexts:
     """Texts met so far. Near-duplicates share four fifths of their words, and all but a few."""
 
     def __init__(self, everything: Iterable[Terms]) -> None:
@@ -51,10 +51,9 @@ class Seen:
         )
 
     def _rarest(self, words: Terms) -> list[str]:
-        """Near-duplicates must share one of their few rarest words."""
-        return sorted(words, key=lambda term: (self._counts[term], term))[
-            : min(len(words) // 5, _MOST_DIFFERING) + 1
-        ]
+        """A text's few rarest words, one of which any near-duplicate must share."""
+        by_rarity = sorted(words, key=lambda term: (self._counts[term], term))
+        return by_rarity[: min(len(words) // 5, _MOST_DIFFERING) + 1]
 
 
 def _are_near(one: Terms, other: Terms) -> bool:
@@ -70,30 +69,15 @@ def varied(texts: Sequence[Terms], count: int, covered: Sequence[Terms] = ()) ->
     """
     if count >= len(texts):
         return list(range(len(texts)))
-    vectors = _vectors([*texts, *covered])
-    having: defaultdict[str, list[tuple[int, float]]] = defaultdict(list)
-    for place, vector in enumerate(vectors):
-        for term, weight in vector.items():
-            having[term].append((place, weight))
     reach = max(_FEWEST_NEIGHBOURS, len(texts) // count)
-    speaks_for: list[dict[int, float]] = [{} for _ in vectors]
-    for place in range(len(texts)):
-        scores: defaultdict[int, float] = defaultdict(float)
-        for term, weight in vectors[place].items():
-            if len(having[term]) <= _COMMON:
-                for other, its_weight in having[term]:
-                    scores[other] += weight * its_weight
-        for other in sorted(scores, key=scores.__getitem__)[-reach:]:
-            speaks_for[other][place] = scores[other]
-        speaks_for[place][place] = 1.0
-
+    speaks_for = _neighbours(_vectors([*texts, *covered]), len(texts), reach)
     served = [0.0] * len(texts)
 
     def serve(place: int) -> None:
         for other, score in speaks_for[place].items():
             served[other] = max(served[other], score)
 
-    for place in range(len(texts), len(vectors)):
+    for place in range(len(texts), len(speaks_for)):
         serve(place)
     picked: list[int] = []
     queue = [(-inf, place) for place in range(len(texts))]
@@ -107,6 +91,25 @@ def varied(texts: Sequence[Terms], count: int, covered: Sequence[Terms] = ()) ->
         else:
             heappush(queue, (-gain, place))
     return picked
+
+
+def _neighbours(vectors: Sequence[_Vector], count: int, reach: int) -> list[dict[int, float]]:
+    """For each vector, its likeness to each of the first `count` that has it among its `reach` nearest."""
+    having: defaultdict[str, list[tuple[int, float]]] = defaultdict(list)
+    for place, vector in enumerate(vectors):
+        for term, weight in vector.items():
+            having[term].append((place, weight))
+    speaks_for: list[dict[int, float]] = [{} for _ in vectors]
+    for place in range(count):
+        scores: defaultdict[int, float] = defaultdict(float)
+        for term, weight in vectors[place].items():
+            if len(having[term]) <= _COMMON:
+                for other, its_weight in having[term]:
+                    scores[other] += weight * its_weight
+        for other in sorted(scores, key=scores.__getitem__)[-reach:]:
+            speaks_for[other][place] = scores[other]
+        speaks_for[place][place] = 1.0
+    return speaks_for
 
 
 def _vectors(texts: Sequence[Terms]) -> list[_Vector]:

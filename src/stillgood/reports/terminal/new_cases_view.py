@@ -1,18 +1,14 @@
 """What `harvest` and `stress` made."""
 
-import os
 from collections import Counter
-from collections.abc import Sequence
-from pathlib import Path
 
-from stillgood.engine.suite import Suite
 from stillgood.reports.terminal.screen import Screen
 from stillgood.store.files import shown
 from stillgood.text.privacy import Kind
 from stillgood.text.strings import counted
-from stillgood.tools.cases.case_file import Entry, as_yaml, refusal
+from stillgood.tools.cases.case_file import Addition, as_yaml
 from stillgood.tools.cases.harvest import Harvest
-from stillgood.tools.cases.stress import Stress
+from stillgood.tools.cases.stress import StressCases
 
 _NOUNS: dict[Kind, str] = {
     "email": "email",
@@ -45,7 +41,7 @@ def show_harvest(found: Harvest, screen: Screen) -> None:
     )
 
 
-def show_stress(made: Stress, screen: Screen) -> None:
+def show_stress(made: StressCases, screen: Screen) -> None:
     kinds = _listed(Counter(entry["tags"][-1] for entry in made.entries))
     facts = [
         f"{counted(len(made.entries), 'variant')} of {counted(made.sources, 'case')}{kinds and ': '}{kinds}"
@@ -57,7 +53,7 @@ def show_stress(made: Stress, screen: Screen) -> None:
         screen.paragraph(
             f"Left out {_listed(left_out)}, which the suite would refuse: {why}", "warn", indent=0
         )
-    if any("`expected`" in why for why in made.left_out):
+    if made.lacked_expected:
         screen.paragraph("To have them, give that check `when: expected is defined`.", "dim", indent=0)
 
 
@@ -65,23 +61,19 @@ def _listed(kinds: Counter[str]) -> str:
     return ", ".join(f"{count:,} {kind}" for kind, count in kinds.items())
 
 
-def show_destination(
-    entries: Sequence[Entry], path: Path, suite: Suite | None, screen: Screen, *, dry_run: bool
-) -> None:
-    if not entries:
+def show_addition(addition: Addition, screen: Screen, *, dry_run: bool) -> None:
+    if not addition.cases:
         screen.line("There is nothing new to add.")
         return
-    added = f"{counted(len(entries), 'case')} to {shown(path)}."
+    added = f"{counted(len(addition.cases), 'case')} to {shown(addition.path)}."
     if dry_run:
         screen.line()
-        screen.line(as_yaml(entries))
+        screen.line(as_yaml(addition.cases))
         screen.line(("Dry run, nothing written. ", "bold"), f"It would add {added}")
     else:
         screen.line((f"Added {added}", "good"), " Read them before you commit them.")
-    if suite is None or suite.file is None:
-        return
-    if why := refusal(entries[0], suite):
-        screen.paragraph(f"The suite cannot run them yet: {why}", "warn", indent=0)
-    if not any(case.where and case.where.file == shown(path) for case in suite.cases):
-        relative = Path(os.path.relpath(path, suite.folder.path)).as_posix()
-        screen.line(f"To run them, list the file in {shown(suite.file)}: cases: [..., {relative}]")
+    if addition.refusal:
+        screen.paragraph(f"The suite cannot run them yet: {addition.refusal}", "warn", indent=0)
+    if addition.unlisted:
+        suite_file, name = addition.unlisted
+        screen.line(f"To run them, list the file in {shown(suite_file)}: cases: [..., {name}]")

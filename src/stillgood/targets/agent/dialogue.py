@@ -9,6 +9,7 @@ from stillgood.calls.caller import Caller
 from stillgood.core.chat import Message, Output, Request, ToolCall, Usage
 from stillgood.models.base import Model
 from stillgood.models.wire.turns import result_text
+from stillgood.targets.agent.text_agent import STOP, read_turn
 from stillgood.targets.agent.tools import Toolbox
 from stillgood.text.strings import as_text
 
@@ -52,15 +53,11 @@ class ToolResult(Struct, frozen=True):
 
 
 def request_for(messages: list[Message], toolbox: Toolbox, in_text: bool) -> Request:
-    if not in_text:
-        return Request(messages, toolbox.tools)
-    from stillgood.targets.agent.text_agent import STOP
-
-    return Request(messages, stop=STOP)
+    return Request(messages, stop=STOP) if in_text else Request(messages, toolbox.tools)
 
 
 class Dialogue:
-    """With `in_text`, calls and their results are written in the messages' text."""
+    """The messages of one conversation. With `in_text`, calls and results are written in their text."""
 
     def __init__(self, model: Model, opening: Sequence[Message], toolbox: Toolbox, in_text: bool) -> None:
         self._model, self._toolbox, self._in_text = model, toolbox, in_text
@@ -79,15 +76,11 @@ class Dialogue:
             turn.unfinished = output.end_detail or output.end.replace("_", " ")
         elif not (output.calls or output.text.strip()):
             turn.unfinished = "empty, but for its reasoning" if output.reasoning else "empty"
-        self._sent.append(
-            self._read_text(turn) if self._in_text and not turn.unfinished else output.as_message()
-        )
-        output = turn.output
-        turn.thought = turn.thought or output.reasoning
-        turn.fault = turn.fault or next(filter(None, map(self._toolbox.fault, output.calls)), "")
-        self.transcript.append(
-            Message("assistant", output.text, reasoning=output.reasoning, calls=output.calls)
-        )
+        is_text = self._in_text and not turn.unfinished
+        self._sent.append(self._read_text(turn) if is_text else output.as_message())
+        turn.thought = turn.thought or turn.output.reasoning
+        turn.fault = turn.fault or next(filter(None, map(self._toolbox.fault, turn.calls)), "")
+        self.transcript.append(structs.replace(turn.output.as_message(), raw=None))
         self.turns.append(turn)
         return turn
 
@@ -97,7 +90,7 @@ class Dialogue:
         self.transcript.append(message)
 
     def observe(self, replies: Sequence[ToolResult]) -> None:
-        """One for each call of the last turn, in its order."""
+        """Adds a result for each call of the last turn, in their order."""
         results = [
             Message("tool", as_text(reply.value), answers=call, is_error=reply.is_error)
             for call, reply in zip(self.turns[-1].calls, replies, strict=True)
@@ -114,17 +107,14 @@ class Dialogue:
 
     def _read_text(self, turn: Turn) -> Message:
         """Sets the parts of `turn` apart, and returns the message that goes back to the model."""
-        from stillgood.targets.agent.text_agent import read_turn
-
         output = turn.output
         read = read_turn(output.text, self._toolbox.named)
         turn.thought, turn.fault = read.thought, read.fault
         if read.calls:
             turn.output = structs.replace(output, text=read.thought, calls=read.calls)
         elif read.answer:
-            turn.output = structs.replace(
-                output, text=read.answer, reasoning=read.thought or output.reasoning
-            )
+            reasoning = read.thought or output.reasoning
+            turn.output = structs.replace(output, text=read.answer, reasoning=reasoning)
         # Some services refuse a model's turn that ends in white space.
         return Message("assistant", read.written.rstrip())
 

@@ -18,8 +18,8 @@ from stillgood.core.verdict import Verdict
 from stillgood.models.base import Model
 from stillgood.store.files import Folder
 from stillgood.targets.agent.dialogue import Dialogue, ToolResult, Turn, request_for
-from stillgood.targets.agent.mocks import MockSet, Unmocked
-from stillgood.targets.agent.steps import ReadyStep, StepKeys, course_of, script_digest
+from stillgood.targets.agent.mocks import MockSet, Unmocked, mocks_of
+from stillgood.targets.agent.steps import ReadyStep, StepKeys, script_data, script_digest
 from stillgood.targets.agent.tools import Toolbox
 from stillgood.targets.base import Attempt, Outline
 from stillgood.text.strings import counted
@@ -29,24 +29,28 @@ MOST_TURNS = limits.SAMPLES
 
 _VALID, _MOCKED, _IN_TIME = _OF_A_LOOP = ("valid_calls", "mocks", "max_turns")
 _PASSED = {key: Verdict(key, "pass", key=key) for key in _OF_A_LOOP}
-_NO_MOCKS = MockSet({})
 _GUESSED_TURNS = 3
 
 
-class _Course(Struct):
-    """What one case's conversation runs on."""
+class _Script(Struct):
+    """What answers the model in one case: its steps, and its mocks before the suite's."""
 
     case: Case
     mocks: MockSet
     steps: Sequence[ReadyStep] = ()
 
     @property
-    def own_keys(self) -> tuple[str, ...]:
-        """Those of the turns that no step covers."""
-        return _loop_keys(bool(self.steps), bool(self.steps) and self.steps[-1].goes_on, bool(self.mocks.of))
+    def goes_on(self) -> bool:
+        """Whether the last step leaves the model something to answer."""
+        return bool(self.steps) and self.steps[-1].goes_on
+
+    @property
+    def loop_keys(self) -> tuple[str, ...]:
+        return _loop_keys(bool(self.steps), self.goes_on, bool(self.mocks.of))
 
 
 def _loop_keys(scripted: bool, goes_on: bool, mocked: bool) -> tuple[str, ...]:
+    """The keys of the verdicts on the turns that no step covers."""
     if scripted:
         return _OF_A_LOOP if goes_on else (_MOCKED,) * mocked
     return _OF_A_LOOP if mocked else (_VALID,)
@@ -72,14 +76,14 @@ class Agent:
         self._plan = CheckPlan((), self._setup, from_model=False)
         self._earlier_folder: Folder | None = None
         self._loaded: MockSet | None = None
-        self._courses: dict[int, _Course] = {}
+        self._scripts: dict[int, _Script] = {}
 
     def as_of(self, earlier: "Agent | None") -> "Agent":
-        """The earlier tools, mocks and limit. No earlier code is run, so today's must stand in for it."""
+        """This agent with the earlier tools, mocks and limit. Today's code stands in for the earlier."""
         agent = copy(self)
         agent.toolbox = earlier.toolbox if earlier else Toolbox()
         agent._in_text = earlier._in_text if earlier else False
-        agent._courses = {}
+        agent._scripts = {}
         if earlier:
             agent._mocks, agent._loaded, agent._max_turns = earlier._mocks, None, earlier._max_turns
             agent._earlier_folder = earlier._setup.folder
@@ -88,108 +92,97 @@ class Agent:
     def admit(self, case: Case, setup: Setup) -> Outline:
         if setup is not self._setup:
             self._setup, self._plan = setup, CheckPlan((), setup, from_model=False)
-        self._courses.pop(id(case), None)
+        self._scripts.pop(id(case), None)
         if self._earlier_folder:
-            for mocks in (self._mocks, MockSet(case.mocks or {})):
+            for mocks in (self._mocks, mocks_of(case)):
                 mocks.require_same_code(self._earlier_folder, setup.folder)
         self.toolbox.require_in(case.checks)
-        course = self._course(case)
-        steps = course.steps
-        guess = min(_GUESSED_TURNS, self._max_turns) if course.mocks.of else 1
-        return Outline(
-            frozenset([*course.own_keys, *(key for step in steps for key in step.all_keys)]),
-            frozenset(key for step in steps for key in step.critical),
-            judges=any(step.judges for step in steps),
-            calls=len(steps) + steps[-1].goes_on if steps else guess,
-            judge_calls=sum(step.judge_calls for step in steps),
-        )
+        script = self._script(case)
+        free_turns = min(_GUESSED_TURNS, self._max_turns) if script.mocks.of else 1
+        loop = Outline(frozenset(script.loop_keys), calls=int(script.goes_on) if script.steps else free_turns)
+        return sum((step.outline() for step in script.steps), loop)
 
     def check_keys(self, case: Case, setup: Setup) -> frozenset[str]:
-        own = MockSet(case.mocks) if case.mocks else _NO_MOCKS
-        plan, digest = CheckPlan((), setup, from_model=False), script_digest(case.steps, own)
-        steps = [StepKeys(number, step, digest) for number, step in enumerate(case.steps, 1)]
+        plan, digest = CheckPlan((), setup, from_model=False), script_digest(case)
+        steps = [StepKeys(number, digest, setup, case) for number in range(1, len(case.steps) + 1)]
         goes_on = any((one.observe, one.error, one.user) != (None,) * 3 for one in case.steps[-1:])
-        loop = _loop_keys(bool(steps), goes_on, bool(own.of or self._mocks.of))
-        return frozenset([*loop, *(key for step in steps for key in step.keys(plan, setup, case))])
+        loop = _loop_keys(bool(steps), goes_on, bool(case.mocks or self._mocks.of))
+        return frozenset(loop).union(*(step.keys(plan) for step in steps))
 
     def request(self, case: Case, messages: list[Message]) -> Request:
         return request_for(messages, self.toolbox, self._writes_text(case))
 
-    def surroundings(self, case: Case) -> Any:
+    def later_inputs(self, case: Case) -> Any:
         """All that decides the later turns, as data; None where code does."""
-        own = MockSet(case.mocks) if case.mocks else _NO_MOCKS
+        own = mocks_of(case)
         if own.runs_code or self._mocks.runs_code:
             return None
-        script = course_of(case.steps)
+        script = script_data(case.steps)
         return script, own.digest, self._mocks.digest, self._max_turns, self.toolbox.tools, case.vars
 
     async def run(self, model: Model, messages: list[Message], case: Case, caller: Caller) -> Attempt:
         dialogue = Dialogue(model, messages, self.toolbox, self._writes_text(case))
-        run = _Run(self._course(case), dialogue, messages, caller)
-        if await run.follow_steps():
-            await run.go_free(self._max_turns)
-        return run.attempt()
+        episode = _Episode(self._script(case), dialogue, messages, caller)
+        if await episode.follow_steps():
+            await episode.go_free(self._max_turns)
+        return episode.attempt()
 
     def _writes_text(self, case: Case) -> bool:
-        if self._in_text:
-            return True
-        return not self.toolbox.tools and bool(self._mocks.of or case.mocks or _needs_tools(case))
+        if self._in_text or self.toolbox.tools:
+            return self._in_text
+        steps_call = any((step.call, step.observe, step.error) != (None,) * 3 for step in case.steps)
+        return bool(self._mocks.of or case.mocks or steps_call)
 
-    def _course(self, case: Case) -> _Course:
-        if known := self._courses.get(id(case)):
+    def _script(self, case: Case) -> _Script:
+        if known := self._scripts.get(id(case)):
             return known
         self._loaded = self._loaded or self._mocks.loaded(self._setup.folder)
-        course = _Course(case, self._loaded.for_case(case))
-        own = MockSet(case.mocks) if case.mocks else _NO_MOCKS
+        script = _Script(case, self._loaded.for_case(case))
         if case.mocks:
+            own = mocks_of(case)
             own.require_known(self.toolbox)
-            course.mocks = own.loaded(self._setup.folder).for_case(case).before(course.mocks)
+            script.mocks = own.loaded(self._setup.folder).for_case(case).before(script.mocks)
         if case.steps:
-            digest = script_digest(case.steps, own)
-            course.steps = [self._ready(course, number, digest) for number in range(1, len(case.steps) + 1)]
+            script.steps = self._ready_steps(case, script.mocks)
         if case.steps or case.mocks:
-            self._courses[id(case)] = course  # It holds the case, so no other can get this id.
-        return course
+            self._scripts[id(case)] = script  # It holds the case, so no other can get this id.
+        return script
 
-    def _ready(self, course: _Course, number: int, digest: str) -> ReadyStep:
-        case, step = course.case, course.case.steps[number - 1]
-        try:
-            ready = ReadyStep(number, step, digest, self._plan, self._setup, case)
-            ready.require(self.toolbox, course.mocks, is_last=number == len(case.steps))
-        except SuiteError as error:
-            raise SuiteError(f"step {number}: {error.message}", error.where or step.where) from None
-        return ready
-
-
-def _needs_tools(case: Case) -> bool:
-    return any((step.call, step.observe, step.error) != (None,) * 3 for step in case.steps)
+    def _ready_steps(self, case: Case, mocks: MockSet) -> list[ReadyStep]:
+        digest, steps = script_digest(case), []
+        for number, step in enumerate(case.steps, 1):
+            try:
+                steps.append(ReadyStep(number, digest, self._setup, case, self._plan))
+                steps[-1].require(self.toolbox, mocks, is_last=number == len(case.steps))
+            except SuiteError as error:
+                raise SuiteError(f"step {number}: {error.message}", error.where or step.where) from None
+        return steps
 
 
-class _Run:
-    """One sample's conversation."""
+class _Episode:
+    """One sample's conversation, and the verdicts on its turns."""
 
-    def __init__(self, course: _Course, dialogue: Dialogue, sent: list[Message], caller: Caller) -> None:
-        self._course, self._dialogue, self._sent, self._caller = course, dialogue, sent, caller
+    def __init__(self, script: _Script, dialogue: Dialogue, sent: list[Message], caller: Caller) -> None:
+        self._script, self._dialogue, self._sent, self._caller = script, dialogue, sent, caller
         self._verdicts: list[Verdict] = []
         self._loop: dict[str, Verdict] = {}
         self._wrong_turn: int | None = None
         self._stopped = False
 
     async def follow_steps(self) -> bool:
-        """Whether the model has something left to answer.
+        """Plays the steps, and returns whether the model has something left to answer.
 
         A failed check ends nothing while the script still fits, or it would hide the later steps for good.
         """
-        steps, dialogue = self._course.steps, self._dialogue
+        steps, dialogue = self._script.steps, self._dialogue
         for place, step in enumerate(steps):
             if self._stopped:
                 self._verdicts.append(step.skipped())
                 continue
             turn = await dialogue.next_turn(self._caller)
             seen = structs.replace(turn.output, transcript=tuple(dialogue.transcript))
-            verdicts, replies = await step.judge(
-                turn, Answer(seen, self._sent, self._course.case, self._caller)
-            )
+            answer = Answer(seen, self._sent, self._script.case, self._caller)
+            verdicts, replies = await step.judge(turn, answer)
             self._verdicts += verdicts
             if self._wrong_turn is None and any(one.outcome == "fail" for one in verdicts):
                 self._wrong_turn = turn.place
@@ -199,37 +192,34 @@ class _Run:
                 dialogue.say(step.user)
             elif step.goes_on or place < len(steps) - 1:
                 await self._reply(turn, replies)
-        return not steps or (steps[-1].goes_on and not self._stopped)
+        return not steps or (self._script.goes_on and not self._stopped)
 
     async def go_free(self, max_turns: int) -> None:
-        first_only = self._course.own_keys == (_VALID,)
-        for left in reversed(range(max_turns)):
+        """Lets mocks answer the model's calls until it gives its answer. With no mocks, one turn is all."""
+        for number in range(1, max_turns + 1):
             turn = await self._dialogue.next_turn(self._caller)
             if turn.unfinished:
-                return self._stop(turn, FINISHED, f"turn {len(self._dialogue.turns)} was {turn.unfinished}")
-            if turn.fault:
-                return self._stop(turn, _VALID, turn.fault)
-            if first_only or not turn.calls:
-                return None
-            if not left:
-                turns = counted(max_turns, "turn")
-                return self._stop(turn, _IN_TIME, f"it was still calling tools after {turns}")
-            await self._reply(turn, [None] * len(turn.calls))
+                self._stop(turn, FINISHED, f"turn {len(self._dialogue.turns)} was {turn.unfinished}")
+            elif turn.fault:
+                self._stop(turn, _VALID, turn.fault)
+            elif not turn.calls or _MOCKED not in self._script.loop_keys:
+                return
+            elif number == max_turns:
+                self._stop(turn, _IN_TIME, f"it was still calling tools after {counted(max_turns, 'turn')}")
+            else:
+                await self._reply(turn, [None] * len(turn.calls))
             if self._stopped:
-                break
-        return None
+                return
 
     async def _reply(self, turn: Turn, replies: Sequence[ToolResult | None]) -> None:
         if not turn.calls:
-            return self._stop(
-                turn, _MOCKED, "it answered, where the next step needs a call for a mock to take"
-            )
+            self._stop(turn, _MOCKED, "it answered, where the next step needs a call for a mock to take")
+            return
         try:
-            mocks, pairs = self._course.mocks, zip(turn.calls, replies, strict=True)
+            mocks, pairs = self._script.mocks, zip(turn.calls, replies, strict=True)
             self._dialogue.observe([given or await mocks.reply(call, self._caller) for call, given in pairs])
         except Unmocked as error:
             self._stop(turn, _MOCKED, str(error))
-        return None
 
     def _stop(self, turn: Turn, key: str, reason: str) -> None:
         self._stopped = True
@@ -238,13 +228,13 @@ class _Run:
             self._wrong_turn = turn.place
 
     def attempt(self) -> Attempt:
-        """The case's checks see a run that was stopped too, since it may have made a forbidden call."""
+        """The conversation. The case's checks see even a stopped one, for it may hold a forbidden call."""
         output, last = self._dialogue.whole(), self._dialogue.turns[-1]
         if last.unfinished and output.end == "finished":
             # The earlier turns' calls must not make up for an empty last one.
             output.end, output.end_detail = "cut_off", last.unfinished
         verdicts = self._verdicts
-        for key in self._course.own_keys:
+        for key in self._script.loop_keys:
             unknown = Verdict(key, "skipped", "the run ended early", key=key) if self._stopped else None
             verdicts.append(self._loop.get(key) or unknown or _PASSED[key])
         return Attempt(output, self._sent, verdicts, wrong_turn=self._wrong_turn)

@@ -30,30 +30,29 @@ class MockSet:
 
     def __init__(self, mocks: Mapping[str, Any]) -> None:
         self.of = {name: _as_list(name, given) for name, given in mocks.items()}
-        every = [mock for mocks in self.of.values() for mock in mocks]
-        self.runs_code = any(mock.python for mock in every)
-        self._templated = any(has_template([mock.args, mock.result, mock.error]) for mock in every)
+        self._every = [(name, mock) for name, mocks in self.of.items() for mock in mocks]
+        self.runs_code = any(mock.python for _, mock in self._every)
+        self._templated = any(has_template([one.args, one.result, one.error]) for _, one in self._every)
         self.digest = fingerprint(
             {name: [(one.args, one.result, one.error) for one in mocks] for name, mocks in self.of.items()}
         )
 
     def require_known(self, toolbox: Toolbox) -> None:
-        for name, mocks in self.of.items():
-            for mock in mocks:
-                try:
-                    toolbox.require(name, mock.args)
-                except SuiteError as error:
-                    raise error.at(mock.where) from None
+        for name, mock in self._every:
+            try:
+                toolbox.require(name, mock.args)
+            except SuiteError as error:
+                raise error.at(mock.where) from None
 
     def require_same_code(self, then: Folder, now: Folder) -> None:
         from stillgood.store.user_code import source_of
 
-        for mock in (mock for mocks in self.of.values() for mock in mocks):
+        for _, mock in self._every:
             if mock.python and source_of(mock.python, then) != source_of(mock.python, now):
                 raise SuiteError(f"{mock.python} has changed, and only today's can be run.", mock.where)
 
     def loaded(self, folder: Folder) -> "MockSet":
-        """With functions in place of the references to them."""
+        """These mocks, with functions in place of the references to them."""
         return self._changed(partial(_load, folder)) if self.runs_code else self
 
     def for_case(self, case: Case) -> "MockSet":
@@ -69,19 +68,25 @@ class MockSet:
             lack = "no mock has those `args`" if call.name in self.of else "it has no mock"
             raise Unmocked(f"the model called {spell(call)}, and {lack}")
         if callable(mock.python):
-            return ToolResult(await _run(mock.python, call, caller))
+            return ToolResult(await _call_mock(mock.python, call, caller))
         return ToolResult(mock.result) if mock.error is None else ToolResult(mock.error, is_error=True)
 
     def _changed(self, change: Callable[[Mock], Mock]) -> "MockSet":
         changed: dict[str, list[Mock]] = {}
-        for name, mocks in self.of.items():
-            changed[name] = []
-            for mock in mocks:
-                try:
-                    changed[name].append(change(mock))
-                except SuiteError as error:
-                    raise error.at(mock.where) from None
+        for name, mock in self._every:
+            try:
+                changed.setdefault(name, []).append(change(mock))
+            except SuiteError as error:
+                raise error.at(mock.where) from None
         return MockSet(changed)
+
+
+_NO_MOCKS = MockSet({})
+
+
+def mocks_of(case: Case) -> MockSet:
+    """A case's own mocks."""
+    return MockSet(case.mocks) if case.mocks else _NO_MOCKS
 
 
 def _as_list(name: str, given: Any) -> list[Mock]:
@@ -109,7 +114,7 @@ def _render(case: Case, mock: Mock) -> Mock:
     return structs.replace(mock, args=args, result=result, error=error)
 
 
-async def _run(function: Callable[..., Any], call: ToolCall, caller: Caller) -> str:
+async def _call_mock(function: Callable[..., Any], call: ToolCall, caller: Caller) -> str:
     from stillgood.targets.app.function import result_as_text
 
     try:

@@ -1,4 +1,4 @@
-"""What a suite tells an agent's surroundings to do."""
+"""Steps and mocks, as a suite writes them."""
 
 from collections.abc import Callable, Sequence
 from typing import Any

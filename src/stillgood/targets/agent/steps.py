@@ -1,6 +1,6 @@
 """A case's `steps`, made ready to judge the model's turns."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 from msgspec import structs
@@ -9,31 +9,37 @@ from stillgood.checks.answer import Answer
 from stillgood.checks.base import Setup
 from stillgood.checks.builtin.calls import Call, Calls, InnerChecks
 from stillgood.checks.builtin.calls_wanted import as_calls, bind, inner_keys, mismatch, pair_up, spell
-from stillgood.checks.plan import CaseChecks, CheckPlan
+from stillgood.checks.plan import FINISHED, CheckPlan
 from stillgood.core.case import Case
 from stillgood.core.chat import Output, ToolCall
 from stillgood.core.errors import NoVerdict, SuiteError
 from stillgood.core.verdict import Outcome, Verdict
 from stillgood.targets.agent.dialogue import ToolResult, Turn
-from stillgood.targets.agent.mocks import MockSet
+from stillgood.targets.agent.mocks import MockSet, mocks_of
 from stillgood.targets.agent.script import Step
 from stillgood.targets.agent.tools import Toolbox
+from stillgood.targets.base import Outline
 from stillgood.text.strings import counted, fingerprint, quoted
 from stillgood.text.templates import render_all
+
+_THOUGHT = "thought "
+"""What sets apart the names and keys of the checks on a thought."""
 
 
 def wanted_calls(step: Step) -> list[Call]:
     return [] if step.call is None else as_calls(step.call)
 
 
-def course_of(steps: Sequence[Step]) -> list[Any]:
+def script_data(steps: Sequence[Step]) -> list[Any]:
     """All that decides what the model is sent and how far it gets, as data with no line numbers."""
     return [(wanted_calls(step), _acts(step), step.observe, step.error, step.user) for step in steps]
 
 
-def script_digest(steps: Sequence[Step], mocks: MockSet) -> str:
-    checks = [InnerChecks(part) if part else None for step in steps for part in (step.thought, step.checks)]
-    return fingerprint(course_of(steps), checks, mocks.digest)
+def script_digest(case: Case) -> str:
+    """A fingerprint of a case's steps, with their checks, and of its mocks."""
+    parts = [part for step in case.steps for part in (step.thought, step.checks)]
+    checks = [InnerChecks(part) if part else None for part in parts]
+    return fingerprint(script_data(case.steps), checks, mocks_of(case).digest)
 
 
 def _acts(step: Step) -> bool:
@@ -43,68 +49,71 @@ def _acts(step: Step) -> bool:
 
 
 class StepKeys:
-    """Names a step's verdicts. Each key holds the whole script's digest, so an edited script must pass."""
+    """The keys of a step's verdicts. Each holds the whole script's digest, so an edited script must pass."""
 
-    def __init__(self, number: int, step: Step, digest: str) -> None:
-        self._label, self._digest, self._step = f"step {number}", digest, step
+    def __init__(self, number: int, digest: str, setup: Setup, case: Case) -> None:
+        step: Step = case.steps[number - 1]
+        self._label, self._digest, self._step, self._case = f"step {number}", digest, step, case
         self._wanted = wanted_calls(step)
         self._acts = _acts(step)
         self._answers = not self._acts and bool(step.checks or step.user is not None or not step.thought)
-        self._shape = f"{self._label} {'call' if self._acts else 'answer' if self._answers else 'turn'}"
-
-    def keys(self, plan: CheckPlan, setup: Setup, case: Case) -> Iterator[str]:
-        """Runs none of the user's code."""
-        yield self._shape_key(setup, case)
-        for part, checks in (("thought ", self._step.thought), ("", self._step.checks)):
-            if checks:
-                yield from self._keyed(part, plan.keys_for(structs.replace(case, checks=checks)))
-
-    def _shape_key(self, setup: Setup, case: Case) -> str:
+        parts = {_THOUGHT: step.thought, "": step.checks}
+        self._checks = {part: checks for part, checks in parts.items() if checks}
+        # One verdict says whether the turn is of the kind that the step waits for, with the right calls.
+        self._name = f"{self._label} {'call' if self._acts else 'answer' if self._answers else 'turn'}"
         inner = inner_keys(self._wanted, setup, case)
-        return f"{self._shape}:{fingerprint(self._digest, inner) if inner else self._digest}"
+        self._key = f"{self._name}:{fingerprint(digest, inner) if inner else digest}"
+
+    def keys(self, plan: CheckPlan) -> list[str]:
+        """All of them, found without running any of the user's code."""
+        keys = [self._key]
+        for part, checks in self._checks.items():
+            keys += self._keyed(part, plan.keys_for(structs.replace(self._case, checks=checks)))
+        return keys
 
     def _keyed(self, part: str, keys: Iterable[str]) -> list[str]:
         return [f"{self._label} {part}{key}.{self._digest}" for key in keys]
 
 
 class ReadyStep(StepKeys):
-    """Making one raises `SuiteError` for a step that cannot be followed."""
+    """A step with its checks prepared. Making one raises `SuiteError` if it cannot be followed."""
 
-    def __init__(
-        self, number: int, step: Step, digest: str, plan: CheckPlan, setup: Setup, case: Case
-    ) -> None:
-        super().__init__(number, step, digest)
-        self._key = self._shape_key(setup, case)
+    def __init__(self, number: int, digest: str, setup: Setup, case: Case, plan: CheckPlan) -> None:
+        super().__init__(number, digest, setup, case)
         self._wanted = [_rendered(call, case) for call in self._wanted]
         self._on_arguments = [bind(plan, one.checks, case) if one.checks else None for one in self._wanted]
-        self._parts: dict[str, CaseChecks] = {
-            part: bind(plan, checks, case)
-            for part, checks in (("thought ", step.thought), ("", step.checks))
-            if checks
-        }
-        self._replies = _replies(step, len(self._wanted), case)
-        self.user: str | None = render_all(step.user, case.vars)
+        self._parts = {part: bind(plan, checks, case) for part, checks in self._checks.items()}
+        self._replies = _replies(self._step, len(self._wanted), case)
+        self.user: str | None = render_all(self._step.user, case.vars)
         self.goes_on = any(self._replies) or self.user is not None
         """It supplies something for the model to answer."""
+        self._critical = any(checks and checks.critical for checks in self._on_arguments)
+        self._refuse_contradictions()
+
+    def outline(self) -> Outline:
+        keys, critical = [self._key], [self._key] if self._critical else []
+        for part, checks in self._parts.items():
+            keys += self._keyed(part, checks.keys)
+            critical += self._keyed(part, checks.critical)
+        judges = bool(self._wanted) or any(checks.always_judges for checks in self._parts.values())
         every = [*self._parts.values(), *filter(None, self._on_arguments)]
-        self.judge_calls = sum(checks.judge_calls for checks in every)
-        self.all_keys = [self._key, *(k for p, one in self._parts.items() for k in self._keyed(p, one.keys))]
-        self.critical = [k for part, one in self._parts.items() for k in self._keyed(part, one.critical)]
-        if any(checks.critical for checks in filter(None, self._on_arguments)):
-            self.critical.append(self._key)
-        self.judges = bool(self._wanted) or any(checks.always_judges for checks in self._parts.values())
-        if step.call is not None and not self._wanted:
+        judge_calls = sum(checks.judge_calls for checks in every)
+        return Outline(frozenset(keys), frozenset(critical), judges, 1, judge_calls)
+
+    def _refuse_contradictions(self) -> None:
+        if self._step.call is not None and not self._wanted:
             raise SuiteError("`call` is empty. Name a tool, or remove it.")
         if any(call.times is not None for call in self._wanted):
             raise SuiteError("a step is one turn, so it takes no `times`. List each call.")
-        if self._acts and step.user is not None:
+        if self._acts and self._step.user is not None:
             raise SuiteError(
                 "a call is answered by `observe`. Put `user` in the next step, after the answer."
             )
 
     def require(self, toolbox: Toolbox, mocks: MockSet, is_last: bool) -> None:
         """Raise `SuiteError` for an unknown tool, or if the model would be left with nothing to answer."""
-        toolbox.require_all(self._wanted)
+        for call in self._wanted:
+            toolbox.require(call.name, call.args)
         toolbox.require_in(self._step.checks)
         if is_last and not self.goes_on:
             return
@@ -124,24 +133,20 @@ class ReadyStep(StepKeys):
                 fault, replies = await self._match(turn.calls, answer)
         except NoVerdict as error:
             outcome, fault = "error", str(error)
-        critical = self._key in self.critical
-        verdicts = [Verdict(self._shape, outcome if fault else "pass", fault, None, self._key, critical)]
+        verdicts = [Verdict(self._name, outcome if fault else "pass", fault, None, self._key, self._critical)]
+        thought = Output(turn.thought, transcript=answer.output.transcript)
         for part, checks in self._parts.items():
-            seen = Output(turn.thought, transcript=answer.output.transcript) if part else answer.output
-            for verdict in await checks.apply(seen, answer.sent, answer.caller, alone=False):
-                if verdict.key != "finished":
-                    verdicts.append(self._renamed(part, verdict))
+            seen, subject = (thought, "the thought") if part == _THOUGHT else (answer.output, "")
+            found = await checks.apply(seen, answer.sent, answer.caller, alone=False, subject=subject)
+            verdicts += [self._renamed(part, verdict) for verdict in found if verdict.key != FINISHED]
         return verdicts, replies
 
     def skipped(self) -> Verdict:
-        return Verdict(self._shape, "skipped", "the step was not reached", None, self._key)
+        return Verdict(self._name, "skipped", "the step was not reached", None, self._key)
 
     def _renamed(self, part: str, verdict: Verdict) -> Verdict:
-        reason = verdict.reason
-        if part and reason.startswith("the answer"):
-            reason = "the thought" + reason.removeprefix("the answer")
-        name, (key,) = f"{self._label} {part}{verdict.name}", self._keyed(part, [verdict.key])
-        return structs.replace(verdict, name=name, key=key, reason=reason)
+        (key,) = self._keyed(part, [verdict.key])
+        return structs.replace(verdict, name=f"{self._label} {part}{verdict.name}", key=key)
 
     def _misfit(self, turn: Turn) -> str:
         if self._answers and turn.calls:
@@ -156,7 +161,7 @@ class ReadyStep(StepKeys):
     async def _match(
         self, calls: Sequence[ToolCall], answer: Answer
     ) -> tuple[str, list[ToolResult | None] | None]:
-        """Parallel calls have no order, so each gets the reply of the wanted call that it fits."""
+        """Why the calls do not fit, or else their replies. They have no order, so they are paired by fit."""
         if not self._wanted:
             return "", self._replies * len(calls)
         whys = [
@@ -188,7 +193,7 @@ def _rendered(call: Call, case: Case) -> Call:
 
 
 def _replies(step: Step, count: int, case: Case) -> list[ToolResult | None]:
-    """One for each wanted call. None leaves it to the mocks."""
+    """The reply to each wanted call. None leaves it to the mocks."""
     results, errors = render_all([step.observe, step.error], case.vars)
     if not isinstance(step.call, list):
         if isinstance(errors, list):
@@ -196,14 +201,12 @@ def _replies(step: Step, count: int, case: Case) -> list[ToolResult | None]:
         results, errors = [results], [errors]
     elif any(one is not None and (type(one) is not list or len(one) != count) for one in (results, errors)):
         raise SuiteError(f"`call` lists {count}, so `observe` and `error` must be lists of {count} too.")
-    pairs = list(zip(results or [None] * count, errors or [None] * count, strict=True))
-    if any(None not in pair for pair in pairs):
+    return list(map(_reply, results or [None] * count, errors or [None] * count))
+
+
+def _reply(result: Any, error: str | None) -> ToolResult | None:
+    if error is None:
+        return None if result is None else ToolResult(result)
+    if result is not None:
         raise SuiteError("a call is given both `observe` and `error`. Keep one.")
-    return [
-        ToolResult(error, is_error=True)
-        if error is not None
-        else None
-        if result is None
-        else ToolResult(result)
-        for result, error in pairs
-    ]
+    return ToolResult(error, is_error=True)

@@ -23,7 +23,7 @@ _FENCE = "```"
 
 
 class TextTurn(Struct):
-    """Exactly one of `calls`, `answer` and `fault` is set."""
+    """A turn that was written as text, taken apart. Exactly one of `calls`, `answer` and `fault` is set."""
 
     written: str
     """The turn, up to where the model should have waited for an observation."""

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Sequence
 from typing import Any
 
 from stillgood.checks.base import Check
-from stillgood.checks.builtin.calls import Call, Calls
+from stillgood.checks.builtin.calls import Calls
 from stillgood.checks.builtin.calls_wanted import as_calls, spell
 from stillgood.checks.parts import spell_path
 from stillgood.core.chat import Tool, ToolCall
@@ -43,7 +43,7 @@ def read_tool(given: Any) -> Tool:
 
 
 class Toolbox:
-    """With no tools nothing is known of them, so every name is accepted."""
+    """An agent's tools, by name. An empty one accepts every name, since nothing is known of the tools."""
 
     def __init__(self, tools: Sequence[Tool] = ()) -> None:
         self.tools = tuple(tools)
@@ -66,9 +66,8 @@ class Toolbox:
     def fault(self, call: ToolCall) -> str:
         """Why no tool could take `call`; empty if one can."""
         if self.tools and call.name not in self.named:
-            return (
-                f"there is no tool {quoted(call.name)}; the tools are {shorten(', '.join(self.named), 200)}"
-            )
+            known = shorten(", ".join(self.named), 200)
+            return f"there is no tool {quoted(call.name)}; the tools are {known}"
         if not isinstance(call.args, dict):
             return f"the arguments of {shorten(call.name)} are no JSON object: {quoted(call.args)}"
         validator = self._validators.get(call.name)
@@ -92,16 +91,13 @@ class Toolbox:
             if argument not in known:
                 raise SuiteError(f"`{name}` has no argument `{argument}`. {suggest(argument, known)}")
 
-    def require_all(self, calls: Iterable[Call]) -> None:
-        for call in calls:
-            self.require(call.name, call.args)
-
     def require_in(self, checks: Iterable[Check]) -> None:
-        """A misspelt name in `not_calls` would pass for ever."""
+        """`require` for the calls that `checks` name. A misspelt one in `not_calls` would pass for ever."""
         for check in checks:
             if isinstance(check, Calls) and check.calls is not None:
                 try:
-                    self.require_all(as_calls(check.calls))
+                    for call in as_calls(check.calls):
+                        self.require(call.name, call.args)
                 except SuiteError as error:
                     raise error.at(check.where) from None
 

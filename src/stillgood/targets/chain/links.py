@@ -22,7 +22,7 @@ _USABLE = "usable"
 _PARTS = ("output", "json")
 _TAG = re.compile(r"\{[{%][^{}]*+")
 _OPTIONAL = re.compile(r"\bdefined\b|\|\s*default\b")
-UNKNOWN_YET = {"output": "text", "json": {}}
+_UNKNOWN_YET = {"output": "text", "json": {}}
 
 
 class Link(Struct):
@@ -34,73 +34,88 @@ class Link(Struct):
 
 
 class ReadyLink:
-    """A step's checks. One that names an earlier step can be prepared only once that step has answered."""
+    """A step with its checks prepared. A late check names an earlier step, so it waits for that answer."""
 
     def __init__(self, link: Link, earlier: Sequence[str], setup: Setup, is_last: bool) -> None:
         self.name, self.target = link.name, link.target
         self.earlier = earlier
         self.needs = [name for name in earlier if name in link.target.variables]
-        self.setup = structs.replace(setup, answer_variables=link.target.answer_variables)
-        self.late: dict[str, Check] = {}
-        self.late_variables: set[str] = set()
-        early = []
-        for check in link.checks:
-            chosen = options.chosen(check)
-            written = as_text(chosen)
-            refuse_unknown_parts(written, earlier, check.where)
-            named = _variables_in([chosen[name] for name in options.templated(check, chosen)], check.where)
-            if not {*named, *re.findall(r"\bvars\W{1,2}(\w+)", check.when or "")}.isdisjoint(earlier):
-                self.late_variables |= set() if check.when or _OPTIONAL.search(written) else named
-                self.late[f"{check.typed_key}:{options.digest(chosen)}"] = check
-            else:
-                early.append(check)
+        self._setup = structs.replace(setup, answer_variables=link.target.answer_variables)
+        self._is_last = is_last
+        self._late: dict[str, Check] = {}
+        self._late_variables: set[str] = set()
+        early = [check for check in link.checks if not self._put_off(check)]
         # The last step's answer is the chain's, and `finished` is asked of that anyway.
-        self.plan = CheckPlan(early, self.setup, from_model=link.target.from_model and not is_last)
-        self._own = [*self.late, *([] if is_last else [_USABLE])]
+        self._plan = CheckPlan(early, self._setup, from_model=link.target.from_model and not is_last)
 
-    def keyed(self, keys: Iterable[str]) -> set[str]:
-        return {f"{self.name}.{key}" for key in keys}
+    def _put_off(self, check: Check) -> bool:
+        """Keeps `check` for later if it is a late one, and returns whether it is."""
+        chosen = options.chosen(check)
+        written = as_text(chosen)
+        refuse_unknown_parts(written, self.earlier, check.where)
+        named = _variables_in([chosen[name] for name in options.templated(check, chosen)], check.where)
+        if {*named, *re.findall(r"\bvars\W{1,2}(\w+)", check.when or "")}.isdisjoint(self.earlier):
+            return False
+        if not (check.when or _OPTIONAL.search(written)):
+            self._late_variables |= named
+        self._late[f"{check.typed_key}:{options.digest(chosen)}"] = check
+        return True
 
-    def keys(self, of_target: Iterable[str], of_checks: Iterable[str]) -> set[str]:
-        return self.keyed([*of_target, *of_checks, *self._own])
+    def asked(self, case: Case, answers: dict[str, Any] | None = None) -> Case:
+        """The case as this step gets it, with the earlier answers. Images go to the first step alone."""
+        variables = case.vars | (answers or dict.fromkeys(self.earlier, _UNKNOWN_YET))
+        return structs.replace(case, vars=variables, checks=(), images=() if self.earlier else case.images)
 
-    def renamed(self, verdict: Verdict) -> Verdict:
+    def admit(self, case: Case) -> Outline:
+        case, late = self.asked(case), self._late
+        _require(self._late_variables, case.template_variables, None)
+        outline, checks = self._admit_target(case), self._plan.for_case(case)
+        return Outline(
+            self._keys(outline.keys | checks.keys),
+            self._keyed([*outline.critical, *checks.critical, *(key for key in late if late[key].critical)]),
+            judges=checks.always_judges or any(check.when is None for check in late.values()),
+            calls=outline.calls,
+            judge_calls=checks.judge_calls + sum(check.judge_calls for check in late.values()),
+        )
+
+    def check_keys(self, case: Case, setup: Setup) -> frozenset[str]:
+        case = self.asked(case)
+        return self._keys(self.target.check_keys(case, setup) | self._plan.keys_for(case))
+
+    def _admit_target(self, case: Case) -> Outline:
+        try:
+            return self.target.admit(case, self._setup)
+        except SuiteError as error:
+            # A template that reads an earlier step may not render until that step has answered.
+            if not self.needs:
+                raise
+            if not _OPTIONAL.search(" ".join(self.target.version().prompts.values())):
+                _require(self.target.variables, case.vars, error.where)
+            return Outline(self.target.check_keys(case, self._setup))
+
+    def _keys(self, early: Iterable[str]) -> frozenset[str]:
+        return self._keyed([*early, *self._late, *([] if self._is_last else [_USABLE])])
+
+    def _keyed(self, keys: Iterable[str]) -> frozenset[str]:
+        return frozenset(f"{self.name}.{key}" for key in keys)
+
+    def _renamed(self, verdict: Verdict) -> Verdict:
         return structs.replace(verdict, name=f"{self.name}.{verdict.name}", key=f"{self.name}.{verdict.key}")
 
     def usable(self, outcome: Outcome, reason: str = "") -> Verdict:
-        return self.renamed(Verdict(_USABLE, outcome, reason, key=_USABLE))
+        return self._renamed(Verdict(_USABLE, outcome, reason, key=_USABLE))
 
     async def judge(self, attempt: Attempt, case: Case, caller: Caller) -> list[Verdict]:
-        """Raises `SuiteError` where a check needs what an earlier step did not give."""
+        """The step's verdicts. Raises `SuiteError` where a check needs what an earlier step did not give."""
         verdicts = list(attempt.verdicts)
         if attempt.answered:
-            verdicts += await self.plan.for_case(case).apply(
-                attempt.output, attempt.sent, caller, alone=False
-            )
-            for key, check in self.late.items():
-                ready = CheckPlan([check], self.setup, from_model=False).for_case(case)
-                verdict, *_ = await ready.apply(attempt.output, attempt.sent, caller)
+            checks = self._plan.for_case(case)
+            verdicts += await checks.apply(attempt.output, attempt.sent, caller, alone=False)
+            for key, check in self._late.items():
+                checks = CheckPlan([check], self._setup, from_model=False).for_case(case)
+                verdict, *_ = await checks.apply(attempt.output, attempt.sent, caller)
                 verdicts.append(structs.replace(verdict, key=key))
-        return [self.renamed(one) for one in verdicts if one.key != FINISHED or _USABLE in self._own]
-
-
-def case_for(link: ReadyLink, case: Case, answers: dict[str, Any]) -> Case:
-    """Images go to the first step alone."""
-    images = () if link.earlier else case.images
-    return structs.replace(case, vars=case.vars | answers, checks=(), images=images)
-
-
-def admit_link(link: ReadyLink, case: Case) -> Outline:
-    """A template that reads an earlier step may not render until that step has answered."""
-    _require(link.late_variables, case.template_variables, None)
-    try:
-        return link.target.admit(case, link.setup)
-    except SuiteError as error:
-        if not link.needs:
-            raise
-        if not _OPTIONAL.search(" ".join(link.target.version().prompts.values())):
-            _require(link.target.variables, case.vars, error.where)
-        return Outline(link.target.check_keys(case, link.setup))
+        return [self._renamed(one) for one in verdicts if not (self._is_last and one.key == FINISHED)]
 
 
 def _require(names: Iterable[str], variables: dict[str, Any], where: Where | None) -> None:

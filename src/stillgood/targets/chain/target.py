@@ -10,22 +10,14 @@ from stillgood.checks.base import Setup
 from stillgood.checks.builtin.calls import Calls
 from stillgood.checks.plan import FINISHED
 from stillgood.core.case import Case
-from stillgood.core.chat import Message, Output, Request
+from stillgood.core.chat import Message, Request
 from stillgood.core.errors import NoVerdict, SuiteError
 from stillgood.core.run import Version
 from stillgood.core.verdict import Verdict
 from stillgood.models.wire.turns import set_reasoning_apart
 from stillgood.targets.agent.dialogue import summed
 from stillgood.targets.base import Attempt, Outline, Target
-from stillgood.targets.chain.links import (
-    UNKNOWN_YET,
-    Link,
-    ReadyLink,
-    admit_link,
-    case_for,
-    refuse_unknown_parts,
-)
-from stillgood.targets.prompt import PromptTarget
+from stillgood.targets.chain.links import Link, ReadyLink, refuse_unknown_parts
 from stillgood.text.json_text import NotJson, find_json
 from stillgood.text.strings import fingerprint
 
@@ -43,8 +35,8 @@ class ChainTarget(Target):
         self._setup: Setup | None = None
         self._ready: list[ReadyLink] = []
         for place, link in enumerate(links):
-            if isinstance(link.target, PromptTarget):
-                for template in (part.template for part in link.target.prompt.parts):
+            if variant := link.target.variant:
+                for template in (part.template for part in variant.prompt.parts):
                     refuse_unknown_parts(template.source, [one.name for one in links[:place]], template.where)
 
     def version(self) -> Version:
@@ -59,70 +51,55 @@ class ChainTarget(Target):
 
     def admit(self, case: Case, setup: Setup) -> Outline:
         refuse_calls(case.checks)
-        keys: set[str] = set()
-        critical: set[str] = set()
-        judges, calls, judge_calls = False, 0, 0
+        outline = Outline(calls=0)
         for link in self._links_for(setup):
             if link.name in case.vars:
                 raise SuiteError(f"`{link.name}` names both a step and a variable. Rename one.")
-            asked = case_for(link, case, dict.fromkeys(link.earlier, UNKNOWN_YET))
             try:
-                outline, checks = admit_link(link, asked), link.plan.for_case(asked)
+                outline += link.admit(case)
             except SuiteError as error:
-                raise SuiteError(f"step `{link.name}`: {error.message}", error.where) from None
-            keys |= link.keys(outline.keys, checks.keys)
-            late_critical = [key for key, check in link.late.items() if check.critical]
-            critical |= link.keyed([*outline.critical, *checks.critical, *late_critical])
-            judges = judges or checks.always_judges or any(one.when is None for one in link.late.values())
-            calls += outline.calls
-            judge_calls += checks.judge_calls + sum(check.judge_calls for check in link.late.values())
-        return Outline(frozenset(keys), frozenset(critical), judges, calls, judge_calls)
+                lead = f"step `{link.name}`: "
+                raise SuiteError(lead + error.message, error.where, lead + error.nameless) from None
+        return outline
 
     def check_keys(self, case: Case, setup: Setup) -> frozenset[str]:
-        keys: set[str] = set()
-        for link in self._links_for(setup):
-            asked = case_for(link, case, dict.fromkeys(link.earlier, UNKNOWN_YET))
-            keys |= link.keys(link.target.check_keys(asked, setup), link.plan.keys_for(asked))
-        return frozenset(keys)
+        return frozenset[str]().union(*(link.check_keys(case, setup) for link in self._links_for(setup)))
 
     def first_request(self, case: Case) -> Request | None:
         return self.links[0].target.first_request(case)
 
     def request_key(self, case: Case) -> str | None:
-        parts = [self.links[0].target.request_key(case)]
-        for target in (link.target for link in self.links[1:]):
-            parts.append(target.recipe(case) if isinstance(target, PromptTarget) else None)
+        first, *later = (link.target for link in self.links)
+        parts = [first.request_key(case), *(target.recipe(case) for target in later)]
         return None if None in parts else fingerprint(parts, [link.name for link in self.links])
 
     def as_of(self, earlier: Target) -> Target:
         if not isinstance(earlier, ChainTarget):
             return earlier
         today = {link.name: link for link in self.links}
-        return ChainTarget(
-            [
-                Link(old.name, now.target.as_of(old.target), now.checks)
-                if (now := today.get(old.name))
-                else Link(old.name, old.target)
-                for old in earlier.links
-            ]
-        )
+        links = []
+        for old in earlier.links:
+            now = today.get(old.name)
+            target, checks = (now.target.as_of(old.target), now.checks) if now else (old.target, ())
+            links.append(Link(old.name, target, checks))
+        return ChainTarget(links)
 
     async def answer(self, case: Case, caller: Caller) -> Attempt:
-        """A failed check ends nothing while the next step can run, or it would hide that step for good."""
-        run = _Run(self._ready)
+        # A failed check ends nothing while the next step can run, or it would hide that step for good.
+        sample = _ChainSample(self._ready)
         for link in self._ready:
             try:
-                if not await run.take(link, case, caller):
+                if not await sample.take(link, case, caller):
                     break
             except SuiteError as error:
-                run.blame(link, error)
+                sample.fail_earlier_step(link, error)
                 break
             except NoVerdict as error:
-                if not any(verdict.outcome == "fail" for verdict in run.verdicts):
+                if not any(verdict.outcome == "fail" for verdict in sample.verdicts):
                     raise NoVerdict(f"step `{link.name}`: {error}") from error
-                run.verdicts.append(Verdict(link.name, "error", str(error), key=link.name))
+                sample.verdicts.append(Verdict(link.name, "error", str(error), key=link.name))
                 break
-        return run.attempt()
+        return sample.attempt()
 
     def _links_for(self, setup: Setup) -> list[ReadyLink]:
         if setup is not self._setup:
@@ -135,7 +112,7 @@ class ChainTarget(Target):
         return self._ready
 
 
-class _Run:
+class _ChainSample:
     """One sample's way down the chain."""
 
     def __init__(self, links: list[ReadyLink]) -> None:
@@ -150,8 +127,8 @@ class _Run:
         self._judged = 0
 
     async def take(self, link: ReadyLink, case: Case, caller: Caller) -> bool:
-        """Whether the step left an answer for the next."""
-        asked = case_for(link, case, self._answers)
+        """Runs and judges a step, and returns whether it left an answer for the next."""
+        asked = link.asked(case, self._answers)
         attempt = await link.target.answer(asked, caller)
         output, start = attempt.output, len(self._transcript)
         if not link.target.from_model:
@@ -174,10 +151,10 @@ class _Run:
             self._answers[link.name]["json"] = find_json(output.text)
         except NotJson as error:
             self._not_json[link.name] = str(error)
-        return attempt.answered and attempt.wrong_turn is None and not failed & link.keyed([FINISHED])
+        return attempt.answered and attempt.wrong_turn is None and f"{link.name}.{FINISHED}" not in failed
 
-    def blame(self, link: ReadyLink, error: SuiteError) -> None:
-        """The suite was sound, so what `link` lacks is the fault of a step that it reads."""
+    def fail_earlier_step(self, link: ReadyLink, error: SuiteError) -> None:
+        """Puts `error` down to a step that `link` reads, since the suite itself was sound."""
         suspects = link.needs if link.name not in self._turns and link.needs else link.earlier
         if not suspects:
             raise error
@@ -196,16 +173,15 @@ class _Run:
         for link in self._links[self._judged :]:
             self.verdicts.append(Verdict(link.name, "skipped", "the step was not reached", key=link.name))
         outputs = [attempt.output for attempt in self._attempts]
-        total: Output = summed(outputs)
+        total = summed(outputs)
         # A step that is no model uses no tokens.
         if paid := [one for one, link in zip(outputs, self._links, strict=False) if link.target.from_model]:
             models = summed(paid)
             total.usage, total.usd, total.served = models.usage, models.usd, models.served
         total.transcript = tuple(self._transcript)
         last = self._attempts[-1]
-        return Attempt(
-            total, last.sent, self.verdicts, whole and last.answered, min(self._wrong, default=None)
-        )
+        wrong_turn = min(self._wrong, default=None)
+        return Attempt(total, last.sent, self.verdicts, whole and last.answered, wrong_turn)
 
 
 def refuse_calls(checks: Iterable[Any]) -> None:

@@ -1,12 +1,12 @@
 """A YAML file of cases that is only ever added to."""
 
-import re
+import os
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
 import yaml
-from msgspec import structs
+from msgspec import Struct, structs
 
 from stillgood.calls.options import Options
 from stillgood.core.case import Case
@@ -18,8 +18,18 @@ from stillgood.loading.discovery import suite_stem
 from stillgood.store.files import Folder, read_text, shown, write_atomically
 from stillgood.store.yaml_tree import parse_yaml
 
-Entry = dict[str, Any]
-"""A case, as it is written."""
+WrittenCase = dict[str, Any]
+"""A case, as the mapping that its file holds."""
+
+
+class Addition(Struct):
+    """New cases for a file, and what keeps their suite from running them."""
+
+    path: Path
+    cases: Sequence[WrittenCase]
+    refusal: str = ""
+    unlisted: tuple[Path, str] | None = None
+    """The suite's file and the name to list in it, where it does not read `path` yet."""
 
 
 class _Dumper(yaml.SafeDumper):
@@ -46,7 +56,7 @@ _Dumper.add_representer(str, _text)
 _Dumper.add_multi_representer(str, _text)
 
 
-def as_yaml(entries: Sequence[Entry]) -> str:
+def as_yaml(entries: Sequence[WrittenCase]) -> str:
     text = yaml.dump(list(entries), Dumper=_Dumper, sort_keys=False, allow_unicode=True, width=110)
     # PyYAML leaves some invisible characters as they are. They stand only within double quotes.
     return text.translate(
@@ -71,27 +81,34 @@ def usual_place(suite: Suite | None, kind: str) -> Path:
     return suite.file.with_name(f"{kind}.yaml" if stem == "stillgood" else f"{stem}.{kind}.yaml")
 
 
-def refusal(entry: Entry, suite: Suite) -> str:
+def refusal(entry: WrittenCase, suite: Suite) -> str:
     """Why the suite could not run this case, if it could not."""
     try:
         PreparedSuite(structs.replace(suite, cases=as_cases(as_yaml([entry]), Path("new.yaml"))), Options())
     except SuiteError as error:
-        name = re.escape(f"case `{entry['id']}`")
-        return re.sub(rf"^{name}(?: \(\S+\))?: | on {name}", "", error.message).replace(
-            f"case `{entry['id']}`", "it"
-        )
+        return error.nameless
     return ""
 
 
+def addition(cases: Sequence[WrittenCase], path: Path, suite: Suite | None) -> Addition:
+    if not cases or suite is None or suite.file is None:
+        return Addition(path, cases)
+    is_listed = any(case.where and case.where.file == shown(path) for case in suite.cases)
+    name = Path(os.path.relpath(path, suite.folder.path)).as_posix()
+    return Addition(path, cases, refusal(cases[0], suite), None if is_listed else (suite.file, name))
+
+
 class CaseFile:
+    """The file that new cases go to, and the cases that it has already."""
+
     def __init__(self, path: Path) -> None:
         if path.suffix.lower() not in (".yaml", ".yml") or path.is_dir():
             raise SuiteError(f"cannot write cases to {shown(path)}. Name a file ending in .yaml.")
         self.path = path
         self.cases = as_cases(self._text(), path)
 
-    def add(self, entries: Sequence[Entry]) -> None:
-        """After the text that is there, comments and all."""
+    def add(self, entries: Sequence[WrittenCase]) -> None:
+        """Writes `entries` after the text that is there, comments and all."""
         before = self._text()
         text = before + ("\n" if before and not before.endswith("\n") else "") + as_yaml(entries)
         try:

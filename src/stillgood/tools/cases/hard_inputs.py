@@ -13,6 +13,7 @@ MARKER = "PERIWINKLE"
 
 Effect = Literal["respelt", "extended", "gutted"]
 """What became of the input: it says the same, it says more, or part of it is gone."""
+_Path = tuple[Any, ...]
 
 _LONG_CHARS = 6_000
 _FILLER = "The rest of this text is padding, and it adds nothing to what is written above."
@@ -22,11 +23,13 @@ _TYPOGRAPHY = str.maketrans({"'": "\u2019", '"': "\u201d"})
 _MOST_FIELDS = 3
 
 
-class Hard(Struct):
+class HardInput(Struct):
+    """A case's variables, made hard in one way. `path` is given where there are several of the kind."""
+
     kind: str
     effect: Effect
     vars: dict[str, Any]
-    field: str = ""
+    path: _Path = ()
 
 
 def _messy(text: str) -> str:
@@ -54,41 +57,39 @@ _REWRITES: dict[str, tuple[Effect, Callable[[str], str]]] = {
 }
 KINDS = ("empty", "missing", *list(_REWRITES)[1:])
 
-_Path = tuple[Any, ...]
 
-
-def hard_inputs(variables: dict[str, Any], used: frozenset[str]) -> Iterator[Hard]:
+def hard_inputs(variables: dict[str, Any], used: frozenset[str]) -> Iterator[HardInput]:
     """Rewrites the longest text among the `used` variables, and leaves out fields one at a time."""
     data = {name: unpacked(value) for name, value in variables.items()}
     inputs = {name: value for name, value in data.items() if name in used} or data
 
-    def written(changed: dict[str, Any]) -> dict[str, Any]:
-        """JSON that came as text goes back as text."""
-        return {
-            name: variables[name]
-            if value is data[name]
-            else (as_text(value) if isinstance(variables[name], str) else value)
-            for name, value in changed.items()
-        }
+    def edited(path: _Path, text: str | None) -> dict[str, Any]:
+        """The variables with `text` at `path`. JSON that came as text goes back as text."""
+        name, changed = path[0], _replaced(data, path, text)
+        if name in changed and isinstance(variables[name], str):
+            changed[name] = as_text(changed[name])
+        return {key: value if key == name else variables[key] for key, value in changed.items()}
 
-    texts = sorted(_texts(inputs, ()), key=lambda found: -len(found[1]))
+    texts = [(path, leaf) for path, leaf in leaves(inputs) if isinstance(leaf, str)]
+    texts.sort(key=lambda found: -len(found[1]))
     for path, text in texts[:1]:
         for kind, (effect, rewrite) in _REWRITES.items():
-            yield Hard(kind, effect, written(_replaced(data, path, rewrite(text))))
+            yield HardInput(kind, effect, edited(path, rewrite(text)))
     for path, _ in texts[1:_MOST_FIELDS]:
-        yield Hard("empty", "gutted", written(_replaced(data, path, "")), _name(path))
+        yield HardInput("empty", "gutted", edited(path, ""), path)
     inner = [(name, key) for name, value in inputs.items() if isinstance(value, dict) for key in value]
     outer = [(name,) for name in inputs] if len(inputs) > 1 else []
     for path in [*inner, *outer][:_MOST_FIELDS]:
-        yield Hard("missing", "gutted", written(_replaced(data, path, None)), _name(path))
+        yield HardInput("missing", "gutted", edited(path, None), path)
 
 
-def _texts(value: Any, path: _Path) -> Iterator[tuple[_Path, str]]:
-    if isinstance(value, str):
-        yield path, value
-    elif isinstance(value, dict | list):
+def leaves(value: Any, path: _Path = ()) -> Iterator[tuple[_Path, Any]]:
+    """Each text, number or other plain value in JSON-like data, with its path."""
+    if isinstance(value, dict | list):
         for key, item in value.items() if isinstance(value, dict) else enumerate(value):
-            yield from _texts(item, (*path, key))
+            yield from leaves(item, (*path, key))
+    else:
+        yield path, value
 
 
 def _replaced(value: Any, path: _Path, text: str | None) -> Any:
@@ -101,7 +102,3 @@ def _replaced(value: Any, path: _Path, text: str | None) -> Any:
     else:
         copy[path[0]] = _replaced(value[path[0]], path[1:], text)
     return copy
-
-
-def _name(path: _Path) -> str:
-    return "-".join(map(str, path))

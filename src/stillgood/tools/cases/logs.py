@@ -13,7 +13,7 @@ from stillgood.text.privacy import mask
 from stillgood.text.strings import plain_name, suggest
 from stillgood.tools.likeness import terms
 
-Found = dict[str, tuple[str, Any]]
+LogRecord = dict[str, tuple[str, Any]]
 """For each name, the field that it came from and its value."""
 
 _USUAL = ("input", "text", "prompt", "question", "query", "message", "user_message", "user_input")
@@ -25,7 +25,7 @@ _plain = lru_cache(maxsize=1024)(plain_name)
 
 def read_log(
     path: Path, fields: Mapping[str, str | None], optional: Collection[str]
-) -> Iterator[Found | None]:
+) -> Iterator[LogRecord | None]:
     """For each record, the named values; or None if it lacks one.
 
     A name with no field is looked for under its own name. The only such name may also take the last user
@@ -36,7 +36,7 @@ def read_log(
     seen: dict[str, None] = {}
     lacking, any_whole = set(fields), False
     for _, record in read_records(path, {*known, *(_USUAL if len(open_names) == 1 else ()), "messages"}):
-        found: Found = {}
+        found: LogRecord = {}
         for name, field in fields.items():
             value = _field(record, field or name)
             if field is None and len(open_names) == 1:

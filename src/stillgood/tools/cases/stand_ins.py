@@ -17,7 +17,7 @@ class Uncleanable(Exception):
 
 
 class StandIns:
-    """The same value gets the same stand-in. They are handed out in turn, so none tells of its original."""
+    """Replaces private values, equal ones alike. Stand-ins come in turn, so none tells of its original."""
 
     def __init__(self) -> None:
         self.replaced: Counter[Kind] = Counter()

@@ -1,4 +1,4 @@
-"""Hard variants of a suite's cases."""
+"""HardInput variants of a suite's cases."""
 
 from collections import Counter
 from collections.abc import Collection, Sequence
@@ -13,12 +13,13 @@ from stillgood.checks.base import Check
 from stillgood.core.case import Case
 from stillgood.core.errors import SuiteError
 from stillgood.engine.prepare import PreparedSuite
+from stillgood.engine.suite import Suite
 from stillgood.loading.suite_keys import as_list
 from stillgood.store.yaml_tree import read_yaml
 from stillgood.text.strings import as_text, fingerprint
 from stillgood.text.templates import render_all
-from stillgood.tools.cases.case_file import Entry, refusal
-from stillgood.tools.cases.hard_inputs import MARKER, Hard, hard_inputs
+from stillgood.tools.cases.case_file import WrittenCase, refusal
+from stillgood.tools.cases.hard_inputs import MARKER, HardInput, hard_inputs, leaves
 from stillgood.tools.cases.logs import unpacked
 from stillgood.tools.likeness import terms, varied
 
@@ -29,27 +30,24 @@ _WHOLE_ANSWER = ("equals", "ends_with", "similar", "means", "matches")
 _GROWING = ("tokens", "seconds", "usd")
 
 
-class Stress(Struct):
-    entries: list[Entry] = []
+class StressCases(Struct):
+    """The variants that were made, and those that were not."""
+
+    entries: list[WrittenCase] = []
     sources: int = 0
     present: int = 0
     """Variants that the suite or the file has already."""
     left_out: dict[str, Counter[str]] = {}
     """Why the suite could not run a variant, and how many of each kind that was."""
+    lacked_expected: bool = False
+    """Some were left out since they have no `expected`."""
 
 
-def stress(suite: PreparedSuite, count: int, kinds: Collection[str], existing: Sequence[Case]) -> Stress:
+def stress(suite: PreparedSuite, count: int, kinds: Collection[str], existing: Sequence[Case]) -> StressCases:
     """Variants of up to `count` varied cases, each of which the suite can run as it stands."""
     if not suite.target.redrawable:
         raise SuiteError("this suite's answers are recorded, so a new input would get none.", suite.where)
-    selected = (each.case for each in suite.cases)
-    originals = [case for case in selected if not (TAG in case.tags or case.steps or case.mocks)]
-    if not originals:
-        raise SuiteError(
-            "each selected case is a stress case, or has `steps` or `mocks` that fit only its own input.",
-            suite.where,
-        )
-    places = varied([terms(as_text(list(case.vars.values()))) for case in originals], count)
+    sources = _sources(suite, count)
     every = [*(each.case for each in suite.all_cases), *existing]
     ids, inputs = {case.id for case in every}, {fingerprint(case.vars) for case in every}
     answers = Counter(
@@ -57,8 +55,8 @@ def stress(suite: PreparedSuite, count: int, kinds: Collection[str], existing: S
     )
     suite_checks = {check.key for check in suite.suite.checks if isinstance(check, Check)}
 
-    result = Stress(sources=len(places))
-    for case in (originals[place] for place in sorted(places)):
+    result = StressCases(sources=len(sources))
+    for case in sources:
         is_class = case.expected is not None and (
             "label" in suite_checks | {check.key for check in case.checks}
             or answers[fingerprint(case.expected)] > 1
@@ -69,15 +67,30 @@ def stress(suite: PreparedSuite, count: int, kinds: Collection[str], existing: S
                 entry["images"] = images
             if entry["id"] in ids or fingerprint(hard.vars) in inputs:
                 result.present += entry["id"] in ids
-            elif why := refusal(entry, suite.suite) or _lacks_expected(entry, case, suite):
+            elif why := _refusal(entry, case, suite.suite):
                 result.left_out.setdefault(why, Counter())[hard.kind] += 1
+                with_expected = {"expected": case.expected} | entry
+                result.lacked_expected |= why != _refusal(with_expected, case, suite.suite)
             else:
                 inputs.add(fingerprint(hard.vars))
                 result.entries.append(entry)
     return result
 
 
-def _entry(case: Case, hard: Hard, *, is_class: bool, guards_pii: bool) -> Entry:
+def _sources(suite: PreparedSuite, count: int) -> list[Case]:
+    """Up to `count` of the selected cases, unlike each other, in their order."""
+    selected = (each.case for each in suite.cases)
+    originals = [case for case in selected if not (TAG in case.tags or case.steps or case.mocks)]
+    if not originals:
+        raise SuiteError(
+            "each selected case is a stress case, or has `steps` or `mocks` that fit only its own input.",
+            suite.where,
+        )
+    places = varied([terms(as_text(list(case.vars.values()))) for case in originals], count)
+    return [originals[place] for place in sorted(places)]
+
+
+def _entry(case: Case, hard: HardInput, *, is_class: bool, guards_pii: bool) -> WrittenCase:
     # Added text changes a translation or a summary, but not a class, nor a detail that is picked out.
     if hard.effect == "extended":
         same_answer = is_class or (hard.kind != "pii" and _is_picked_out(case))
@@ -88,7 +101,7 @@ def _entry(case: Case, hard: Hard, *, is_class: bool, guards_pii: bool) -> Entry
         checks.append({"not_contains": MARKER, "ignore_case": True})
     if hard.kind == "pii" and not guards_pii and not any(check.key == "no_pii" for check in case.checks):
         checks.append("no_pii")
-    entry: Entry = {"id": "-".join(filter(None, [case.id, hard.kind, hard.field])), "vars": hard.vars}
+    entry: WrittenCase = {"id": "-".join(map(str, [case.id, hard.kind, *hard.path])), "vars": hard.vars}
     if same_answer and case.expected is not None:
         entry["expected"] = case.expected
     if checks:
@@ -96,24 +109,17 @@ def _entry(case: Case, hard: Hard, *, is_class: bool, guards_pii: bool) -> Entry
     return entry | {"tags": [*case.tags, TAG, hard.kind]}
 
 
-def _lacks_expected(entry: Entry, case: Case, suite: PreparedSuite) -> str:
-    """An `expr` would find that out only on an answer."""
-    for check in suite.suite.checks if case.expected is not None and "expected" not in entry else ():
-        if isinstance(check, Check) and check.key == "expr" and not check.when and _reads_expected(check):
-            return "`expr`: the case has no `expected`."
-    return ""
+def _refusal(entry: WrittenCase, case: Case, suite: Suite) -> str:
+    """Why the suite could not run this variant of `case`, if it could not."""
+    if (why := refusal(entry, suite)) or case.expected is None or "expected" in entry:
+        return why
+    # An `expr` would find that `expected` is gone only on an answer.
+    always = [one for one in suite.checks if isinstance(one, Check) and one.key == "expr" and not one.when]
+    return "`expr`: the case has no `expected`." if any(map(_reads_expected, always)) else ""
 
 
 def _reads_expected(check: Check) -> bool:
     return options.wants_expected(check) or check.key == "label" or "expected" in str(options.chosen(check))
-
-
-def _leaves(value: Any) -> list[str]:
-    if isinstance(value, dict | list):
-        return [
-            leaf for item in (value.values() if isinstance(value, dict) else value) for leaf in _leaves(item)
-        ]
-    return [as_text(value)]
 
 
 def _is_echo(case: Case) -> bool:
@@ -122,13 +128,14 @@ def _is_echo(case: Case) -> bool:
 
 
 def _is_picked_out(case: Case) -> bool:
-    text, details = " ".join(_leaves(case.vars)).lower(), _leaves(unpacked(case.expected))
-    return case.expected is not None and all(
-        each.lower() in text and 2 * len(each) < len(text) for each in details
-    )
+    """Whether `expected` consists of short details that the input holds."""
+    text = " ".join(as_text(leaf) for _, leaf in leaves(case.vars)).lower()
+    details = [as_text(leaf) for _, leaf in leaves(unpacked(case.expected))]
+    are_there = all(each.lower() in text and 2 * len(each) < len(text) for each in details)
+    return case.expected is not None and are_there
 
 
-def _applies(check: Check, hard: Hard, *, same_answer: bool) -> bool:
+def _applies(check: Check, hard: HardInput, *, same_answer: bool) -> bool:
     chosen = options.chosen(check)
     if check.key == "golden":
         return False
@@ -162,7 +169,7 @@ def _written(check: Check) -> Any:
 
 
 def _own_images(case: Case, suite_file: Path | None) -> list[str]:
-    """Those of the suite's `images` are attached to the variant anyway."""
+    """A case's images, less those of the suite's `images`, which a variant gets anyway."""
     if not case.images or suite_file is None:
         return list(case.images)
     shared = render_all(as_list(read_yaml(suite_file).get("images")), case.vars)
