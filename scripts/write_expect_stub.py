@@ -6,10 +6,11 @@ import subprocess
 import sys
 from pathlib import Path
 
-from msgspec import NODEFAULT, structs
+from msgspec import NODEFAULT
 
 import stillgood.api
 from stillgood.checks.base import BUILT_IN
+from stillgood.loading.annotations import options_of
 
 STUB = Path(stillgood.api.__file__).with_name("expect_methods.pyi")
 _HEAD = '''"""Written by scripts/write_expect_stub.py, from the check classes."""
@@ -26,9 +27,7 @@ def stub() -> str:
     imports, methods = set(), []
     for key, kind in sorted(BUILT_IN.items()):
         positional, named = [], []
-        for field in structs.fields(kind):
-            if field.name in ("negate", "where"):
-                continue
+        for field in options_of(kind).values():
             annotation = field.type.__name__ if type(field.type) is type else repr(field.type)
             if inspect.isclass(field.type) and field.type.__module__ != "builtins":
                 annotation = f"{field.type.__module__}.{field.type.__name__}"

@@ -12,7 +12,7 @@ import msgspec
 
 from stillgood.checks.base import BUILT_IN, Check
 from stillgood.cli import stillgood
-from stillgood.loading.conversion import choices, in_words, options_of
+from stillgood.loading.annotations import in_words, options_of
 
 KINDS = ["Text", "Amounts", "Structure", "Safety", "Meaning", "Agents", "Yours"]
 GENERATED = "<!-- Written from the code. Run `make generate` after a change. -->"
@@ -44,7 +44,7 @@ def option_row(key, field):
         if field.default in (None, msgspec.NODEFAULT, (), "")
         else f"`{msgspec.json.encode(field.default).decode()}`"
     )
-    return f"| `{key}` | {in_words(choices(field.type))} | {'required' if field.required else default} |"
+    return f"| `{key}` | {in_words(field.type)} | {'required' if field.required else default} |"
 
 
 def with_fenced_examples(text):

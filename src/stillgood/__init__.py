@@ -8,9 +8,9 @@ if TYPE_CHECKING:
     from stillgood.api.load import load as load
     from stillgood.api.load import load_prompt as load_prompt
     from stillgood.checks.answer import Answer as Answer
+    from stillgood.checks.answer import Missing as Missing
     from stillgood.checks.base import Check as Check
     from stillgood.checks.base import Finding as Finding
-    from stillgood.checks.base import Missing as Missing
     from stillgood.checks.base import Setup as Setup
     from stillgood.core.case import Case as Case
     from stillgood.core.chat import Message as Message
@@ -41,7 +41,7 @@ _HOMES = {
     "Gate": "core.settings",
     "Http": "models.http",
     "Message": "core.chat",
-    "Missing": "checks.base",
+    "Missing": "checks.answer",
     "Model": "models.base",
     "ModelSpec": "core.model_spec",
     "NoVerdict": "core.errors",

@@ -74,7 +74,7 @@ def test_an_exception_is_an_error_unless_fails_on_lists_it():
     [
         ({"gate": {"pass_rate": 95}}, "Write 95% or 0.95"),
         ({"gate": {"passrate": 0.9}}, "Did you mean `pass_rate`"),
-        ({"budget": {"usd": "lots"}}, "`budget` is faulty"),
+        ({"budget": {"usd": "lots"}}, '`usd` must be a number, not "lots"'),
         ({"cases": "cases.csv"}, "`load` a suite file"),
         ({"cases": []}, "has no cases"),
         ({"checks": []}, "no check applies"),

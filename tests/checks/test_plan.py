@@ -15,7 +15,7 @@ from stillgood.checks.plan import CheckPlan
 from stillgood.core.case import Case
 from stillgood.core.chat import Output
 from stillgood.core.errors import Where
-from stillgood.loading.checks import read_check
+from stillgood.loading.conversion import convert
 from stillgood.store.files import Folder
 
 CASE = Case(vars={"response": "a", "city": "Rome"})
@@ -91,7 +91,7 @@ def test_an_installed_package_adds_a_check(project):
 def test_each_reference_entry_has_an_example_that_loads(key):
     text = cleandoc(BUILT_IN[key].__doc__)
     items = yaml.safe_load(dedent(text[text.index("\n\n    - ") :]))
-    assert BUILT_IN[key] in {type(read_check(item, Where("entry"))) for item in items}
+    assert BUILT_IN[key] in {type(convert(item, checks.Check, Where("entry"), "it")) for item in items}
 
 
 def test_plain_text_needs_no_heavy_library():

@@ -8,7 +8,6 @@ from typing import TYPE_CHECKING, Any, Self
 from msgspec import structs
 
 from stillgood.checks import options
-from stillgood.checks.arguments import with_plain_options
 from stillgood.checks.base import Check, Setup
 from stillgood.checks.bound import BoundCheck
 from stillgood.checks.builtin.meaning.comparing import Comparing
@@ -22,7 +21,7 @@ from stillgood.engine.ambient import with_caller
 from stillgood.engine.expected_goldens import GoldenUpdate, next_golden_name
 from stillgood.engine.sampling import split_reasoning
 from stillgood.engine.surroundings import here
-from stillgood.loading.arguments import ModelLike, as_model
+from stillgood.loading.arguments import ModelLike, as_model, validated
 from stillgood.store.files import Folder
 from stillgood.targets.app.function import as_output
 from stillgood.text.strings import quoted, suggest
@@ -69,6 +68,7 @@ class Expectation(CheckMethods):
         __tracebackhide__ = True
         if not isinstance(check, Check):
             raise SuiteError(f"{check!r} is not a check. For a function, use `.python(function)`.")
+        check = validated(check, Check, "check")
         setup = self._setup(check)
         try:
             case = self._case_for(check, setup)
@@ -148,7 +148,6 @@ class Expectation(CheckMethods):
 
 def _bound(check: Check, case: Case, setup: Setup) -> CaseChecks:
     """As a suite would bind it, except that text is never a template: here it is often a test's data."""
-    check = with_plain_options(check)
     check = structs.replace(check, **options.for_case(check, [], case))
     check.prepare(setup)
     check.admit(case)

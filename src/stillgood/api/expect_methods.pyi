@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from typing import Any, Literal, Self
 
-from stillgood.checks.builtin.calls import Call
+from stillgood.checks.builtin.calls_wanted import Call
 from stillgood.core.model_spec import ModelSpec
 
 class CheckMethods:

@@ -2,8 +2,8 @@
 
 # ruff: noqa: F403
 # isort: skip_file
-from stillgood.checks.answer import Answer as Answer
-from stillgood.checks.base import Check as Check, Finding as Finding, Missing as Missing, Setup as Setup
+from stillgood.checks.answer import Answer as Answer, Missing as Missing
+from stillgood.checks.base import Check as Check, Finding as Finding, Setup as Setup
 
 from stillgood.checks.builtin.text import *
 from stillgood.checks.builtin.pattern import *

@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
-from stillgood.checks.base import Missing
 from stillgood.core.case import Case
 from stillgood.core.chat import Message, Output
 from stillgood.text.json_text import NotJson, find_json
@@ -14,6 +13,10 @@ if TYPE_CHECKING:
     from stillgood.text.markdown import Document
 
 _UNREAD: Any = object()
+
+
+class Missing(Exception):
+    """The answer lacks what a check looks at, so it fails, negated or not. The message is the reason."""
 
 
 class Answer:

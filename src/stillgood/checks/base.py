@@ -5,13 +5,13 @@ from typing import TYPE_CHECKING, Any, ClassVar, Self, TypeVar
 
 from msgspec import Struct, structs
 
+from stillgood.checks.answer import Answer
 from stillgood.core.case import Case
 from stillgood.core.errors import Where
 from stillgood.core.model_spec import ModelSpec
 from stillgood.store.files import Folder
 
 if TYPE_CHECKING:
-    from stillgood.checks.answer import Answer
     from stillgood.models.encoders import Encoder, Purpose
 
 T = TypeVar("T")
@@ -63,10 +63,6 @@ class Finding(Struct, gc=False):
 HOLDS, DOES_NOT_HOLD = Finding(True), Finding(False)
 
 
-class Missing(Exception):
-    """The answer lacks what a check looks at, so it fails, negated or not. The message is the reason."""
-
-
 class Check(Struct, kw_only=True, omit_defaults=True, dict=True):
     """A statement about an answer.
 
@@ -91,6 +87,8 @@ class Check(Struct, kw_only=True, omit_defaults=True, dict=True):
     name: str | None = None
     negate: bool = False
     where: Where | None = None
+    keyed_as: dict[str, Any] | None = None
+    """The options that validation respelt, as a Python caller gave them. Its key is made from these."""
 
     def __init_subclass__(cls) -> None:
         if "key" in vars(cls) and cls.__module__.startswith("stillgood."):
@@ -150,7 +148,7 @@ class Check(Struct, kw_only=True, omit_defaults=True, dict=True):
     def identity(self, setup: Setup, case: Case) -> Any:
         """What the check depends on beyond its options, such as the text of the files that it reads."""
 
-    def test(self, answer: "Answer") -> Finding | Awaitable[Finding]:
+    def test(self, answer: Answer) -> Finding | Awaitable[Finding]:
         """Judge one answer, or one part of it. Raises `NoVerdict` where it cannot tell."""
         raise NotImplementedError
 

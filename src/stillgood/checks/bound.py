@@ -5,8 +5,8 @@ from typing import TYPE_CHECKING
 
 from msgspec import structs
 
-from stillgood.checks.answer import Answer
-from stillgood.checks.base import Check, Finding, Missing
+from stillgood.checks.answer import Answer, Missing
+from stillgood.checks.base import Check, Finding
 from stillgood.checks.parts import json_path, parts_of
 from stillgood.core.errors import NoVerdict, SuiteError
 from stillgood.core.verdict import Outcome, Verdict

@@ -1,33 +1,36 @@
 """A check's options as data: rendered for a case, and digested into its key."""
 
 import re
+from collections.abc import Iterator, Set, ValuesView
+from enum import Enum
 from functools import cache
+from operator import is_
 from typing import Any
 
 import msgspec
 from msgspec import Struct, structs
 
-from stillgood.checks.arguments import plain
 from stillgood.checks.base import Check
 from stillgood.core.case import Case
 from stillgood.core.errors import SuiteError
 from stillgood.text.strings import fingerprint
 from stillgood.text.templates import has_template, is_template, render_all
 
-_PRESENTATION = ("name", "critical", "where")
+_PRESENTATION = ("name", "critical", "where", "keyed_as")
+_FLAGS = {"a": re.ASCII, "i": re.IGNORECASE, "m": re.MULTILINE, "s": re.DOTALL, "x": re.VERBOSE}
 
 
 @cache
-def _fields(kind: type[Struct]) -> dict[str, structs.FieldInfo]:
-    return {field.name: field for field in structs.fields(kind)}
+def _text_fields(kind: type[Struct]) -> set[str]:
+    return {field.name for field in structs.fields(kind) if field.type in (str, str | None)}
 
 
 @cache
 def _defaults(kind: type[Struct]) -> list[tuple[str, Any]]:
     return [
-        (name, field.default if field.default_factory is msgspec.NODEFAULT else field.default_factory())
-        for name, field in _fields(kind).items()
-        if name not in _PRESENTATION
+        (field.name, field.default if field.default_factory is msgspec.NODEFAULT else field.default_factory())
+        for field in structs.fields(kind)
+        if field.name not in _PRESENTATION
     ]
 
 
@@ -41,18 +44,31 @@ def chosen(check: Check) -> dict[str, Any]:
     }
 
 
+def with_same_key(given: Check, converted: Check) -> Check:
+    """`converted`, with the key of `given`: a baseline knows `Contains(7)` by 7, and not by "7"."""
+    if converted is given:
+        return given
+    now = chosen(converted)
+    respelt = {
+        name: value
+        for name, value in chosen(given).items()
+        if value is not now.get(name) and _key_data(value) != _key_data(now.get(name))
+    }
+    return structs.replace(converted, keyed_as=respelt) if respelt else converted
+
+
 def digest(options: dict[str, Any]) -> str:
-    return fingerprint(_plain(options))
+    return fingerprint(_key_data(options))
 
 
-def _plain(value: Any) -> Any:
+def _key_data(value: Any) -> Any:
     """The same data for the same option, whether it came from YAML or from Python."""
     if isinstance(value, Struct):
-        return _plain(msgspec.to_builtins(value, enc_hook=str))
+        return _key_data(msgspec.to_builtins(value, enc_hook=str))
     if isinstance(value, dict):
-        return {str(key): _plain(item) for key, item in value.items()}
+        return {str(key): _key_data(item) for key, item in value.items()}
     if isinstance(value, list | tuple):
-        return [_plain(item) for item in value]
+        return [_key_data(item) for item in value]
     if isinstance(value, float) and value.is_integer():
         return int(value)
     return getattr(value, "__qualname__", type(value).__qualname__) if callable(value) else value
@@ -72,13 +88,13 @@ def for_case(check: Check, names: list[str], case: Case) -> dict[str, Any]:
     """The options that `case` decides: the templates `names`, and `expected` where no value was given."""
     options = {}
     for name in names:
-        text_only = _fields(type(check))[name].type in (str, str | None)
+        text_only = name in _text_fields(type(check))
         value, variables = getattr(check, name), case.template_variables
         options[name] = render_all(value, variables) if text_only else _render(value, variables)
     if wants_expected(check):
         if case.expected is None:
             raise SuiteError("it has no value, and the case has no `expected`. Give one or the other.")
-        options[check.__struct_fields__[0]] = plain(case.expected, check.key)
+        options[check.__struct_fields__[0]] = _plain(case.expected, check.key)
     return options
 
 
@@ -103,3 +119,42 @@ def _render(value: Any, variables: dict[str, Any]) -> Any:
     if lone and render_all(f"{{% if ({lone[1]}) is string %}}text{{% endif %}}", variables) == "":
         return msgspec.json.decode(text)
     return text
+
+
+def with_plain_options(check: Check) -> Check:
+    """The check, with Python's own kinds of value as the data that a suite file would have given."""
+    changed = {
+        name: new
+        for name, old in zip(check.__struct_fields__, structs.astuple(check), strict=True)
+        if old is not None and (new := _plain(old, check.key)) is not old
+    }
+    return structs.replace(check, **changed) if changed else check
+
+
+def without_enums_or_sets(value: Any) -> Any:
+    """An enum's value, or a list of a set's members. Anything else as it is."""
+    if type(value) in (str, bool, int, float, list, dict):
+        return value
+    if isinstance(value, Set):
+        return sorted(map(without_enums_or_sets, value), key=str)
+    if isinstance(value, ValuesView | range):
+        return list(value)
+    return value.value if isinstance(value, Enum) else value
+
+
+def _plain(value: Any, key: str) -> Any:
+    """Left as they are, these values would be searched for as their `repr`, which `not_` always passes."""
+    if type(value) in (str, bool):
+        return value
+    value = without_enums_or_sets(value)
+    if isinstance(value, list | tuple):
+        items = [_plain(item, key) for item in value]
+        return value if all(map(is_, items, value)) else items
+    if isinstance(value, re.Pattern) and key == "matches" and isinstance(value.pattern, str):
+        flags = "".join(letter for letter, flag in _FLAGS.items() if value.flags & flag)
+        return f"(?{flags}){value.pattern}" if flags else value.pattern
+    if key == "schema" and isinstance(value, type) and hasattr(value, "model_json_schema"):
+        return value.model_json_schema()
+    if isinstance(value, bytes | bytearray | re.Pattern | Iterator):
+        raise SuiteError(f"`{key}` cannot take a {type(value).__name__}. Give it text or a list.")
+    return value

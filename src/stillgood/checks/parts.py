@@ -5,8 +5,8 @@ from collections.abc import Iterable, Iterator
 from functools import cache
 from typing import Any
 
-from stillgood.checks.answer import Answer
-from stillgood.checks.base import Check, Missing
+from stillgood.checks.answer import Answer, Missing
+from stillgood.checks.base import Check
 from stillgood.core.errors import SuiteError
 from stillgood.text.strings import quoted
 

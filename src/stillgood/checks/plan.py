@@ -7,10 +7,8 @@ from msgspec import structs
 
 from stillgood.checks import options
 from stillgood.checks.answer import Answer
-from stillgood.checks.arguments import with_plain_options
 from stillgood.checks.base import Check, Setup
 from stillgood.checks.bound import BoundCheck, ruled_out
-from stillgood.checks.builtin.yours import Python
 from stillgood.core.case import Case
 from stillgood.core.chat import Message, Output
 from stillgood.core.errors import NoVerdict, SuiteError
@@ -157,9 +155,7 @@ _Summary = tuple[frozenset[str], frozenset[str], int, bool]
 class CheckPlan:
     """The checks of a suite. Each is prepared once, or once for each value that its templates take."""
 
-    def __init__(
-        self, checks: Sequence[Check | Callable[..., Any]], setup: Setup, *, from_model: bool
-    ) -> None:
+    def __init__(self, checks: Sequence[Check], setup: Setup, *, from_model: bool) -> None:
         self._setup = setup
         self._from_model = from_model
         self._known: dict[tuple[Any, ...], _Written] = {}
@@ -191,12 +187,13 @@ class CheckPlan:
     def _every(self, case: Case) -> list[_Written]:
         return self._read(case.checks, self._common) if case.checks else self._common
 
-    def _read(self, checks: Sequence[Check | Callable[..., Any]], before: list[_Written]) -> list[_Written]:
+    def _read(self, checks: Sequence[Check], before: list[_Written]) -> list[_Written]:
         every = list(before)
-        for given in checks:
-            check = _as_check(given)
+        for check in checks:
+            if not isinstance(check, Check):  # As when a case's data lists checks on a call's arguments.
+                raise SuiteError(f"{check!r} is not a check. Write it under `checks`.")
             chosen = options.chosen(check)
-            digest = options.digest(chosen)
+            digest = options.digest(chosen | (check.keyed_as or {}))
             twins = sum(type(one.check) is type(check) and one.digest == digest for one in every)
             functions = tuple(id(value) for value in chosen.values() if callable(value))
             same = (type(check), digest, twins, functions, check.name, check.critical, check.where)
@@ -221,17 +218,6 @@ class CheckPlan:
 
     def _with_finished(self, keys: list[str]) -> frozenset[str]:
         return frozenset([*keys, FINISHED] if self._from_model else keys)
-
-
-def _as_check(given: Any) -> Check:
-    if isinstance(given, Check):
-        return given if given.where else with_plain_options(given)
-    if isinstance(given, type) and issubclass(given, Check):
-        raise SuiteError(f"`{given.__name__}` is a class. Write `{given.__name__}()`.")
-    if not callable(given):
-        raise SuiteError(f"{given!r} is not a check. Give one from `stillgood.checks`, or a function.")
-    name = getattr(given, "__name__", "")
-    return Python(given, name=name if name.isidentifier() else None)
 
 
 def _placed(work: Callable[[Case], T], written: _Written, case: Case) -> T:

@@ -1,5 +1,6 @@
 """The bars that a suite must clear and the money that it may spend."""
 
+from math import inf
 from typing import Annotated
 
 from msgspec import Struct
@@ -7,7 +8,12 @@ from msgspec import Struct
 from stillgood.core import limits
 from stillgood.core.errors import SuiteError
 
-Rate = Annotated[float, "rate"]
+
+class RateUpTo(float):
+    """Marks a field that is written like 0.95 or 95%, and gives its highest value."""
+
+
+Rate = Annotated[float, RateUpTo(1)]
 
 
 def parse_rate(text: str, most: float = 1.0) -> float:
@@ -24,6 +30,11 @@ def parse_rate(text: str, most: float = 1.0) -> float:
     return round(rate, 12)
 
 
+def _is_outside(value: object, least: float, most: float = inf) -> bool:
+    """What is no number is left to the validator, which converts or refuses it."""
+    return isinstance(value, int | float) and not least <= value <= most
+
+
 class Gate(Struct, frozen=True, omit_defaults=True, kw_only=True):
     """When a run is still good."""
 
@@ -32,18 +43,19 @@ class Gate(Struct, frozen=True, omit_defaults=True, kw_only=True):
     case_rate: Rate | None = None
     regressions: int = 0
     false_alarms: Rate = 0.01
-    token_growth: Annotated[float, "growth"] | None = None
+    token_growth: Annotated[float, RateUpTo(100)] | None = None
     noisy: bool = False
 
     def __post_init__(self) -> None:
         for name in ("pass_rate", "case_rate"):
-            if (rate := getattr(self, name)) is not None and not 0 <= rate <= 1:
+            if _is_outside(getattr(self, name), 0, 1):
                 raise SuiteError(f"`{name}` must lie between 0 and 1, like 0.95.")
-        if self.samples is not None and not 1 <= self.samples <= limits.SAMPLES:
+        if _is_outside(self.samples, 1, limits.SAMPLES):
             raise SuiteError(f"`samples` must lie between 1 and {limits.SAMPLES:,}.")
-        if self.regressions < 0:
-            raise SuiteError("`regressions` cannot be negative.")
-        if not 0 < self.false_alarms <= 0.5:
+        for name in ("regressions", "token_growth"):
+            if _is_outside(getattr(self, name), 0):
+                raise SuiteError(f"`{name}` cannot be negative.")
+        if self.false_alarms == 0 or _is_outside(self.false_alarms, 0, 0.5):
             raise SuiteError("`false_alarms` must be above 0% and at most 50%.")
 
 
@@ -56,5 +68,5 @@ class Budget(Struct, frozen=True, omit_defaults=True, kw_only=True):
 
     def __post_init__(self) -> None:
         for name in self.__struct_fields__:
-            if (limit := getattr(self, name)) is not None and not limit >= 0:
+            if _is_outside(getattr(self, name), 0):
                 raise SuiteError(f"the budget's `{name}` cannot be negative.")

@@ -14,7 +14,7 @@ from stillgood.core.errors import SuiteError, Where
 from stillgood.core.model_spec import ModelSpec
 from stillgood.core.run import Run
 from stillgood.core.settings import Budget, Gate
-from stillgood.loading.arguments import FailsOn, ModelLike, as_model, as_struct, exception_list
+from stillgood.loading.arguments import FailsOn, ModelLike, as_model, exception_list, validated
 from stillgood.store.files import Folder
 from stillgood.targets.base import Target
 from stillgood.text.strings import suggest
@@ -71,7 +71,7 @@ class Suite(Struct, kw_only=True):
 
     target: Target | Callable[..., Any]
     cases: Sequence[Case]
-    checks: Sequence[Check | Callable[..., Any]] = ()
+    checks: Sequence[Check] = ()
     name: str = "suite"
     gate: Gate = field(default_factory=Gate)
     budget: Budget = field(default_factory=Budget)
@@ -113,14 +113,11 @@ class Suite(Struct, kw_only=True):
         ) -> None: ...
 
     def __post_init__(self) -> None:
-        if isinstance(self.cases, str | PathLike):
-            raise SuiteError("`cases` takes a list of `Case`. For cases in a file, `load` a suite file.")
-        if not isinstance(self.checks, list | tuple):
-            raise SuiteError("`checks` takes a list. Write `checks=[...]`.")
-        self.cases = [as_struct(Case, case, "cases") for case in self.cases]
-        self.rejects = [as_struct(Reject, reject, "rejects") for reject in self.rejects]
-        self.gate = as_struct(Gate, self.gate, "gate")
-        self.budget = as_struct(Budget, self.budget, "budget")
+        self.cases = validated(self.cases, list[Case], "cases")
+        self.checks = validated(self.checks, list[Check], "checks")
+        self.rejects = validated(self.rejects, list[Reject], "rejects")
+        self.gate = validated(self.gate, Gate, "gate")
+        self.budget = validated(self.budget, Budget, "budget")
         if self.judge_model is not None:
             self.judge_model = as_model(self.judge_model, "judge_model")
         if not isinstance(self.folder, Folder):

@@ -5,8 +5,8 @@ from typing import Any
 from msgspec import structs
 
 from stillgood.core.errors import SuiteError, Where
-from stillgood.loading.suite_keys import LinkKeys, TargetKeys
-from stillgood.loading.targets import Context, as_spec, read_target, with_model_id
+from stillgood.loading.suite_keys import SuiteKeys
+from stillgood.loading.targets import Context, as_spec, kind_of, read_target, with_model_id
 from stillgood.store.yaml_tree import place
 from stillgood.targets.chain.links import Link
 from stillgood.targets.chain.target import ChainTarget, refuse_calls
@@ -14,17 +14,24 @@ from stillgood.targets.chain.target import ChainTarget, refuse_calls
 _RESERVED = ("expected", "contract", "tools", "tool_names")
 
 
-def read_chain(
-    steps: list[LinkKeys], suite: TargetKeys, written: Any, where: Where, context: Context
-) -> ChainTarget:
+def read_chain(suite: SuiteKeys, written: Any, where: Where, context: Context) -> ChainTarget:
     """The suite's `model`, which `--model` replaces, serves the steps that name none."""
-    if not steps:
+    kind_of(suite, written, where)
+    where = place(written, "chain", where)
+    try:
+        return _chain(suite, written["chain"], where, context)
+    except SuiteError as error:
+        raise error.at(where) from None
+
+
+def _chain(suite: SuiteKeys, written: Any, where: Where, context: Context) -> ChainTarget:
+    if not suite.chain:
         raise SuiteError("the chain is empty. Add steps, each with a `name` and a `prompt`.", where)
     refuse_calls(context.checks)
     default = as_spec(suite.model)
     default = with_model_id(default, context.model_id) if context.model_id else default
     links: list[Link] = []
-    for index, step in enumerate(steps):
+    for index, step in enumerate(suite.chain):
         here = place(written, index, where)
         if not step.name.isidentifier() or step.name in _RESERVED:
             raise SuiteError(f"a template could not name a step `{step.name}`. Use one like `draft_1`.", here)

@@ -1,49 +1,60 @@
-"""A check as it is written in a file."""
+"""The ways to write a check in a file."""
 
-from typing import Any
+from typing import Any, NamedTuple
+
+from msgspec.structs import FieldInfo
 
 from stillgood.checks.base import BUILT_IN, Check
 from stillgood.checks.registry import check_class, check_keys
 from stillgood.core.errors import SuiteError, Where
-from stillgood.loading.conversion import build, convert, options_of, takes_mapping
+from stillgood.loading.annotations import first_option, options_of, takes_mapping
 from stillgood.store.yaml_tree import Mapping, as_json, place
 from stillgood.text.strings import quoted, suggest
 
 
-def read_check(written: Any, where: Where) -> Check:
+class CheckItem(NamedTuple):
+    """One item of `checks`, taken apart. Its values are not yet validated."""
+
+    kind: type[Check]
+    key: str
+    """As it was typed, with any `not_`."""
+    first: list[tuple[FieldInfo, Any]]
+    """The value after the key, if there is one, and the field that it sets."""
+    options: Mapping
+    where: Where | None
+
+
+def split_check(written: Any, where: Where | None) -> CheckItem:
     """`- json`, `- contains: text` or `- words: {max: 5}`, with any options beside the check's key."""
     if isinstance(written, str):
         written = {str(written): None}
-    if not isinstance(written, dict) or not written:
-        raise SuiteError(
-            f"{quoted(as_json(written))} is not a check. Write one like `contains: text`.", where
-        )
+    if not isinstance(written, dict) or not written or not all(isinstance(key, str) for key in written):
+        example = "`contains: text`" if where else '`checks.Contains("text")`, or give a function'
+        raise SuiteError(f"{quoted(as_json(written))} is not a check. Write one like {example}.", where)
     key, kind = _named_check(written, where)
-    value, here = written[key], place(written, key, where)
-    first = options_of(kind)[kind.__match_args__[0]] if kind.__match_args__ else None
-    given = {"negate": key != kind.key}
-    sources = [written]
+    value, first = written[key], first_option(kind)
+    item = CheckItem(kind, key, [], Mapping(), place(written, key, where))
+    sources = [(written, [name for name in written if name != key])]
     if isinstance(value, dict) and not (first and takes_mapping(first.type)):
-        sources.append(value)
+        sources.append((value, list(value)))
     elif value is not None and first:
-        given[first.name] = convert(value, first.type, here, f"`{key}`")
+        item.first.append((first, value))
     elif value is not None:
-        raise SuiteError(f"`{key}` takes no value. Write `- {key}`.", here)
+        raise SuiteError(f"`{key}` takes no value. Write `- {key}`.", item.where)
     elif first and first.required and first.name not in written:
-        raise SuiteError(f"`{key}` needs a value after it.", here)
+        raise SuiteError(f"`{key}` needs a value after it.", item.where)
 
-    options = Mapping()
-    options.lines = {}
-    for source in sources:
-        for name in (name for name in source if source is not written or name != key):
-            spot = place(source, name, here)
-            if name in options or name in given:
+    item.options.lines = {}
+    for source, names in sources:
+        for name in names:
+            spot = place(source, name, item.where)
+            if name in item.options or any(name == field.name for field, _ in item.first):
                 raise SuiteError(f"`{name}` is given twice in `{key}`. Keep one.", spot)
-            options[name], options.lines[name] = source[name], spot.line or 0
-    return build(kind, options, here, f"`{key}`", **given)
+            item.options[name], item.options.lines[name] = source[name], (spot and spot.line) or 0
+    return item
 
 
-def _named_check(written: dict[str, Any], where: Where) -> tuple[str, type[Check]]:
+def _named_check(written: dict[str, Any], where: Where | None) -> tuple[str, type[Check]]:
     found = {key: BUILT_IN[name] for key in written if (name := key.removeprefix("not_")) in BUILT_IN}
     found = found or {key: kind for key in written if (kind := check_class(key.removeprefix("not_")))}
     # One check's key may be another's option.

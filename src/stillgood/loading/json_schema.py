@@ -1,6 +1,5 @@
 """The JSON Schema of a suite file, from the same annotations that validate one."""
 
-from collections.abc import Sequence
 from inspect import cleandoc
 from types import NoneType
 from typing import Annotated, Any, Literal, get_args, get_origin
@@ -9,7 +8,15 @@ from msgspec import Struct
 
 from stillgood.checks.base import Check
 from stillgood.checks.registry import check_class, check_keys
-from stillgood.loading.conversion import Verbatim, choices, options_of, takes_mapping
+from stillgood.loading.annotations import (
+    LISTS,
+    Verbatim,
+    choices,
+    first_option,
+    is_fixed_tuple,
+    options_of,
+    takes_mapping,
+)
 from stillgood.loading.suite_keys import CaseKeys, SourceKeys, SuiteKeys
 
 Schema = dict[str, Any]
@@ -65,10 +72,10 @@ class _Writer:
             return {"anyOf": [{"type": "number", "minimum": 0, "maximum": 1}, _PERCENT]}
         if origin is dict:
             return {"type": "object", "additionalProperties": self.of(arguments[1] if arguments else Any)}
-        if origin is tuple and ... not in arguments:
+        if is_fixed_tuple(kind):
             items = [self.of(argument) for argument in arguments]
             return {"type": "array", "prefixItems": items, "minItems": len(items), "items": False}
-        if origin in (list, tuple, Sequence):
+        if origin in LISTS:
             return {"type": "array", "items": self.of(arguments[0] if arguments else Any)}
         name = kind.__name__.removesuffix("Keys")
         if name not in self.definitions:
@@ -88,7 +95,7 @@ class _Writer:
 
     def _forms(self, kind: type[Check]) -> list[Schema]:
         options: Schema = self.object(kind) | {"required": []}
-        first = options_of(kind)[kind.__match_args__[0]] if kind.__match_args__ else None
+        first = first_option(kind)
         values = [_SCALARS[NoneType], *([self.of(first.type)] if first else [])]
         if not (first and takes_mapping(first.type)):
             values.append(options)

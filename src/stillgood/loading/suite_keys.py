@@ -1,5 +1,6 @@
 """The keys of a suite file. Validation and the JSON Schema both come from these."""
 
+from collections.abc import Callable
 from typing import Any, Literal
 
 from msgspec import Struct, field
@@ -10,8 +11,8 @@ from stillgood.core.errors import Where
 from stillgood.core.model_spec import ModelSpec
 from stillgood.core.settings import Budget, Gate
 from stillgood.engine.suite import Reject
-from stillgood.loading.conversion import Verbatim
-from stillgood.targets.agent.script import Mocks, Step
+from stillgood.loading.annotations import Verbatim
+from stillgood.targets.agent.script import Mock, Mocks, Step
 from stillgood.targets.app.endpoint import Endpoint
 
 
@@ -31,7 +32,7 @@ class CaseKeys(Struct, kw_only=True):
     tags: list[str] | str | None = None
     images: list[str] | str | None = None
     steps: list[Step] | None = None
-    mocks: Mocks | None = None
+    mocks: dict[str, str | Mock | list[Mock] | Callable[..., Any]] | None = None
 
 
 class SourceKeys(Struct, kw_only=True):

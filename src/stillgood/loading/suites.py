@@ -17,6 +17,7 @@ from stillgood.loading.targets import Context, as_spec, is_in_git, read_target
 from stillgood.models.registry import open_model
 from stillgood.store.files import Folder, shown
 from stillgood.store.yaml_tree import parse_yaml, place
+from stillgood.targets.base import Target
 from stillgood.text.strings import valid
 from stillgood.text.templates import render_all
 
@@ -65,7 +66,7 @@ class _SuiteFile:
         except SuiteError as error:
             raise error.at(self._at("judge_model")) from None
         context = Context(setup=Setup(folder, judge), checks=keys.checks, model_id=model)
-        target = read_target(keys, self._written, self._where, context)
+        target = self._target(context)
         cases = read_cases(
             keys.cases, folder, {*target.variables, *self._variables_named()}, self._at("cases")
         )
@@ -84,6 +85,13 @@ class _SuiteFile:
             folder=folder,
             file=self._path,
         )
+
+    def _target(self, context: Context) -> Target:
+        if self._keys.chain is None:
+            return read_target(self._keys, self._written, self._where, context)
+        from stillgood.loading.chains import read_chain
+
+        return read_chain(self._keys, self._written, self._where, context)
 
     def _at(self, key: str) -> Where:
         return place(self._written, key, self._where)

@@ -9,9 +9,8 @@ from msgspec import Struct, structs
 from stillgood.checks.base import Check, Setup
 from stillgood.core.errors import SuiteError, Where
 from stillgood.core.model_spec import ModelSpec
-from stillgood.loading.arguments import as_model
 from stillgood.loading.prompts import PromptFile, message_parts, read_prompt
-from stillgood.loading.suite_keys import SuiteKeys, TargetKeys, as_list
+from stillgood.loading.suite_keys import TargetKeys, as_list
 from stillgood.models.registry import open_model
 from stillgood.store.state import place_in_project
 from stillgood.store.yaml_tree import place
@@ -54,7 +53,7 @@ def is_in_git(keys: TargetKeys) -> bool:
     return all(one.python is None and one.http is None and one.command is None for one in every)
 
 
-def _kind_of(keys: TargetKeys, written: Any, where: Where) -> str:
+def kind_of(keys: TargetKeys, written: Any, where: Where) -> str:
     """The one key that says what is tested."""
     kinds = [kind for kind in _OWN_KEYS if getattr(keys, kind, None) is not None]
     if not kinds:
@@ -74,16 +73,13 @@ def _kind_of(keys: TargetKeys, written: Any, where: Where) -> str:
 
 
 def read_target(keys: TargetKeys, written: Any, where: Where, context: Context) -> Target:
-    kind = _kind_of(keys, written, where)
+    """Any target but a chain, whose steps are read with this."""
+    kind = kind_of(keys, written, where)
 
     def at(key: str) -> Where:
         return place(written, key if key in written else kind, where)
 
     try:
-        if isinstance(keys, SuiteKeys) and keys.chain is not None:
-            from stillgood.loading.chains import read_chain
-
-            return read_chain(keys.chain, keys, written["chain"], at("chain"), context)
         if keys.output is not None:
             from stillgood.targets.recorded import RecordedTarget
 
@@ -117,7 +113,7 @@ def read_target(keys: TargetKeys, written: Any, where: Where, context: Context) 
 
 
 def as_spec(model: str | ModelSpec | None) -> ModelSpec | None:
-    return None if model is None else as_model(model, "model")
+    return ModelSpec(model) if isinstance(model, str) else model
 
 
 def with_model_id(spec: ModelSpec | None, model_id: str) -> ModelSpec:

@@ -3,13 +3,15 @@
 import re
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any, NoReturn
+from typing import Any, NoReturn, TypeVar
 
 import yaml
 
 from stillgood.core import limits
 from stillgood.core.errors import SuiteError, Where
 from stillgood.store.files import read_text, shown
+
+W = TypeVar("W", Where, Where | None)
 
 _JSON_SCALAR = re.compile(r"true|false|True|False|TRUE|FALSE|-?(0|[1-9]\d{0,99})(\.\d+)?([eE][-+]?\d{1,3})?")
 _NULLS = ("", "~", "null", "Null", "NULL")
@@ -38,9 +40,11 @@ class Sequence(list[Any]):
     lines: list[int]
 
 
-def place(container: Any, key: Any, where: Where) -> Where:
+def place(container: Any, key: Any, where: W) -> W:
     """Where `container[key]` was written; `where` itself for data that has no lines."""
-    return Where(where.file, container.lines[key]) if isinstance(container, Mapping | Sequence) else where
+    if where and isinstance(container, (Mapping, Sequence)):
+        return Where(where.file, container.lines[key])
+    return where
 
 
 def as_data(value: Any) -> Any:

@@ -3,8 +3,8 @@
 from math import inf, isfinite, nan
 from typing import ClassVar, Literal
 
-from stillgood.checks.answer import Answer
-from stillgood.checks.base import Check, Finding, Missing, Setup
+from stillgood.checks.answer import Answer, Missing
+from stillgood.checks.base import Check, Finding, Setup
 from stillgood.core.errors import NoVerdict, SuiteError
 from stillgood.text import prose
 from stillgood.text.search import fold
@@ -233,11 +233,6 @@ class Tokens(_Ceiling):
     of_call = True
 
     of: Literal["output", "input", "total"] = "output"
-
-    def prepare(self, setup: Setup) -> None:
-        super().prepare(setup)
-        if self.of not in ("output", "input", "total"):
-            raise SuiteError("`of` must be output, input or total.")
 
     def _measure(self, answer: Answer) -> float:
         if answer.output.usage is None:

@@ -1,54 +1,13 @@
 """The check on an agent's tool calls."""
 
-from collections.abc import Sequence
 from typing import Any, Literal
-
-from msgspec import Struct
 
 from stillgood.checks.answer import Answer
 from stillgood.checks.base import Check, Finding, Setup
+from stillgood.checks.builtin.calls_wanted import Call, as_calls, inner_keys
 from stillgood.core.case import Case
 
 __all__ = ["Call", "Calls"]
-
-
-class InnerChecks(Sequence[Any]):
-    """Checks within a check. Being no list keeps the outer one from rendering their templates too."""
-
-    def __init__(self, checks: Sequence[Any]) -> None:
-        self._checks = list(checks)
-
-    def __getitem__(self, index: Any) -> Any:
-        return self._checks[index]
-
-    def __len__(self) -> int:
-        return len(self._checks)
-
-    def __str__(self) -> str:
-        """What enters the outer check's key."""
-        from stillgood.checks import options
-
-        parts = [(one.key, options.chosen(one)) if isinstance(one, Check) else one for one in self._checks]
-        return options.digest({"checks": parts})
-
-
-class Times(Struct, omit_defaults=True):
-    min: int = 0
-    max: int | None = None
-
-
-class Call(Struct, omit_defaults=True):
-    """A tool call that is looked for. It may have arguments beyond `args`, unless `exact_args` is set."""
-
-    name: str
-    args: dict[str, Any] = {}
-    exact_args: bool = False
-    checks: Sequence[Check] = ()
-    times: int | Times | None = None
-
-    def __post_init__(self) -> None:
-        if not isinstance(self.checks, InnerChecks):
-            self.checks = InnerChecks(self.checks) if self.checks else ()
 
 
 class Calls(Check):
@@ -74,22 +33,18 @@ class Calls(Check):
 
     def __post_init__(self) -> None:
         if isinstance(self.calls, list | tuple | dict):
-            from stillgood.checks.builtin.calls_wanted import as_calls
-
             self.calls = list(as_calls(self.calls))
 
     def prepare(self, setup: Setup) -> None:
         from stillgood.checks.builtin.calls_trajectory import Trajectory
 
-        self._trajectory = Trajectory(self, setup)
+        self._trajectory = Trajectory(as_calls(self.calls), self.order, self.negate, setup)
         vars(self)["judge_calls"] = self._trajectory.judge_calls
 
     def admit(self, case: Case) -> None:
         self._trajectory.admit(case)
 
     def identity(self, setup: Setup, case: Case) -> Any:
-        from stillgood.checks.builtin.calls_wanted import as_calls, inner_keys
-
         return inner_keys(as_calls(self.calls), setup, case) or None
 
     async def test(self, answer: Answer) -> Finding:

@@ -3,10 +3,9 @@
 from bisect import bisect_left
 from collections.abc import Sequence
 
-from stillgood.checks.answer import Answer
-from stillgood.checks.base import Finding, Missing, Setup
-from stillgood.checks.builtin.calls import Call, Calls, Times
-from stillgood.checks.builtin.calls_wanted import as_calls, bind, mismatch, pair_up, spell, spell_all
+from stillgood.checks.answer import Answer, Missing
+from stillgood.checks.base import Finding, Setup
+from stillgood.checks.builtin.calls_wanted import Call, Times, bind, mismatch, pair_up, spell, spell_all
 from stillgood.checks.plan import CheckPlan
 from stillgood.core.case import Case
 from stillgood.core.chat import ToolCall
@@ -27,24 +26,23 @@ class _Wish:
 
 
 class Trajectory:
-    def __init__(self, check: Calls, setup: Setup) -> None:
-        self._check = check
-        self._wanted = as_calls(check.calls)
+    def __init__(self, wanted: list[Call], order: str, negate: bool, setup: Setup) -> None:
+        self._wanted, self._order, self._negate = wanted, order, negate
         self._plan = CheckPlan((), setup, from_model=False)
         self.judge_calls = sum(getattr(one, "judge_calls", 0) for call in self._wanted for one in call.checks)
-        if check.negate and (check.order != "listed" or any(call.times is not None for call in self._wanted)):
+        if negate and (order != "listed" or any(call.times is not None for call in self._wanted)):
             raise SuiteError("it means none of these calls, so it takes no `order` or `times`. Use `calls`.")
         for wish in map(_Wish, self._wanted):
             if not (isinstance(wish.call.name, str) and wish.call.name.strip()):
                 raise SuiteError(f"{quoted(wish.call.name)} is not the name of a tool. Give it one.")
             if wish.least < 0 or (wish.most is not None and wish.most < wish.least):
                 raise SuiteError(f"no count fits the `times` of {wish.call.name}. Correct it.")
-            if not wish.least and wish.most is None and check.order != "exact":
+            if not wish.least and wish.most is None and order != "exact":
                 raise SuiteError(f"every count fits the `times` of {wish.call.name}. Give `min` or `max`.")
 
     def admit(self, case: Case) -> None:
         from_the_case = any(value in ([], "[]") for value in case.template_variables.values())
-        if not (self._wanted or self._check.order == "exact" or from_the_case):
+        if not (self._wanted or self._order == "exact" or from_the_case):
             raise SuiteError(
                 "the list is empty, so it asks for nothing. For no calls at all, write `calls: []` "
                 "with `order: exact`."
@@ -65,12 +63,12 @@ class Trajectory:
                     wish.misses[place] = why
                 else:
                     wish.fits.append(place)
-        if self._check.negate:
+        if self._negate:
             return _forbidden(wishes, calls)
-        if self._check.order == "exact":
+        if self._order == "exact":
             fault = _exactly(wishes, calls)
         else:
-            arranged = _in_order if self._check.order == "listed" else _in_any_order
+            arranged = _in_order if self._order == "listed" else _in_any_order
             fault = _miscounted(wishes, calls) or arranged(wishes, calls)
         return Finding(not fault, fault)
 

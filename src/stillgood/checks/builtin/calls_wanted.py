@@ -4,17 +4,54 @@ from collections.abc import Sequence
 from typing import Any
 
 import msgspec
-from msgspec import structs
+from msgspec import Struct, structs
 
+from stillgood.checks import options
 from stillgood.checks.answer import Answer
-from stillgood.checks.base import Setup
-from stillgood.checks.builtin.calls import Call, Times
+from stillgood.checks.base import Check, Setup
 from stillgood.checks.plan import CaseChecks, CheckPlan
 from stillgood.core.case import Case
 from stillgood.core.chat import Output, ToolCall
 from stillgood.core.errors import NoVerdict, SuiteError
 from stillgood.text.json_text import NotJson, parse_json, same_data
 from stillgood.text.strings import as_text, quoted, shorten, suggest
+
+
+class InnerChecks(Sequence[Any]):
+    """Checks within a check. Being no list keeps the outer one from rendering their templates too."""
+
+    def __init__(self, checks: Sequence[Any]) -> None:
+        self._checks = list(checks)
+
+    def __getitem__(self, index: Any) -> Any:
+        return self._checks[index]
+
+    def __len__(self) -> int:
+        return len(self._checks)
+
+    def __str__(self) -> str:
+        """What enters the outer check's key."""
+        parts = [(one.key, options.chosen(one)) if isinstance(one, Check) else one for one in self._checks]
+        return options.digest({"checks": parts})
+
+
+class Times(Struct, omit_defaults=True):
+    min: int = 0
+    max: int | None = None
+
+
+class Call(Struct, omit_defaults=True):
+    """A tool call that is looked for. It may have arguments beyond `args`, unless `exact_args` is set."""
+
+    name: str
+    args: dict[str, Any] = {}
+    exact_args: bool = False
+    checks: Sequence[Check] = ()
+    times: int | Times | None = None
+
+    def __post_init__(self) -> None:
+        if isinstance(self.checks, list | tuple):
+            self.checks = InnerChecks(self.checks) if self.checks else ()
 
 
 def as_calls(given: Any) -> list[Call]:
@@ -35,17 +72,10 @@ def _as_call(item: Any) -> Call:
     for key in item.keys() - Call.__struct_fields__:
         raise SuiteError(f"unknown key `{key}` in a call. {suggest(str(key), Call.__struct_fields__)}")
     try:
-        call = msgspec.convert({key: value for key, value in item.items() if key != "checks"}, _Plain)
+        call = msgspec.convert({key: value for key, value in item.items() if key != "checks"}, Call)
     except msgspec.ValidationError as error:
         raise SuiteError(f"{quoted(item)} is no call: {error}.") from None
-    return Call(call.name, call.args, call.exact_args, item.get("checks", ()), call.times)
-
-
-class _Plain(msgspec.Struct):
-    name: str
-    args: dict[str, Any] = {}
-    exact_args: bool = False
-    times: int | Times | None = None
+    return structs.replace(call, checks=item.get("checks", ()))
 
 
 def bind(plan: CheckPlan, checks: Sequence[Any], case: Case) -> CaseChecks:
@@ -124,16 +154,16 @@ async def mismatch(wanted: Call, checks: CaseChecks | None, call: ToolCall, answ
     return ""
 
 
-def pair_up(options: Sequence[Sequence[int]]) -> list[int | None]:
-    """For each wish, one of its options, none given twice, so that as many as possible get one."""
-    chosen: list[int | None] = [None] * len(options)
+def pair_up(offers: Sequence[Sequence[int]]) -> list[int | None]:
+    """For each wish, one of its offers, none given twice, so that as many as possible get one."""
+    chosen: list[int | None] = [None] * len(offers)
     holder: dict[int, int] = {}
-    for wish in range(len(options)):
+    for wish in range(len(offers)):
         # Search for a chain of swaps that ends at a free option.
         reached_by: dict[int, int] = {}
         queue, free = [wish], None
         for asking in queue:
-            fresh = [option for option in options[asking] if option not in reached_by]
+            fresh = [option for option in offers[asking] if option not in reached_by]
             reached_by.update(dict.fromkeys(fresh, asking))
             if (free := next((option for option in fresh if option not in holder), None)) is not None:
                 break

@@ -3,10 +3,9 @@
 from collections import Counter
 from typing import Literal
 
-from stillgood.checks.answer import Answer
-from stillgood.checks.base import Check, Finding, Missing, Setup
+from stillgood.checks.answer import Answer, Missing
+from stillgood.checks.base import Check, Finding, Setup
 from stillgood.checks.builtin.text import listed, texts
-from stillgood.core.errors import SuiteError
 from stillgood.text.json_text import NotJson, find_json, parse_json
 from stillgood.text.search import fold
 
@@ -27,10 +26,6 @@ class Json(Check):
     kind = "Structure"
 
     form: Literal["anywhere", "bare"] = "anywhere"
-
-    def prepare(self, setup: Setup) -> None:
-        if self.form not in ("anywhere", "bare"):
-            raise SuiteError("`form` must be anywhere or bare.")
 
     def test(self, answer: Answer) -> Finding:
         try:

@@ -5,8 +5,8 @@ from typing import Any, ClassVar
 
 import msgspec
 
-from stillgood.checks.answer import Answer
-from stillgood.checks.base import Check, Finding, Missing, Setup
+from stillgood.checks.answer import Answer, Missing
+from stillgood.checks.base import Check, Finding, Setup
 from stillgood.core.errors import SuiteError
 from stillgood.text.json_text import NotJson, parse_json, same_data
 from stillgood.text.search import excerpt, fold, is_word_edge, occurrences

@@ -1,13 +1,13 @@
 """One case a row."""
 
-import re
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Collection, Iterator
 from pathlib import Path
 from typing import Any
 
 from stillgood.checks.base import Check
 from stillgood.core.case import Case
 from stillgood.core.errors import SuiteError, Where
+from stillgood.loading.cases.inline import split_tags
 from stillgood.loading.cases.records import read_records
 from stillgood.loading.conversion import convert
 from stillgood.loading.suite_keys import SourceKeys
@@ -35,13 +35,6 @@ def cases_from_rows(path: Path, source: SourceKeys, variables: Collection[str]) 
         ):
             hint = suggest(named, {column for columns in layouts for column in columns})
             raise SuiteError(f"{path.name} has no column `{named}`. {hint}")
-
-
-def split_tags(written: Any) -> list[str]:
-    items: Iterable[Any] = (
-        written if isinstance(written, list) else re.split(r"[,;|]", as_text(written).strip("[]"))
-    )
-    return [tag for item in items if (tag := as_text(item).strip(" \"'"))]
 
 
 class _Layout:

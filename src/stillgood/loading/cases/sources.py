@@ -6,11 +6,12 @@ from typing import Any
 from stillgood.core.case import Case
 from stillgood.core.errors import SuiteError, Where
 from stillgood.loading.cases.files import cases_from_files, is_glob
-from stillgood.loading.cases.rows import cases_from_rows, split_tags
+from stillgood.loading.cases.inline import read_case
+from stillgood.loading.cases.rows import cases_from_rows
 from stillgood.loading.conversion import build
-from stillgood.loading.suite_keys import CaseKeys, SourceKeys, as_list
+from stillgood.loading.suite_keys import SourceKeys
 from stillgood.store.files import Folder, read_bytes, shown
-from stillgood.store.yaml_tree import as_data, as_json, place, read_yaml
+from stillgood.store.yaml_tree import as_json, place, read_yaml
 from stillgood.text.strings import quoted
 
 
@@ -26,7 +27,7 @@ def read_cases(written: Any, folder: Folder, variables: Collection[str], where: 
         if isinstance(item, str) or (isinstance(item, dict) and "from" in item):
             cases += _from_source(item, folder, variables, here)
         else:
-            cases.append(_inline(item, here))
+            cases.append(read_case(item, here))
     return cases
 
 
@@ -66,26 +67,4 @@ def _read_source(source: SourceKeys, folder: Folder, variables: Collection[str])
         written = written["cases"] or []
     if not isinstance(written, list):
         raise SuiteError(f"this file must hold a list of cases, not {quoted(as_json(written))}.", where)
-    return (_inline(item, place(written, index, where)) for index, item in enumerate(written))
-
-
-def _inline(written: Any, where: Where) -> Case:
-    try:
-        keys = build(CaseKeys, written, where, "a case")
-    except SuiteError as error:
-        if error.message.startswith("unknown key") and "in a case. Choose from" in error.message:
-            error.message += " Variables go under `vars`."
-        raise
-    if keys.steps == []:
-        raise SuiteError("`steps` is empty. Add a step, or remove it.", place(written, "steps", where))
-    return Case(
-        id=keys.id,
-        vars={name: as_data(value) for name, value in (keys.vars or {}).items()},
-        expected=keys.expected,
-        checks=keys.checks or (),
-        tags=split_tags(keys.tags) if keys.tags else (),
-        images=as_list(keys.images) or (),
-        steps=keys.steps or (),
-        mocks=keys.mocks,
-        where=where,
-    )
+    return (read_case(item, place(written, index, where)) for index, item in enumerate(written))

@@ -7,8 +7,16 @@ from msgspec import structs
 
 from stillgood.checks.answer import Answer
 from stillgood.checks.base import Setup
-from stillgood.checks.builtin.calls import Call, Calls, InnerChecks
-from stillgood.checks.builtin.calls_wanted import as_calls, bind, inner_keys, mismatch, pair_up, spell
+from stillgood.checks.builtin.calls import Call, Calls
+from stillgood.checks.builtin.calls_wanted import (
+    InnerChecks,
+    as_calls,
+    bind,
+    inner_keys,
+    mismatch,
+    pair_up,
+    spell,
+)
 from stillgood.checks.plan import FINISHED, CheckPlan
 from stillgood.core.case import Case
 from stillgood.core.chat import Output, ToolCall

@@ -5,7 +5,7 @@ from email.message import Message as Headers
 from functools import partial
 from typing import Any, Protocol
 
-from stillgood.checks.base import Missing
+from stillgood.checks.answer import Missing
 from stillgood.checks.parts import JsonPath, json_path
 from stillgood.core.chat import End, Output, ToolCall
 from stillgood.core.errors import CallError

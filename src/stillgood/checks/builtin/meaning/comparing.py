@@ -2,8 +2,8 @@
 
 from pathlib import Path
 
-from stillgood.checks.answer import Answer
-from stillgood.checks.base import Check, Missing, Setup
+from stillgood.checks.answer import Answer, Missing
+from stillgood.checks.base import Check, Setup
 from stillgood.checks.parts import parts_of
 from stillgood.core.case import Case
 from stillgood.core.chat import Output, ToolCall

@@ -2,8 +2,8 @@
 
 from typing import Any
 
-from stillgood.checks.answer import Answer
-from stillgood.checks.base import Finding, Missing, Setup
+from stillgood.checks.answer import Answer, Missing
+from stillgood.checks.base import Finding, Setup
 from stillgood.checks.builtin.meaning.comparing import Comparing, said, tidy
 from stillgood.checks.builtin.meaning.similar import references
 from stillgood.checks.builtin.text import listed
