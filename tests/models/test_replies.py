@@ -83,6 +83,13 @@ def test_a_turn_is_read_in_parts_and_goes_back_untouched(services, service, give
     assert sent_back(services.requests[1].body) == given(services.script.body)
 
 
+def test_a_tool_that_the_service_ran_is_no_call_to_answer(services):
+    services.script = responses_reply({"type": "web_search_call", "action": {}}, "a")
+    assert ask(model("openai:m")).calls == ()
+    services.script = anthropic_reply({"type": "server_tool_use", "name": "web_search", "input": {}}, "a")
+    assert ask(model("anthropic:m")).calls == ()
+
+
 def test_malformed_arguments_are_kept_and_calls_without_ids_are_given_some(services):
     calls = [{"function": {"name": "f", "arguments": text}} for text in ('{"city": ', "", "")]
     services.script = chat(None, "tool_calls", tool_calls=calls)
@@ -95,6 +102,10 @@ def test_malformed_arguments_are_kept_and_calls_without_ids_are_given_some(servi
     )["messages"]
     ids = [call["id"] for call in asked["tool_calls"]]
     assert len(set(ids)) == 3 and ids == [message["tool_call_id"] for message in answered]
+
+
+def refused(code, message="No"):
+    return Reply({"error": {"code": code, "message": message}}, 400)
 
 
 def incomplete(reason):
@@ -124,6 +135,15 @@ def incomplete(reason):
         ("openai", incomplete("reasoning_deadline_exceeded"), "cut_off"),
         ("openai", incomplete("content_filter"), "filtered"),
         ("openai", incomplete("steered"), "error"),
+        ("openai", incomplete(None), "cut_off"),
+        ("openai", refused("invalid_prompt", "Flagged as violating our usage policy"), "filtered"),
+        ("openai", refused("invalid_prompt", "Expected an array"), "error"),
+        ("openai", refused("bio_policy"), "filtered"),
+        ("openai", responses_reply(status="failed", error={"code": "bio_policy"}), "filtered"),
+        ("openrouter", refused("tool_use_failed"), "filtered"),
+        ("openrouter", chat("a a a", "repetition"), "cut_off"),
+        ("openrouter", chat(None, "function_call", function_call=CHAT_CALL["function"]), "finished"),
+        ("openrouter", Reply({"choices": [{"finish_reason": "stop"}]}), "error"),
         (
             "openai",
             responses_reply({"type": "message", "content": [{"type": "refusal", "refusal": "No"}]}),
@@ -135,13 +155,15 @@ def incomplete(reason):
         ("anthropic", anthropic_reply("a", stop_reason="max_tokens"), "cut_off"),
         ("anthropic", anthropic_reply("a", stop_reason="model_context_window_exceeded"), "cut_off"),
         ("anthropic", anthropic_reply(stop_reason="refusal"), "filtered"),
-        ("anthropic", anthropic_reply("a", stop_reason="schema_enforcement_failed"), "error"),
+        ("anthropic", anthropic_reply("a", stop_reason="schema_enforcement_failed"), "filtered"),
         ("anthropic", anthropic_reply("a", stop_reason="pause_turn"), "error"),
         ("anthropic", Reply({"type": "error", "error": {"type": "overloaded_error"}}), "retry"),
         ("gemini", gemini_reply(finishReason="MAX_TOKENS", content=None), "cut_off"),
         ("gemini", gemini_reply("a", finishReason="RECITATION"), "filtered"),
         ("gemini", Reply({"promptFeedback": {"blockReason": "OTHER"}}), "filtered"),
-        ("gemini", gemini_reply("a", finishReason="MALFORMED_FUNCTION_CALL"), "error"),
+        ("gemini", gemini_reply("a", finishReason="MALFORMED_FUNCTION_CALL"), "filtered"),
+        ("gemini", gemini_reply(finishReason="UNEXPECTED_TOOL_CALL"), "filtered"),
+        ("gemini", gemini_reply("a", finishReason=None), "error"),
         ("gemini", gemini_reply("a", finishReason="CONTINUATION", continuationToken="endless"), "error"),
         ("gemini", Reply({}), "error"),
         ("ollama", ollama_reply("a", "length"), "cut_off"),

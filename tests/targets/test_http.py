@@ -2,7 +2,7 @@ import json
 import random
 import time
 
-from support.server import Reply
+from support.server import Reply, chat
 from support.suites import calls, cases
 
 from stillgood.core.errors import CallError
@@ -26,10 +26,10 @@ def chunk(text, finish=None):
     return {"choices": [{"delta": {"content": text}, "finish_reason": finish}]}
 
 
-def run(project, server, replies, **endpoint):
+def run(project, server, replies, *checks, **endpoint):
     server.script = lambda request: replies[request.body["q"]]
     http = {"url": server.url, "body": {"q": "{{ input }}"}, **endpoint}
-    project.suite(http=http, cases=cases(*replies), checks=[{"equals": "Hé there"}])
+    project.suite(http=http, cases=cases(*replies), checks=[{"equals": "Hé there"}, *checks])
     return project.run("--retries", "0")
 
 
@@ -87,6 +87,45 @@ def test_a_broken_reply_never_passes(project, server):
     }
     result = run(project, server, cut | errors)
     assert result.statuses == dict.fromkeys(cut, "fail") | dict.fromkeys(errors, "error")
+
+
+def test_a_models_own_ending_counts_when_it_is_passed_on(project, server):
+    piece = {"type": "response.output_text.delta", "delta": "Hé there"}
+    block = {"type": "content_block_delta", "index": 0, "delta": {"type": "text_delta", "text": "Hé there"}}
+    capped = {"type": "message_delta", "delta": {"stop_reason": "max_tokens"}}
+    failed = {"type": "response.failed", "response": {"error": {"code": "server_error"}}}
+    interrupted = {"type": "finish", "finishReason": "interrupted"}
+    for at in ({}, {"at": "$.delta"}):
+        replies = {
+            "completed": events(piece, {"type": "response.completed", "response": {}}),
+            "failed": events(piece, failed),
+            "interrupted": events(delta("Hé there"), interrupted, "[DONE]"),
+        }
+        statuses = run(project, server, replies, **at).statuses
+        assert statuses == {"completed": "pass", "failed": "error", "interrupted": "fail"}
+    replies = {"pieces alone": events(block), "capped": events(block, capped, {"type": "message_stop"})}
+    statuses = run(project, server, replies, at="$.delta.text").statuses
+    assert statuses == {"pieces alone": "pass", "capped": "fail"}
+    replies = {"whole": chat("Hé there"), "capped": chat("Hé there", "length")}
+    statuses = run(project, server, replies, at="$.choices[0].message.content").statuses
+    assert statuses == {"whole": "pass", "capped": "fail"}
+
+
+def test_a_stream_shows_which_tools_were_called(project, server):
+    step, said, end = {"type": "start-step"}, delta("Hé there"), {"type": "finish"}
+    wipe = {"toolCallId": "1", "toolName": "wipe", "input": {}}
+    in_chat = {"tool_calls": [{"index": 0, "id": "1", "function": {"name": "wipe", "arguments": "{}"}}]}
+    undone = [step, delta("Oops"), {"type": "tool-input-available", **wipe}, {"type": "reset-step"}]
+    replies = {
+        "no call": events(said, end),
+        "no call in chat": events(chunk("Hé there", "stop")),
+        "reset": events(step, delta("Hé"), *undone, delta(" there"), end),
+        "bad input": events(said, {"type": "tool-input-error", **wipe}, end),
+        "call in chat": events({"choices": [{"delta": in_chat}]}, chunk("Hé there", "tool_calls")),
+        "no way to tell": events("Hé there"),
+    }
+    statuses = run(project, server, replies, {"not_calls": "wipe"}).statuses
+    assert list(statuses.values()) == ["pass", "pass", "pass", "fail", "fail", "error"]
 
 
 def test_time_to_first_token_is_measured(project, server):

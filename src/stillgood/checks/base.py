@@ -40,7 +40,7 @@ class Setup(Struct):
         return shared
 
     def encoder(self, purpose: "Purpose", model: str | ModelSpec | None) -> "Encoder":
-        from stillgood.models.encoders import open_encoder
+        from stillgood.models.registry import open_encoder
 
         return self.once((purpose, repr(model)), lambda: open_encoder(purpose, model, self.folder.path))
 

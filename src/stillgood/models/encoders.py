@@ -4,17 +4,13 @@ from abc import ABC, abstractmethod
 from array import array
 from collections.abc import Iterator, Sequence
 from math import hypot, isfinite
-from pathlib import Path
 from typing import Literal
-
-from msgspec import structs
 
 from stillgood.core.chat import Usage
 from stillgood.core.errors import CallError, SuiteError
 from stillgood.core.model_spec import ModelSpec
 from stillgood.models.base import Model
 from stillgood.models.http import Http
-from stillgood.models.registry import open_model
 from stillgood.text.strings import fingerprint
 
 Purpose = Literal["embedding", "entailment"]
@@ -107,20 +103,6 @@ class ServiceEmbedder(Encoder):
 
     def cost(self, usage: Usage) -> float | None:
         return self._model.cost(usage)
-
-
-def open_encoder(purpose: Purpose, model: str | ModelSpec | None, folder: Path) -> Encoder:
-    """With no `model`, the small local one for the purpose."""
-    spec = ModelSpec(model) if isinstance(model, str) else model
-    if spec is None or spec.service == "local":
-        from stillgood.models.local.encoder import LocalEncoder
-
-        return LocalEncoder(purpose, spec, folder)
-    if purpose == "entailment":
-        raise SuiteError("`model` must be a `local:` entailment model. For a chat model, use `by: judge`.")
-    # Only Ollama takes it as a setting. For the others it just sizes the pieces.
-    sent = spec if spec.service == "ollama" else structs.replace(spec, context_tokens=None)
-    return ServiceEmbedder(open_model(sent, folder), spec.context_tokens)
 
 
 def pieces_of(text: str, most_bytes: int) -> Iterator[str]:

@@ -2,11 +2,17 @@
 
 from importlib import import_module
 from pathlib import Path
+from typing import TYPE_CHECKING
+
+from msgspec import structs
 
 from stillgood.core.errors import SuiteError
 from stillgood.core.model_spec import ModelSpec
 from stillgood.models.base import Model
 from stillgood.text.strings import describe, suggest
+
+if TYPE_CHECKING:
+    from stillgood.models.encoders import Encoder, Purpose
 
 SERVICES = {
     "anthropic": "services.anthropic:Anthropic",
@@ -14,8 +20,8 @@ SERVICES = {
     "gemini": "services.gemini:Gemini",
     "local": "local.model:Local",
     "ollama": "services.ollama:Ollama",
-    "openai": "services.responses:Responses",
-    "openai-compatible": "services.chat_completions:ChatCompletions",
+    "openai": "services.openai:OpenAI",
+    "openai-compatible": "services.compatible:Compatible",
     "openrouter": "services.openrouter:OpenRouter",
 }
 ENTRY_POINTS = "stillgood.models"
@@ -29,6 +35,22 @@ def open_model(spec: ModelSpec, folder: Path) -> Model:
             f"The services are: {', '.join(SERVICES)}."
         )
     return _class_for(spec.service)(spec, folder)
+
+
+def open_encoder(purpose: "Purpose", model: str | ModelSpec | None, folder: Path) -> "Encoder":
+    """With no `model`, the small local one for the purpose."""
+    from stillgood.models.encoders import ServiceEmbedder
+
+    spec = ModelSpec(model) if isinstance(model, str) else model
+    if spec is None or spec.service == "local":
+        from stillgood.models.local.encoder import LocalEncoder
+
+        return LocalEncoder(purpose, spec, folder)
+    if purpose == "entailment":
+        raise SuiteError("`model` must be a `local:` entailment model. For a chat model, use `by: judge`.")
+    # Only Ollama takes it as a setting. For the others it just sizes the pieces.
+    sent = spec if spec.service == "ollama" else structs.replace(spec, context_tokens=None)
+    return ServiceEmbedder(open_model(sent, folder), spec.context_tokens)
 
 
 def _class_for(service: str) -> type[Model]:

@@ -2,6 +2,7 @@
 
 import os
 import re
+from collections.abc import Iterable
 from typing import Any, TypeVar, cast
 from urllib.parse import quote
 
@@ -43,6 +44,12 @@ class Secrets:
         escaped = token.replace("\\", "\\\\").replace('"', '\\"')
         spellings = {token, quote(token, safe=""), escaped, escaped.replace("/", "\\/"), *self._spellings}
         self._spellings = sorted(spellings, key=len, reverse=True)
+
+    def add_credentials(self, fields: Iterable[tuple[str, str]]) -> None:
+        """Of these headers or query parameters, those that prove who is calling."""
+        for name, value in fields:
+            if names_a_credential(name):
+                self.add(value)
 
     def out_of_error(self, message: str) -> str:
         return self._replace(message, _SHORTEST_IN_ERRORS)

@@ -1,5 +1,6 @@
 """What every target provides."""
 
+import re
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 from contextlib import suppress
@@ -18,6 +19,9 @@ from stillgood.targets.messages import Prompt
 
 if TYPE_CHECKING:
     from stillgood.calls.caller import Caller
+
+_MARKS_OF_A_CONVERSATION = r'"(role|call_id|incomplete_details|(finish|done)_reason|(finish|block)Reason)"'
+"""Other JSON is spared the loading of the codecs."""
 
 
 class Attempt(Struct, gc=False):
@@ -131,8 +135,8 @@ def _refusing_scripts(admit: Callable[[Any, Case, Setup], Outline]) -> Any:
 
 
 def output_of(text: str) -> Output:
-    """An answer given as text. If it is a conversation's JSON, that is read."""
-    if text.lstrip().startswith(("[", "{")) and ('"role"' in text or '"call_id"' in text):
+    """An application's answer, however it came. The JSON of a conversation or a model's reply is read."""
+    if text.lstrip().startswith(("[", "{")) and re.search(_MARKS_OF_A_CONVERSATION, text):
         from stillgood.models.wire.transcripts import read_transcript
         from stillgood.text.json_text import NotJson, parse_json
 

@@ -1,12 +1,10 @@
 """The embedded models behind `similar` and `means`, as the engine sees them."""
 
-import sys
 from base64 import b64decode
 from collections.abc import Sequence
 from functools import cache
 from importlib.util import find_spec
 from pathlib import Path
-from typing import Any
 
 from msgspec import structs
 
@@ -15,7 +13,7 @@ from stillgood.core.errors import SuiteError
 from stillgood.core.model_spec import ModelSpec
 from stillgood.models.encoders import Encoder, Purpose, Texts
 from stillgood.models.http import Http
-from stillgood.models.local.weights import HubName, hub_name, remembered
+from stillgood.models.local.weights import HubName, hub_digest, hub_file, hub_name, remembered
 from stillgood.models.local.worker import Worker
 from stillgood.text.strings import fingerprint
 
@@ -66,38 +64,26 @@ class LocalEncoder(Encoder):
         if isinstance(source := self._source, Path):
             status = source.stat()
             return fingerprint(source.resolve(), status.st_size, status.st_mtime_ns)
-        if weights := remembered(source.folder / "weights.json"):
-            return weights.digest
-        return None if offline else str(await self._ask_hub("digest"))
+        return await hub_digest(source, offline=offline)
 
     async def warm_up(self, http: Http) -> None:
         if isinstance(source := self._source, Path):
             file, root = source, source.parents[_FILES[self._purpose].count("/")]
         else:
-            if weights := remembered(source.folder / "weights.json"):
-                file = Path(weights.path)
-            else:
-                print(f"Fetching {self.spec.name}. This happens once.", file=sys.stderr)
-                file = Path((await self._ask_hub("fetch"))["path"])
+            file = await hub_file(source, self.spec.name)
             root = file.parents[(source.file or "").count("/")]
         self._worker = _shared_worker(self._purpose, root, file, file.stat().st_mtime_ns)
         await self._worker.do(None)
 
     @property
     def is_on_disk(self) -> bool:
-        return isinstance(self._source, Path) or bool(remembered(self._source.folder / "weights.json"))
+        return isinstance(self._source, Path) or bool(remembered(self._source.note))
 
     async def encode(self, batch: Sequence[Texts], http: Http) -> tuple[list[bytes], Usage | None]:
         return [b64decode(numbers) for numbers in await self._worker.do(("encode", batch))], None
 
     def cost(self, usage: Usage) -> float | None:
         return 0.0
-
-    async def _ask_hub(self, job: str) -> Any:
-        from stillgood.models.local.model import ask_hub
-
-        assert isinstance(self._source, HubName)
-        return await ask_hub(job, self._source)
 
 
 @cache

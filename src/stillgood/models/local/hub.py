@@ -35,11 +35,10 @@ def digest_of(name: HubName) -> str:
 
 def fetch(name: HubName) -> Weights:
     """Download the model and convert it where need be. A second process waits for the first."""
-    note = name.folder / "weights.json"
     with _explained(name):
         name.folder.mkdir(parents=True, exist_ok=True)
         with FileLock(name.folder / "lock"):
-            if known := remembered(note):
+            if known := remembered(name.note):
                 return known
             commit, files = _locate(name)
             if files[0].endswith((".gguf", *_AS_THEY_ARE)):
@@ -47,7 +46,7 @@ def fetch(name: HubName) -> Weights:
             else:
                 path = _converted(name, commit, files)
             weights = Weights(str(path), _digest(commit, files))
-            remember(note, weights)
+            remember(name.note, weights)
             return weights
 
 

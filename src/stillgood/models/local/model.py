@@ -1,7 +1,6 @@
 """The embedded model, as the engine sees it."""
 
 import asyncio
-import sys
 from functools import cache, cached_property
 from importlib.util import find_spec
 from pathlib import Path
@@ -14,9 +13,9 @@ from stillgood.core.errors import SuiteError
 from stillgood.core.model_spec import ModelSpec
 from stillgood.models.base import Model
 from stillgood.models.http import Http
-from stillgood.models.local.weights import HubName, Weights, hub_name, remembered, weights_in
+from stillgood.models.local.weights import Weights, hub_digest, hub_file, hub_name, weights_in
 from stillgood.models.local.worker import Worker
-from stillgood.models.wire.chat import read_chat, write_chat
+from stillgood.models.wire import chat
 from stillgood.models.wire.turns import merged, refuse_settings, set_reasoning_apart, stops_for
 from stillgood.text.strings import fingerprint
 
@@ -38,7 +37,7 @@ class Local(Model):
     def body(self, request: Request, index: int) -> dict[str, Any]:
         if any(message.images for message in request.messages):
             raise SuiteError("`local:` models cannot see images. Use a vision model through `ollama:`.")
-        body = write_chat(self.spec, request, index)
+        body = chat.write_request(self.spec, request, index)
         if "stop" in body:
             body["stop"] = stops_for(self.spec, request)
         if self.spec.chat_template:
@@ -48,8 +47,10 @@ class Local(Model):
     async def send(self, body: bytes, http: Http) -> Output:
         worker = await self._loaded()
         fields = msgspec.json.decode(body)
-        reply = await worker.do(("chat", fields))
-        output = read_chat(msgspec.json.encode(reply), self.spec.max_tokens, keep_raw="tools" in fields)
+        turn = chat.Reader(self.spec.max_tokens, ours=True)
+        turn.read(await worker.do(("chat", fields)))
+        output = turn.output()
+        output.raw = turn.raw if "tools" in fields else None
         set_reasoning_apart(output)
         output.served = self.spec.name
         return output
@@ -57,9 +58,8 @@ class Local(Model):
     async def weights_digest(self, http: Http, *, offline: bool) -> str | None:
         if offline and _missing_packages():
             return None
-        if weights := await self._on_disk():
-            return weights.digest
-        return None if offline else str(await ask_hub("digest", self._hub))
+        _require_packages()
+        return await hub_digest(self._hub, offline=offline) if self._hub else (await self._own_file()).digest
 
     async def warm_up(self, http: Http) -> None:
         await (await self._loaded()).do(None)
@@ -68,21 +68,10 @@ class Local(Model):
         return super().cost(usage) if self.spec.price else 0.0
 
     async def gguf_file(self) -> Path:
-        """The weights, which are downloaded and converted if need be."""
-        if (weights := await self._on_disk()) is None:
-            print(f"Fetching {self.spec.name}. This happens once.", file=sys.stderr)
-            weights = Weights(**await ask_hub("fetch", self._hub))
-        return Path(weights.path)
+        _require_packages()
+        return await hub_file(self._hub, self.spec.name) if self._hub else Path((await self._own_file()).path)
 
-    async def _on_disk(self) -> Weights | None:
-        if _missing_packages():
-            raise SuiteError(
-                "`local:` models need the `local` extra. In a clone of stillgood, run "
-                '`pip install ".[local]"`; elsewhere, `pip install "stillgood[local] @ git+URL"`, '
-                "with the URL of its repository."
-            )
-        if self._hub:
-            return remembered(self._hub.folder / "weights.json")
+    async def _own_file(self) -> Weights:
         return await asyncio.to_thread(weights_in, self.folder / Path(self.spec.name).expanduser())
 
     async def _loaded(self) -> Worker:
@@ -110,13 +99,14 @@ def _shared_worker(file: Path, version: int, context_tokens: int, template: str)
     return Worker(("load", [str(file), context_tokens, template]))
 
 
-async def ask_hub(job: str, name: HubName | None) -> Any:
-    worker = Worker()
-    try:
-        return await worker.do((job, name))
-    finally:
-        worker.stop()
-
-
 def _missing_packages() -> bool:
     return not all(map(find_spec, _EXTRA))
+
+
+def _require_packages() -> None:
+    if _missing_packages():
+        raise SuiteError(
+            "`local:` models need the `local` extra. In a clone of stillgood, run "
+            '`pip install ".[local]"`; elsewhere, `pip install "stillgood[local] @ git+URL"`, '
+            "with the URL of its repository."
+        )

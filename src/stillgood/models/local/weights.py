@@ -2,6 +2,7 @@
 
 import hashlib
 import re
+import sys
 from contextlib import suppress
 from pathlib import Path
 
@@ -9,6 +10,7 @@ import msgspec
 from msgspec import Struct
 
 from stillgood.core.errors import SuiteError
+from stillgood.models.local.worker import do_once
 from stillgood.text.strings import fingerprint
 
 FORMAT = 1
@@ -27,6 +29,11 @@ class HubName(Struct, frozen=True):
     @property
     def folder(self) -> Path:
         return cache_folder() / f"{self.repository.replace('/', '--')}-{fingerprint(self)}"
+
+    @property
+    def note(self) -> Path:
+        """The file that says where the fetched weights are."""
+        return self.folder / "weights.json"
 
 
 class Weights(Struct, frozen=True):
@@ -67,6 +74,20 @@ def remember(note: Path, weights: Weights) -> None:
     with suppress(OSError):
         note.parent.mkdir(parents=True, exist_ok=True)
         note.write_bytes(msgspec.json.encode(weights))
+
+
+async def hub_digest(name: HubName, *, offline: bool) -> str | None:
+    if weights := remembered(name.note):
+        return weights.digest
+    return None if offline else str(await do_once(("digest", name)))
+
+
+async def hub_file(name: HubName, as_written: str) -> Path:
+    """The weights, which are downloaded and converted if need be."""
+    if (weights := remembered(name.note)) is None:
+        print(f"Fetching {as_written}. This happens once.", file=sys.stderr)
+        weights = Weights(**await do_once(("fetch", name)))
+    return Path(weights.path)
 
 
 def weights_in(file: Path) -> Weights:

@@ -88,3 +88,11 @@ class Worker:
         if kind == "done":
             return result
         raise SuiteError(result) if kind == "suite" else CallError(result, fatal=kind == "fatal")
+
+
+async def do_once(job: tuple[str, Any]) -> Any:
+    worker = Worker()
+    try:
+        return await worker.do(job)
+    finally:
+        worker.stop()

@@ -64,9 +64,7 @@ class Address:
             user, password = unquote(self.parts.username), unquote(self.parts.password or "")
             secrets.add(password or user)
             secrets.add(b64encode(f"{user}:{password}".encode()).decode())
-        for name, value in parse_qsl(self.parts.query):
-            if names_a_credential(name):
-                secrets.add(value)
+        secrets.add_credentials(parse_qsl(self.parts.query))
 
     def _path(self, path: str) -> str:
         # People often paste the whole address of the endpoint.

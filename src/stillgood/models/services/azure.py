@@ -4,21 +4,20 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import quote
 
-from stillgood.core.chat import Output, Request
+from stillgood.core.chat import Request
 from stillgood.core.errors import SuiteError
 from stillgood.core.model_spec import ModelSpec
 from stillgood.models import prices
-from stillgood.models.http import Http
 from stillgood.models.services.address import first_set
-from stillgood.models.services.chat_completions import openai_embeddings
-from stillgood.models.services.responses import Responses
-from stillgood.models.wire.chat import read_chat, write_chat
+from stillgood.models.services.openai import OpenAI
+from stillgood.models.wire import chat
+from stillgood.models.wire.reader import TurnReader
 from stillgood.models.wire.turns import given, refuse_settings
 
 _TOKEN = "AZURE_OPENAI_AD_TOKEN"
 
 
-class Azure(Responses):
+class Azure(OpenAI):
     own_url = ""
     url_variable = "AZURE_OPENAI_ENDPOINT"
     key_variables = (_TOKEN, "AZURE_OPENAI_API_KEY")
@@ -28,7 +27,9 @@ class Azure(Responses):
     def __init__(self, spec: ModelSpec, folder: Path) -> None:
         version = spec.api_version or first_set("OPENAI_API_VERSION")[1]
         self._dated = "" if version == "v1" else version
-        if not self._dated:
+        if self._dated:
+            self.codec = chat
+        else:
             refuse_settings(spec, "seed")
         super().__init__(spec, folder)
 
@@ -44,29 +45,22 @@ class Azure(Responses):
         return {"api-key": key} if self._dated and variable != _TOKEN else {"authorization": f"Bearer {key}"}
 
     def write(self, request: Request, index: int) -> dict[str, Any]:
-        if not self._dated:
-            return super().write(request, index)
-        body = write_chat(self.spec, request, index)
+        body = super().write(request, index)
         body.pop("stop", None)  # Reasoning models refuse it, and we cut the text ourselves.
         cap = body.pop("max_tokens", None)
         return body | given(max_completion_tokens=cap)
 
-    def read(self, reply: bytes, keep_raw: bool) -> Output:
-        output = (
-            read_chat(reply, self.spec.max_tokens, keep_raw) if self._dated else super().read(reply, keep_raw)
-        )
-        if output.usage and not self.spec.price:
-            # A deployment may be called anything, so its price is that of the model that it served.
-            output.usd = prices.list_price(self.priced_as, output.served, output.usage)
-        return output
+    def charge(self, turn: TurnReader) -> float | None:
+        """A deployment may be called anything, so its price is that of the model that it served."""
+        return prices.list_price(self.priced_as, turn.served, turn.usage) if turn.usage else None
 
     def alias_note(self, served: str) -> str | None:
         if served == self.spec.name:
             return None
         return f"{self.spec.id} served {served}. The deployment's upgrade policy decides when that changes."
 
-    async def embed(self, texts: list[str], http: Http) -> list[list[float]]:
-        return await openai_embeddings(self, self._path_to("embeddings"), texts, http)
+    def embeddings_path(self) -> str:
+        return self._path_to("embeddings")
 
     def _path_to(self, operation: str) -> str:
         if not self._dated:

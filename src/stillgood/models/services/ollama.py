@@ -1,36 +1,23 @@
 """`ollama:` models, through Ollama's own API, which alone can be told never to cut a prompt."""
 
 from pathlib import Path
-from typing import Any
 
-import msgspec
 from msgspec import Struct
 
-from stillgood.core.chat import End, Message, Output, Request, Usage
+from stillgood.core.chat import Request
 from stillgood.core.errors import CallError
 from stillgood.core.model_spec import ModelSpec
 from stillgood.models.http import Http, Reply
 from stillgood.models.services.address import first_set
-from stillgood.models.services.service import Service
-from stillgood.models.wire.chat import function_tool
-from stillgood.models.wire.turns import (
-    checked_vectors,
-    end_of,
-    given,
-    merged,
-    object_args,
-    read_call,
-    result_text,
-    schema_for,
-    seed_for,
-    stops_for,
-)
+from stillgood.models.services.service import Service, checked_vectors
+from stillgood.models.wire import ollama
+from stillgood.models.wire.turns import given, merged
 
 _PORT = 11434
-_ENDS: dict[str, End] = {"stop": "finished", "length": "cut_off"}
 
 
 class Ollama(Service):
+    codec = ollama
     own_url = f"http://127.0.0.1:{_PORT}"
     url_variable = "OLLAMA_HOST"
     key_variables = ("OLLAMA_API_KEY",)
@@ -57,39 +44,6 @@ class Ollama(Service):
 
     def path(self) -> str:
         return "/api/chat"
-
-    def write(self, request: Request, index: int) -> dict[str, Any]:
-        spec = self.spec
-        return given(
-            model=spec.name,
-            messages=[_message(message) for message in request.messages],
-            tools=[function_tool(tool) for tool in request.tools],
-            format=schema_for(spec, request),
-            think=False if spec.reasoning_effort == "none" else spec.reasoning_effort,
-            options=given(
-                temperature=spec.temperature,
-                top_p=spec.top_p,
-                num_predict=spec.max_tokens,
-                num_ctx=spec.context_tokens,
-                seed=seed_for(spec, index),
-                stop=stops_for(spec, request),
-            ),
-            stream=False,
-            truncate=False,
-            shift=False,
-        )
-
-    def read(self, reply: bytes, keep_raw: bool) -> Output:
-        chat = _decode(reply)
-        end, detail = end_of(chat.done_reason, _ENDS, self.spec.max_tokens)
-        calls = tuple(
-            read_call(c.function.name, c.function.arguments, c.id) for c in chat.message.tool_calls or ()
-        )
-        usage = Usage(chat.prompt_eval_count, chat.eval_count)
-        raw = msgspec.json.decode(reply)["message"] if keep_raw else None
-        return Output(
-            chat.message.content, chat.message.thinking, calls, end, detail, usage, served=chat.model, raw=raw
-        )
 
     def failure(self, reply: Reply, http: Http) -> CallError:
         if reply.status == 404 and b"not found" in reply.body and b"model" in reply.body:
@@ -131,42 +85,6 @@ class Ollama(Service):
         return checked_vectors(reply.embeddings, texts, reply.prompt_eval_count)
 
 
-def _message(message: Message) -> Any:
-    if message.raw is not None:
-        return message.raw
-    if call := message.answers:
-        return {"role": "tool", "content": result_text(message)} | given(
-            tool_name=call.name, tool_call_id=call.id
-        )
-    calls = [given(id=c.id, function={"name": c.name, "arguments": object_args(c)}) for c in message.calls]
-    more = given(images=[image.base64 for image in message.images], tool_calls=calls)
-    return {"role": message.role, "content": message.content} | more
-
-
-class _Function(Struct, gc=False):
-    name: str
-    arguments: Any = None
-
-
-class _Call(Struct, gc=False):
-    function: _Function
-    id: str = ""
-
-
-class _Message(Struct, gc=False):
-    content: str = ""
-    thinking: str = ""
-    tool_calls: list[_Call] | None = None
-
-
-class _Chat(Struct, gc=False):
-    message: _Message
-    done_reason: str | None = None
-    prompt_eval_count: int = 0
-    eval_count: int = 0
-    model: str = ""
-
-
 class _Tag(Struct):
     name: str
     digest: str
@@ -179,6 +97,3 @@ class _Tags(Struct):
 class _Embeddings(Struct):
     embeddings: list[list[float]]
     prompt_eval_count: int | None = None
-
-
-_decode = msgspec.json.Decoder(_Chat).decode

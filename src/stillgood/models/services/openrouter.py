@@ -2,28 +2,12 @@
 
 from typing import Any
 
-import msgspec
-from msgspec import Struct
-
-from stillgood.core.chat import Output, Request
-from stillgood.models.services.chat_completions import ChatCompletions
+from stillgood.core.chat import Request
+from stillgood.models.services.compatible import Compatible
+from stillgood.models.wire.reader import TurnReader, number_at
 
 
-class _Upstream(Struct):
-    upstream_inference_cost: float | None = None
-
-
-class _Charge(Struct):
-    cost: float | None = None
-    is_byok: bool | None = None
-    cost_details: _Upstream | None = None
-
-
-class _Charged(Struct):
-    usage: _Charge | None = None
-
-
-class OpenRouter(ChatCompletions):
+class OpenRouter(Compatible):
     own_url = "https://openrouter.ai/api/v1"
     url_variable = "OPENROUTER_BASE_URL"
     key_variables = ("OPENROUTER_API_KEY",)
@@ -39,15 +23,9 @@ class OpenRouter(ChatCompletions):
             body["provider"] = {"require_parameters": True}
         return body
 
-    def read(self, reply: bytes, keep_raw: bool) -> Output:
-        output = super().read(reply, keep_raw)
-        charge = msgspec.json.decode(reply, type=_Charged).usage
-        if charge and charge.cost is not None and not self.spec.price:
-            # With the user's own key at the host, `cost` is only OpenRouter's fee.
-            upstream = charge.is_byok and charge.cost_details and charge.cost_details.upstream_inference_cost
-            output.usd = charge.cost + (upstream or 0)
-        return output
-
-    def blocked_prompt(self, error: dict[str, Any]) -> bool:
-        about = error.get("metadata")
-        return (isinstance(about, dict) and "flagged_input" in about) or super().blocked_prompt(error)
+    def charge(self, turn: TurnReader) -> float | None:
+        if turn.counts.get("cost") is None:
+            return None
+        # With the user's own key at the host, `cost` is only OpenRouter's fee.
+        upstream = number_at(turn.counts, "cost_details", "upstream_inference_cost")
+        return float(number_at(turn.counts, "cost") + (upstream if turn.counts.get("is_byok") else 0))

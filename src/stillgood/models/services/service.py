@@ -2,7 +2,7 @@
 
 from abc import abstractmethod
 from pathlib import Path
-from typing import Any, ClassVar, TypeVar
+from typing import Any, ClassVar, Protocol, TypeVar
 
 import msgspec
 
@@ -13,16 +13,10 @@ from stillgood.models import prices
 from stillgood.models.base import Model
 from stillgood.models.http import Http, Reply
 from stillgood.models.retry import error_for, error_in
-from stillgood.models.secrets import expand_env, names_a_credential
+from stillgood.models.secrets import expand_env
 from stillgood.models.services.address import Address, Key, first_set
-from stillgood.models.wire.turns import (
-    ErrorInReply,
-    cut_at_stop,
-    merged,
-    refuse_settings,
-    set_reasoning_apart,
-    stops_for,
-)
+from stillgood.models.wire.reader import SHAPE_ERRORS, ErrorInReply, TurnReader
+from stillgood.models.wire.turns import cut_at_stop, merged, refuse_settings, set_reasoning_apart, stops_for
 from stillgood.text.strings import quoted, shorten
 
 T = TypeVar("T")
@@ -32,9 +26,19 @@ _CUT_AT = "stillgood_cuts_at"
 _CUT_AT_KEY = f'"{_CUT_AT}":'.encode()
 
 
-class Service(Model):
-    """A subclass says where the service is, writes a request and reads a reply."""
+class Codec(Protocol):
+    """A module of `wire/`."""
 
+    def write_request(self, spec: ModelSpec, request: Request, index: int) -> dict[str, Any]: ...
+
+    @property
+    def Reader(self) -> type[TurnReader]: ...
+
+
+class Service(Model):
+    """A subclass says where the service is, which format it speaks, and how it departs from that."""
+
+    codec: Codec
     own_url: ClassVar[str] = ""
     url_variable: ClassVar[str] = ""
     key_variables: ClassVar[tuple[str, ...]] = ()
@@ -52,6 +56,7 @@ class Service(Model):
         self.address = Address(self.base_url())
         self.key = Key(spec, self.key_variables, required=self.needs_key)
         self.endpoint = self.address.endpoint(self.path(), self.own_headers() | spec.headers)
+        self.cap = spec.max_tokens
         self._url = self.address.url(self.path())
         self._headers: tuple[Http, dict[str, str]] | None = None
 
@@ -59,13 +64,13 @@ class Service(Model):
     def path(self) -> str:
         """Where answers are asked for, below the base URL."""
 
-    @abstractmethod
     def write(self, request: Request, index: int) -> dict[str, Any]:
         """The request in the service's form, before the user's `extra`."""
+        return self.codec.write_request(self.spec, request, index)
 
-    @abstractmethod
-    def read(self, reply: bytes, keep_raw: bool) -> Output:
-        """The turn in a reply. Raises `ErrorInReply`, or msgspec's errors for a reply of another shape."""
+    def charge(self, turn: TurnReader) -> float | None:
+        """Dollars, where the reply tells more about the price than the model's id does."""
+        return None
 
     def base_url(self) -> str:
         if url := self.spec.base_url or first_set(self.url_variable)[1] or self.own_url:
@@ -81,10 +86,6 @@ class Service(Model):
     def key_headers(self, variable: str, key: str) -> dict[str, str]:
         return {"authorization": f"Bearer {key}"}
 
-    def blocked_prompt(self, error: dict[str, Any]) -> bool:
-        """Whether this error is the service's filter at work, which is an outcome of the test."""
-        return error.get("code") in ("content_filter", "content_policy_violation")
-
     def body(self, request: Request, index: int) -> dict[str, Any]:
         body = self.write(request, index)
         if request.stop or self.spec.stop:
@@ -97,15 +98,36 @@ class Service(Model):
             fields = msgspec.json.decode(body)
             stops = fields.pop(_CUT_AT, [])
             body = msgspec.json.encode(fields)
-        reply = await self.post(body, http)
-        output = self._turn_in(reply, http, keep_raw=b'"tools":' in body)
+        turn = self.codec.Reader(self.cap, ours=True)
+        await self.receive(body, turn, http)
+        try:
+            output = turn.output()
+        except CallError as error:
+            error.args = (shorten(http.secrets.out_of_error(str(error)), 200),)
+            raise
+        output.raw = turn.raw if b'"tools":' in body else None
+        output.usd = None if self.spec.price else self.charge(turn)
         set_reasoning_apart(output)
         if stops:
             cut_at_stop(output, stops)
         return http.secrets.out_of(output)
 
-    async def post(self, body: bytes, http: Http) -> Reply:
-        return await http.fetch("POST", self._url, self.headers(http), body)
+    async def receive(self, body: bytes, turn: TurnReader, http: Http) -> None:
+        """Post `body`, and give the reply to `turn`."""
+        reply = await http.fetch("POST", self._url, self.headers(http), body)
+        try:
+            if reply.status >= 300:
+                turn.end_with_error(error_in(reply.body))
+            elif (data := msgspec.json.decode(reply.body)).get("error"):
+                turn.end_with_error(data["error"])
+            else:
+                turn.read(data)
+        except ErrorInReply as inside:
+            if reply.status < 300:
+                reply.body = msgspec.json.encode({"error": inside.error})
+            raise self.failure(reply, http) from None
+        except SHAPE_ERRORS as error:
+            raise self._unreadable(reply, error, http) from None
 
     async def warm_up(self, http: Http) -> None:
         if self.priced_as and not self.spec.price:
@@ -132,10 +154,9 @@ class Service(Model):
             if key:
                 http.secrets.add(key)
                 headers |= self.key_headers(variable, key)
-            for name, written in self.spec.headers.items():
-                headers[name.lower()] = value = expand_env(written, http.secrets)
-                if names_a_credential(name):
-                    http.secrets.add(value)
+            added = {name.lower(): expand_env(text, http.secrets) for name, text in self.spec.headers.items()}
+            http.secrets.add_credentials(added.items())
+            headers |= added
             self._headers = http, headers
         return self._headers[1]
 
@@ -153,28 +174,24 @@ class Service(Model):
     def failure(self, reply: Reply, http: Http) -> CallError:
         return error_for(reply.status, reply.headers, reply.body, http.secrets, self.key.hint)
 
-    def _turn_in(self, reply: Reply, http: Http, keep_raw: bool) -> Output:
-        if reply.status < 300:
-            try:
-                return self.read(reply.body, keep_raw)
-            except ErrorInReply as inside:
-                reply = Reply(reply.status, reply.headers, msgspec.json.encode({"error": inside.args[0]}))
-            except CallError as error:
-                error.args = (shorten(http.secrets.out_of_error(str(error)), 200),)
-                raise
-            except (ValueError, RecursionError) as error:
-                raise self._unreadable(reply, error, http) from None
-        if isinstance(found := error_in(reply.body), dict) and self.blocked_prompt(found):
-            return Output(
-                end="filtered", end_detail="withheld: the service's content filter blocked the request"
-            )
-        raise self.failure(reply, http)
-
     def _unreadable(self, reply: Reply, error: Exception, http: Http) -> CallError:
         if b'"error"' in reply.body[:200]:
             return self.failure(reply, http)
         start = quoted(http.secrets.out_of_error(reply.body.decode(errors="replace")), 120)
-        cause = http.secrets.out_of_error(str(error))
+        cause = http.secrets.out_of_error(f"it has no {error}" if isinstance(error, KeyError) else str(error))
         return CallError(
             f"the reply is not in the format of `{self.spec.service}:` models ({cause}): {start}"
         )
+
+
+class Vectors(list[list[float]]):
+    tokens: int | None = None
+    """What the service counted, where it says."""
+
+
+def checked_vectors(vectors: list[list[float]], texts: list[str], tokens: int | None) -> Vectors:
+    if len(vectors) != len(texts) or not all(vectors):
+        raise CallError(f"the service gave {sum(map(bool, vectors))} embeddings for {len(texts)} texts")
+    checked = Vectors(vectors)
+    checked.tokens = tokens
+    return checked

@@ -2,18 +2,12 @@
 
 from typing import Any
 
-import msgspec
-from msgspec import Struct
-
-from stillgood.core.chat import End, Message, Output, Request, Tool, Usage
-from stillgood.core.errors import CallError
+from stillgood.core.chat import Message, Request, Tool, Usage
 from stillgood.core.model_spec import ModelSpec
+from stillgood.models.wire.reader import TurnReader, number_at, text_of, usage_of
 from stillgood.models.wire.turns import (
-    ErrorInReply,
     data_url,
-    end_of,
     given,
-    read_call,
     result_text,
     schema_for,
     seed_for,
@@ -23,15 +17,9 @@ from stillgood.models.wire.turns import (
 from stillgood.text.strings import as_text
 
 _MOST_STOPS = 4
-_ENDS: dict[str, End] = {
-    **dict.fromkeys(("stop", "tool_calls", "eos", "eos_token", "end_turn", "stop_sequence"), "finished"),
-    **dict.fromkeys(("length", "max_tokens", "model_length"), "cut_off"),
-    **dict.fromkeys(("content_filter", "refusal"), "filtered"),
-}
-_SERVER_GAVE_UP = ("error", "abort", "aborted", "insufficient_system_resource")
 
 
-def write_chat(spec: ModelSpec, request: Request, index: int) -> dict[str, Any]:
+def write_request(spec: ModelSpec, request: Request, index: int) -> dict[str, Any]:
     body = given(
         model=spec.name,
         messages=[_message(message) for message in with_call_ids(request.messages)],
@@ -97,109 +85,65 @@ def _message(message: Message) -> Any:
     return written
 
 
-class _Function(Struct, gc=False):
-    name: str
-    arguments: Any = None
+class Reader(TurnReader):
+    def read(self, reply: dict[str, Any]) -> None:
+        choice = (reply.get("choices") or [{}])[0]
+        is_empty = all(choice.get(key) is None for key in ("message", "text", "error"))
+        if is_empty and choice.get("finish_reason") in (None, "stop"):
+            raise ValueError("it has no `choices` with a `message`")
+        self._add_choice(reply, choice, "message")
+        # Some servers give no reason at all, which leaves the count of tokens to tell.
+        at_cap = self.cap and self.usage and self.usage.output >= self.cap
+        self.reason = self.reason or ("length" if at_cap else "stop")
+        # A turn whose calls have no ids cannot be answered as it stands, so it is written anew.
+        self.raw = choice.get("message") if all(call.id for call in self.calls) else None
+
+    def feed(self, event: dict[str, Any]) -> None:
+        choice: Any = next((each for each in event.get("choices") or () if not each.get("index")), {})
+        if self.reason and any(map((choice.get("delta") or {}).get, ("content", "tool_calls"))):
+            self.begin_step()
+        self._add_choice(event, choice, "delta")
+
+    def add_message(self, message: dict[str, Any], *, is_piece: bool = False) -> None:
+        """Take in an assistant's message, or a piece of one."""
+        content = message.get("content")
+        self.add_text(content or message.get("refusal"))
+        self.add_reasoning(message.get("reasoning_content") or message.get("reasoning"))
+        for part in content if isinstance(content, list) else ():
+            self.add_reasoning(part.get("thinking"))
+            self.skipped |= part.get("type") not in ("text", "refusal", "thinking")
+        if message.get("refusal"):
+            self.reason = "refusal"
+        older = [{"function": message["function_call"]}] if message.get("function_call") else []
+        for call in message.get("tool_calls") or older:
+            function, place = call.get("function") or call.get("custom") or {}, call.get("index")
+            begun = self.begun.get(place) if is_piece else None
+            # Some servers give every call the same index, or none, so a new id begins a new call.
+            if begun and call.get("id") in (None, "", begun.id):
+                self.add_arguments(function.get("arguments"), place)
+            else:
+                arguments = function.get("arguments", function.get("input"))
+                self.add_call(function["name"], arguments, call.get("id"), place)
+
+    def _add_choice(self, reply: dict[str, Any], choice: dict[str, Any], holder: str) -> None:
+        if error := choice.get("error"):
+            self.end_with_error(error)
+        self.add_message(choice.get(holder) or {"content": choice.get("text")}, is_piece=holder == "delta")
+        self.end(choice.get("finish_reason"))
+        self.served = text_of(reply.get("model")) or self.served
+        self.counts = reply.get("usage") or self.counts
+        self.usage = openai_usage(self.counts, "prompt_tokens", "completion_tokens")
 
 
-class _Call(Struct, gc=False):
-    function: _Function
-    id: str | None = None
-
-
-class _Part(Struct, gc=False):
-    type: str = "text"
-    text: str = ""
-    thinking: "str | list[_Part]" = ""
-
-
-class _Message(Struct, gc=False):
-    content: str | list[_Part] | None = None
-    reasoning_content: str | None = None
-    reasoning: str | None = None
-    refusal: str | None = None
-    tool_calls: list[_Call] | None = None
-
-
-class _Choice(Struct, gc=False):
-    message: _Message | None = None
-    finish_reason: str | None = None
-    error: Any = None
-
-
-class TokenDetails(Struct, gc=False):
-    cached_tokens: int | None = None
-    cache_write_tokens: int | None = None
-    reasoning_tokens: int | None = None
-
-
-class _Usage(Struct, gc=False):
-    prompt_tokens: int | None = None
-    completion_tokens: int | None = None
-    total_tokens: int | None = None
-    prompt_tokens_details: TokenDetails | None = None
-    completion_tokens_details: TokenDetails | None = None
-
-
-class _Completion(Struct, gc=False):
-    choices: list[_Choice] | None = None
-    usage: _Usage | None = None
-    model: str | None = None
-    error: Any = None
-
-
-_decode = msgspec.json.Decoder(_Completion).decode
-_NO_DETAILS = TokenDetails()
-
-
-def read_chat(reply: bytes, cap: int | None, keep_raw: bool) -> Output:
-    completion = _decode(reply)
-    choice = completion.choices[0] if completion.choices else _Choice()
-    if error := completion.error or choice.error:
-        raise ErrorInReply(error)
-    if choice.finish_reason in _SERVER_GAVE_UP:
-        raise CallError(f"the server gave up on the answer ({choice.finish_reason})", retry=True)
-    message = choice.message or (_Message() if choice.finish_reason == "content_filter" else None)
-    if message is None:
-        raise ValueError("it has no `choices` with a `message`")
-
-    usage = _usage(completion.usage)
-    # Some servers give no reason at all, which leaves the count of tokens to tell.
-    reason = choice.finish_reason or ("length" if cap and usage and usage.output >= cap else "stop")
-    end, detail = end_of("refusal" if message.refusal else reason, _ENDS, cap)
-    text, reasoning = message.content or message.refusal or "", message.reasoning_content or message.reasoning
-    if isinstance(text, list):
-        reasoning = reasoning or "".join(_text(part.thinking) for part in text)
-        text = _text(text)
-    output = Output(
-        text, reasoning or "", end=end, end_detail=detail, usage=usage, served=completion.model or ""
-    )
-    if message.tool_calls:
-        output.calls = tuple(
-            read_call(c.function.name, c.function.arguments, c.id) for c in message.tool_calls
-        )
-    # A turn whose calls have no ids cannot be answered as it stands, so it is written anew.
-    if keep_raw and all(call.id for call in output.calls):
-        output.raw = msgspec.json.decode(reply)["choices"][0].get("message")
-    return output
-
-
-def _text(content: str | list[_Part]) -> str:
-    return content if isinstance(content, str) else "".join(p.text for p in content if p.type == "text")
-
-
-def _usage(usage: _Usage | None) -> Usage | None:
-    if usage is None or usage.prompt_tokens is None:
+def openai_usage(counts: dict[str, Any], read: str, written: str) -> Usage | None:
+    """`read` and `written` are the format's names for the two counts."""
+    if counts.get(read) is None:
         return None
-    # Some servers leave reasoning out of `completion_tokens`, yet bill it and count it in the total.
-    written = max(usage.completion_tokens or 0, (usage.total_tokens or 0) - usage.prompt_tokens)
-    return openai_usage(
-        usage.prompt_tokens, written, usage.prompt_tokens_details, usage.completion_tokens_details
+    return usage_of(
+        number_at(counts, read),
+        # Some servers leave reasoning out of the written tokens, yet bill it and count it in the total.
+        max(number_at(counts, written), number_at(counts, "total_tokens") - number_at(counts, read)),
+        number_at(counts, f"{read}_details", "cached_tokens"),
+        number_at(counts, f"{read}_details", "cache_write_tokens"),
+        number_at(counts, f"{written}_details", "reasoning_tokens"),
     )
-
-
-def openai_usage(
-    read: int, written: int, of_read: TokenDetails | None, of_written: TokenDetails | None
-) -> Usage:
-    cache, reasoning = of_read or _NO_DETAILS, (of_written or _NO_DETAILS).reasoning_tokens
-    return Usage(read, written, cache.cached_tokens or 0, cache.cache_write_tokens or 0, reasoning or 0)

@@ -6,9 +6,13 @@ _LINE_END = re.compile(rb"\r\n|\r|\n")
 
 
 class EventStream:
-    """Fed bytes that are split anywhere, it gives each event's name and data."""
+    """Fed bytes that are split anywhere, it gives each event's name and data.
 
-    def __init__(self) -> None:
+    With `json_lines`, a line that is a JSON object is an event too.
+    """
+
+    def __init__(self, *, json_lines: bool = False) -> None:
+        self._json_lines = json_lines
         self._line = bytearray()
         self._after_return = False
         self._name = ""
@@ -33,6 +37,8 @@ class EventStream:
                 self._data.append(value.removeprefix(" "))
             elif field == "event":
                 self._name = value.removeprefix(" ")
+            elif self._json_lines and line.startswith("{"):
+                events.append(("", line))
             elif not line:
                 if self._data:
                     events.append((self._name, "\n".join(self._data)))

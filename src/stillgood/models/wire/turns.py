@@ -1,21 +1,16 @@
-"""What every wire format needs in order to write a request and read a turn."""
+"""What the codecs share in writing a request, and the edits that are made to any model's turn."""
 
 import re
 from typing import Any
 
-import msgspec
 from msgspec.structs import replace
 
-from stillgood.core.chat import End, Image, Message, Output, Request, ToolCall
-from stillgood.core.errors import CallError, SuiteError
+from stillgood.core.chat import Image, Message, Output, Request, ToolCall
+from stillgood.core.errors import SuiteError
 from stillgood.core.model_spec import ModelSpec
 
 _OPENING, _CLOSING = "<think>", "</think>"
 _LONE_CLOSING = re.compile(r"(?<![`'\"])</think>(?![`'\"])")
-
-
-class ErrorInReply(Exception):
-    """A reply with status 200 holds this error in place of an answer."""
 
 
 def given(**fields: Any) -> dict[str, Any]:
@@ -93,42 +88,6 @@ def result_text(message: Message) -> str:
     """A tool's result, for formats that have no flag for an error."""
     unmarked = message.is_error and not message.content.lower().startswith("error")
     return f"Error: {message.content}" if unmarked else message.content
-
-
-class Vectors(list[list[float]]):
-    tokens: int | None = None
-    """What the service counted, where it says."""
-
-
-def checked_vectors(vectors: list[list[float]], texts: list[str], tokens: int | None) -> Vectors:
-    if len(vectors) != len(texts) or not all(vectors):
-        raise CallError(f"the service gave {sum(map(bool, vectors))} embeddings for {len(texts)} texts")
-    checked = Vectors(vectors)
-    checked.tokens = tokens
-    return checked
-
-
-def read_call(name: str, arguments: Any, call_id: str | None) -> ToolCall:
-    """A tool call whose arguments may have come as text. Text that is no JSON object is kept as it is."""
-    if isinstance(arguments, str):
-        try:
-            parsed = msgspec.json.decode(arguments.strip() or "{}", type=dict[str, Any])
-        except (ValueError, RecursionError):
-            return ToolCall(name, arguments, call_id or "")
-        return ToolCall(name, parsed, call_id or "")
-    return ToolCall(name, {} if arguments is None else arguments, call_id or "")
-
-
-def end_of(reason: str | None, ends: dict[str, End], cap: int | None) -> tuple[End, str]:
-    """How a turn ended, and why in words. These lists grow, and a reason that we do not know never passes."""
-    end = ends.get(reason or "")
-    if end is None:
-        raise CallError(f"the model's turn has an end reason that is not known to mean an answer: {reason}")
-    if end == "cut_off":
-        if cap and reason and reason.lower() in ("length", "max_tokens", "max_output_tokens"):
-            return end, f"cut off at max_tokens: {cap}"
-        return end, f"cut off at the model's own token limit ({reason}); see max_tokens"
-    return end, f"stopped by the service ({reason})" if end == "filtered" else ""
 
 
 def set_reasoning_apart(output: Output) -> None:

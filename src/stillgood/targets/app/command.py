@@ -18,7 +18,7 @@ from stillgood.core.run import Version
 from stillgood.models.http import Http
 from stillgood.store.files import Folder, read_bytes
 from stillgood.store.state import place_in_project
-from stillgood.targets.base import Attempt, Outline, Target
+from stillgood.targets.base import Attempt, Outline, Target, output_of
 from stillgood.text.strings import as_text, fingerprint, shorten
 from stillgood.text.templates import has_template
 
@@ -62,7 +62,7 @@ class CommandTarget(Target):
 
     async def answer(self, case: Case, caller: Caller) -> Attempt:
         async def send(_http: Http) -> Output:
-            return Output(await self._run((as_text(case.vars) + "\n").encode()))
+            return output_of(await self._run((as_text(case.vars) + "\n").encode()))
 
         key = self.request_key(case)
         return Attempt(await caller.call("command", send, key.encode() if key else None))

@@ -18,7 +18,7 @@ from stillgood.core.errors import SuiteError
 from stillgood.core.run import Version
 from stillgood.models.http import Http
 from stillgood.models.retry import error_for
-from stillgood.models.secrets import Secrets, expand_env, names_a_credential
+from stillgood.models.secrets import expand_env
 from stillgood.targets.app.endpoint import Endpoint
 from stillgood.targets.app.http_replies import reader_for
 from stillgood.targets.base import Attempt, Outline, Target
@@ -84,7 +84,7 @@ class HttpTarget(Target):
         return Attempt(await caller.call(self._endpoint.url, send, key.encode() if key else None))
 
     async def _exchange(self, request: _Request, http: Http) -> Output:
-        _remember_credentials(request.headers, http.secrets)
+        http.secrets.add_credentials(request.headers.items())
         start = time.perf_counter()
         async with http.stream(self._method, request.url, request.headers, request.body) as reply:
             if reply.status >= 300:
@@ -148,9 +148,3 @@ class HttpTarget(Target):
         return _Request(
             text(self._url), headers, body.encode() if isinstance(body, str) else msgspec.json.encode(body)
         )
-
-
-def _remember_credentials(headers: dict[str, str], secrets: Secrets) -> None:
-    for name, value in headers.items():
-        if names_a_credential(name):
-            secrets.add(value)

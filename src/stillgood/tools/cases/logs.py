@@ -7,11 +7,11 @@ from typing import Any
 
 from stillgood.core.errors import SuiteError, Where
 from stillgood.loading.cases.records import read_records
+from stillgood.models.wire.reader import role_of, text_of
 from stillgood.store.files import shown
 from stillgood.text.json_text import NotJson, parse_json
 from stillgood.text.privacy import mask
 from stillgood.text.strings import plain_name, suggest
-from stillgood.tools.likeness import terms
 
 LogRecord = dict[str, tuple[str, Any]]
 """For each name, the field that it came from and its value."""
@@ -106,7 +106,8 @@ def _main_text(record: dict[str, Any], named: Any) -> Any:
         return named
     for value in (named, *(_field(record, name) for name in _CONVERSATIONS)):
         if (messages := _messages(value)) is not None:
-            texts = (_text_of(each.get("content")) for each in reversed(messages) if _is_users(each))
+            contents = (each.get("content") for each in reversed(messages) if role_of(each) == "user")
+            texts = (text_of(content, "\n") for content in contents if isinstance(content, str | list))
             return next(filter(None, texts), None)
     usual = (_field(record, name) for name in _USUAL)
     only = next(iter(record.values())) if len(record) == 1 else None
@@ -119,14 +120,3 @@ def _messages(value: Any) -> list[dict[str, Any]] | None:
     if isinstance(value, list) and any(isinstance(each, dict) and "role" in each for each in value):
         return [each for each in value if isinstance(each, dict)]
     return None
-
-
-def _is_users(message: dict[str, Any]) -> bool:
-    return terms(str(message.get("role"))) in ({"user"}, {"human"})
-
-
-def _text_of(content: Any) -> str:
-    if isinstance(content, list):
-        parts = (part.get("text") if isinstance(part, dict) else part for part in content)
-        return "\n".join(part for part in parts if isinstance(part, str))
-    return content if isinstance(content, str) else ""
