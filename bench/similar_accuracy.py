@@ -14,7 +14,7 @@ from pathlib import Path
 
 import numpy as np
 
-from stillgood.models.encoders import open_encoder
+from stillgood.models.registry import open_encoder
 
 TEXTS = [
     "refund approved",
