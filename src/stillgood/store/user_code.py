@@ -6,17 +6,17 @@ import sys
 from collections.abc import Callable
 from contextlib import suppress
 from functools import reduce
+from importlib import import_module
 from pathlib import Path
 from types import ModuleType
 from typing import Any
 
 from stillgood.core.errors import SuiteError, Where
 from stillgood.store.files import Folder, read_text, shown
+from stillgood.store.import_paths import forget_imports, importing
 from stillgood.text.strings import describe, fingerprint, suggest
 
 _loaded: dict[Path, tuple[str, ModuleType]] = {}
-_homes: list[Path] = []
-"""The folders that we put on `sys.path`."""
 
 
 def load_function(reference: str, folder: Folder) -> Callable[..., Any]:
@@ -25,7 +25,7 @@ def load_function(reference: str, folder: Folder) -> Callable[..., Any]:
     path = folder.locate(place.replace("\\", "/")) if place.endswith(".py") else None
     source = read_text(path) if path else ""
     try:
-        module = _run_file(path.resolve(), source) if path else _import(place, folder)
+        module = _load_file(path.resolve(), source, folder) if path else _import(place, folder)
     except (Exception, SystemExit) as error:
         raise SuiteError(f"cannot load {place}: {describe(error)}", _line_of(error, path)) from None
     try:
@@ -58,12 +58,12 @@ def source_of(function: str | Callable[..., Any], folder: Folder) -> str | None:
 def forget_modules(*folders: Path) -> None:
     """Have the users' modules below these folders loaded anew. Installed packages stay."""
     _loaded.clear()
-    for name, module in list(sys.modules.items()):
+    for name, module in [*forget_imports(), *sys.modules.items()]:
         file = Path(vars(module).get("__file__") or "/") if isinstance(module, ModuleType) else Path("/")
         installed = name.partition(".")[0] in {"stillgood", "__main__", *sys.stdlib_module_names}
         installed = installed or "site-packages" in file.parts
         if file.suffix == ".py" and not installed and any(map(file.is_relative_to, folders)):
-            del sys.modules[name]
+            sys.modules.pop(name, None)
             # Cached bytecode can miss an edit made within the same second.
             with suppress(OSError):
                 Path(importlib.util.cache_from_source(str(file))).unlink()
@@ -79,63 +79,43 @@ def _split(reference: str) -> tuple[str, str]:
     return place, name
 
 
-def _run_file(path: Path, source: str) -> ModuleType:
-    if path in _loaded and _loaded[path][0] == source:
-        return _loaded[path][1]
+def _load_file(path: Path, source: str, folder: Folder) -> ModuleType:
     root = path.parent
     package: list[str] = []
     while (root / "__init__.py").is_file() and root.name.isidentifier():
         package.insert(0, root.name)
         root = root.parent
-    _enter(root, path.parent)
     name = ".".join([*package, path.stem.replace(".", "_")])
+    with importing(name, (path.parent, root), folder):
+        if path not in _loaded or _loaded[path][0] != source:
+            _loaded[path] = source, _run_file(name, path, source)
+    return _loaded[path][1]
+
+
+def _run_file(name: str, path: Path, source: str) -> ModuleType:
     module = sys.modules.get(name)
     if module and Path(getattr(module, "__file__", None) or "").resolve() != path:
-        # The name belongs to a library, which must stay as it is.
-        name, module = f"{name}_{fingerprint(str(path))}", None
-    # A module that other code has imported is shared with it, so that both see the same state.
-    if module is None or path in _loaded:
-        spec = importlib.util.spec_from_file_location(name, path)
-        assert spec is not None
-        module = sys.modules[name] = importlib.util.module_from_spec(spec)
-        try:
-            # Compiled from the text, as cached bytecode can miss an edit made within the same second.
-            exec(compile(source, path, "exec", dont_inherit=True), vars(module))
-        except BaseException:
-            sys.modules.pop(name, None)
-            raise
-    _loaded[path] = source, module
+        name = f"{name}_{fingerprint(str(path))}"  # The name belongs to a library, which must stay as it is.
+    elif module and path not in _loaded:
+        return module  # Other code has imported it, and both must see the same state.
+    spec = importlib.util.spec_from_file_location(name, path)
+    assert spec is not None
+    module = sys.modules[name] = importlib.util.module_from_spec(spec)
+    try:
+        # Compiled from the text, as cached bytecode can miss an edit made within the same second.
+        exec(compile(source, path, "exec", dont_inherit=True), vars(module))
+    except BaseException:
+        sys.modules.pop(name, None)
+        raise
     return module
 
 
 def _import(name: str, folder: Folder) -> ModuleType:
-    _enter(Path.cwd(), folder.path.resolve())
-    module = importlib.import_module(name)
+    with importing(name, (folder.path.resolve(), Path.cwd()), folder):
+        module = import_module(name)
     if module.__file__:
         folder.used.add(Path(module.__file__))
     return module
-
-
-def _enter(*folders: Path) -> None:
-    """Make these folders importable, ahead of other suites' folders and the modules from them."""
-    others = [home for home in _homes if home not in folders]
-    for folder in folders:
-        if str(folder) in sys.path:
-            sys.path.remove(str(folder))
-        sys.path.insert(0, str(folder))
-        if folder not in _homes:
-            _homes.append(folder)
-    if not others:
-        return
-    names = {entry.name.removesuffix(".py") for folder in folders for entry in folder.iterdir()}
-    clashing = set()
-    for key, module in list(sys.modules.items()):
-        if (name := key.partition(".")[0]) in names:
-            file = Path(getattr(module, "__file__", None) or "")
-            if any(file == home / f"{name}.py" or file.is_relative_to(home / name) for home in others):
-                clashing.add(name)
-    for key in [key for key in sys.modules if key.partition(".")[0] in clashing]:
-        del sys.modules[key]
 
 
 def _line_of(error: BaseException, path: Path | None) -> Where | None:
