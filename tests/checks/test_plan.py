@@ -99,3 +99,23 @@ def test_plain_text_needs_no_heavy_library():
     code = "import sys, stillgood.checks.plan, stillgood.text.privacy as p; p.mask('Paid on 2024-01-15')"
     loaded = subprocess.check_output([sys.executable, "-c", f"{code}; print(*sys.modules)"], text=True)
     assert heavy.isdisjoint(loaded.split())
+
+
+def test_a_verdict_is_idle_only_where_its_check_had_nothing_to_judge(project):
+    idle = [
+        {"equals": "a", "when": "vars.city == 'Paris'"},
+        {"equals": "a", "when": "json.full == []"},
+        {"equals": "a", "at": "$.empty[*]"},
+        {"not_equals": "a", "at": "$.full[?@ == 'b']"},
+    ]
+    applied = [
+        {"equals": "a", "at": "$.full[*]", "when": "vars.city == 'Rome'"},
+        {"items": 0, "at": "$.empty"},
+        {"equals": "a", "at": "$.gone[*]"},
+    ]
+    case = {"vars": {"city": "Rome", "response": '{"empty": [], "full": ["a"]}'}}
+    project.suite(output="{{ response }}", cases=[case], checks=idle + applied)
+    assert [(verdict["outcome"], verdict.get("idle", "absent")) for verdict in project.run().verdicts] == [
+        *[(outcome, True) for outcome in ("skipped", "skipped", "pass", "pass")],
+        *[(outcome, "absent") for outcome in ("pass", "pass", "fail")],
+    ]

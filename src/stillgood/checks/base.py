@@ -1,4 +1,4 @@
-"""What a check is."""
+"""The base class of checks, what one is given and what it returns."""
 
 from collections.abc import Awaitable, Callable
 from typing import TYPE_CHECKING, Any, ClassVar, Self, TypeVar
@@ -20,7 +20,7 @@ BUILT_IN: dict[str, type["Check"]] = {}
 
 
 class Setup(Struct):
-    """What a check may need of its suite."""
+    """The parts of a suite that its checks may need: its folder, its judge and what they share."""
 
     folder: Folder
     judge_model: ModelSpec | None = None

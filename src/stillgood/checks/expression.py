@@ -66,6 +66,8 @@ class _Strict(NodeTransformer):
                 node.expr = nodes.Filter(node.expr, "_comparable", [node.ops[0].expr], [], None, None)
             return node
         node = self.generic_visit(node)
+        if isinstance(node, nodes.Compare) and node.ops[0].op in ("lt", "lteq", "gt", "gteq"):
+            node.expr = nodes.Filter(node.expr, "_orderable", [node.ops[0].expr], [], None, None)
         if isinstance(node, nodes.Name | nodes.Getattr | nodes.Getitem | nodes.Filter):
             return nodes.Filter(node, "_defined", [], [], None, None)
         return node
@@ -88,6 +90,12 @@ def _comparable(left: Any, right: Any) -> Any:
     return left
 
 
+def _orderable(left: Any, right: Any) -> Any:
+    if isinstance(left, str) != isinstance(right, str):
+        raise TemplateError("text has no order against other values. Convert it, like `float(vars.count)`.")
+    return left
+
+
 def _defined(value: Any) -> Any:
     if isinstance(value, Undefined):
         value._fail_with_undefined_error()
@@ -98,6 +106,7 @@ _sandbox = _Sandbox(undefined=StrictUndefined, optimized=False)
 _sandbox.globals.clear()
 _sandbox.filters["_defined"] = _defined
 _sandbox.filters["_comparable"] = _comparable
+_sandbox.filters["_orderable"] = _orderable
 _sandbox.filters["_method"] = lambda value, name: ImmutableSandboxedEnvironment.getattr(_sandbox, value, name)
 
 
@@ -165,8 +174,6 @@ class Expression:
             name = unknown[0]
             hint = f"Did you mean `vars.{name}`?" if name in case.vars else suggest(name, _NAMES)
             return f"`{name}` is undefined. {hint}"
-        if isinstance(error, TypeError) and "not supported between" in str(error) and "'str'" in str(error):
-            return f"text has no order against other values ({error}). Convert it, like `float(vars.count)`."
         return str(error) if isinstance(error, TemplateError) else describe(error)
 
 

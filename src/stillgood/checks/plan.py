@@ -26,12 +26,12 @@ FINISHED = "finished"
 _FINISHED = Verdict(FINISHED, "pass", key=FINISHED)
 _NONE_APPLIED = Verdict("when", "error", "every check was skipped, so nothing judged this answer", key="when")
 
-Step = BoundCheck | Verdict
+BoundOrSkipped = BoundCheck | Verdict
 """A check to run, or the verdict of one that the case rules out."""
 
 
-class _Written:
-    """One check as the user wrote it."""
+class _PlannedCheck:
+    """One check as the user wrote it, which is bound anew for each value that its templates take."""
 
     def __init__(self, check: Check, chosen: dict[str, Any], digest: str, twins: int, setup: Setup) -> None:
         self.check = check
@@ -54,19 +54,19 @@ class _Written:
             return None
         return self._key(structs.replace(self.check, **self._own(case)), case)
 
-    def step(self, case: Case) -> Step:
+    def step(self, case: Case) -> BoundOrSkipped:
         applies = self._applies(case)
         if applies is False:
             return self._skipped
         own = self._own(case)
-        variant = repr((own, applies))
-        bound = self._ready.get(variant)
+        options_text = repr((own, applies))
+        bound = self._ready.get(options_text)
         if bound is None:
             check = structs.replace(self.check, **own)
             check.prepare(self._setup)
             bound = BoundCheck(check, self._key(check, case), None if applies else self._when)
             if not check.per_case:
-                self._ready[variant] = bound
+                self._ready[options_text] = bound
         bound.check.admit(case)
         return bound
 
@@ -96,7 +96,7 @@ class CaseChecks:
 
     __slots__ = ("_case", "_from_model", "_steps", "critical", "is_empty", "judge_calls", "keys")
 
-    def __init__(self, steps: list[Step], case: Case, shared: "_Summary", from_model: bool) -> None:
+    def __init__(self, steps: list[BoundOrSkipped], case: Case, shared: "_Summary", from_model: bool) -> None:
         self._steps, self._case, self._from_model = steps, case, from_model
         self.keys, self.critical, self.judge_calls, self.is_empty = shared
 
@@ -158,11 +158,11 @@ class CheckPlan:
     def __init__(self, checks: Sequence[Check], setup: Setup, *, from_model: bool) -> None:
         self._setup = setup
         self._from_model = from_model
-        self._known: dict[tuple[Any, ...], _Written] = {}
+        self._known: dict[tuple[Any, ...], _PlannedCheck] = {}
         self._summaries: dict[tuple[tuple[str, bool], ...], _Summary] = {}
         self._common = self._read(checks, [])
-        self._fixed: tuple[list[Step], _Summary] | None = None
-        self._admitting: list[_Written] = []
+        self._fixed: tuple[list[BoundOrSkipped], _Summary] | None = None
+        self._admitting: list[_PlannedCheck] = []
 
     def for_case(self, case: Case) -> CaseChecks:
         """Raises `SuiteError` for a check that is faulty, or that cannot judge this case."""
@@ -184,10 +184,10 @@ class CheckPlan:
         keys = [_placed(written.key, written, case) for written in self._every(case)]
         return self._with_finished([key for key in keys if key])
 
-    def _every(self, case: Case) -> list[_Written]:
+    def _every(self, case: Case) -> list[_PlannedCheck]:
         return self._read(case.checks, self._common) if case.checks else self._common
 
-    def _read(self, checks: Sequence[Check], before: list[_Written]) -> list[_Written]:
+    def _read(self, checks: Sequence[Check], before: list[_PlannedCheck]) -> list[_PlannedCheck]:
         every = list(before)
         for check in checks:
             if not isinstance(check, Check):  # As when a case's data lists checks on a call's arguments.
@@ -199,7 +199,7 @@ class CheckPlan:
             same = (type(check), digest, twins, functions, check.name, check.critical, check.where)
             if same not in self._known:
                 try:
-                    self._known[same] = _Written(check, chosen, digest, twins, self._setup)
+                    self._known[same] = _PlannedCheck(check, chosen, digest, twins, self._setup)
                 except SuiteError as error:
                     raise error.at(check.where) from None
             every.append(self._known[same])
@@ -220,7 +220,7 @@ class CheckPlan:
         return frozenset([*keys, FINISHED] if self._from_model else keys)
 
 
-def _placed(work: Callable[[Case], T], written: _Written, case: Case) -> T:
+def _placed(work: Callable[[Case], T], written: _PlannedCheck, case: Case) -> T:
     """`work(case)`, with an error given the check's place and, where it may matter, the case."""
     check = written.check
     try:

@@ -8,6 +8,8 @@ Outcome = Literal["pass", "fail", "error", "skipped"]
 
 
 class Verdict(Struct, gc=False, frozen=True):
+    """The outcome of one check on one answer."""
+
     name: str
     outcome: Outcome
     reason: str = ""

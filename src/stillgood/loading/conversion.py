@@ -154,9 +154,8 @@ def _mapping(value: Any, kinds: tuple[Any, ...], where: Where | None, name: str)
 def _list(value: Any, kind: Any, where: Where | None, name: str) -> Any:
     origin, arguments = _parts(kind)
     fixed = origin is tuple and is_fixed_tuple(kind)
-    if not isinstance(value, list | Sequence) or isinstance(value, str | bytes):
-        raise _Mismatch
-    if fixed and len(value) != len(arguments):
+    is_list = isinstance(value, list | Sequence) and not isinstance(value, str | bytes)
+    if not is_list or (fixed and len(value) != len(arguments)):
         raise _Mismatch
     kinds = arguments if fixed else [arguments[0] if arguments else Any] * len(value)
     items = [

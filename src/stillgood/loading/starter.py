@@ -7,6 +7,7 @@ from functools import partial
 from importlib.resources import files
 from pathlib import Path
 
+from stillgood.core.case import Case
 from stillgood.core.errors import SuiteError
 from stillgood.core.model_spec import ModelSpec
 from stillgood.loading.cases.files import cases_from_files
@@ -17,6 +18,7 @@ from stillgood.models.registry import open_model
 from stillgood.store.files import Folder
 
 _EXAMPLE_FILES = ("stillgood.yaml", "triage.prompt.yaml", "tickets.csv")
+_CASE_FOLDERS = ("tests", "fixtures")
 _CASE_SUFFIXES = (".json", ".txt", ".md", ".eml", ".html", ".xml")
 _PROMPT_SUFFIXES = (".md", ".txt")
 
@@ -25,30 +27,29 @@ def starter_files(root: Path, model: str | None, default_model: str) -> dict[str
     """Text by path. `model` outranks a prompt's front matter, which outranks `default_model`."""
     if model:
         open_model(ModelSpec(model), root)
+    return _suites_for_prompts(root, model, default_model) or _example(root, model)
+
+
+def _suites_for_prompts(root: Path, model: str | None, default_model: str) -> dict[str, str]:
     prompts = sorted(path for path in root.glob("prompts/*") if path.suffix.lower() in _PROMPT_SUFFIXES)
     prompts = [path for path in prompts if path.stem.lower() != "readme"]
     write = partial(
         _suite_for, folder=Folder(root), model=model, default_model=default_model, alone=len(prompts) == 1
     )
-    if tested := [prompt for prompt in prompts if write(prompt, crowded=False)]:
-        # Prompts that share their fixtures cannot share their answers.
-        crowded = (
-            sum(
-                not (root / "tests" / p.stem).is_dir() and not (root / "fixtures" / p.stem).is_dir()
-                for p in tested
-            )
-            > 1
-        )
-        return {f"{prompt.stem}.stillgood.yaml": write(prompt, crowded=crowded) or "" for prompt in tested}
-    example = {
-        name: files(__package__).joinpath("example", name).read_text("utf-8") for name in _EXAMPLE_FILES
-    }
+    tested = [prompt for prompt in prompts if write(prompt, crowded=False)]
+    # Prompts that share their fixtures cannot share their answers.
+    sharing = [one for one in tested if not any((root / top / one.stem).is_dir() for top in _CASE_FOLDERS)]
+    return {f"{one.stem}.stillgood.yaml": write(one, crowded=len(sharing) > 1) or "" for one in tested}
+
+
+def _example(root: Path, model: str | None) -> dict[str, str]:
     if root.is_dir() and (existing := [path.name for path in root.iterdir() if is_suite_file(path.name)]):
         return dict.fromkeys(sorted(existing), "")
-    if taken := [name for name in example if os.path.lexists(root / name)]:
+    if taken := [name for name in _EXAMPLE_FILES if os.path.lexists(root / name)]:
         raise SuiteError(
             f"the example needs the name {taken[0]}, which is taken. Try `stillgood init example`."
         )
+    example = {name: (files(__package__) / "example" / name).read_text("utf-8") for name in _EXAMPLE_FILES}
     if model:
         example["stillgood.yaml"] = re.sub(
             r"(?m)^model:\n(?:  .*\n)+", lambda _: f"model: {_yaml(model)}\n", example["stillgood.yaml"]
@@ -82,18 +83,21 @@ def _suite_for(
         lines.append(f"cases: {_yaml(source)}")
     lines.append("checks:")
     if numbered:
-        expected = [case.expected for case in cases if case.expected is not None]
-        if expected and all(isinstance(value, dict | list) for value in expected):
-            lines.append("  - json")
-        if expected:
-            lines.append(
-                "  - equals:" + ("\n    when: expected is defined" if len(expected) < len(cases) else "")
-            )
+        lines += _checks_of_expected(cases)
     else:
         lines.append("  # Each answer must match its file. `stillgood run --update` rewrites them.")
         apart = own or crowded or (folder.path / "expected" / name).is_dir()
         lines.append(f"  - golden: {_yaml(f'expected/{name}' if apart else 'expected')}")
     return "\n".join([*lines, "  - no_secrets", ""])
+
+
+def _checks_of_expected(cases: list[Case]) -> list[str]:
+    expected = [case.expected for case in cases if case.expected is not None]
+    if not expected:
+        return []
+    lines = ["  - json"] if all(isinstance(value, dict | list) for value in expected) else []
+    lines.append("  - equals:")
+    return lines if len(expected) == len(cases) else [*lines, "    when: expected is defined"]
 
 
 def _yaml(text: str) -> str:

@@ -12,7 +12,7 @@ from stillgood.text.strings import counted, dollars
 
 __all__ = ["Bullets", "Chars", "Items", "ReadingGrade", "Seconds", "Sentences", "Tokens", "Usd", "Words"]
 
-Bound = float | str | None
+Limit = float | str | None
 """Text is a template, like "{{ limit }}"."""
 
 
@@ -21,7 +21,7 @@ class _Amount(Check):
     of_call: ClassVar[bool] = False
     """It measures the call, which has no parts."""
 
-    def _bounds(self) -> tuple[Bound, Bound]:
+    def _bounds(self) -> tuple[Limit, Limit]:
         raise NotImplementedError
 
     def _measure(self, answer: Answer) -> float:
@@ -70,7 +70,7 @@ class _Amount(Check):
         return f"exactly {_shown(most)}" if least == most else f"between {_shown(least)} and {_shown(most)}"
 
 
-def _number(bound: Bound, default: float) -> float:
+def _number(bound: Limit, default: float) -> float:
     if bound is None:
         return default
     try:
@@ -82,18 +82,18 @@ def _number(bound: Bound, default: float) -> float:
     return number
 
 
-def _shown(bound: Bound) -> str:
+def _shown(bound: Limit) -> str:
     return bound if isinstance(bound, str) else f"{bound:,.9f}".rstrip("0").rstrip(".")
 
 
 class _Count(_Amount):
     noun: ClassVar[str]
 
-    exactly: Bound = None
-    min: Bound = None
-    max: Bound = None
+    exactly: Limit = None
+    min: Limit = None
+    max: Limit = None
 
-    def _bounds(self) -> tuple[Bound, Bound]:
+    def _bounds(self) -> tuple[Limit, Limit]:
         if self.exactly is None:
             return self.min, self.max
         if self.min is not None or self.max is not None:
@@ -109,10 +109,10 @@ class _Count(_Amount):
 
 
 class _Ceiling(_Amount):
-    max: Bound = None
-    min: Bound = None
+    max: Limit = None
+    min: Limit = None
 
-    def _bounds(self) -> tuple[Bound, Bound]:
+    def _bounds(self) -> tuple[Limit, Limit]:
         return self.min, self.max
 
 

@@ -26,6 +26,8 @@ class _Wish:
 
 
 class Trajectory:
+    """The calls that a `calls` check wants, ready to be compared with those of an answer."""
+
     def __init__(self, wanted: list[Call], order: str, negate: bool, setup: Setup) -> None:
         self._wanted, self._order, self._negate = wanted, order, negate
         self._plan = CheckPlan((), setup, from_model=False)

@@ -1,4 +1,4 @@
-"""Whether one tool call is the one that was wanted, and which call can stand for which."""
+"""A tool call that a check or a step looks for, and its comparison with one that was made."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -9,6 +9,7 @@ from msgspec import Struct, structs
 from stillgood.checks import options
 from stillgood.checks.answer import Answer
 from stillgood.checks.base import Check, Setup
+from stillgood.checks.builtin.text import innermost_difference
 from stillgood.checks.plan import CaseChecks, CheckPlan
 from stillgood.core.case import Case
 from stillgood.core.chat import Output, ToolCall
@@ -109,7 +110,8 @@ def args_differ(wanted: dict[str, Any], found: Any, exact: bool = False) -> str:
         if name not in found:
             return f"it has no `{name}`"
         if not _same(found[name], value):
-            return _difference(name, found[name], value)
+            place, ours, theirs = innermost_difference(name, found[name], value)
+            return f"`{place}` is {quoted(ours)}, not {quoted(theirs)}"
     if exact and (extra := found.keys() - wanted.keys()):
         return f"it also has `{shorten(min(extra))}`"
     return ""
@@ -123,18 +125,6 @@ def _same(found: Any, wanted: Any) -> bool:
         except NotJson:
             return False
     return same_data(found, wanted)
-
-
-def _difference(place: str, found: Any, wanted: Any) -> str:
-    inner: list[tuple[str, Any, Any]] = []
-    if isinstance(found, dict) and isinstance(wanted, dict) and found.keys() == wanted.keys():
-        inner = [(f"{place}.{key}", found[key], item) for key, item in wanted.items()]
-    elif isinstance(found, list) and isinstance(wanted, list) and len(found) == len(wanted):
-        inner = [(f"{place}[{index}]", found[index], item) for index, item in enumerate(wanted)]
-    for each in inner:
-        if not same_data(each[1], each[2]):
-            return _difference(*each)
-    return f"`{place}` is {quoted(found)}, not {quoted(wanted)}"
 
 
 async def mismatch(wanted: Call, checks: CaseChecks | None, call: ToolCall, answer: Answer) -> str:

@@ -1,6 +1,6 @@
 """Checks on what the answer says."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any, ClassVar
 
 import msgspec
@@ -34,6 +34,21 @@ def listed(items: Sequence[Any], last: str = "and", most: int | None = 8) -> str
     return f"{', '.join(shown[:-1])} {last} {shown[-1]}" if len(shown) > 1 else "".join(shown)
 
 
+def innermost_difference(
+    place: str, found: Any, wanted: Any, fold: Callable[[str], str] = str
+) -> tuple[str, Any, Any]:
+    """The path to the first part in which two JSON values differ, and that part of each."""
+    parts = []
+    if isinstance(found, dict) and isinstance(wanted, dict) and found.keys() == wanted.keys():
+        parts = [(f"{place}.{key}", found[key], item) for key, item in wanted.items()]
+    elif isinstance(found, list) and isinstance(wanted, list) and len(found) == len(wanted):
+        parts = [(f"{place}[{index}]", found[index], item) for index, item in enumerate(wanted)]
+    for inner, one, other in parts:
+        if not same_data(one, other, fold):
+            return innermost_difference(inner, one, other, fold)
+    return place, found, wanted
+
+
 class TextCheck(Check, kw_only=True):
     kind: ClassVar[str] = "Text"
 
@@ -62,6 +77,11 @@ class TextCheck(Check, kw_only=True):
 def _spelt(text: str) -> Any:
     """The data that `text` spells. Spreadsheets write `TRUE`."""
     return parse_json(text.lower() if text.strip().lower() in ("true", "false") else text)
+
+
+def _not(holds: bool, wanted: Iterable[str]) -> str:
+    """The end of a reason, naming what was wanted instead."""
+    return "" if holds else f", not {listed(list(wanted), 'or')}"
 
 
 class Equals(TextCheck):
@@ -111,18 +131,12 @@ class Equals(TextCheck):
         return f"{answer.subject} is {answer.shown}, not {quoted(wanted)}"
 
     def _first_difference(self, place: str, found: Any, wanted: Any) -> str:
-        pairs = []
+        place, found, wanted = innermost_difference(place, found, wanted, self._fold)
         if isinstance(found, dict) and isinstance(wanted, dict):
             if lacking := [key for key in wanted if key not in found]:
                 return f"{place} lacks {listed(lacking)}"
             if extra := [key for key in found if key not in wanted]:
                 return f"{place} also has {listed(extra)}"
-            pairs = [(f"{place}.{key}", found[key], item) for key, item in wanted.items()]
-        elif isinstance(found, list) and isinstance(wanted, list) and len(found) == len(wanted):
-            pairs = [(f"{place}[{index}]", found[index], item) for index, item in enumerate(wanted)]
-        for inner, one, other in pairs:
-            if not same_data(one, other, self._fold):
-                return self._first_difference(inner, one, other)
         return f"{place} is {quoted(found)}, not {quoted(wanted)}"
 
     def in_words(self) -> str | None:
@@ -152,13 +166,7 @@ class OneOf(TextCheck):
 
     def test(self, answer: Answer) -> Finding:
         holds = any(self._is(answer, value) for value in self._wanted)
-        return self.finding(
-            holds,
-            lambda: (
-                f"{answer.subject} is {answer.shown}"
-                + ("" if holds else f", not {listed(self._wanted, 'or')}")
-            ),
-        )
+        return self.finding(holds, lambda: f"{answer.subject} is {answer.shown}{_not(holds, self._wanted)}")
 
     def in_words(self) -> str | None:
         if not self.values:
@@ -265,7 +273,7 @@ class StartsWith(_Search):
             for form in (text.lstrip(), text)
             for phrase in self._phrases
         )
-        instead = "" if holds else f", not {listed(list(self._phrases.values()), 'or')}"
+        instead = _not(holds, self._phrases.values())
         return self.finding(
             holds, lambda: f"{answer.subject} starts with {excerpt(answer.text.strip(), 0, 0)}{instead}"
         )
@@ -290,7 +298,7 @@ class EndsWith(_Search):
             for form in (text.rstrip(), text)
             for phrase in self._phrases
         )
-        instead = "" if holds else f", not {listed(list(self._phrases.values()), 'or')}"
+        instead = _not(holds, self._phrases.values())
         return self.finding(
             holds, lambda: f"{answer.subject} ends with {excerpt(typed, len(typed), len(typed))}{instead}"
         )

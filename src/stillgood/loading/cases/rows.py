@@ -28,11 +28,8 @@ def cases_from_rows(path: Path, source: SourceKeys, variables: Collection[str]) 
             layouts[columns] = _Layout(columns, special, variables, spellings, where)
         yield layouts[columns].case(row, source.whole, where)
     for part in ("id", "expected"):
-        if (
-            (named := getattr(source, part))
-            and layouts
-            and not any(part in one.parts for one in layouts.values())
-        ):
+        named = getattr(source, part)
+        if named and layouts and not any(part in layout.parts for layout in layouts.values()):
             hint = suggest(named, {column for columns in layouts for column in columns})
             raise SuiteError(f"{path.name} has no column `{named}`. {hint}")
 
@@ -57,12 +54,8 @@ class _Layout:
             if part := special.get(plain):
                 self.parts[part] = column
             elif name not in variables:
-                _refuse_near_miss(
-                    column,
-                    plain,
-                    [other for other in special if other not in map(plain_name, columns)],
-                    where,
-                )
+                absent = [other for other in special if other not in map(plain_name, columns)]
+                _refuse_near_miss(column, plain, absent, where)
             # An id may be a variable too. What is expected never is, so that it cannot leak into the prompt.
             if not part or (name in variables and part in ("id", "tags")):
                 self._variables.append((column, name))
@@ -91,9 +84,8 @@ class _Layout:
                 case.tags = split_tags(value)
             else:
                 written = parse_yaml(value, where) if isinstance(value, str) else value
-                case.checks = convert(
-                    written if isinstance(written, list) else [written], list[Check], where, "`checks`"
-                )
+                items = written if isinstance(written, list) else [written]
+                case.checks = convert(items, list[Check], where, "`checks`")
         return case
 
 

@@ -32,11 +32,7 @@ def read_cases(written: Any, folder: Folder, variables: Collection[str], where: 
 
 
 def _from_source(written: Any, folder: Folder, variables: Collection[str], where: Where) -> list[Case]:
-    source = (
-        SourceKeys(path=str(written))
-        if isinstance(written, str)
-        else build(SourceKeys, written, where, "`cases`")
-    )
+    source = build(SourceKeys, {"from": written} if isinstance(written, str) else written, where, "`cases`")
     source.path = source.path.replace("\\", "/")
     try:
         cases = list(_read_source(source, folder, variables))

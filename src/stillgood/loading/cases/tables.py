@@ -4,7 +4,7 @@ import csv
 import io
 import re
 from collections.abc import Collection, Iterator
-from itertools import chain, islice
+from itertools import chain, islice, repeat
 from pathlib import Path
 from typing import Any
 
@@ -36,32 +36,34 @@ def read_table(path: Path, known: Collection[str], sheet: str | None = None) -> 
         return
     position = _header_position(top, known)
     header = _header(top[position], file)
-    unnamed = [column for column, name in enumerate(header) if not name]
     for number, cells in chain(top[position + 1 :], lines):
-        if cells == top[position][1] and len(header) > 1:
-            continue  # The header again, where files were joined.
-        where = Where(file, number)
-        if len(cells) == 1 < len(header):
-            raise SuiteError(
-                f"row {number} has one cell, but the header has {len(header)}. "
-                "Remove the row if it is a note, or give it all its separators.",
-                where,
-            )
-        if len(cells) > len(header) and any(cell.strip() for cell in cells[len(header) :]):
-            raise SuiteError(
-                f"row {number} has {len(cells)} cells, but the header has {len(header)}. "
-                "Put double quotes around a cell that holds the separator, or name the extra column.",
-                where,
-            )
-        row = dict(zip(header, chain(cells, [""] * (len(header) - len(cells))), strict=False))
-        if unnamed:
+        # The header comes again where files were joined.
+        if cells != top[position][1] or len(header) == 1:
+            where = Where(file, number)
+            yield where, _row(header, cells, where)
+
+
+def _row(header: list[str], cells: list[str], where: Where) -> dict[str, str]:
+    if len(cells) == 1 < len(header):
+        raise SuiteError(
+            f"row {where.line} has one cell, but the header has {len(header)}. "
+            "Remove the row if it is a note, or give it all its separators.",
+            where,
+        )
+    if len(cells) > len(header) and any(cell.strip() for cell in cells[len(header) :]):
+        raise SuiteError(
+            f"row {where.line} has {len(cells)} cells, but the header has {len(header)}. "
+            "Put double quotes around a cell that holds the separator, or name the extra column.",
+            where,
+        )
+    row = dict(zip(header, chain(cells, repeat("")), strict=False))
+    if row.pop("", None) is not None:
+        for column, (name, cell) in enumerate(zip(header, cells, strict=False), 1):
             # A first column with no name is a data frame's index.
-            if stray := [column for column in unnamed if 0 < column < len(cells) and cells[column].strip()]:
-                raise SuiteError(
-                    f"row {number} has a cell in column {stray[0] + 1}, which has no name. Name it.", where
-                )
-            del row[""]
-        yield where, row
+            if column > 1 and not name and cell.strip():
+                message = f"row {where.line} has a cell in column {column}, which has no name. Name it."
+                raise SuiteError(message, where)
+    return row
 
 
 def _header(line: Line, file: str) -> list[str]:

@@ -1,4 +1,4 @@
-"""What the checks that compare an answer with an earlier one share."""
+"""The base of the checks that compare an answer with a golden or a baseline's answer."""
 
 from pathlib import Path
 

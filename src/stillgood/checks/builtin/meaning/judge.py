@@ -210,7 +210,8 @@ class Judge(Comparing):
         reason = "\n".join(f"{'✓' if met else '✗'} {line}" for met, line in lines)
         return Finding(share == 1, reason, round(share, 4))
 
-    async def _against_earlier(self, answer: Answer) -> Finding:
+    def _sides(self, answer: Answer) -> tuple[str, str, str]:
+        """What the earlier answer is called, and the parts of it and of this one that are compared."""
         new = said(answer.output)
         if self.golden_folder:
             name, old = "the golden", self._golden(self._setup, answer.case)[1]
@@ -222,6 +223,10 @@ class Judge(Comparing):
             # The baseline's answer is masked, and the judge must not hold that against it.
             name, old, new = "the baseline's answer", accepted, mask(new)
         new, old = self._picked(answer, "the answer", new), self._picked(answer, name, old)
+        return name, old, new
+
+    async def _against_earlier(self, answer: Answer) -> Finding:
+        name, old, new = self._sides(answer)
         bar = self.min or _TIE
         if tidy(new) == tidy(old):
             return Finding(bar <= _TIE, f"the same as {name}", _TIE)
@@ -236,10 +241,8 @@ class Judge(Comparing):
             [(met, why)] = await self._judging.each(answer, judged, [criterion])
             found = f"{'no worse' if met else 'worse'} than {name}, when asked after the two orders disagreed"
             return Finding(met and bar <= _TIE, _because(found, why), _TIE if met else 0.0)
-        side, orders = (
-            "better" if score > _TIE else "worse",
-            "both orders" if first == second else "one order",
-        )
+        side = "better" if score > _TIE else "worse"
+        orders = "both orders" if first == second else "one order"
         letter, why = ("B", why_second) if first == _TIE else ("A", why_first)
         found = f"{side} than {name} in {orders} (this answer is {letter})"
         return Finding(score >= bar, _because(found, why), score)

@@ -108,9 +108,8 @@ def _bare(reply: str, choices: Choices) -> Any:
     word = re.sub(r"(?i)^(?:verdict|score)[* ]*:", "", reply.strip("*` ")).strip("*` ").removesuffix(".")
     if isinstance(choices, range):
         word = word.removesuffix(f"/{choices[-1]}")
-    if not re.fullmatch(r"-?\d+(?:\.\d+)?", word) and word.casefold() not in map(
-        str.casefold, map(str, choices)
-    ):
+    is_choice = any(word.casefold() == str(choice).casefold() for choice in choices)
+    if not (is_choice or re.fullmatch(r"-?\d+(?:\.\d+)?", word)):
         raise _Unreadable("holds no verdict")
     return _chosen(word, choices)
 

@@ -26,6 +26,8 @@ _NO_STRUCTURE = r"(?i)response_?format|json_?schema|output_config|structured out
 
 
 class Judging:
+    """A judge model, and whether its service takes a schema for the reply."""
+
     def __init__(self, model: Model) -> None:
         self._model = model
         self._structured = True
