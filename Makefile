@@ -8,7 +8,9 @@ LOOPBACK_ONLY := unshare --map-root-user --net sh -c 'ip link set lo up && exec 
 demo: .venv/ready
 	$(BIN)/stillgood run examples/classifier
 
+# The tests start many processes, which must find bytecode even where Python is told to write none.
 test: .venv/dev-ready
+	$(BIN)/python -m compileall -q src
 	$(BIN)/pytest -n 2 --dist loadgroup
 
 lint: .venv/dev-ready

@@ -5,6 +5,11 @@ from support.server import ScriptedServer
 pytest_plugins = ["pytester"]
 
 
+def pytest_collection_modifyitems(items):
+    """The slow tests go first, so that no worker is left with one at the end."""
+    items.sort(key=lambda item: not item.get_closest_marker("real_model"))
+
+
 @pytest.fixture
 def server():
     scripted = ScriptedServer()

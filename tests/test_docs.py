@@ -16,7 +16,6 @@ from stillgood.loading.suite_keys import SuiteKeys
 from stillgood.store.yaml_tree import parse_yaml
 
 PAGES = [REPOSITORY / "README.md", *sorted(REPOSITORY.glob("docs/**/*.md"))]
-REAL_MODEL = [pytest.mark.real_model, pytest.mark.xdist_group("real_model")]
 
 
 def name_of(page):
@@ -29,7 +28,7 @@ def fences(page):
 
 def marks_for(page):
     run = [fence.content for fence in fences(page) if fence.info == "console" or "title=" in fence.info]
-    return REAL_MODEL if re.search(r"local:|stillgood init|similar:", "".join(run)) else []
+    return [pytest.mark.real_model] if re.search(r"local:|stillgood init|similar:", "".join(run)) else []
 
 
 def execute(command, project, code=0):

@@ -11,7 +11,6 @@ def copy(project, name):
 
 
 @pytest.mark.real_model
-@pytest.mark.xdist_group("real_model")
 def test_the_classifier_clears_its_bar_on_the_embedded_model(project):
     copy(project, "classifier")
     result = project.run()

@@ -1,6 +1,28 @@
 import json
+import os
+import sys
+from contextlib import chdir
+from subprocess import CompletedProcess
+from unittest import mock
 
 import pytest
+from click.testing import CliRunner
+from support.project import Project, clean_environment
+
+from stillgood.cli import stillgood
+
+
+class InProcess(Project):
+    """A project whose commands run in this process."""
+
+    def run_module(self, program, args, env, stdin=""):
+        with (
+            chdir(self.path),
+            mock.patch.dict(os.environ, clean_environment(**env), clear=True),
+            mock.patch.object(sys, "path", list(sys.path)),
+        ):
+            done = CliRunner().invoke(stillgood, list(map(str, args)), stdin, catch_exceptions=False)
+        return CompletedProcess(args, done.exit_code, done.stdout, done.stderr)
 
 
 @pytest.fixture
@@ -18,7 +40,7 @@ def verdicts(project):
                 f"  - {json.dumps(keys, ensure_ascii=False)[:-1]}, checks: [{item}, chars: {{min: 0}}]}}"
             )
         project.write("stillgood.yaml", "\n".join(lines).encode())
-        result = project.run()
+        result = InProcess(project.path).run()
         assert result.report, result.text
         wrong = []
         for number, (check, answer, wanted, *_) in enumerate(rows):
@@ -41,7 +63,7 @@ def refusal(project):
     def run(check, case="{id: one, vars: {response: hi, blank: ''}}"):
         suite = f'output: "{{{{ response }}}}"\ncases: [{case}]\nchecks:\n  - {check}\n'
         project.write("stillgood.yaml", suite)
-        result = project.run()
+        result = InProcess(project.path).run()
         assert result.code == 2, result.text
         return " ".join(result.text.split())
 

@@ -10,7 +10,6 @@ def point_at(project, server, name):
 
 
 @pytest.mark.real_model
-@pytest.mark.xdist_group("real_model")
 def test_the_example_passes_then_replays_and_a_worse_prompt_fails(project):
     assert project.cli("init").code == 0
     first, second = project.run(), project.run()

@@ -291,7 +291,6 @@ def test_no_judge_is_picked_silently(project, recorded):
 
 
 @pytest.mark.real_model
-@pytest.mark.xdist_group("real_model")
 def test_a_real_server_gives_readable_verdicts(project, recorded, llama):  # noqa: F811
     """The small model is no judge, so only the protocol is tested."""
     project.write("best/a.md", "Go away.\n")

@@ -16,10 +16,6 @@ FILLER = (
 )
 
 
-def real(test):
-    return pytest.mark.real_model(pytest.mark.xdist_group("real_model")(test))
-
-
 def pairs(key, *rows):
     return {
         f"row-{n}": {"vars": {"response": row[0]}, "checks": [{key: row[1]}]} for n, row in enumerate(rows)
@@ -88,7 +84,7 @@ def test_a_faulty_check_is_refused(project, recorded, check, message):
     assert result.code == 2 and message in result.text
 
 
-@real
+@pytest.mark.real_model
 def test_local_embeddings_read_to_the_end_and_a_rerun_loads_no_model(project, recorded):
     rows = [
         ("We will give you your money back.", {"to": ["It rains.", "You will get a refund."], "min": 0.5}),
@@ -108,7 +104,7 @@ def test_local_embeddings_read_to_the_end_and_a_rerun_loads_no_model(project, re
     assert project.run("--fresh", env=env).code == 3
 
 
-@real
+@pytest.mark.real_model
 def test_a_golden_by_similarity_and_the_best_bar(project, recorded, found):
     for name in ("near", "far"):
         project.write(f"expected/{name}.md", "Your parcel ships tomorrow.")
@@ -120,7 +116,7 @@ def test_a_golden_by_similarity_and_the_best_bar(project, recorded, found):
     assert "The best bar is `min: 0." in project.cli("calibrate", "labels.csv").text
 
 
-@real
+@pytest.mark.real_model
 @needs_means
 def test_means_tells_facts_apart_where_cosine_cannot(project, recorded):
     approved = "The refund is approved."
@@ -156,7 +152,7 @@ def test_means_tells_facts_apart_where_cosine_cannot(project, recorded):
     assert [verdict["outcome"] for verdict in result.verdicts] == wanted, result.text
 
 
-@real
+@pytest.mark.real_model
 def test_a_model_may_be_a_folder(project, recorded):
     from huggingface_hub import hf_hub_download
 
@@ -167,7 +163,7 @@ def test_a_model_may_be_a_folder(project, recorded):
     assert project.run("--offline").code == 0
 
 
-@real
+@pytest.mark.real_model
 @needs_means
 def test_the_example_passes_and_can_fail(project):
     shutil.copytree(REPOSITORY / "examples/support_reply", project.path, dirs_exist_ok=True)
@@ -194,7 +190,7 @@ def test_the_examples_judges_are_asked_and_measured(project, server):
     assert "2 of 2 labelled fail" in text
 
 
-@real
+@pytest.mark.real_model
 def test_a_real_server_embeds_and_one_long_text_spoils_no_other(project, recorded):
     with serve_llama(small_gguf(), purpose="embed") as llama:
         for settings, outcome in (({}, "error"), ({"context_tokens": 512}, "fail")):

@@ -3,6 +3,7 @@
 import gzip
 import json
 
+import pytest
 from support.server import Reply, chat
 
 KEY = "plain-words-that-unlock-it"
@@ -67,6 +68,11 @@ TESTS = f"""
         right = await app.awaited("Capital of France?") == os.environ["WANTED"]
         assert right
 """
+
+
+@pytest.fixture(autouse=True)
+def import_the_sdks_once(project):
+    project.imports = ("anthropic", "google.genai", "ollama", "openai")
 
 
 def events(*documents):

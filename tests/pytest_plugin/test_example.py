@@ -13,7 +13,6 @@ def run_example(project, url, key):
 
 
 @pytest.mark.real_model
-@pytest.mark.xdist_group("real_model")
 def test_the_code_reviewer_clears_its_bar_on_a_real_server(project, llama):
     result = run_example(project, llama.url, llama.env["LLAMA_KEY"])
     assert result.code == 0, result.text

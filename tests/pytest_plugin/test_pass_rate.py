@@ -200,6 +200,7 @@ def test_every_report_format_is_written(project):
 
 
 def test_an_unrelated_project_is_left_alone(project):
+    project.cold = True
     project.write(".env", "FROM_DOTENV=1")
     project.write("stillgood.yaml", "not: a suite")
     project.write(

@@ -10,6 +10,8 @@ from textwrap import dedent
 
 import yaml
 
+from support.processes import run_module
+
 REPOSITORY = Path(__file__).parents[2]
 _OUTSIDE = ("CI", "GITHUB_", "GITLAB_", "OPENAI_", "AZURE_", "ANTHROPIC_", "GOOGLE_", "GEMINI_", "OLLAMA_")
 _OUTSIDE += ("OPENROUTER_", "STILLGOOD_", "PYTEST_", "FORCE_COLOR", "NO_COLOR")
@@ -44,6 +46,10 @@ class Result:
 class Project:
     def __init__(self, path):
         self.path = path
+        self.cold = False
+        """Start a new interpreter for each command. For tests of start-up, imports and exit."""
+        self.imports = ()
+        """Slow libraries that the project's code uses, to be imported once and not for each command."""
 
     def write(self, name, content):
         """Write bytes, dedented text, or data as YAML or JSON."""
@@ -75,13 +81,15 @@ class Project:
         )
 
     def cli(self, *args, env=None, stdin=""):
-        process = self.start(*args, env=env)
-        try:
-            out, err = process.communicate(stdin, timeout=600)
-        finally:
-            process.kill()
-        assert "Traceback (most recent call last)" not in err, err
-        return Result(process.returncode, out + err)
+        done = self.run_module("stillgood", args, env or {}, stdin)
+        assert "Traceback (most recent call last)" not in done.stderr, done.stderr
+        return Result(done.returncode, done.stdout + done.stderr)
+
+    def run_module(self, program, args, env, stdin=""):
+        env = clean_environment(**env)
+        return run_module(
+            program, args, cwd=self.path, env=env, stdin=stdin, cold=self.cold, imports=self.imports
+        )
 
     def run(self, *args, env=None):
         """`stillgood run`, with its JSON report."""

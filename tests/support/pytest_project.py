@@ -2,12 +2,10 @@
 
 import json
 import re
-import subprocess
-import sys
 from dataclasses import dataclass
 from xml.etree import ElementTree
 
-from support.project import Project, Result, clean_environment
+from support.project import Project, Result
 
 
 @dataclass
@@ -36,14 +34,8 @@ class PytestProject(Project):
         xml.unlink(missing_ok=True)
         ours.unlink(missing_ok=True)
         wanted = ["--stillgood-report", ours] if report else []
-        done = subprocess.run(
-            [sys.executable, "-m", "pytest", "--tb=short", "--junitxml", xml, *wanted, *args],
-            cwd=self.path,
-            env=clean_environment(COLUMNS="200", **(env or {})),
-            capture_output=True,
-            encoding="utf-8",
-            timeout=600,
-        )
+        args = ["--tb=short", "--junitxml", xml, *wanted, *args]
+        done = self.run_module("pytest", args, {"COLUMNS": "200", **(env or {})})
         result = PytestResult(done.returncode, done.stdout + done.stderr)
         assert "INTERNALERROR" not in result.text, result.text
         if ours.exists():
