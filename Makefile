@@ -8,10 +8,9 @@ LOOPBACK_ONLY := unshare --map-root-user --net sh -c 'ip link set lo up && exec 
 demo: .venv/ready
 	$(BIN)/stillgood run examples/classifier
 
-# The tests start many processes, which must find bytecode even where Python is told to write none.
+# The tests start many processes, which must not each compile what they import. A third worker fills the waits.
 test: .venv/dev-ready
-	$(BIN)/python -m compileall -q src
-	$(BIN)/pytest -n 2 --dist loadgroup
+	PYTHONDONTWRITEBYTECODE= $(BIN)/pytest -n 3 --dist loadgroup
 
 lint: .venv/dev-ready
 	$(BIN)/ruff check .

@@ -8,6 +8,7 @@ from support.project import REPOSITORY
 from support.real_servers import serve_llama, small_gguf
 from support.server import Reply
 
+ONE_THREAD = {"OMP_NUM_THREADS": "1"}  # PyTorch's threads spin while another test has the core.
 needs_means = pytest.mark.skipif(
     not (find_spec("torch") and find_spec("transformers")), reason="the `means` extra is not installed"
 )
@@ -147,7 +148,7 @@ def test_means_tells_facts_apart_where_cosine_cannot(project, recorded):
         project.write(f"expected/{name}.md", "Hi Ann!\nYour refund is approved.")
         cases[name] = {"vars": {"response": answer}, "checks": [{"golden": "expected", "by": "meaning"}]}
     recorded(cases)
-    result = project.run()
+    result = project.run(env=ONE_THREAD)
     wanted = [*(row[2] for row in rows), "fail", "pass", "fail", "fail"]
     assert [verdict["outcome"] for verdict in result.verdicts] == wanted, result.text
 
@@ -167,9 +168,9 @@ def test_a_model_may_be_a_folder(project, recorded):
 @needs_means
 def test_the_example_passes_and_can_fail(project):
     shutil.copytree(REPOSITORY / "examples/support_reply", project.path, dirs_exist_ok=True)
-    assert project.run().code == 0
+    assert project.run(env=ONE_THREAD).code == 0
     project.write("tickets.yaml", project.read("tickets.yaml").replace("have approved", "have not approved"))
-    result = project.run()
+    result = project.run(env=ONE_THREAD)
     assert result.code == 1 and [each["outcome"] for each in result.verdicts[:3]] == ["fail", "pass", "fail"]
 
 

@@ -3,7 +3,6 @@
 import gzip
 import json
 
-import pytest
 from support.server import Reply, chat
 
 KEY = "plain-words-that-unlock-it"
@@ -68,11 +67,6 @@ TESTS = f"""
         right = await app.awaited("Capital of France?") == os.environ["WANTED"]
         assert right
 """
-
-
-@pytest.fixture(autouse=True)
-def import_the_sdks_once(project):
-    project.imports = ("anthropic", "google.genai", "ollama", "openai")
 
 
 def events(*documents):

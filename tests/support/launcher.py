@@ -11,20 +11,26 @@ import pkgutil
 import runpy
 import socket
 import sys
+from contextlib import suppress
 from importlib import import_module
 from importlib.metadata import entry_points
 
 LIBRARIES = ["jinja2.sandbox", "jsonschema_rs", "markdown_it", "minijinja", "pyreqwest.client", "uvloop"]
 """Those that stillgood imports late, and many tests need."""
+USERS_CODE = "stillgood.store.user_code"
+"""Left for each fork to import, since whether it was decides how the command exits."""
 
 
 def import_stillgood(*left_out):
     def import_package(package):
         for module in pkgutil.iter_modules(import_module(package).__path__, f"{package}."):
             if not module.name.endswith(("__main__", *left_out)):
-                (import_package if module.ispkg else import_module)(module.name)
+                with suppress(ImportError):
+                    (import_package if module.ispkg else import_module)(module.name)
 
+    sys.modules[USERS_CODE] = None  # Importing it fails, and so does importing whatever needs it.
     import_package("stillgood")
+    del sys.modules[USERS_CODE]
     for name in LIBRARIES:
         import_module(name)
 
@@ -67,9 +73,7 @@ def enter(job, streams):
     sys.argv[1:] = job["args"]
 
 
-def main(descriptor, program, *imports):
-    for name in imports:
-        import_module(name)
+def main(descriptor, program):
     if program == "pytest":
         import_stillgood(".local")
         import_plugins()

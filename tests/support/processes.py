@@ -24,15 +24,15 @@ _launchers = defaultdict(lambda: deque([None, None]))
 """Each program's two take turns, so that two commands in a row hash strings differently, as real ones do."""
 
 
-def run_module(program, args, *, cwd, env, stdin="", cold=False, imports=()):
-    """The finished process, with its output as text. The launcher makes any further `imports` too."""
+def run_module(program, args, *, cwd, env, stdin="", cold=False):
+    """The finished process, with its output as text."""
     args = [str(arg) for arg in args]
     if cold or not _CAN_FORK or _read_at_start(env) != _AT_START:
         text = {"capture_output": True, "encoding": "utf-8", "errors": "replace"}
         command = [sys.executable, "-m", program, *args]
         return subprocess.run(command, cwd=cwd, env=env, input=stdin, timeout=TIMEOUT, **text)
-    idle = _launchers[program, *imports]
-    launcher = (idle.popleft() if idle else None) or _Launcher(program, imports)
+    idle = _launchers[program]
+    launcher = (idle.popleft() if idle else None) or _Launcher(program)
     done = launcher.run(args, cwd, env, stdin)
     idle.append(launcher)
     return done
@@ -46,12 +46,12 @@ _AT_START = _read_at_start(os.environ)
 
 
 class _Launcher:
-    def __init__(self, program, imports):
+    def __init__(self, program):
         self._channel, theirs = socket.socketpair()
         self._channel.settimeout(TIMEOUT)
         self._replies = self._channel.makefile("rb")
         script = Path(__file__).with_name("launcher.py")
-        command = [sys.executable, "-P", script, str(theirs.fileno()), program, *imports]
+        command = [sys.executable, "-P", script, str(theirs.fileno()), program]
         # Python looks at its streams once, as it starts, so these are pipes as a fork's will be.
         pipes = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)
         with theirs:

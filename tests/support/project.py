@@ -2,6 +2,7 @@
 
 import json
 import os
+import shutil
 import subprocess
 import sys
 from dataclasses import dataclass
@@ -48,13 +49,13 @@ class Project:
         self.path = path
         self.cold = False
         """Start a new interpreter for each command. For tests of start-up, imports and exit."""
-        self.imports = ()
-        """Slow libraries that the project's code uses, to be imported once and not for each command."""
 
     def write(self, name, content):
         """Write bytes, dedented text, or data as YAML or JSON."""
         path = self.path / name
         path.parent.mkdir(parents=True, exist_ok=True)
+        if path.suffix == ".py":  # Python would miss an edit that keeps the size and the second.
+            shutil.rmtree(path.with_name("__pycache__"), ignore_errors=True)
         if isinstance(content, dict | list):
             content = (
                 json.dumps(content) if name.endswith(".json") else yaml.safe_dump(content, sort_keys=False)
@@ -87,9 +88,7 @@ class Project:
 
     def run_module(self, program, args, env, stdin=""):
         env = clean_environment(**env)
-        return run_module(
-            program, args, cwd=self.path, env=env, stdin=stdin, cold=self.cold, imports=self.imports
-        )
+        return run_module(program, args, cwd=self.path, env=env, stdin=stdin, cold=self.cold)
 
     def run(self, *args, env=None):
         """`stillgood run`, with its JSON report."""
