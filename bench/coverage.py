@@ -11,9 +11,10 @@ from random import Random
 from statistics import fmean
 
 from gate import SETS, SOLID, fit, fitted, header, row
-from support.simulation import PASS, sample
 
+from stillgood.core.run import Sample
 from stillgood.core.settings import Gate
+from stillgood.core.verdict import Verdict
 from stillgood.tools.coverage.removal import notices
 
 CASES, INSTRUCTIONS = 50, 20
@@ -32,17 +33,19 @@ async def trial(rates, sizes, broken_rate, rng):
         broken = rng.sample(solid, min(len(solid), rng.choice(sizes))) if number % 2 else []
         without = {}
 
-        async def ask(wanted, broken=broken, without=without):
+        async def ask(jobs, broken=broken, without=without):
             draws = []
-            for case, intact, index in wanted:
+            for case, kind, index in jobs:
+                intact = kind == "reference"
                 drawn = whole if intact else without
                 if (case, index) not in drawn:
                     rate = broken_rate if case in broken and not intact else rates[case]
-                    drawn[case, index] = sample(rate, rng, 1)[0]
+                    outcome = "pass" if rng.random() < rate else "fail"
+                    drawn[case, index] = Sample("", [Verdict("check", outcome, key="check")], index)
                 draws.append(drawn[case, index])
             return draws
 
-        found = await notices(ask, [PASS.passed] * CASES, range(CASES), Gate())
+        found = await notices(ask, [frozenset({"check"})] * CASES, range(CASES), Gate())
         results.append(
             (bool(broken), found.state == ("protected" if broken else "unprotected"), len(without))
         )

@@ -5,8 +5,9 @@ if TYPE_CHECKING:
     from stillgood import checks as checks
     from stillgood.api.conversation import Conversation as Conversation
     from stillgood.api.expect import expect as expect
-    from stillgood.api.load import load as load
-    from stillgood.api.load import load_prompt as load_prompt
+    from stillgood.api.prompts import load_prompt as load_prompt
+    from stillgood.api.suite import Suite as Suite
+    from stillgood.api.suite import load as load
     from stillgood.checks.answer import Answer as Answer
     from stillgood.checks.answer import Missing as Missing
     from stillgood.checks.base import Check as Check
@@ -26,7 +27,6 @@ if TYPE_CHECKING:
     from stillgood.core.settings import Budget as Budget
     from stillgood.core.settings import Gate as Gate
     from stillgood.engine.suite import Reject as Reject
-    from stillgood.engine.suite import Suite as Suite
     from stillgood.models.base import Model as Model
     from stillgood.models.http import Http as Http
 
@@ -50,14 +50,14 @@ _HOMES = {
     "Request": "core.chat",
     "Run": "core.run",
     "Setup": "checks.base",
-    "Suite": "engine.suite",
+    "Suite": "api.suite",
     "SuiteError": "core.errors",
     "ToolCall": "core.chat",
     "Usage": "core.chat",
     "checks": "checks",
     "expect": "api.expect",
-    "load": "api.load",
-    "load_prompt": "api.load",
+    "load": "api.suite",
+    "load_prompt": "api.prompts",
 }
 
 if not TYPE_CHECKING:

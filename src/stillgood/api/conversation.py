@@ -4,9 +4,10 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any, Literal
 
+from stillgood.api.calling import current_caller
+from stillgood.calls.loops import wait
 from stillgood.core.chat import Message, Tool, ToolCall
 from stillgood.core.errors import SuiteError
-from stillgood.engine.ambient import with_caller
 from stillgood.loading.arguments import ModelLike, as_model
 from stillgood.models.registry import open_model
 from stillgood.targets.agent.dialogue import Dialogue, ToolResult, Turn
@@ -80,7 +81,7 @@ class Conversation:
 
     def _next_turn(self) -> Turn:
         __tracebackhide__ = True
-        turn = with_caller(self._dialogue.next_turn)
+        turn = wait(self._dialogue.next_turn(current_caller()))
         if turn.unfinished or turn.fault:
             why = f"it was {turn.unfinished}" if turn.unfinished else turn.fault
             raise AssertionError(f"turn {len(self._dialogue.turns)}: {why}\n{turn.text}".rstrip())

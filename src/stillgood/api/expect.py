@@ -1,12 +1,16 @@
 """`expect`: every check, as an assertion about one value."""
 
+import os
 from collections.abc import Callable, Mapping
-from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
 from msgspec import structs
 
+from stillgood.api.calling import current_caller
+from stillgood.api.running_test import RunningTest, running_test
+from stillgood.calls.caller import current_sample
+from stillgood.calls.loops import wait
 from stillgood.checks import options
 from stillgood.checks.base import Check, Setup
 from stillgood.checks.bound import BoundCheck
@@ -17,11 +21,9 @@ from stillgood.core.case import Case
 from stillgood.core.chat import Output
 from stillgood.core.errors import NoVerdict, SuiteError
 from stillgood.core.verdict import Verdict
-from stillgood.engine.ambient import with_caller
-from stillgood.engine.expected_goldens import GoldenUpdate, next_golden_name
 from stillgood.engine.sampling import split_reasoning
-from stillgood.engine.surroundings import here
 from stillgood.loading.arguments import ModelLike, as_model, validated
+from stillgood.store.baseline import entry_name
 from stillgood.store.files import Folder
 from stillgood.targets.app.function import as_output
 from stillgood.text.strings import quoted, suggest
@@ -51,36 +53,42 @@ def expect(
         raise NoVerdict("`expect` was given None, which is no answer.")
     output = structs.replace(as_output(value))
     split_reasoning(output)
-    here.answer = output.text
     return Expectation(output, Case(vars=dict(vars or {}), expected=expected), judge_model)
 
 
 class Expectation(CheckMethods):
-    """A check that fails raises `AssertionError`, and one with no verdict `NoVerdict`. Others chain."""
+    """A value to be checked. A failure raises `AssertionError`, and a check with no verdict `NoVerdict`."""
 
     def __init__(self, output: Output, case: Case, judge_model: ModelLike | None) -> None:
         self._output, self._case, self._judge_model = output, case, judge_model
         self._passed: list[Verdict] = []
         self._golden_name = ""
+        self._test = running_test()
+        # In a suite that a test runs, the verdict is the suite's to give.
+        self._judged_test = None if current_sample.get() else self._test
+        if self._judged_test:
+            self._judged_test.answer = output.text
+        self._updates = bool(self._judged_test and self._judged_test.run.updates_goldens)
 
     def satisfies(self, check: Check) -> Self:
         """Apply a check object, such as one of your own class."""
         __tracebackhide__ = True
         if not isinstance(check, Check):
             raise SuiteError(f"{check!r} is not a check. For a function, use `.python(function)`.")
-        check = validated(check, Check, "check")
+        check = validated(check, Check, check.typed_key)
         setup = self._setup(check)
         try:
             case = self._case_for(check, setup)
             checks = _bound(check, case, setup)
         except SuiteError as error:
             raise SuiteError(f"`{check.typed_key}`: {error.message}", error.where) from None
-        verdicts = with_caller(partial(checks.apply, self._output, ()))
+        verdicts = wait(checks.apply(self._output, (), current_caller()))
         for verdict in sorted(verdicts, key=lambda verdict: verdict.outcome != "fail"):
-            if verdict.outcome == "fail" and here.update and isinstance(check, Comparing) and case.id:
+            if verdict.outcome == "fail" and self._updates and isinstance(check, Comparing) and case.id:
                 self._update_golden(check, case, setup)
             elif verdict.outcome == "fail":
-                here.failed_critical |= verdict.critical
+                if self._judged_test:
+                    self._judged_test.failed_critical |= verdict.critical
                 failure = AssertionError(f"{verdict.name}: {verdict.reason}")
                 if not verdict.critical:
                     failure.add_note(f"The answer was {quoted(self._output.text, 400)}")
@@ -93,14 +101,15 @@ class Expectation(CheckMethods):
         return self
 
     def _setup(self, check: Check) -> Setup:
-        given = self._judge_model
-        judge = here.judge_model() if given is None else as_model(given, "judge_model")
+        given, test = self._judge_model, self._test
+        usual = test.run.judge_model if test else None
+        judge = usual if given is None else as_model(given, "judge_model")
         if judge is None and check.judge_calls:
             raise SuiteError(
                 f"`{check.typed_key}` needs a judge, and none is chosen for you. Write "
                 '`expect(..., judge_model="...")`, or set `stillgood_judge_model` in pytest\'s ini file.'
             )
-        folder = here.test.path.parent if here.test else Path.cwd()
+        folder = test.path.parent if test and test.path else Path.cwd()
         if (key := (folder, repr(judge))) not in _setups:
             _setups[key] = Setup(Folder(folder), judge, updating="`pytest --stillgood-update`")
         return _setups[key]
@@ -111,20 +120,21 @@ class Expectation(CheckMethods):
             return self._case
         goldens = check.goldens(setup)
         if not (check.name or self._golden_name):
-            self._golden_name = next_golden_name(goldens.path)
+            self._golden_name = _next_golden_name(self._judged_test, goldens.path)
         name = check.name or self._golden_name
-        if not (here.update or goldens.find(name)):
+        if not (self._updates or goldens.find(name)):
             del setup.opened[goldens.path]  # It may have been written since the folder was listed.
         return structs.replace(self._case, id=name)
 
     def _update_golden(self, check: Comparing, case: Case, setup: Setup) -> None:
         __tracebackhide__ = True
-        from stillgood.approvals.goldens import objection_to
+        from stillgood.approvals.goldens import GoldenUpdate, objection_to
 
         if objection := objection_to(self._output, self._passed):
             raise AssertionError(f"no golden was written: the answer is unfit, as {objection}.")
         folder, by = str(check.goldens(setup).path), getattr(check, "by", None)
-        here.goldens.append(GoldenUpdate(folder, case.id, by, self._output, list(self._passed)))
+        assert self._judged_test
+        self._judged_test.goldens.append(GoldenUpdate(folder, case.id, by, self._output, list(self._passed)))
 
     if not TYPE_CHECKING:
 
@@ -144,6 +154,18 @@ class Expectation(CheckMethods):
 
         def __dir__(self) -> list[str]:
             return ["satisfies", *(prefix + key for key in check_keys() for prefix in ("", "not_"))]
+
+
+def _next_golden_name(test: RunningTest | None, folder: Path) -> str:
+    """`test_file.TestClass.test_name[id]`, then the same with `-2` for the test's second answer."""
+    if not (test and test.path):
+        raise SuiteError('outside pytest a golden needs a name. Give it `name="..."`.')
+    module = test.path.resolve()
+    # Test files of one name in two folders may share a folder of goldens.
+    place = module.relative_to(os.path.commonpath([module.parent, folder])).with_suffix("")
+    test.unnamed_goldens += 1
+    number = f"-{test.unnamed_goldens}" if test.unnamed_goldens > 1 else ""
+    return entry_name(".".join([*place.parts, *test.nodeid.split("::", 2)[1:]]) + number)
 
 
 def _bound(check: Check, case: Case, setup: Setup) -> CaseChecks:

@@ -3,19 +3,23 @@
 from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path
+from typing import Any
 
 import msgspec
+from msgspec import Struct
 
 from stillgood.checks.base import Setup
 from stillgood.checks.bound import BoundCheck
 from stillgood.checks.builtin.meaning.comparing import Comparing, said, tidy
-from stillgood.checks.builtin.meaning.golden import is_json
+from stillgood.checks.builtin.meaning.golden import Golden, is_json
 from stillgood.checks.plan import FINISHED
 from stillgood.core.chat import Output
+from stillgood.core.errors import SuiteError
 from stillgood.core.run import Sample
 from stillgood.core.verdict import Verdict
 from stillgood.engine.prepare import PreparedCase
-from stillgood.store.files import read_text, write_atomically
+from stillgood.store.files import Folder, read_text, shown, write_atomically
+from stillgood.text.strings import counted, some_of
 
 
 class Unfit(Exception):
@@ -42,16 +46,49 @@ def update_golden(
     return path
 
 
+def write_from_sample(check: Comparing, setup: Setup, case_id: str, sample: Sample) -> Path | None:
+    passed = [verdict for verdict in sample.checks if verdict.outcome == "pass"]
+    return update_golden(check, setup, case_id, sample.as_output(), passed)
+
+
+class GoldenUpdate(Struct):
+    """A golden that `expect` would write, held back until its test has passed."""
+
+    folder: str
+    name: str
+    by: Any
+    output: Output
+    verdicts: list[Verdict]
+
+
+def write_held_goldens(updates: Sequence[GoldenUpdate]) -> list[Path]:
+    """In one process and one order, so that the files do not depend on how the tests were spread."""
+    setup = Setup(Folder(Path.cwd()))
+    unique: dict[tuple[str, str], GoldenUpdate] = {}
+    for update in updates:
+        if unique.setdefault((update.folder, update.name), update).output.text != update.output.text:
+            raise SuiteError(
+                f"no golden was written: two answers would both be `{update.name}` in "
+                f"{shown(Path(update.folder))}/. Give each a `name` of its own."
+            )
+        Golden(update.folder).goldens(setup).claim(update.name)
+    written = [
+        update_golden(Golden(each.folder, by=each.by), setup, each.name, each.output, each.verdicts)
+        for _, each in sorted(unique.items())
+    ]
+    return [path for path in written if path]
+
+
+def written_note(paths: Sequence[Path]) -> str:
+    return f"Wrote {counted(len(paths), 'golden')}, to read and commit: {some_of(sorted(map(shown, paths)))}."
+
+
 def golden_checks(prepared: PreparedCase) -> list[tuple[BoundCheck, Comparing]]:
     return [
         (bound, bound.check)
         for bound in prepared.checks.bound
         if isinstance(bound.check, Comparing) and bound.check.golden_folder
     ]
-
-
-def sample_output(sample: Sample) -> Output:
-    return Output(sample.output, calls=sample.calls, transcript=sample.transcript)
 
 
 def candidate(samples: Sequence[Sample], key: str) -> Sample | None:
@@ -63,12 +100,12 @@ def candidate(samples: Sequence[Sample], key: str) -> Sample | None:
     differing = [sample for sample, outcome in outcomes if outcome == "fail"]
     if 2 * len(differing) <= sum(outcome in ("pass", "fail") for _, outcome in outcomes):
         return None
-    objections = [objection_to(sample_output(sample), _others(sample, key)) for sample in differing]
+    objections = [objection_to(sample.as_output(), _others(sample, key)) for sample in differing]
     fit = [sample for sample, objection in zip(differing, objections, strict=True) if not objection]
     if not fit:
         raise Unfit(objections[0])
     fit = [s for s in fit if all(verdict.outcome != "fail" for verdict in _others(s, key))] or fit
-    texts = [tidy(said(sample_output(sample))) for sample in fit]
+    texts = [tidy(said(sample.as_output())) for sample in fit]
     return fit[texts.index(Counter(texts).most_common(1)[0][0])]
 
 

@@ -1,124 +1,63 @@
-"""What the last run found changed, to be accepted one by one. Nothing here calls a model."""
+"""`review`: what the last run found changed, to be accepted one by one. Nothing here calls a model."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 
 import msgspec
 from msgspec import Struct
 
 from stillgood.approvals.accept import new_entry
-from stillgood.approvals.goldens import Unfit, candidate, golden_checks, sample_output, update_golden
-from stillgood.checks.builtin.meaning.comparing import Comparing, tidy
+from stillgood.approvals.goldens import Unfit, candidate, golden_checks, write_from_sample
+from stillgood.checks.builtin.meaning.comparing import tidy
+from stillgood.core.approvals import Proposal
 from stillgood.core.errors import SuiteError
-from stillgood.core.run import CaseResult, Sample, SuiteResult
-from stillgood.engine.prepare import PreparedCase, PreparedSuite, case_fingerprint
+from stillgood.core.run import CaseResult, Run, SuiteResult
+from stillgood.engine.prepare import PreparedCase, PreparedSuite
 from stillgood.gate import BASELINE_SAMPLES
-from stillgood.store.baseline import Entry, entry_name, read_baseline, read_tally, write_baseline
-from stillgood.store.files import read_text, write_atomically
+from stillgood.store.baseline import Baseline, Entry, entry_name, read_baseline, read_tally, write_baseline
+from stillgood.store.files import read_text, shown, write_atomically
 from stillgood.text.strings import fingerprint
 
-
-class Proposal(Struct, kw_only=True):
-    suite: PreparedSuite
-    prepared: PreparedCase
-    result: CaseResult
-    sample: Sample
-    objection: str = ""
-    """Why it cannot be accepted, if it cannot."""
-
-    @property
-    def name(self) -> str:
-        """The same for as long as it is the same change."""
-        raise NotImplementedError
-
-    def accept(self) -> Path | None:
-        """The file that was written."""
-        raise NotImplementedError
+Offer = tuple[Proposal, Callable[[], Path | None]]
+"""A proposal, and the function that accepts it and returns the file that it wrote."""
 
 
-class GoldenChange(Proposal, kw_only=True):
-    check: Comparing
-    path: Path | None
-    """None where the case has no golden yet."""
-
-    @property
-    def name(self) -> str:
-        return fingerprint(
-            self.suite.suite.name, self.result.id, self.check.golden_folder, self.sample.output
-        )
-
-    @property
-    def golden(self) -> str:
-        return tidy(read_text(self.path)) if self.path else ""
-
-    def accept(self) -> Path | None:
-        passed = [verdict for verdict in self.sample.checks if verdict.outcome == "pass"]
-        return update_golden(self.check, self.suite.setup, self.result.id, sample_output(self.sample), passed)
-
-
-class CaseChange(Proposal, kw_only=True):
-    @property
-    def name(self) -> str:
-        counts = [(change.check, change.before) for change in self.result.changes]
-        return fingerprint(self.suite.suite.name, self.result.id, counts, self.sample.output)
-
-    @property
-    def is_thin(self) -> bool:
-        """The run has fewer samples of the case than a baseline should."""
-        return self.suite.target.redrawable and len(self.result.samples) < BASELINE_SAMPLES
-
-    def entry(self) -> Entry:
-        """So few passes could never confirm a break. A check left out has no standing, and must pass."""
-        target, case = self.suite.target, self.prepared.case
-        entry = new_entry(self.result.samples, self.prepared.keys, case_fingerprint(case, target))
-        entry.request = target.request_key(case)
-        entry.checks = {
-            key: counts
-            for key, counts in entry.checks.items()
-            if (tally := read_tally(counts)).failures or (tally.trials and not self.is_thin)
-        }
-        for bound, _ in golden_checks(self.prepared):
-            entry.checks.pop(bound.key, None)  # A golden is accepted on its own, or not at all.
-        return entry
-
-    def accept(self) -> Path | None:
-        path = self.suite.suite.baseline
-        if not (path and (baseline := read_baseline(path))):
-            raise SuiteError("the baseline is gone. Record one with `stillgood accept`.")
-        baseline.cases[entry_name(self.result.id)] = self.entry()
-        write_baseline(path, baseline)
-        return path
-
-
-def changes_in(result: SuiteResult, suite: PreparedSuite) -> Iterator[Proposal]:
+def offers_in(run: Run, suites: Sequence[PreparedSuite], state: Path) -> Iterator[Offer]:
     """Whatever has been edited or accepted since the run is left out."""
-    today = {each.case.id: each for each in suite.cases}
-    path = suite.suite.baseline
+    for suite in suites:
+        if result := result_of(suite, run, state):
+            yield from _offers(result, suite)
+
+
+def result_of(suite: PreparedSuite, run: Run, state: Path) -> SuiteResult | None:
+    """A report names a suite from the folder where it ran: this one, the project's, or the suite's own."""
+    file = suite.suite.file
+    for result in run.suites if file else ():
+        places = ((base / result.file).resolve() for base in (Path(), state.parent, suite.suite.folder.path))
+        # The answers in a `compare` are other variants'.
+        if file and file.resolve() in places and not result.comparison:
+            return result
+    return None
+
+
+def _offers(result: SuiteResult, suite: PreparedSuite) -> Iterator[Offer]:
+    today, path = {each.case.id: each for each in suite.cases}, suite.suite.baseline
     compared = path and result.reference and Path(result.reference.source).name == path.name
     same_target = fingerprint(result.version) == fingerprint(suite.target.version())
-    baseline = read_baseline(path) if path and compared and same_target else None
+    baseline = suite.baseline if compared and same_target else None
     for case in result.cases:
         prepared = today.get(case.id)
-        if not prepared or fingerprint(case.vars, case.expected) != fingerprint(
+        if prepared and fingerprint(case.vars, case.expected) == fingerprint(
             prepared.case.vars, prepared.case.expected
         ):
-            continue
-        yield from _golden_changes(suite, prepared, case)
-        if baseline and (change := _case_change(suite, prepared, case)):
-            saved, entry = baseline.cases.get(entry_name(case.id)), change.entry()
-            if not (saved and saved.case == entry.case and _is_as_new(saved, entry)):
-                yield change
+            yield from _golden_offers(suite, prepared, case)
+            if baseline and (offer := _case_offer(suite, prepared, case, baseline)):
+                yield offer
 
 
-def _is_as_new(saved: Entry, entry: Entry) -> bool:
-    """Whether the baseline already has these samples, or was recorded after them."""
-    if saved.request and saved.request == entry.request and entry.checks.keys() <= saved.checks.keys():
-        return saved.first_index >= entry.first_index
-    return (saved.first_index, saved.passed, saved.checks) == (entry.first_index, entry.passed, entry.checks)
-
-
-def _golden_changes(suite: PreparedSuite, prepared: PreparedCase, case: CaseResult) -> Iterator[Proposal]:
+def _golden_offers(suite: PreparedSuite, prepared: PreparedCase, case: CaseResult) -> Iterator[Offer]:
     seen = set()
     for bound, check in golden_checks(prepared):
         if (goldens := check.goldens(suite.setup)) in seen:
@@ -129,32 +68,73 @@ def _golden_changes(suite: PreparedSuite, prepared: PreparedCase, case: CaseResu
             sample, objection = case.telling_sample, str(unfit)
         if sample:
             seen.add(goldens)
-            yield GoldenChange(
-                suite=suite,
-                prepared=prepared,
-                result=case,
+            path, name = goldens.find(case.id), suite.suite.name
+            proposal = Proposal(
+                id=fingerprint(name, case.id, check.golden_folder, sample.output),
+                suite=name,
+                case=case,
                 sample=sample,
                 objection=objection,
-                check=check,
-                path=goldens.find(case.id),
+                is_golden=True,
+                golden_file=shown(path) if path else "",
+                golden=tidy(read_text(path)) if path else "",
             )
+            yield proposal, partial(write_from_sample, check, suite.setup, case.id, sample)
 
 
-def _case_change(suite: PreparedSuite, prepared: PreparedCase, case: CaseResult) -> CaseChange | None:
+def _case_offer(
+    suite: PreparedSuite, prepared: PreparedCase, case: CaseResult, baseline: Baseline
+) -> Offer | None:
     if case.status not in ("regressed", "fail", "fixed") or not (sample := case.telling_sample):
         return None
     verdicts = [verdict for each in case.samples for verdict in each.checks]
     named = {change.check for change in case.changes}
-    changed = [v for v in verdicts if v.name in named or (v.outcome == "fail" and case.status == "fail")]
-    own = prepared.keys - {bound.key for bound, _ in golden_checks(prepared)}
-    if own.isdisjoint(verdict.key for verdict in changed):
+    changed = {v.key for v in verdicts if v.name in named or (v.outcome == "fail" and case.status == "fail")}
+    # A golden is accepted on its own, or not at all.
+    goldens = {bound.key for bound, _ in golden_checks(prepared)}
+    if changed.isdisjoint(prepared.keys - goldens):
         return None
-    objection = ""
-    if critical := next((v for v in verdicts if v.critical and v.outcome == "fail"), None):
-        objection = f"it fails the critical check `{critical.name}`"
-    elif any(each.error for each in case.samples) or any(v.outcome == "error" for v in verdicts):
-        objection = "some of its samples have no verdict"
-    return CaseChange(suite=suite, prepared=prepared, result=case, sample=sample, objection=objection)
+    is_thin = suite.target.redrawable and len(case.samples) < BASELINE_SAMPLES
+    entry = new_entry(prepared, suite.target, case.samples)
+    # So few passes could never confirm a break. A check that is left out must pass.
+    kept = {key for key, counts in entry.checks.items() if read_tally(counts).trials and not is_thin}
+    entry.checks = {key: entry.checks[key] for key in (kept | entry.failures.keys()) - goldens}
+    if (saved := baseline.cases.get(entry_name(case.id))) and _is_as_new(saved, entry):
+        return None
+    counts = [(change.check, change.before) for change in case.changes]
+    proposal = Proposal(
+        id=fingerprint(suite.suite.name, case.id, counts, sample.output),
+        suite=suite.suite.name,
+        case=case,
+        sample=sample,
+        objection=_objection_to(case),
+        is_thin=is_thin,
+    )
+    return proposal, partial(_record, suite.suite.baseline, case.id, entry)
+
+
+def _objection_to(case: CaseResult) -> str:
+    problems = [verdict for sample in case.samples for verdict in sample.problems]
+    if critical := next((each for each in problems if each.critical and each.outcome == "fail"), None):
+        return f"it fails the critical check `{critical.name}`"
+    return "some of its samples have no verdict" if any(each.outcome == "error" for each in problems) else ""
+
+
+def _is_as_new(saved: Entry, entry: Entry) -> bool:
+    """Whether the baseline already has these samples, or was recorded after them."""
+    if saved.case != entry.case:
+        return False
+    if saved.request and saved.request == entry.request and entry.checks.keys() <= saved.checks.keys():
+        return saved.first_index >= entry.first_index
+    return (saved.first_index, saved.passed, saved.checks) == (entry.first_index, entry.passed, entry.checks)
+
+
+def _record(path: Path | None, case_id: str, entry: Entry) -> Path:
+    if not (path and (baseline := read_baseline(path))):
+        raise SuiteError("the baseline is gone. Record one with `stillgood accept`.")
+    baseline.cases[entry_name(case_id)] = entry
+    write_baseline(path, baseline)
+    return path
 
 
 class _Rejected(Struct):
@@ -163,19 +143,17 @@ class _Rejected(Struct):
 
 
 class Rejections:
-    """The changes that were turned down, which are not brought up again."""
+    """The proposals that were turned down, which are not brought up again."""
 
     def __init__(self, state: Path) -> None:
         self._path = state / "rejected.json"
-        self._names: set[str] = set()
+        self._ids: set[str] = set()
         with suppress(OSError, ValueError):
-            self._names = set(msgspec.json.decode(self._path.read_bytes(), type=_Rejected).names)
+            self._ids = set(msgspec.json.decode(self._path.read_bytes(), type=_Rejected).names)
 
-    def __contains__(self, change: Proposal) -> bool:
-        return change.name in self._names
+    def __contains__(self, proposal: Proposal) -> bool:
+        return proposal.id in self._ids
 
-    def add(self, change: Proposal) -> None:
-        self._names.add(change.name)
-        write_atomically(
-            self._path, [msgspec.json.encode(_Rejected(names=sorted(self._names)))], durable=False
-        )
+    def add(self, proposal: Proposal) -> None:
+        self._ids.add(proposal.id)
+        write_atomically(self._path, [msgspec.json.encode(_Rejected(names=sorted(self._ids)))], durable=False)

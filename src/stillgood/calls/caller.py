@@ -1,4 +1,4 @@
-"""One sample's calls: from the cache where possible, and saved as they arrive where not."""
+"""One sample's way to a model: through the cache, the budget and the dispatcher."""
 
 import asyncio
 from collections.abc import Awaitable, Callable, Sequence
@@ -7,13 +7,16 @@ from typing import TYPE_CHECKING, TypeVar
 
 import msgspec
 
+from stillgood.calls.context import Current
 from stillgood.calls.dispatch import Dispatcher
 from stillgood.calls.lanes import Lane
-from stillgood.calls.progress import Meter
+from stillgood.calls.loops import on_engine_loop
 from stillgood.calls.session import Session
+from stillgood.calls.user_code import carry_into_threads
 from stillgood.calls.wallet import Wallet
 from stillgood.core.chat import Output, Request
 from stillgood.core.errors import NotCached, NoVerdict
+from stillgood.core.progress import Meter
 from stillgood.models.base import Model
 from stillgood.models.http import Http
 from stillgood.store.cache import cache_key
@@ -30,9 +33,13 @@ _encode = msgspec.json.Encoder().encode
 
 
 class Caller:
-    """The engine's `Caller`. A `probe` only looks in the cache, and counts nothing."""
+    """What a target or a check may ask for while the sample with this `index` is drawn.
 
-    __slots__ = ("dispatcher", "hits", "index", "misses", "probe", "session", "wallet")
+    Each method raises `NoVerdict` where it has no result. A `probe` only looks in the cache, and counts
+    nothing.
+    """
+
+    __slots__ = ("_counts_application", "dispatcher", "hits", "index", "misses", "probe", "session", "wallet")
 
     def __init__(
         self,
@@ -49,18 +56,30 @@ class Caller:
         self.index = index
         self.probe = probe
         self.hits = self.misses = 0
+        self._counts_application = False
 
     async def ask(self, model: Model, request: Request) -> Output:
+        """One turn of the model under test."""
+        if self._counts_application:
+            self._counts_application = False
+            self.wallet.refund_call()
+            self.session.progress.target.made -= 1
         return await self._ask(model, request, self.session.progress.target, None)
 
     async def ask_judge(self, model: Model, request: Request, read: Callable[[Output], T]) -> T:
-        return read(await self._ask(model, request, self.session.progress.judge, read))
+        """A judge's reply, as `read` understands it. A reply for which `read` raises is not cached."""
+        return read(await on_engine_loop(self._ask(model, request, self.session.progress.judge, read)))
 
     async def encode(self, encoder: "Encoder", items: Sequence["Texts"]) -> list[Sequence[float]]:
-        batches = await self.session.once((encoder, self.wallet), partial(self._batches, encoder))
-        return await batches.encode(items)
+        """The numbers for each item. Those of many samples are fetched together."""
+        opening = self.session.once((encoder, self.wallet), partial(self._batches, encoder))
+        return await on_engine_loop((await on_engine_loop(opening)).encode(items))
 
     async def call(self, lane: str, send: Callable[[Http], Awaitable[Output]], key: bytes | None) -> Output:
+        """One answer from an application. It is cached only if it has a `key`.
+
+        It counts as one call, unless the application is seen to `ask` a model: then those calls count.
+        """
         session = self.session
         meter = session.progress.target
         key = key and cache_key(lane, None, self.index, key)
@@ -69,15 +88,23 @@ class Caller:
         try:
             way = self.dispatcher.lane(lane, usual=_CODE_AT_ONCE)
             way.timeouts_retried = 0  # The user's code may still be at work, and may have side effects.
-            output = await self._pay(way, partial(send, session.http), meter)
+            self.wallet.count_call()
+            self._counts_application = True
+            output = await self.dispatcher.send(way, partial(send, session.http), self.wallet, meter)
+            if self._counts_application:
+                meter.add(output, cached=False)
             if key:
                 session.cache.put(key, output, pinned=False)
             return output
         finally:
+            self._counts_application = False
             self._release(key)
 
     async def run_user_code(self, function: Callable[[], T | Awaitable[T]]) -> T:
-        return await self.session.threads.run(function, self.session.options.timeout)
+        """Run a user's plain or async function under the timeout, as part of this sample."""
+        carry_into_threads(current_sample.ticket)
+        with current_sample.holding(self):
+            return await on_engine_loop(self.session.user_code.run(function))
 
     async def _ask(
         self, model: Model, request: Request, meter: Meter, validate: Callable[[Output], object] | None
@@ -179,20 +206,24 @@ class Caller:
         lane: Lane,
         send: Callable[[], Awaitable[Output]],
         meter: Meter,
-        model: "Model | Encoder | None" = None,
-        size: int = 0,
+        model: "Model | Encoder",
+        size: int,
     ) -> Output:
         reserved = await self.wallet.reserve(model, size)
         usd = None
         try:
             output = await self.dispatcher.send(lane, send, self.wallet, meter)
-            if model and _price(output, model) is None:
+            if _price(output, model) is None:
                 self.wallet.cannot_count(model.spec.id)
             usd = output.usd or 0.0
         finally:
             self.wallet.settle(model, size, reserved, usd)
         meter.add(output, cached=False)
         return output
+
+
+current_sample: Current[Caller] = Current("sample")
+"""The sample that a user's target, mock or check is running for."""
 
 
 def _price(output: Output, model: "Model | Encoder") -> float | None:

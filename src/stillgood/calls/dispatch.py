@@ -8,10 +8,10 @@ from typing import TypeVar
 
 from stillgood.calls.lanes import FIRST_WIDTH, WIDEST, Lane
 from stillgood.calls.options import Options
-from stillgood.calls.progress import Meter, Progress
 from stillgood.calls.wallet import Wallet
 from stillgood.core.chat import Output
 from stillgood.core.errors import CallError, NoVerdict
+from stillgood.core.progress import Meter, Progress
 from stillgood.models.retry import pause_before_retry
 from stillgood.store.cache import Cache
 from stillgood.text.strings import counted
@@ -25,10 +25,12 @@ _GIVEN_UP_WHEN_DOWN = 32
 
 
 class _TimedOut(CallError):
-    pass
+    """An attempt outlasted `--timeout`."""
 
 
 class Dispatcher:
+    """Sends calls through their endpoints' lanes, until it is stopped."""
+
     def __init__(self, options: Options, progress: Progress, cache: Cache) -> None:
         self.stopped = ""
         """Why no more calls are sent, if none are."""
@@ -84,7 +86,6 @@ class Dispatcher:
 
     async def persist(self, lane: Lane, attempt: Callable[[], Awaitable[T]], wallet: Wallet) -> T:
         """Repeat `attempt` for as long as the retry policy allows."""
-        chosen = self._options.retries
         answers_at_start = answers = lane.answers
         tries = in_a_row = timeouts = 0
         while True:
@@ -97,12 +98,8 @@ class Dispatcher:
                 in_a_row = 0 if lane.answers > answers else in_a_row
                 answers = lane.answers
                 timeouts += isinstance(error, _TimedOut)
-                spent = (
-                    tries >= chosen if chosen is not None else in_a_row >= RETRIES or tries >= MOST_RETRIES
-                )
-                pause = (
-                    None if spent or timeouts > lane.timeouts_retried else pause_before_retry(error, in_a_row)
-                )
+                may_retry = self._has_retries(tries, in_a_row) and timeouts <= lane.timeouts_retried
+                pause = pause_before_retry(error, in_a_row) if may_retry else None
                 if pause is None:
                     lane.given_up += error.retry and lane.answers == answers_at_start
                     raise
@@ -110,6 +107,10 @@ class Dispatcher:
             await self._pause(pause, wallet)
             tries += 1
             in_a_row += 1
+
+    def _has_retries(self, tries: int, in_a_row: int) -> bool:
+        chosen = self._options.retries
+        return in_a_row < RETRIES and tries < MOST_RETRIES if chosen is None else tries < chosen
 
     async def _timed(
         self, lane: Lane, send: Callable[[], Awaitable[Output]], timeout: float, wallet: Wallet

@@ -1,7 +1,6 @@
 """How one run is carried out."""
 
 from collections.abc import Collection, Sequence
-from pathlib import Path
 
 from msgspec import Struct
 
@@ -12,6 +11,8 @@ DEFAULT_TIMEOUT = 180.0
 
 
 class Options(Struct, kw_only=True, frozen=True):
+    """The flags that select cases and govern calls."""
+
     keywords: Sequence[str] = ()
     """Only the cases whose id holds one of these."""
     tags: Sequence[str] = ()
@@ -31,8 +32,6 @@ class Options(Struct, kw_only=True, frozen=True):
     """Calls at once to each endpoint. Left alone, it adapts."""
     timeout: float = DEFAULT_TIMEOUT
     retries: int | None = None
-    state: Path | None = None
-    """The folder for the cache and history."""
 
     def __post_init__(self) -> None:
         if self.fresh and self.offline:

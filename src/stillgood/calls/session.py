@@ -1,4 +1,4 @@
-"""What all the suites of one run share."""
+"""The session: what all the model calls of one command share."""
 
 import asyncio
 import time
@@ -9,44 +9,49 @@ from typing import Any, Self, TypeVar
 
 from stillgood.calls.dispatch import Dispatcher
 from stillgood.calls.lanes import WIDEST
+from stillgood.calls.loops import wait
 from stillgood.calls.options import Options
-from stillgood.calls.progress import Progress
-from stillgood.calls.user_code import UserThreads
+from stillgood.calls.user_code import UserCode
 from stillgood.calls.wallet import Wallet
+from stillgood.core.progress import Progress
+from stillgood.core.run import Run, SuiteResult, run_verdict
 from stillgood.core.settings import Budget
 from stillgood.models.http import Http
 from stillgood.store.cache import Cache
+from stillgood.store.git import head_commit
 from stillgood.store.spool import Spool
+from stillgood.store.state import find_state
 
 T = TypeVar("T")
+R = TypeVar("R")
 
 _BREATHE_SECONDS = 0.05
 
 
 class Session:
-    """Use as `async with`."""
+    """The cache, budgets, connections and counts for suites in `folder`.
 
-    def __init__(self, options: Options, state: Path) -> None:
+    Use it as `with`. Its coroutines run on the engine's loop.
+    """
+
+    def __init__(self, options: Options, folder: Path) -> None:
         self.options = options
-        self.state = state
+        self.folder = folder
+        self.state = find_state(folder)
         self.notes: dict[str, None] = {}
         self.progress = Progress()
         self.cache = Cache(self.state, self.note, _soon, fresh=options.fresh)
         self.spool = Spool()
         self.http = Http()
-        self.threads = UserThreads()
+        self.user_code = UserCode(options.timeout)
         self.dispatcher = Dispatcher(options, self.progress, self.cache)
         self.in_flight: dict[bytes, asyncio.Event | None] = {}
+        """The cache keys being fetched, each with an event if another sample waits for it."""
         self.interrupted = False
-        self.started = datetime.now(UTC).isoformat(timespec="milliseconds")
-        self._clock = time.perf_counter()
+        self._started = datetime.now(UTC).isoformat(timespec="milliseconds")
         self._once: dict[object, asyncio.Task[Any]] = {}
         self._wallets: dict[str, Wallet] = {}
         self._workers: set[asyncio.Task[None]] = set()
-
-    @property
-    def seconds(self) -> float:
-        return time.perf_counter() - self._clock
 
     def note(self, text: str) -> None:
         self.notes[text] = None
@@ -57,7 +62,24 @@ class Session:
             self._wallets[suite] = Wallet(budget)
         return self._wallets[suite]
 
-    def interrupt(self) -> None:
+    def as_run(self, suites: Sequence[SuiteResult] = (), *, partial: bool = False) -> Run:
+        """These results, with all that has been spent and noted."""
+        calls = self.progress.calls
+        return Run(
+            verdict=run_verdict(suites, self.dispatcher.stopped),
+            calls=calls,
+            judge_calls=self.progress.judge_calls,
+            usd=calls.usd,
+            seconds=round(self.progress.seconds, 3),
+            started=self._started,
+            commit=head_commit(self.folder) if suites else "",
+            partial=partial,
+            stopped=self.dispatcher.stopped,
+            notes=list(self.notes),
+            suites=list(suites),
+        )
+
+    async def interrupt(self) -> None:
         """Drop the work in flight, so that what is known so far can be reported."""
         self.interrupted = True
         self.dispatcher.stop("interrupted")
@@ -71,41 +93,50 @@ class Session:
         result: T = task.result() if task.done() else await asyncio.shield(task)
         return result
 
-    async def each(self, items: Sequence[T], work: Callable[[T], Awaitable[None]]) -> None:
-        """Do `work` on every item, with enough of them under way to fill the lanes."""
-        queue = iter(items)
-        next_breath = 0.0
+    async def each(self, items: Sequence[T], work: Callable[[T], Awaitable[R]]) -> list[R | None]:
+        """The result of `work` on every item, or None where an interrupt came first.
+
+        Enough of them are under way at once to fill the lanes.
+        """
+        results: list[R | None] = [None] * len(items)
+        queue, next_breath = enumerate(items), 0.0
 
         async def worker() -> None:
             nonlocal next_breath
-            for item in queue:
-                await work(item)
-                # Cached answers never wait, which would freeze the progress line and Ctrl-C.
+            for place, item in queue:
+                results[place] = await work(item)
+                # Cached answers never wait, which would keep Ctrl-C out.
                 if (now := time.monotonic()) > next_breath:
                     next_breath = now + _BREATHE_SECONDS
                     await asyncio.sleep(0)
 
-        if self.interrupted or not items:
-            return
-        count = min(len(items), 2 * max(self.options.concurrency or WIDEST, 8))
-        workers = {asyncio.create_task(worker()) for _ in range(count)}
-        self._workers |= workers
-        try:
-            await _all_or_first_error(workers)
-        finally:
-            self._workers -= workers
+        if items and not self.interrupted:
+            count = min(len(items), 2 * max(self.options.concurrency or WIDEST, 8))
+            workers = {asyncio.create_task(worker()) for _ in range(count)}
+            self._workers |= workers
+            try:
+                await _all_or_first_error(workers)
+            finally:
+                self._workers -= workers
+        return results
 
     async def together(self, work: Sequence[Coroutine[Any, Any, None]]) -> None:
         """Await jobs that each call `each`. An interrupt lets them wind up with what they have."""
         if work:
             await _all_or_first_error({asyncio.create_task(job) for job in work})
 
-    async def __aenter__(self) -> Self:
+    def __enter__(self) -> Self:
         return self
 
-    async def __aexit__(self, *_: object) -> None:
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        wait(self._close())
+
+    async def _close(self) -> None:
         await _cancel({*self._workers, *self._once.values()})
-        self.threads.close()
+        self.user_code.close()
         self.cache.close()
         await self.http.close()
 

@@ -1,83 +1,92 @@
-"""Runs users' code where it can be timed out."""
+"""Runs users' code away from the engine's loop, under a timeout."""
 
 import asyncio
-import contextlib
 import inspect
 import threading
 from collections.abc import Awaitable, Callable
-from contextvars import copy_context
+from concurrent.futures import ThreadPoolExecutor
+from contextvars import ContextVar, copy_context
+from functools import cache, partial
 from queue import SimpleQueue
 from typing import Any, TypeVar
 
+from stillgood.calls.loops import on_users_loop
 from stillgood.core.errors import NoVerdict
 from stillgood.text.strings import describe
 
 T = TypeVar("T")
+_Result = tuple[Any, BaseException | None]
+"""What the code returned, or else what it raised."""
+_Inbox = SimpleQueue[Callable[[], None] | None]
 
 still_running: set[object] = set()
-"""The calls under way. Any that outlasts its run has timed out."""
+"""The calls under way in threads. Any that outlasts its run has timed out."""
 
 
-class UserThreads:
-    """Daemon threads: unlike an executor's, one that never returns does not keep the process alive."""
+class UserCode:
+    """Plain functions run in daemon threads, so one that never returns does not keep the process alive."""
 
-    def __init__(self) -> None:
-        self._idle: list[SimpleQueue[Callable[[], None] | None]] = []
-        self._all: list[SimpleQueue[Callable[[], None] | None]] = []
+    def __init__(self, timeout: float) -> None:
+        self._timeout = timeout
+        self._idle: list[_Inbox] = []
+        self._all: list[_Inbox] = []
 
-    async def run(self, function: Callable[[], T | Awaitable[T]], timeout: float) -> T:
-        limit = asyncio.timeout(timeout)
-        try:
-            async with limit:
-                if inspect.iscoroutinefunction(function):
-                    result: Any = function()
-                else:
-                    result, error = await self._in_thread(function)
-                    if error:
-                        raise error
-                return await result if inspect.isawaitable(result) else result  # type: ignore[no-any-return]
-        except TimeoutError:
-            if limit.expired():
-                raise NoVerdict(f"no result within {timeout:g} s (--timeout)") from None
-            raise
-        except (Exception, KeyboardInterrupt):
-            raise
-        except BaseException as error:
-            task = asyncio.current_task()
-            if isinstance(error, asyncio.CancelledError) and task and task.cancelling():
-                raise
-            # `sys.exit(0)` in the code under test must not end the run in success.
+    async def run(self, function: Callable[[], T | Awaitable[T]]) -> T:
+        """The function's result. Its exceptions come through."""
+        if inspect.iscoroutinefunction(function):
+            result, error = await on_users_loop(self._timed(function))
+        else:
+            result, error = await self._timed(partial(self._in_thread, function))
+            result, error = result or (None, error)
+            if inspect.isawaitable(pending := result):
+                result, error = await on_users_loop(self._timed(lambda: pending))
+        if isinstance(error, Exception):
+            raise error
+        if error:  # `sys.exit(0)` in the code under test must not end the run in success.
             raise NoVerdict(f"it raised {describe(error)}") from error
+        return result  # type: ignore[no-any-return]
 
     def close(self) -> None:
         for inbox in self._all:
             inbox.put(None)
 
-    def _in_thread(self, function: Callable[[], Any]) -> "asyncio.Future[tuple[Any, BaseException | None]]":
-        loop, context = asyncio.get_running_loop(), copy_context()
-        future: asyncio.Future[tuple[Any, BaseException | None]] = loop.create_future()
-        inbox = self._idle.pop() if self._idle else self._start()
+    async def _timed(self, start: Callable[[], Awaitable[Any]]) -> _Result:
+        limit = asyncio.timeout(self._timeout)
+        try:
+            async with limit:
+                return await start(), None
+        except BaseException as error:
+            if limit.expired():
+                return None, NoVerdict(f"no result within {self._timeout:g} s (--timeout)")
+            task = asyncio.current_task()
+            if isinstance(error, asyncio.CancelledError) and task and task.cancelling():
+                raise
+            return None, error
 
-        def deliver(outcome: tuple[Any, BaseException | None]) -> None:
+    def _in_thread(self, function: Callable[[], Any]) -> "asyncio.Future[_Result]":
+        loop, context = asyncio.get_running_loop(), copy_context()
+        future: asyncio.Future[_Result] = loop.create_future()
+        inbox = self._idle.pop() if self._idle else self._start_thread()
+
+        def deliver(result: _Result) -> None:
             self._idle.append(inbox)
             if not future.done():
-                future.set_result(outcome)
+                future.set_result(result)
 
         def work() -> None:
             still_running.add(future)
             try:
-                outcome: tuple[Any, BaseException | None] = context.run(function), None
+                result: _Result = context.run(function), None
             except BaseException as error:
-                outcome = None, error
+                result = None, error
             still_running.remove(future)
-            with contextlib.suppress(RuntimeError):  # The run ended without waiting for this.
-                loop.call_soon_threadsafe(deliver, outcome)
+            loop.call_soon_threadsafe(deliver, result)
 
         inbox.put(work)
         return future
 
-    def _start(self) -> "SimpleQueue[Callable[[], None] | None]":
-        inbox: SimpleQueue[Callable[[], None] | None] = SimpleQueue()
+    def _start_thread(self) -> _Inbox:
+        inbox: _Inbox = SimpleQueue()
 
         def serve() -> None:
             while work := inbox.get():
@@ -86,3 +95,33 @@ class UserThreads:
         threading.Thread(target=serve, daemon=True).start()
         self._all.append(inbox)
         return inbox
+
+
+@cache
+def carry_into_threads(variable: ContextVar[Any]) -> None:
+    """Have threads and thread pools inherit `variable` where it is set, as tasks do by themselves."""
+    start, submit = threading.Thread.start, ThreadPoolExecutor.submit
+
+    def carrying(function: Callable[..., T]) -> Callable[..., T]:
+        if (value := variable.get()) is None:
+            return function
+
+        def carried(*arguments: Any, **keywords: Any) -> T:
+            token = variable.set(value)
+            try:
+                return function(*arguments, **keywords)
+            finally:
+                variable.reset(token)
+
+        return carried
+
+    def start_carrying(thread: threading.Thread) -> None:
+        if variable.get():
+            vars(thread)["run"] = carrying(thread.run)
+        start(thread)
+
+    def submit_carrying(pool: ThreadPoolExecutor, function: Any, /, *arguments: Any, **keywords: Any) -> Any:
+        return submit(pool, carrying(function), *arguments, **keywords)
+
+    threading.Thread.start = start_carrying  # type: ignore[method-assign,assignment]
+    ThreadPoolExecutor.submit = submit_carrying  # type: ignore[method-assign,assignment]

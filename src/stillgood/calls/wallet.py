@@ -9,7 +9,10 @@ from stillgood.text.strings import counted, dollars
 
 
 class Wallet:
-    """Each call's likely cost is set aside before it is sent, and swapped for its real cost after."""
+    """What is left of a budget.
+
+    Each call's likely cost is set aside before it is sent, and swapped for its real cost after.
+    """
 
     def __init__(self, budget: Budget) -> None:
         self.ran_out = ""
@@ -31,6 +34,15 @@ class Wallet:
             raise self._out_of(f"{self._budget.seconds:g} s")
         return min(most, left)
 
+    def count_call(self) -> None:
+        """Raises `NoVerdict` where the budget allows no more."""
+        if self._budget.calls is not None and self._calls >= self._budget.calls:
+            raise self._out_of(counted(self._budget.calls, "call"))
+        self._calls += 1
+
+    def refund_call(self) -> None:
+        self._calls -= 1
+
     async def reserve(self, payee: object, size: int) -> float:
         """Wait until a request of `size` bytes can be afforded. Returns what to hand back to `settle`."""
         likely = 0.0
@@ -41,9 +53,7 @@ class Wallet:
             if self._spent >= limit:
                 raise self._out_of(dollars(limit))
             likely = self._likely_cost(payee, size, unknown=limit)
-        if self._budget.calls is not None and self._calls >= self._budget.calls:
-            raise self._out_of(counted(self._budget.calls, "call"))
-        self._calls += 1
+        self.count_call()
         self._in_flight += 1
         self._set_aside += likely
         return likely

@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 class BoundCheck:
     """`when` is the condition that is still open once the case is known."""
 
-    __slots__ = ("_passed", "_whole", "check", "key", "name", "when")
+    __slots__ = ("_passed", "_test", "_whole", "check", "key", "name", "when")
 
     def __init__(self, check: Check, key: str, when: "Expression | None") -> None:
         if check.section is not None and not check.section.strip():
@@ -32,6 +32,7 @@ class BoundCheck:
             json_path(check.at)
         self._whole = check.picks_parts or (check.at is None and check.section is None)
         self._passed = self.verdict("pass")
+        self._test = check.test if check.test.__module__.startswith("stillgood.") else self._test_as_user_code
 
     def verdict(self, outcome: Outcome, reason: str = "") -> Verdict:
         return Verdict(self.name, outcome, reason, None, self.key, self.check.critical)
@@ -43,7 +44,7 @@ class BoundCheck:
             if self.when and not self.when.holds(answer.case, answer):
                 return ruled_out(check, self.key)
             if self._whole:
-                found = check.test(answer)
+                found = self._test(answer)
                 if isinstance(found, Finding):
                     return self._conclude(found)
                 return self._judge_later(found, [])
@@ -51,11 +52,20 @@ class BoundCheck:
         except Exception as error:
             return self._stopped_by(error)
 
+    async def _test_as_user_code(self, answer: Answer) -> Finding:
+        """A check of the user's own class may call `expect` or `Conversation`."""
+
+        async def test() -> Finding:
+            found = self.check.test(answer)
+            return await found if isinstance(found, Awaitable) else found
+
+        return await answer.caller.run_user_code(test)
+
     def _judge_parts(self, parts: list[Answer]) -> Verdict | Awaitable[Verdict]:
         verdict = self._passed if parts else structs.replace(self._passed, idle=True)
         for index, part in enumerate(parts):
             try:
-                found = self.check.test(part)
+                found = self._test(part)
             except NoVerdict as error:
                 verdict = _worse(verdict, self._stopped_by(error))
                 continue
@@ -72,7 +82,7 @@ class BoundCheck:
         verdict = so_far or self._passed
         for part in (None, *others):
             try:
-                found = first if part is None else self.check.test(part)
+                found = first if part is None else self._test(part)
                 verdict = _worse(
                     verdict, self._conclude(found if isinstance(found, Finding) else await found)
                 )

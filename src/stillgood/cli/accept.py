@@ -1,12 +1,9 @@
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import click
 
 from stillgood.cli import common
-
-if TYPE_CHECKING:
-    from stillgood.calls.session import Session
 
 
 @click.command("accept")
@@ -32,30 +29,25 @@ def command(
 
     Only what changed is redrawn. A suite with errors (exit 3) or a critical failure (exit 1) is refused.
     """
-    from stillgood.approvals.accept import Acceptance
-    from stillgood.core.run import EXIT_CODES, RunVerdict, worst
+    from stillgood.approvals.accept import Acceptance, accept_all
+    from stillgood.core.run import EXIT_CODES, worst
     from stillgood.engine.prepare import prepare
     from stillgood.reports.terminal import accept_view
 
     options = common.options_from(flags | {"fresh": everything}, dry_run=dry_run)
     suites, screen = common.load(paths, model=model), common.screen()
-
-    async def accept(session: "Session") -> RunVerdict:
-        acceptances = [
-            Acceptance(suite, session, everything=everything, answers=answers)
-            for suite in prepare(suites, options)
-            if suite.cases
-        ]
-        for acceptance in acceptances:
-            accept_view.show_plan(acceptance, await acceptance.estimate(), screen)
+    prepared = [suite for suite in prepare(suites, options) if suite.cases]
+    acceptances = [Acceptance(suite, everything=everything, answers=answers) for suite in prepared]
+    with common.open_session(suites, options) as session:
+        for each in acceptances:
+            estimate = common.with_progress(session, each.estimate(session))
+            accept_view.show_plan(
+                each.suite.suite.name, len(each.redrawn), len(each.suite.cases), estimate, screen
+            )
         if dry_run:
-            return "pass"
-        await session.together([acceptance.draw() for acceptance in acceptances])
-        for acceptance in acceptances:
-            if acceptance.verdict == "pass":
-                acceptance.write()
-            accept_view.show_outcome(acceptance, screen)
-        accept_view.show_spending(session, screen)
-        return worst([acceptance.verdict for acceptance in acceptances])
-
-    raise click.exceptions.Exit(EXIT_CODES[common.in_session(suites, options, accept)])
+            return
+        outcomes = common.with_progress(session, accept_all(acceptances, session))
+    for accepted in outcomes:
+        accept_view.show_outcome(accepted, screen)
+    accept_view.show_spending(session.as_run(), screen)
+    raise click.exceptions.Exit(EXIT_CODES[worst([accepted.verdict for accepted in outcomes])])

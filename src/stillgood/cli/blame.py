@@ -1,13 +1,9 @@
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import click
 
 from stillgood.cli import common, experiments
-
-if TYPE_CHECKING:
-    from stillgood.calls.session import Session
-    from stillgood.core.run import Run
 
 
 @click.command("blame")
@@ -31,26 +27,24 @@ def command(
 
     Searches the prompt's changed lines, the model and its settings. Your files are never edited.
     """
-    from stillgood.engine.prepare import prepare
-    from stillgood.engine.running import run_suites
+    from stillgood.api.running import open_trials, run_trials
     from stillgood.reports.terminal import blame_view
     from stillgood.tools.blame.search import add_blame, plan_blame
-    from stillgood.tools.experiments import variable_suites
+    from stillgood.tools.experiments import with_a_variant
 
     options = common.options_from(flags, dry_run=dry_run)
     suites, screen = common.load(paths, model=model, against=against), common.screen()
-    searched = variable_suites(prepare(suites, options), "blame")
-
-    async def blame(session: "Session") -> "Run | None":
-        for plan in await plan_blame(searched, session):
+    trials = open_trials(suites, options)
+    with common.open_session(suites, options) as session:
+        plans = common.with_progress(session, plan_blame(with_a_variant(trials, "blame"), session))
+        for plan in plans:
             blame_view.show_plan(plan, screen)
+        experiments.stop_if(dry_run)
         # Every suite runs, so that a report is the whole run's.
-        return None if dry_run else await add_blame(await run_suites(suites, session), suites, session)
-
-    run = common.in_session(suites, options, blame)
-    names = {each.suite.name for each in searched}
-    results = [] if run is None else [each for each in run.suites if each.name in names and each.reference]
+        run = common.with_progress(session, run_trials(trials, session))
+        run = common.with_progress(session, add_blame(run, trials, session))
+    results = [each for each in run.suites if each.name in {plan.name for plan in plans}]
     for result in results:
         blame_view.show_outcome(result, screen)
     cut_short = (each.blame.cut_short if each.blame else each.verdict == "undecided" for each in results)
-    experiments.finish(run, reports, complete=not any(cut_short))
+    experiments.finish(run, session.state, reports, complete=not any(cut_short))

@@ -1,12 +1,9 @@
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import click
 
 from stillgood.cli import common
-
-if TYPE_CHECKING:
-    from stillgood.calls.session import Session
 
 
 def _read_columns(
@@ -77,16 +74,13 @@ def command(
         chosen, check, name = choose_check(common.load([suite] if suite else []), wanted)
         asking = Asking(chosen, check, rows, bar)
 
-        async def ask(session: "Session") -> "Session":
-            await asking.ask(session)
-            return session
-
-        used = common.in_session([chosen], common.options_from(flags), ask)
+        with common.open_session([chosen], common.options_from(flags)) as used:
+            common.with_progress(used, asking.ask(used))
         results = [asking.result(group or name, group) for group in groups]
     show_calibrations(results, screen, every=verbose)
     if used:
         screen.line()
-        show_spending(used, screen)
+        show_spending(used.as_run(), screen)
     if report:
         encoded = msgspec.json.encode({"format": FORMAT, "judges": results})
         write_atomically(report, [msgspec.json.format(encoded, indent=2), b"\n"])

@@ -1,8 +1,7 @@
 """What the subcommands share: their options, and a session with progress and Ctrl-C."""
 
-import os
 import sys
-from collections.abc import Awaitable, Callable, Sequence
+from collections.abc import Callable, Coroutine, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
 
@@ -125,51 +124,41 @@ def load(paths: Sequence[Path], *, model: str | None = None, against: str | None
     return suites
 
 
-def in_session(suites: Sequence["Suite"], options: "Options", work: Callable[["Session"], Awaitable[T]]) -> T:
-    """Do `work` with progress on show. The first Ctrl-C lets it wind up with what it has."""
-    import asyncio
+def open_session(suites: Sequence["Suite"], options: "Options") -> "Session":
+    from stillgood.api.running import common_folder
+    from stillgood.calls.session import Session
+
+    return Session(options, common_folder(suites))
+
+
+def with_progress(session: "Session", work: Coroutine[Any, Any, T]) -> T:
+    """The result of `work`, with progress on show. The first Ctrl-C lets it wind up with what it has."""
     import signal
 
-    from stillgood.engine.running import open_session, wait_for
-    from stillgood.reports.terminal.live import show_progress
+    from stillgood.calls.loops import start, wait
+    from stillgood.reports.terminal.live import ProgressLine
     from stillgood.reports.terminal.screen import Screen
 
-    async def watched() -> T:
-        loop = asyncio.get_running_loop()
+    def interrupt(*_: object) -> None:
+        restore()
+        start(session.interrupt())
 
-        def interrupt(*_: object) -> None:
-            restore()
-            loop.call_soon_threadsafe(session.interrupt)
+    def restore() -> None:
+        signal.signal(signal.SIGINT, signal.default_int_handler)
+        signal.signal(signal.SIGTERM, signal.SIG_DFL)
 
-        def restore() -> None:
-            signal.signal(signal.SIGINT, signal.default_int_handler)
-            signal.signal(signal.SIGTERM, signal.SIG_DFL)
-
-        async with open_session(suites, options) as session:
-            signal.signal(signal.SIGINT, interrupt)
-            signal.signal(signal.SIGTERM, interrupt)
-            progress = asyncio.create_task(show_progress(session, Screen(sys.stderr)))
-            try:
-                return await work(session)
-            finally:
-                restore()
-                progress.cancel()
-                await asyncio.wait([progress])
-
-    return wait_for(watched(), suites)
+    line = ProgressLine(session.progress, Screen(sys.stderr))
+    signal.signal(signal.SIGINT, interrupt)
+    signal.signal(signal.SIGTERM, interrupt)
+    try:
+        return wait(work, line.draw)
+    finally:
+        restore()
+        line.clear()
 
 
-def publish(run: "Run", state: Path, reports: Sequence[Path], *, every: bool) -> None:
-    """Keep a finished run, show it, and write its reports."""
-    from stillgood.reports.files import write_report
-    from stillgood.reports.keeping import keep
+def publish_verdict(run: "Run", state: Path, reports: Sequence[Path], *, every: bool) -> None:
+    from stillgood.reports.publish import publish
     from stillgood.reports.terminal.run_view import show_run
 
-    keep(run, state)
-    show_run(run, screen(), every=every)
-    if os.environ.get("GITHUB_ACTIONS") == "true":
-        from stillgood.reports.github import announce
-
-        announce(run, screen())
-    for path in reports:
-        write_report(run, path)
+    publish(run, state, reports, lambda run: show_run(run, screen(), every=every))

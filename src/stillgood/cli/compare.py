@@ -1,13 +1,9 @@
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import click
 
 from stillgood.cli import common, experiments
-
-if TYPE_CHECKING:
-    from stillgood.calls.session import Session
-    from stillgood.core.run import Run
 
 
 @click.command("compare")
@@ -43,12 +39,12 @@ def command(
 
     options = common.options_from(flags, dry_run=dry_run)
     suite, screen = experiments.one_suite(path), common.screen()
-    field = contestants(prepare([suite], options)[0], options, systems, prompts, models)
-
-    async def race(session: "Session") -> "Run | None":
-        compare_view.show_plan(suite.name, field, await plan_comparison(field, session), screen)
-        return None if dry_run else await compare(field, session)
-
-    if (run := common.in_session([suite], options, race)) is not None:
-        compare_view.show_comparison(run, screen, every=verbose)
-    experiments.finish(run, reports, complete=run is None or is_complete(run))
+    (prepared,) = prepare([suite], options)
+    field = contestants(prepared, systems, prompts, models)
+    with common.open_session([suite], options) as session:
+        estimate = common.with_progress(session, plan_comparison(field, session))
+        compare_view.show_plan(suite.name, len(field), len(prepared.cases), estimate, screen)
+        experiments.stop_if(dry_run)
+        run = common.with_progress(session, compare(field, session))
+    compare_view.show_comparison(run, screen, every=verbose)
+    experiments.finish(run, session.state, reports, complete=is_complete(run))

@@ -1,13 +1,9 @@
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import click
 
 from stillgood.cli import common, experiments
-
-if TYPE_CHECKING:
-    from stillgood.calls.session import Session
-    from stillgood.core.run import Run
 
 
 @click.command("coverage")
@@ -25,26 +21,22 @@ def command(
 
     Removes each sentence, bullet and example of the prompt in turn. Your files are never edited.
     """
-    from stillgood.engine.prepare import prepare
-    from stillgood.engine.running import run_suites
+    from stillgood.api.running import open_trials, run_trials
     from stillgood.reports.terminal import coverage_view
     from stillgood.tools.coverage.survey import add_coverage, plan_coverage
-    from stillgood.tools.experiments import variable_suites
+    from stillgood.tools.experiments import with_a_variant
 
     options = common.options_from(flags, dry_run=dry_run)
-    found, screen = common.load(paths, model=model), common.screen()
-    surveyed = variable_suites(prepare(found, options), "coverage")
-    suites = [each.suite for each in surveyed]
-
-    async def survey(session: "Session") -> "Run | None":
+    suites, screen = common.load(paths, model=model), common.screen()
+    trials = with_a_variant(open_trials(suites, options), "coverage")
+    surveyed = [trial.prepared for trial in trials]
+    with common.open_session(suites, options) as session:
         for suite in surveyed:
-            coverage_view.show_plan(await plan_coverage(suite, session), screen)
-        return None if dry_run else await add_coverage(await run_suites(suites, session), suites, session)
-
-    run = common.in_session(suites, options, survey)
-    results = [] if run is None else run.suites
-    for result in results:
+            coverage_view.show_plan(common.with_progress(session, plan_coverage(suite, session)), screen)
+        experiments.stop_if(dry_run)
+        run = common.with_progress(session, run_trials(trials, session))
+        run = common.with_progress(session, add_coverage(run, surveyed, session))
+    for result in run.suites:
         coverage_view.show_coverage(result, screen)
-    experiments.finish(
-        run, reports, complete=not any(each.coverage and each.coverage.cut_short for each in results)
-    )
+    cut_short = any(each.coverage and each.coverage.cut_short for each in run.suites)
+    experiments.finish(run, session.state, reports, complete=not cut_short)

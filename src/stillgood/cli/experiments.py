@@ -29,19 +29,17 @@ def one_suite(path: Path | None, option: str = "") -> "Suite":
     return suite
 
 
-def finish(run: "Run | None", reports: Sequence[Path], *, complete: bool = True) -> NoReturn:
-    """Say what was spent, write the reports and exit. A dry run has no `run`."""
-    from stillgood.reports import summary
-    from stillgood.reports.files import write_report
-
-    screen = common.screen()
-    if run is None:
-        screen.line(("Dry run, nothing sent.", "bold"))
+def stop_if(dry_run: bool) -> None:
+    if dry_run:
+        common.screen().line(("Dry run, nothing sent.", "bold"))
         raise click.exceptions.Exit(0)
-    screen.line()
-    for note in summary.run_notes(run):
-        screen.paragraph(note, "warn", indent=0)
-    screen.line((" · ".join(summary.spending_facts(run.calls, run.judge_calls, run.seconds)), "dim"))
-    for path in reports:
-        write_report(run, path)
+
+
+def finish(run: "Run", state: Path, reports: Sequence[Path], *, complete: bool) -> NoReturn:
+    """Publish the run, say what was spent, and exit."""
+    from stillgood.reports.publish import publish
+    from stillgood.reports.terminal.accept_view import show_spending
+
+    common.screen().line()
+    publish(run, state, reports, lambda run: show_spending(run, common.screen()))
     raise click.exceptions.Exit(0 if complete and not run.stopped else UNDECIDED)

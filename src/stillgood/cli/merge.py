@@ -17,31 +17,25 @@ def command(shards: tuple[Path, ...], reports: tuple[Path, ...], verbose: bool, 
     Where the gate wants a further round, it is drawn from the suites here. If that cannot be done, the
     verdict is undecided.
     """
+    from stillgood.api.running import open_trials, run_trials
     from stillgood.core.errors import SuiteError
     from stillgood.engine.shards import Merger
     from stillgood.reports.json_report import read_report
     from stillgood.store.state import find_state
 
     merger = Merger([(str(path), read_report(path)) for path in shards])
-    shard, run, notes = merger.shard, None, []
-    options = common.options_from(
-        flags
-        | {
-            "keywords": shard.keywords,
-            "tags": shard.tags,
-            "samples": shard.samples,
-            "fresh": shard.fresh and not flags["offline"],
-        }
-    )
+    shard, more, notes = merger.shard, None, []
+    flags |= {"keywords": shard.keywords, "tags": shard.tags, "samples": shard.samples}
+    options = common.options_from(flags | {"fresh": shard.fresh and not flags["offline"]})
     if merger.wants_more:
         try:
-            suites = common.load(
-                [Path(file) for file in merger.files], model=shard.model, against=shard.against
-            )
-            run = common.in_session(suites, options, lambda session: merger.resume(suites, session))
+            suites = common.load(list(map(Path, merger.files)), model=shard.model, against=shard.against)
+            merger.hand_over(trials := open_trials(suites, options))
+            with common.open_session(suites, options) as session:
+                more = common.with_progress(session, run_trials(trials, session))
         except SuiteError as error:
             notes.append(f"The gate wants more samples, which cannot be drawn here: {error}")
-    run = merger.decide() if run is None else run
+    run = merger.whole(more)
     run.notes += notes
-    common.publish(run, find_state(Path.cwd()), reports, every=verbose)
+    common.publish_verdict(run, find_state(Path.cwd()), reports, every=verbose)
     raise click.exceptions.Exit(run.exit_code)

@@ -24,44 +24,33 @@ def command(paths: tuple[Path, ...], rejected: bool, verbose: bool, **flags: Any
     Accept writes the new golden, or the case's new counts in the baseline. Reject keeps the old, and does not
     ask about that answer again. Skip leaves it for next time.
     """
-    from stillgood.approvals.review import Rejections, changes_in
+    from stillgood.api.running import common_folder
+    from stillgood.approvals.review import Rejections, offers_in
     from stillgood.core.errors import SuiteError
     from stillgood.engine.prepare import prepare
-    from stillgood.engine.running import state_for
     from stillgood.reports.json_report import read_report
     from stillgood.reports.terminal import review_view
-    from stillgood.store.state import last_run_path
+    from stillgood.store.state import find_state, last_run_path
 
     suites, options, screen = common.load(paths), common.options_from(flags), common.screen()
-    state = state_for(suites, options)
+    state = find_state(common_folder(suites))
     if not last_run_path(state).exists():
         raise SuiteError("there is no run to review. Do `stillgood run` first.")
     run, rejections = read_report(last_run_path(state)), Rejections(state)
-    found = [
-        change
-        for suite in prepare(suites, options)
-        for result in run.suites
-        if suite.suite.file and _is_same_file(result.file, suite.suite.file, state)
-        for change in changes_in(result, suite)
-    ]
-    changes = [change for change in found if rejected or change not in rejections]
+    found = list(offers_in(run, prepare(suites, options), state))
+    changes = [(change, accept) for change, accept in found if rejected or change not in rejections]
     outcomes: Counter[str] = Counter()
-    for number, change in enumerate(changes, 1):
+    for number, (change, accept) in enumerate(changes, 1):
         review_view.show_change(change, f"{number:,}/{len(changes):,}", screen, every=verbose)
         choice = "unfit" if change.objection else _ask(screen)
         if choice == "quit":
             break
         outcomes[choice] += 1
         if choice == "accept":
-            review_view.show_written(change, change.accept(), screen)
+            review_view.show_written(change, accept(), screen)
         elif choice == "reject":
             rejections.add(change)
     review_view.show_summary(outcomes, len(changes), len(found) - len(changes), screen)
-
-
-def _is_same_file(recorded: str, file: Path, state: Path) -> bool:
-    """A report names a suite from the folder where it ran: this one, the project's, or the suite's own."""
-    return any((base / recorded).resolve() == file.resolve() for base in (Path(), state.parent, file.parent))
 
 
 def _ask(screen: "Screen") -> str:

@@ -9,7 +9,6 @@ import click
 from stillgood.cli import common
 
 if TYPE_CHECKING:
-    from stillgood.calls.session import Session
     from stillgood.core.run import Run
     from stillgood.engine.suite import Suite
 
@@ -67,29 +66,24 @@ def command(
         _dry_run(load(paths), flags, verbose)
         return
 
-    async def judge(suites: Sequence["Suite"], session: "Session") -> "Run":
-        if session.options.shard:
-            from stillgood.engine.shards import run_shard
-
-            return await run_shard(suites, session, model, against)
-        from stillgood.engine.running import run_suites
-
-        run = await run_suites(suites, session)
-        if not (blame and run.verdict == "fail"):
-            return run
-        from stillgood.tools.blame.search import add_blame
-
-        return await add_blame(run, suites, session)
-
     def run_once(suites: Sequence["Suite"], first: Collection[str] = ()) -> "Run":
+        from stillgood.api.running import open_trials, run_trials
         from stillgood.core.errors import SuiteError
-        from stillgood.engine.running import state_for
 
-        options = common.options_from(flags | {"first": first})
-        if options.prune:
-            _require_all_owners(suites, state_for(suites, options).parent)
-        run = common.in_session(suites, options, partial(judge, suites))
-        common.publish(run, state_for(suites, options), reports, every=verbose)
+        with common.open_session(suites, common.options_from(flags | {"first": first})) as session:
+            if session.options.prune:
+                _require_all_owners(suites, session.state.parent)
+            trials = open_trials(suites, session.options)
+            run = common.with_progress(session, run_trials(trials, session))
+            if session.options.shard:
+                from stillgood.engine.shards import mark_as_shard
+
+                mark_as_shard(run, trials, model, against)
+            elif blame and run.verdict == "fail":
+                from stillgood.tools.blame.search import add_blame
+
+                run = common.with_progress(session, add_blame(run, trials, session))
+        common.publish_verdict(run, session.state, reports, every=verbose)
         if not run.suites:
             raise SuiteError("no cases ran: none falls in this shard. Use fewer shards.")
         return run
@@ -124,10 +118,12 @@ def _require_all_owners(suites: Sequence["Suite"], root: Path) -> None:
 
 
 def _dry_run(suites: Sequence["Suite"], flags: dict[str, Any], verbose: bool) -> None:
-    from stillgood.engine.preview import preview
-    from stillgood.reports.terminal.preview_view import show_previews
+    from stillgood.api.running import open_trials
+    from stillgood.engine.estimates import preview
+    from stillgood.reports.terminal.preview_view import MOST_SHOWN, show_previews
 
-    options = common.options_from(flags, dry_run=True)
-    show_previews(
-        common.in_session(suites, options, partial(preview, suites)), common.screen(), every=verbose
-    )
+    with common.open_session(suites, common.options_from(flags, dry_run=True)) as session:
+        trials = [trial for trial in open_trials(suites, session.options) if trial.cases]
+        shown = None if verbose else MOST_SHOWN
+        previews = [common.with_progress(session, preview(trial, session, shown)) for trial in trials]
+    show_previews(previews, common.screen(), every=verbose)

@@ -1,12 +1,12 @@
 """The result of a run. Every report is a view of it, and the JSON report is its encoding."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from math import fsum
 from typing import Any, Literal
 
-from msgspec import Struct, convert, field
+from msgspec import Struct, convert, field, structs
 
-from stillgood.core.chat import Message, ToolCall, Usage
+from stillgood.core.chat import Message, Output, ToolCall, Usage
 from stillgood.core.errors import Where
 from stillgood.core.findings import Blame, Coverage, VariantResult
 from stillgood.core.settings import Gate
@@ -32,6 +32,11 @@ class Deferred:
 
 def resolve(value: Any) -> Any:
     return value.fetch() if isinstance(value, Deferred) else value
+
+
+def encodable(value: Any) -> Any:
+    """msgspec's `enc_hook` for a run, whose cases' variables may hold any object."""
+    return value.fetch() if isinstance(value, Deferred) else str(value)
 
 
 class Sample(Struct, omit_defaults=True):
@@ -60,6 +65,9 @@ class Sample(Struct, omit_defaults=True):
     @property
     def output(self) -> str:
         return str(resolve(self.answer))
+
+    def as_output(self) -> Output:
+        return Output(self.output, calls=self.calls, transcript=self.transcript)
 
     @property
     def outcome(self) -> Outcome:
@@ -217,6 +225,16 @@ class Spending(Struct):
     usd: float | None = None
     """None where the price is unknown."""
 
+    def __add__(self, other: "Spending") -> "Spending":
+        costs = [each.usd for each in (self, other) if each.made or each.cached]
+        return Spending(
+            self.made + other.made,
+            self.cached + other.cached,
+            self.input_tokens + other.input_tokens,
+            self.output_tokens + other.output_tokens,
+            round(sum(filter(None, costs)), 10) if costs and None not in costs else None,
+        )
+
 
 class Shard(Struct):
     number: int
@@ -285,10 +303,28 @@ def worst(verdicts: list[RunVerdict]) -> RunVerdict:
     return "pass" if verdicts and "undecided" not in verdicts else "undecided"
 
 
-def run_verdict(suites: list[SuiteResult], stopped: str) -> RunVerdict:
+def run_verdict(suites: Sequence[SuiteResult], stopped: str) -> RunVerdict:
     """A run that was stopped is never good."""
     verdicts = [suite.verdict for suite in suites]
     return worst([*verdicts, "undecided"] if stopped else verdicts)
+
+
+def joined_runs(runs: Sequence[Run], suites: list[SuiteResult]) -> Run:
+    """The first of `runs`, with these results and with what all of them spent and noted."""
+    calls = sum((run.calls for run in runs), Spending())
+    stopped = next((run.stopped for run in runs if run.stopped), "")
+    return structs.replace(
+        runs[0],
+        verdict=run_verdict(suites, stopped),
+        calls=calls,
+        judge_calls=sum((run.judge_calls for run in runs), Spending()),
+        usd=calls.usd,
+        partial=any(run.partial for run in runs),
+        stopped=stopped,
+        shard=None,
+        notes=list(dict.fromkeys(note for run in runs for note in run.notes)),
+        suites=suites,
+    )
 
 
 def averages_of(samples: Iterable[Sample]) -> Averages:

@@ -1,1 +1,1 @@
-"""The only place that schedules: concurrency, budgets and follow-up draws."""
+"""From a suite to its result: prepare it, find its reference, and put it on trial."""

@@ -21,6 +21,8 @@ from stillgood.text.strings import fingerprint
 
 
 class PreparedCase(Struct, gc=False):
+    """A case with its checks, and what the target adds to them."""
+
     case: Case
     checks: CaseChecks
     outline: Outline
@@ -35,12 +37,13 @@ class PreparedCase(Struct, gc=False):
 
 
 class PreparedSuite:
-    """`cases` are the selected ones in this shard. All are validated, so that a filter hides no mistake."""
+    """A validated suite. `cases` are the selected ones in this shard, though a filter hides no mistake."""
 
     def __init__(self, suite: Suite, options: Options) -> None:
         self.suite = suite
         self.where = Where(shown(suite.file)) if suite.file else None
-        self.target = as_target(suite)
+        self.options = options
+        self.target = suite.target
         self.gate = structs.replace(suite.gate, samples=options.samples) if options.samples else suite.gate
         self.setup = Setup(
             suite.folder, suite.judge_model, self.target.answer_variables, self._accepted_answer
@@ -128,14 +131,6 @@ def prepare(suites: Sequence[Suite], options: Options) -> list[PreparedSuite]:
             f"no cases ran: the filter matches none of {total:,}. -k looks in ids, --tag in tags."
         )
     return prepared
-
-
-def as_target(suite: Suite) -> Target:
-    if isinstance(suite.target, Target):
-        return suite.target
-    from stillgood.targets.app.function import FunctionTarget
-
-    return FunctionTarget(suite.target)
 
 
 def case_fingerprint(case: Case, target: Target) -> str:

@@ -1,4 +1,4 @@
-"""What a suite is compared with, and which of its cases and checks that reference knows."""
+"""The reference: what is known about each of a suite's cases before the change."""
 
 from typing import Literal
 
@@ -7,41 +7,52 @@ from msgspec import Struct, structs
 from stillgood.checks.base import Setup
 from stillgood.checks.plan import FINISHED, CheckPlan
 from stillgood.core.errors import SuiteError
-from stillgood.core.run import Reference, Version
-from stillgood.engine.prepare import PreparedSuite, as_target, case_fingerprint, with_ids
-from stillgood.engine.suite import Earlier
-from stillgood.engine.tracking import Tracked
-from stillgood.store.baseline import Baseline, Entry, entry_name, read_tally
+from stillgood.core.run import Averages, Reference, Version
+from stillgood.engine.prepare import PreparedCase, PreparedSuite, case_fingerprint, with_ids
+from stillgood.engine.suite import Revision
+from stillgood.engine.trial import TrialCase
+from stillgood.store.baseline import Baseline, entry_name, read_tally
 from stillgood.store.files import shown
 from stillgood.targets.base import Target
 
 
-class Past(Struct):
+class ReferenceSource(Struct):
+    """Where a suite's reference comes from."""
+
     kind: Literal["baseline", "drawn"]
-    reference: Reference
+    shown: Reference
     target: Target | None = None
-    """Where reference samples are drawn from."""
+    """What reference samples are drawn from."""
+    asked: dict[int, PreparedCase] = {}
+    """How to ask `target` about each case, by its place."""
+    why_not: str = ""
+    """Why nothing can be compared, if nothing can."""
 
 
-def find_past(prepared: PreparedSuite, cases: list[Tracked]) -> Past | None:
-    """The suite's reference, if it has one. Each of `cases` is told its standing in it."""
+def find_reference(prepared: PreparedSuite, cases: list[TrialCase]) -> ReferenceSource | None:
+    """The suite's reference, if it has one. Each of `cases` is told what the reference knows of it."""
     suite = prepared.suite
-    if suite.earlier:
-        return _from_git(suite.earlier, prepared, cases)
+    if suite.revision:
+        return _from_git(suite.revision, prepared, cases)
     if suite.baseline and (baseline := prepared.baseline):
         return _from_baseline(baseline, shown(suite.baseline), prepared, cases)
     return None
 
 
-def _from_baseline(baseline: Baseline, file: str, prepared: PreparedSuite, cases: list[Tracked]) -> Past:
-    for tracked in cases:
-        case, evidence, keys = tracked.prepared.case, tracked.evidence, tracked.prepared.keys
-        if (entry := baseline.cases.get(entry_name(case.id))) is None:
+def _from_baseline(
+    baseline: Baseline, file: str, prepared: PreparedSuite, cases: list[TrialCase]
+) -> ReferenceSource:
+    for each, case in zip(prepared.cases, cases, strict=True):
+        evidence, keys = case.evidence, each.keys
+        if (entry := baseline.cases.get(entry_name(each.case.id))) is None:
             continue
-        tracked.next_index = entry.indices.stop
-        if entry.case != case_fingerprint(case, prepared.target):
+        case.next_index = entry.indices.stop
+        if entry.case != case_fingerprint(each.case, prepared.target):
             continue
-        tracked.known, tracked.entry = True, entry
+        case.known, case.answer_before = True, entry.answer
+        case.averages_before = Averages(entry.tokens, entry.usd, entry.seconds)
+        if entry.request and entry.request == prepared.target.request_key(each.case):
+            case.baseline_indices = entry.indices
         # An answer that is not a model's turn has this check only once it has failed it.
         keys = keys | {FINISHED} if FINISHED in entry.checks and FINISHED not in keys else keys
         tallies = {key: read_tally(counts) for key, counts in entry.checks.items() if key in keys}
@@ -51,29 +62,30 @@ def _from_baseline(baseline: Baseline, file: str, prepared: PreparedSuite, cases
             evidence.baseline_overall = read_tally(entry.passed)
     removed = baseline.cases.keys() - {entry_name(each.case.id) for each in prepared.all_cases}
     version = baseline.version_beside(prepared.target.version())
-    return Past("baseline", Reference(file, version, baseline.served, removed=sorted(removed)))
+    return ReferenceSource("baseline", Reference(file, version, baseline.served, removed=sorted(removed)))
 
 
-def _from_git(earlier: Earlier, prepared: PreparedSuite, cases: list[Tracked]) -> Past:
-    if earlier.suite is None:
-        return Past("drawn", Reference(earlier.ref, Version()))
-    then = as_target(earlier.suite)
-    setup = Setup(earlier.suite.folder, earlier.suite.judge_model)
+def _from_git(revision: Revision, prepared: PreparedSuite, cases: list[TrialCase]) -> ReferenceSource:
+    if revision.suite is None:
+        return ReferenceSource("drawn", Reference(revision.ref, Version()), why_not=revision.why_not)
+    then = revision.suite.target
+    source = ReferenceSource("drawn", Reference(revision.ref, then.version()))
+    setup = Setup(revision.suite.folder, revision.suite.judge_model)
     try:
-        plan = CheckPlan(earlier.suite.checks, setup, from_model=then.from_model)
-        old_cases = {case.id: case for case in with_ids(earlier.suite.cases, then)}
+        plan = CheckPlan(revision.suite.checks, setup, from_model=then.from_model)
+        old_cases = {case.id: case for case in with_ids(revision.suite.cases, then)}
     except SuiteError as error:
-        earlier.why_not = f"The suite was faulty at {earlier.ref}, so every case must pass: {error.message}"
-        return Past("drawn", Reference(earlier.ref, then.version()))
-    target = prepared.target.as_of(then)
+        source.why_not = f"The suite was faulty at {revision.ref}, so every case must pass: {error.message}"
+        return source
+    source.target = target = prepared.target.as_of(then)
     accepted = prepared.baseline
-    for tracked in cases:
-        case, old = tracked.prepared.case, old_cases.get(tracked.prepared.case.id)
+    for place, (each, tried) in enumerate(zip(prepared.cases, cases, strict=True)):
+        case, old = each.case, old_cases.get(each.case.id)
         content = case_fingerprint(case, prepared.target)
         old = old if old and case_fingerprint(old, then) == content else None
         # What is new must pass, or be accepted.
         entry = accepted.cases.get(entry_name(case.id)) if accepted else None
-        keys = _accepted_failures(entry) if entry and entry.case == content else frozenset()
+        keys = frozenset(entry.failures) if entry and entry.case == content else frozenset()
         if not (old or keys):
             continue
         # Only a recorded answer differs between the two; all else comes from today's case.
@@ -83,14 +95,10 @@ def _from_git(earlier: Earlier, prepared: PreparedSuite, cases: list[Tracked]) -
             if old:
                 keys |= plan.keys_for(old) | then.check_keys(old, setup)
         except SuiteError:
-            continue  # It could not run then, so it has no standing.
-        tracked.known, tracked.earlier = True, structs.replace(tracked.prepared, case=asked)
-        tracked.evidence.comparable = tracked.prepared.keys & keys
+            continue  # It could not run then, so it counts as new.
+        tried.known, source.asked[place] = True, structs.replace(each, case=asked)
+        tried.evidence.comparable = each.keys & keys
         request = prepared.target.request_key(case)
-        tracked.evidence.replayed = request is not None and request == target.request_key(asked)
-    removed = old_cases.keys() - {each.case.id for each in prepared.all_cases}
-    return Past("drawn", Reference(earlier.ref, then.version(), removed=sorted(removed)), target)
-
-
-def _accepted_failures(entry: Entry) -> frozenset[str]:
-    return frozenset(key for key, counts in entry.checks.items() if read_tally(counts).failures)
+        tried.evidence.replayed = request is not None and request == target.request_key(asked)
+    source.shown.removed = sorted(old_cases.keys() - {each.case.id for each in prepared.all_cases})
+    return source

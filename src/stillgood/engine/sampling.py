@@ -1,7 +1,8 @@
-"""Draws one sample: an answer and its verdicts."""
+"""Draws samples: answers, and their verdicts."""
 
+from collections.abc import Sequence
 from contextlib import suppress
-from functools import lru_cache
+from typing import NamedTuple
 
 from stillgood.calls.caller import Caller
 from stillgood.calls.session import Session
@@ -11,22 +12,57 @@ from stillgood.core.errors import NoVerdict
 from stillgood.core.run import Sample
 from stillgood.engine.prepare import PreparedCase
 from stillgood.engine.suite import Suite
-from stillgood.gate.evidence import Draw
 from stillgood.models.wire.turns import set_reasoning_apart
 from stillgood.targets.base import Target
 
 
-class Sampler:
-    """Draws at one suite's expense."""
+class Order(NamedTuple):
+    """All that it takes to draw one sample."""
 
-    def __init__(self, session: Session, suite: Suite, *, aside: bool = False) -> None:
-        """A bad key or an unknown model stops the whole run, unless the sampler is `aside`."""
-        self.dispatcher = session.dispatcher.aside() if aside else session.dispatcher
+    target: Target
+    prepared: PreparedCase
+    sample_index: int
+    of_reference: bool = False
+
+
+class Sampler:
+    """Draws samples at one suite's expense."""
+
+    def __init__(self, session: Session, suite: Suite) -> None:
         self.session = session
         self.wallet = session.wallet(suite.name, suite.budget)
+        self.of_reference = session.dispatcher.aside()
+        """A bad key or an unknown model stops the whole run, unless only the reference has it."""
 
-    async def draw(self, target: Target, prepared: PreparedCase, index: int) -> Sample:
-        caller = Caller(self.session, self.wallet, index, dispatcher=self.dispatcher)
+    def caller(self, index: int) -> Caller:
+        return Caller(self.session, self.wallet, index)
+
+    async def draw_all(self, orders: Sequence[Order]) -> list[Sample | None]:
+        """A sample for each order, or None where an interrupt came first."""
+        progress = self.session.progress
+
+        async def draw(order: Order) -> Sample:
+            sample = await self._draw(*order)
+            progress.drawn += 1
+            if not order.of_reference:
+                progress.count(sample)
+            return sample
+
+        progress.planned += len(orders)
+        return await self.session.each(orders, draw)
+
+    async def is_cached(self, target: Target, case: Case, index: int) -> bool:
+        if self.session.options.fresh:
+            return False
+        caller = Caller(self.session, self.wallet, index, probe=True)
+        with suppress(NoVerdict):
+            await target.answer(case, caller)
+        return caller.hits > 0 and not caller.misses
+
+    async def _draw(self, target: Target, prepared: PreparedCase, index: int, of_reference: bool) -> Sample:
+        caller = Caller(
+            self.session, self.wallet, index, dispatcher=self.of_reference if of_reference else None
+        )
         try:
             attempt = await target.answer(prepared.case, caller)
         except NoVerdict as error:
@@ -39,9 +75,8 @@ class Sampler:
             # An application that swallows an outage returns nothing, which lacks every forbidden word.
             if not target.from_model and _is_empty(output) and not prepared.checks.may_want_nothing:
                 output.end, output.end_detail = "cut_off", "empty"
-            verdicts += await prepared.checks.apply(
-                output, attempt.sent, caller, alone=not prepared.outline.judges
-            )
+            alone = not prepared.outline.judges
+            verdicts += await prepared.checks.apply(output, attempt.sent, caller, alone=alone)
         return Sample(
             self.session.spool.keep(output.text),
             verdicts,
@@ -58,14 +93,6 @@ class Sampler:
             served=output.served,
         )
 
-    async def is_cached(self, target: Target, case: Case, index: int) -> bool:
-        if self.session.options.fresh:
-            return False
-        caller = Caller(self.session, self.wallet, index, probe=True)
-        with suppress(NoVerdict):
-            await target.answer(case, caller)
-        return caller.hits > 0 and not caller.misses
-
 
 def split_reasoning(output: Output) -> None:
     """An application or a recording may pass on a model's `<think>` block."""
@@ -76,16 +103,3 @@ def split_reasoning(output: Output) -> None:
 
 def _is_empty(output: Output) -> bool:
     return output.end == "finished" and not (output.calls or output.text.strip())
-
-
-def as_draw(sample: Sample) -> Draw:
-    """What the gate needs of a sample."""
-    return _draw(tuple([(verdict.key, verdict.outcome) for verdict in sample.checks]), bool(sample.error))
-
-
-@lru_cache(maxsize=4096)
-def _draw(outcomes: tuple[tuple[str, str], ...], no_answer: bool) -> Draw:
-    failed = frozenset(key for key, outcome in outcomes if outcome == "fail")
-    passed = frozenset(key for key, outcome in outcomes if outcome == "pass") - failed
-    error = no_answer or not (passed or failed) or any(outcome == "error" for _, outcome in outcomes)
-    return Draw(passed, failed, error)

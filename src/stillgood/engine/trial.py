@@ -1,104 +1,132 @@
-"""One suite's run: draws what the gate asks for until it can decide."""
+"""A trial: the loop between the gate, which asks for samples, and a source, which draws them."""
 
-from stillgood.calls.session import Session
-from stillgood.core.run import Sample
-from stillgood.engine.prepare import PreparedSuite
-from stillgood.engine.reference import find_past
-from stillgood.engine.rejects import Rejects
-from stillgood.engine.sampling import Sampler
-from stillgood.engine.tracking import Tracked, growth, token_growth
-from stillgood.gate import CaseEvidence, Decision, DrawKind, SuiteEvidence, Want, decide, next_draws
+from collections.abc import Awaitable, Callable, Iterator, Sequence
+from functools import lru_cache
+from typing import NamedTuple
+
+from msgspec import Struct, structs
+
+from stillgood.core.run import Averages, RunVerdict, Sample
+from stillgood.core.verdict import Tally
+from stillgood.gate import CaseEvidence, Draw, DrawKind, SuiteEvidence, Want, next_draws
+from stillgood.gate.tallies import tally
+
+
+class Job(NamedTuple):
+    """One sample to draw."""
+
+    case: int
+    """Its place in the trial."""
+    kind: DrawKind
+    sample_index: int
+
+
+Source = Callable[[list[Job]], Awaitable[Sequence[Sample | None]]]
+"""Draws a sample for each job. None stands for one that an interrupt prevented."""
+Plan = Callable[[SuiteEvidence], list[Want]]
+"""Says what to draw next, and nothing once it has enough."""
+
+
+class TrialCase(Struct, gc=False):
+    """One case in a trial: its samples, and what the reference knows of it."""
+
+    evidence: CaseEvidence
+    samples: list[Sample] = []
+    reference_samples: tuple[Sample, ...] = ()
+    next_index: int = 0
+    first_reference_index: int = 0
+    baseline_indices: range = range(0)
+    """Those of the baseline's samples, which only a replay draws again."""
+    known: bool = False
+    """The reference has this very case."""
+    averages_before: Averages | None = None
+    answer_before: str | None = None
+    """Like `averages_before`, from a baseline. A drawn reference has its samples instead."""
+
+    def indices_for(self, kind: DrawKind, count: int, ahead: int) -> Sequence[int]:
+        """Those of the next samples, where `ahead` new ones are on order already."""
+        if kind == "reference":
+            start = self.first_reference_index + len(self.reference_samples)
+            return range(start, start + count)
+        replays = range(0)
+        if kind == "scheduled" and self.evidence.replayed:
+            replays = self.baseline_indices[len(self.evidence.scheduled) :][:count]
+        start = self.next_index + ahead
+        return [*replays, *range(start, start + count - len(replays))]
+
+    def add(self, kind: DrawKind, sample: Sample) -> None:
+        getattr(self.evidence, kind).append(as_draw(sample))
+        if kind == "reference":
+            self.reference_samples += (sample,)
+        else:
+            sample.follow_up = kind == "follow_up"
+            self.samples.append(sample)
+            self.next_index = max(self.next_index, sample.index + 1)
 
 
 class Trial:
-    """Making one reads the reference and validates the rejects, but sends nothing."""
+    """Cases, the evidence on them so far, and the plan that asks for more."""
 
-    def __init__(self, prepared: PreparedSuite) -> None:
-        self.prepared = prepared
-        self.cases = [
-            Tracked(each, CaseEvidence(id=each.case.id, critical=each.critical)) for each in prepared.cases
-        ]
-        self.past = find_past(prepared, self.cases)
-        self.rejects = Rejects(prepared)
-        self.ran_out = ""
-        self.fresh = False
-        self.partial = prepared.partial
-        """Some case of the run, in this suite or another, was left out."""
-        self.evidence = SuiteEvidence(
-            gate=prepared.gate,
-            cases=[tracked.evidence for tracked in self.cases],
-            reference=self.past.kind if self.past else "none",
-            redrawable=prepared.target.redrawable,
-            whole=len(prepared.selected),
-        )
+    def __init__(self, cases: list[TrialCase], evidence: SuiteEvidence, plan: Plan = next_draws) -> None:
+        self.cases = cases
+        self.evidence = structs.replace(evidence, cases=[case.evidence for case in cases])
+        self.plan = plan
+        self.objections: list[tuple[RunVerdict, str]] = []
+        """Reasons that lie outside the gate for the suite to fail, or to be undecided."""
 
-    async def run(self, session: Session) -> None:
-        """Cases that already have samples, from shards, go on from those."""
-        sampler = Sampler(session, self.prepared.suite)
-        self.fresh = session.options.fresh
-        await self.rejects.judge(sampler)
-        await self.find_replays(sampler)
-        self._of_reference = Sampler(session, self.prepared.suite, aside=True)
-        while not session.interrupted and (wants := next_draws(self.evidence)):
-            await self._draw(sampler, wants)
-            if self._of_reference.dispatcher.stopped:
-                self._do_without_reference(self._of_reference.dispatcher.stopped)
-        self.ran_out = sampler.wallet.ran_out
+    def part(self, cases: list[TrialCase]) -> "Trial":
+        """A trial of some of the cases, each held to the standard of the whole."""
+        whole = self.evidence.whole or len(self.cases)
+        return Trial(cases, structs.replace(self.evidence, shard=True, whole=whole), self.plan)
 
-    async def find_replays(self, sampler: Sampler) -> None:
-        if self.past and self.past.kind == "baseline":
-            await sampler.session.each(self.cases, lambda tracked: self._find_replay(sampler, tracked))
+    def next_jobs(self) -> list[Job]:
+        """The samples to draw, all at once, and to `add` before asking again."""
+        jobs: list[Job] = []
+        ahead: dict[int, int] = {}
+        for want in self.plan(self.evidence):
+            indices = self.cases[want.case].indices_for(want.kind, want.count, ahead.get(want.case, 0))
+            jobs += [Job(want.case, want.kind, index) for index in indices]
+            if want.kind != "reference":
+                ahead[want.case] = ahead.get(want.case, 0) + want.count
+        return jobs
 
-    def decide(self) -> Decision:
-        if self.past:
-            reference = self.past.reference
-            reference.before, reference.now = growth(
-                (t.means_before, t.samples) for t in self.cases if t.known
-            )
-            self.evidence.token_growth = token_growth(reference)
-        return decide(self.evidence)
+    def jobs(self) -> Iterator[Job]:
+        """Every job until the plan has enough, for a source that draws and adds them one by one."""
+        while jobs := self.next_jobs():
+            yield from jobs
 
-    def _do_without_reference(self, why: str) -> None:
-        """Its model may have been retired, which is just when a team moves to another."""
-        assert self.prepared.suite.earlier
-        self.prepared.suite.earlier.why_not = f"The reference cannot be run, so every case must pass: {why}"
-        for case in self.evidence.cases:
-            case.comparable, case.reference = frozenset(), []
+    def add(self, job: Job, sample: Sample) -> None:
+        self.cases[job.case].add(job.kind, sample)
 
-    async def _find_replay(self, sampler: Sampler, tracked: Tracked) -> None:
-        """An unchanged request is not retested. Answers drawn since the baseline outrank its own."""
-        target, case, entry = self.prepared.target, tracked.prepared.case, tracked.entry
-        if not tracked.samples and entry and entry.request and entry.request == target.request_key(case):
-            retested = await sampler.is_cached(target, case, tracked.next_index)
-            tracked.evidence.replayed = not retested and await sampler.is_cached(
-                target, case, entry.first_index
-            )
+    async def run(self, source: Source) -> None:
+        """Draw until the plan has enough, or an interrupt comes."""
+        while await self.step(source):
+            pass
 
-    async def _draw(self, sampler: Sampler, wants: list[Want]) -> None:
-        progress, target = sampler.session.progress, self.prepared.target
-        jobs: list[tuple[Tracked, DrawKind, int]] = [
-            (self.cases[want.case], want.kind, index)
-            for want in wants
-            for index in self.cases[want.case].take_indices(want.kind, want.count)
-        ]
-        samples: list[Sample | None] = [None] * len(jobs)
-
-        async def draw(place: int) -> None:
-            tracked, kind, index = jobs[place]
-            if kind == "reference":
-                assert self.past and self.past.target and tracked.earlier
-                samples[place] = await self._of_reference.draw(self.past.target, tracked.earlier, index)
-            else:
-                samples[place] = sample = await sampler.draw(target, tracked.prepared, index)
-                progress.count(sample)
-            progress.drawn += 1
-
-        progress.planned += len(jobs)
-        order = list(range(len(jobs)))
-        if first := sampler.session.options.first:
-            order.sort(key=lambda place: jobs[place][0].evidence.id not in first)
-        await sampler.session.each(order, draw)
+    async def step(self, source: Source) -> bool:
+        """Draw the next jobs. False where there were none, or not all could be drawn."""
+        jobs = self.next_jobs()
+        samples = await source(jobs) if jobs else []
         # Added in the order asked for, since quick answers may be unlike slow ones.
-        for (tracked, kind, _), sample in zip(jobs, samples, strict=True):
+        for job, sample in zip(jobs, samples, strict=True):
             if sample:
-                tracked.add(kind, sample)
+                self.add(job, sample)
+        return bool(jobs) and all(samples)
+
+
+def as_draw(sample: Sample) -> Draw:
+    """What the gate needs of a sample."""
+    return _draw(tuple([(verdict.key, verdict.outcome) for verdict in sample.checks]), bool(sample.error))
+
+
+@lru_cache(maxsize=4096)
+def _draw(outcomes: tuple[tuple[str, str], ...], no_answer: bool) -> Draw:
+    failed = frozenset(key for key, outcome in outcomes if outcome == "fail")
+    passed = frozenset(key for key, outcome in outcomes if outcome == "pass") - failed
+    error = no_answer or not (passed or failed) or any(outcome == "error" for _, outcome in outcomes)
+    return Draw(passed, failed, error)
+
+
+def tally_of(key: str, draws: list[Draw]) -> Tally:
+    """A check's counts as the gate has them, except that one which never applied has no trials."""
+    return tally(draws, key) if any(key in draw.passed or key in draw.failed for draw in draws) else Tally()

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 from stillgood.checks.base import Setup
 from stillgood.core.case import Case
 from stillgood.core.errors import SuiteError, Where
-from stillgood.engine.suite import Earlier, Suite
+from stillgood.engine.suite import Revision, Suite
 from stillgood.loading.cases.sources import read_cases
 from stillgood.loading.conversion import build
 from stillgood.loading.discovery import suite_stem
@@ -43,7 +43,7 @@ def load_suites(
             inside = suite.folder.path.resolve()
             snapshot = next((known for known in snapshots if inside.is_relative_to(known.root)), None)
             snapshots.append(snapshot or Snapshot(inside, against))
-            suite.earlier = _earlier(suite, file, snapshots[-1])
+            suite.revision = _revision(suite, file, snapshots[-1])
     return suites
 
 
@@ -110,11 +110,11 @@ class _SuiteFile:
             case.images = [*case.images, *filter(str.strip, paths)]
 
 
-def _earlier(suite: Suite, now: _SuiteFile, snapshot: "Snapshot") -> Earlier | None:
-    from stillgood.store.snapshot import EarlierFolder
+def _revision(suite: Suite, now: _SuiteFile, snapshot: "Snapshot") -> Revision | None:
+    from stillgood.store.snapshot import SnapshotFolder
 
     assert suite.file
-    ref, folder = snapshot.ref, EarlierFolder(suite.folder.path, snapshot)
+    ref, folder = snapshot.ref, SnapshotFolder(suite.folder.path, snapshot)
     if not now.in_git:
         if suite.baseline and suite.baseline.exists():
             return None
@@ -125,15 +125,15 @@ def _earlier(suite: Suite, now: _SuiteFile, snapshot: "Snapshot") -> Earlier | N
         )
     every_case = "so every case must pass"
     if not folder.locate(suite.file.name).exists():
-        return Earlier(ref, None, f"{ref} does not have this suite, {every_case}.")
+        return Revision(ref, None, f"{ref} does not have this suite, {every_case}.")
     try:
         then = _SuiteFile(folder, suite.file.name)
         if not then.in_git:
             raise SuiteError("it tested running code.")
-        return Earlier(ref, then.suite())
+        return Revision(ref, then.suite())
     except SuiteError as error:
         cause = str(error).replace(f"{snapshot.mirror.as_posix()}/", "")
-        return Earlier(
+        return Revision(
             ref,
             None,
             f"The suite cannot be rebuilt from {ref}, {every_case}, "

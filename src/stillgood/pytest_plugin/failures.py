@@ -7,10 +7,11 @@ import pytest
 
 from stillgood.core.errors import NoVerdict, SuiteError
 from stillgood.loading.arguments import FailsOn
+from stillgood.pytest_plugin.internals import CALLING_MODULE, FIXTURES_MODULE
 from stillgood.targets.app.function import is_listed
 from stillgood.text.strings import describe, valid
 
-_MACHINERY = ("_pytest.fixtures", "pytest_timeout")
+_MACHINERY = (FIXTURES_MODULE, "pytest_timeout")
 _UNITTEST_FIXTURES = ("setUp", "tearDown", "asyncSetUp", "asyncTearDown")
 
 
@@ -23,7 +24,7 @@ def is_failure(error: BaseException, fails_on: Sequence[FailsOn]) -> bool:
         return all(is_failure(inner, fails_on) for inner in error.exceptions)
     if isinstance(error, pytest.fail.Exception):
         # pytest itself fails an async test that no plugin can run.
-        return all(module != "_pytest.python" for module, _ in frames[-2:])
+        return all(module != CALLING_MODULE for module, _ in frames[-2:])
     if isinstance(error, NoVerdict | SuiteError):
         return False
     return isinstance(error, AssertionError) or is_listed(error, fails_on)

@@ -4,51 +4,33 @@ from collections.abc import Collection
 
 from msgspec import Struct, structs
 
+from stillgood.core.approvals import Accepted
 from stillgood.core.run import SuiteResult, worst
 from stillgood.engine.prepare import PreparedSuite
-from stillgood.engine.results import suite_result
 from stillgood.engine.trial import Trial
 from stillgood.gate import decide
-from stillgood.pytest_plugin.as_suite import as_sample, prepared_suite
-from stillgood.pytest_plugin.news import Census, MarkedResult
+from stillgood.pytest_plugin.marked_suite import marked_trial, prepared_suite
+from stillgood.pytest_plugin.results import Collected, MarkedResult
 from stillgood.pytest_plugin.settings import Settings
-from stillgood.pytest_plugin.showing import drawn
 from stillgood.store.baseline import entry_name, read_baseline
 from stillgood.text.strings import counted, shorten
 
+_STATUS_WORDS = {"fail": "within the pass rate", "known_failing": "known failing"}
 
-class Ruling(Struct):
-    """Each held failure is either blamed or tolerated, with the reason."""
 
-    suite: SuiteResult | None = None
+class HeldFailures(Struct):
+    """What becomes of the failures that were held back: each is blamed or else tolerated, with a reason."""
+
     blamed: dict[str, str] = {}
     tolerated: dict[str, str] = {}
-    text: str = ""
-
-
-def _prepared(results: list[MarkedResult], census: Census, settings: Settings) -> PreparedSuite:
-    baseline = read_baseline(settings.baseline)
-    absent = baseline.cases.keys() - {entry_name(each.id) for each in results} if baseline else set()
-    return prepared_suite(results, absent - set(census.gone), settings)
-
-
-def _first_failure(result: MarkedResult) -> str:
-    failures = (verdict for vote in result.votes for verdict in as_sample(vote).problems)
-    return shorten(next(failures).reason, 200)
 
 
 def judge_marked(
-    results: list[MarkedResult], held: Collection[str], census: Census, settings: Settings, _stopped: str
-) -> Ruling:
-    trial = Trial(_prepared(results, census, settings))
-    evidence = trial.evidence
-    evidence.share, evidence.whole, evidence.more_rounds = census.share, census.whole, False
-    for tracked, result in zip(trial.cases, results, strict=True):
-        tracked.evidence.replayed = result.replayed
-        for vote in result.votes:
-            tracked.add("follow_up" if vote.follow_up else "scheduled", as_sample(vote))
-    suite = suite_result(trial)
-    broken = 0
+    results: list[MarkedResult], held: Collection[str], collected: Collected, settings: Settings
+) -> tuple[SuiteResult, HeldFailures]:
+    trial = marked_trial(_prepared(results, collected, settings), collected)
+    _add_votes(trial, results)
+    suite, broken = trial.result(), 0
     for case, result in zip(suite.cases, results, strict=True):
         case.samples, case.sent = [run for vote in result.votes for run in vote.runs], result.prompt or None
         if case.samples[-1].error:
@@ -56,52 +38,51 @@ def judge_marked(
     if broken:
         suite.verdict = worst([suite.verdict, "undecided"])
         suite.reasons.append(f"{counted(broken, 'test')} met an error, which is never forgiven.")
-
-    statuses = {case.id: case.status for case in suite.cases}
-    blamed: Collection[str] = ()
-    if held and suite.verdict == "fail":
-        uncritical = [structs.replace(case, critical=frozenset()) for case in evidence.cases]
-        rate = structs.replace(evidence, cases=uncritical, reference="none")
-        if settings.gate.pass_rate is not None and decide(rate).verdict == "fail":
-            blamed = held
-        elif not any(statuses[name] in ("fail", "regressed", "error") for name in statuses.keys() - held):
-            # No one test is at fault: the suite has declined, or nothing passed.
-            blamed = [name for name in held if statuses[name] != "known_failing"] or held
-    words = {"fail": "within the pass rate", "known_failing": "known failing"}
-    return Ruling(
-        suite,
-        dict.fromkeys(blamed, " ".join(suite.reasons)),
-        {
-            each.id: f"{words.get(statuses[each.id], statuses[each.id])}: {_first_failure(each)}"
-            for each in results
-            if each.id in held
-        },
-    )
+    tolerated = {
+        case.id: f"{_STATUS_WORDS.get(case.status, case.status)}: {_first_failure(result)}"
+        for case, result in zip(suite.cases, results, strict=True)
+        if case.id in held
+    }
+    blamed = _to_blame(trial, suite, held) if held and suite.verdict == "fail" else ()
+    return suite, HeldFailures(dict.fromkeys(blamed, " ".join(suite.reasons)), tolerated)
 
 
 def accept_marked(
-    results: list[MarkedResult], held: Collection[str], census: Census, settings: Settings, stopped: str
-) -> Ruling:
+    results: list[MarkedResult], held: Collection[str], collected: Collected, settings: Settings, stopped: str
+) -> tuple[Accepted, HeldFailures]:
     from stillgood.approvals.accept import Acceptance
-    from stillgood.calls.session import Session
-    from stillgood.engine.running import wait_for
-    from stillgood.reports.terminal.accept_view import show_outcome
 
-    async def draw() -> Acceptance:
-        async with Session(settings.options, settings.state) as session:
-            prepared = _prepared(results, census, settings)
-            acceptance = Acceptance(prepared, session, everything=True)
-            await acceptance.draw()
-            return acceptance
+    acceptance = Acceptance(_prepared(results, collected, settings), everything=True)
+    _add_votes(acceptance.trial, results)
+    tolerated = {each.id: f"for the baseline: {_first_failure(each)}" for each in results if each.id in held}
+    return acceptance.finish(stopped), HeldFailures(tolerated=tolerated)
 
-    acceptance = wait_for(draw())
-    if stopped:
-        acceptance.refusals.append(("undecided", f"Stopped: {stopped}."))
-    if not acceptance.refusals:
-        acceptance.write()
-    return Ruling(
-        tolerated={
-            each.id: f"for the baseline: {_first_failure(each)}" for each in results if each.id in held
-        },
-        text=drawn(lambda screen: show_outcome(acceptance, screen)),
-    )
+
+def _prepared(results: list[MarkedResult], collected: Collected, settings: Settings) -> PreparedSuite:
+    baseline = read_baseline(settings.baseline)
+    absent = baseline.cases.keys() - {entry_name(each.id) for each in results} if baseline else set()
+    return prepared_suite(results, absent - set(collected.gone), settings)
+
+
+def _add_votes(trial: Trial, results: list[MarkedResult]) -> None:
+    for case, result in zip(trial.cases, results, strict=True):
+        case.evidence.replayed = result.replayed
+        for vote in result.votes:
+            case.add("follow_up" if vote.follow_up else "scheduled", vote.sample)
+
+
+def _to_blame(trial: Trial, suite: SuiteResult, held: Collection[str]) -> Collection[str]:
+    """Those of the held failures that count, in a suite that fails."""
+    uncritical = [structs.replace(case, critical=frozenset()) for case in trial.evidence.cases]
+    rate_alone = structs.replace(trial.evidence, cases=uncritical, reference="none")
+    if suite.gate.pass_rate is not None and decide(rate_alone).verdict == "fail":
+        return held
+    statuses = {case.id: case.status for case in suite.cases}
+    if any(statuses[name] in ("fail", "regressed", "error") for name in statuses.keys() - held):
+        return ()
+    # No one test is at fault: the suite has declined, or nothing passed.
+    return [name for name in held if statuses[name] != "known_failing"] or held
+
+
+def _first_failure(result: MarkedResult) -> str:
+    return shorten(next(verdict for vote in result.votes for verdict in vote.sample.problems).reason, 200)

@@ -14,7 +14,6 @@ from stillgood.core.errors import SuiteError, Where
 from stillgood.core.model_spec import ModelSpec
 from stillgood.core.settings import Gate, parse_rate
 from stillgood.loading.arguments import FailsOn, as_model, exception_list
-from stillgood.store.state import find_state
 from stillgood.text.strings import suggest
 
 
@@ -27,6 +26,8 @@ def as_usage_error(about: str = "") -> Iterator[None]:
 
 
 class Settings:
+    """The flags and ini options of one pytest run."""
+
     def __init__(self, config: pytest.Config) -> None:
         given = config.option
         self.accept: bool = given.stillgood_accept
@@ -35,15 +36,15 @@ class Settings:
         self.reports = [config.invocation_params.dir / name for name in given.stillgood_report or ()]
         self.baseline: Path = config.rootpath / config.getini("stillgood_baseline")
         self.fails_on: list[FailsOn] = config.getini("stillgood_fails_on")
-        self.state = find_state(config.rootpath)
-        self.call_options = {"fresh": given.stillgood_fresh, "offline": given.stillgood_offline}
         rate = given.stillgood_pass_rate
         self.demands_tests = bool(given.stillgood or self.accept or self.reports) or rate is not None
         """A run with none of our tests in it has not done what it was asked."""
         if rate is None:
             rate = config.getini("stillgood_pass_rate") or None
         self.gate = Gate(pass_rate=None if rate is None else parse_rate(rate))
-        self.options = Options(**self.call_options, update=self.update)
+        self.options = Options(
+            fresh=given.stillgood_fresh, offline=given.stillgood_offline, update=self.update
+        )
         self.judge_model = _read_judge(config)
         if self.accept and (self.update or self.reports):
             raise SuiteError("--stillgood-accept gives no verdict to update or report on. Run it by itself.")

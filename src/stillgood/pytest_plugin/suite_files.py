@@ -6,23 +6,22 @@ from pathlib import Path
 from typing import Any
 
 import pytest
-from _pytest.skipping import evaluate_skip_marks
 from msgspec import Struct, structs
 
-from stillgood.approvals.accept import Acceptance
+from stillgood.api.running import open_trials, run_trials
+from stillgood.approvals.accept import Acceptance, accept_all
+from stillgood.calls.loops import wait
 from stillgood.calls.options import Options
 from stillgood.calls.session import Session
 from stillgood.core.case import Case
 from stillgood.core.errors import SuiteError
 from stillgood.core.run import CaseResult, SuiteResult
 from stillgood.engine.prepare import PreparedSuite
-from stillgood.engine.running import open_session, open_trials, run_trials, wait_for
 from stillgood.engine.suite import Suite
-from stillgood.engine.surroundings import here
-from stillgood.engine.trial import Trial
 from stillgood.loading.discovery import is_suite_file
 from stillgood.loading.suites import load_suites
-from stillgood.pytest_plugin.news import SuiteNews
+from stillgood.pytest_plugin.internals import evaluate_skip_marks
+from stillgood.pytest_plugin.results import ItemResult
 from stillgood.pytest_plugin.settings import Settings
 from stillgood.pytest_plugin.showing import drawn
 from stillgood.reports.summary import main_problem
@@ -39,27 +38,31 @@ def collect(path: Path, parent: pytest.Collector) -> pytest.Collector | None:
     return SuiteFile.from_parent(parent, path=path) if is_suite_file(path.name) else None
 
 
-class Outcome(Struct):
+class CaseOutcome(Struct):
+    """Why a case's item fails, if it does, and why that is tolerated, if it is."""
+
     failure: str = ""
     tolerated: str = ""
 
 
 class SuiteFile(pytest.File):
+    """A suite file, collected."""
+
     suite: Suite
     selected: list["CaseItem"]
     settings: Settings
     share: float
-    news: SuiteNews | None = None
-    _outcomes: dict[str, Outcome] | None = None
+    result: ItemResult
+    """What is yet to be sent to the controller."""
+    _outcomes: dict[str, CaseOutcome] | None = None
 
     def collect(self) -> Iterator[pytest.Item]:
         try:
             (self.suite,) = load_suites([self.path])
-            self.prepared = prepared = PreparedSuite(self.suite, Options())
-            Trial(prepared)  # Reads the baseline and the rejects.
+            self.prepared = prepared = open_trials([self.suite], Options())[0].prepared
         except SuiteError as error:
             raise self.CollectError(str(error)) from None
-        self.selected = []
+        self.selected, self.result = [], ItemResult()
         if self.config.getoption("loadgroup", False):
             self.add_marker(pytest.mark.xdist_group(self.nodeid))
         registered = {re.split(r"[:(]", line)[0].strip() for line in self.config.getini("markers")}
@@ -75,53 +78,46 @@ class SuiteFile(pytest.File):
                     item.add_marker(mark)
             yield item
 
-    def outcome(self, case_id: str) -> Outcome:
+    def outcome(self, case_id: str) -> CaseOutcome:
         if self._outcomes is None:
             self._outcomes = {}
             ids = {item.stillgood_case.id for item in self.selected if not evaluate_skip_marks(item)}
             try:
-                self._outcomes = wait_for(self._draw(structs.replace(self.settings.options, ids=ids)))
+                with Session(structs.replace(self.settings.options, ids=ids), self.path.parent) as session:
+                    self._outcomes = self._accept(session) if self.settings.accept else self._run(session)
             except SuiteError as error:
-                self._outcomes = dict.fromkeys(ids, Outcome(str(error)))
-        return self._outcomes.get(case_id) or Outcome("The suite did not run this case.")
+                self._outcomes = dict.fromkeys(ids, CaseOutcome(str(error)))
+        return self._outcomes.get(case_id) or CaseOutcome("The suite did not run this case.")
 
-    async def _draw(self, options: Options) -> dict[str, Outcome]:
-        async with open_session([self.suite], options) as session:
-            here.sessions.add(session)
-            if self.settings.accept:
-                return await self._accept(session)
-            (trial,) = open_trials([self.suite], options)
-            trial.evidence.share = self.share
-            run = await run_trials([trial], session)
-        self.news = SuiteNews(run)
+    def _run(self, session: Session) -> dict[str, CaseOutcome]:
+        (trial,) = open_trials([self.suite], session.options)
+        trial.evidence.share = self.share
+        self.result.runs.append(run := wait(run_trials([trial], session)))
         return _outcomes(run.suites[0], good=run.verdict == "pass", stopped=run.stopped)
 
-    async def _accept(self, session: Session) -> dict[str, Outcome]:
+    def _accept(self, session: Session) -> dict[str, CaseOutcome]:
         prepared = PreparedSuite(self.suite, session.options)
-        acceptance = Acceptance(prepared, session, everything=session.options.fresh)
-        await acceptance.draw()
-        if not acceptance.refusals:
-            acceptance.write()
-        self.news = SuiteNews(None, drawn(lambda screen: show_outcome(acceptance, screen)))
-        ids = [each.case.id for each in prepared.cases]
-        if acceptance.refusals:
-            return dict.fromkeys(ids, Outcome(self.news.text.strip()))
-        recorded = Outcome("It failed in some of its samples.", "recorded in the baseline")
-        return dict.fromkeys(ids, Outcome()) | {name: recorded for name, _ in acceptance.failures()}
+        (accepted,) = wait(accept_all([Acceptance(prepared, everything=session.options.fresh)], session))
+        self.result = ItemResult(runs=[session.as_run()], accepted=[accepted])
+        refusal = drawn(lambda screen: show_outcome(accepted, screen)).strip() if accepted.refusals else ""
+        recorded = CaseOutcome("It failed in some of its samples.", "recorded in the baseline")
+        return {each.case.id: CaseOutcome(refusal) for each in prepared.cases} | dict.fromkeys(
+            accepted.failures, recorded
+        )
 
 
-def _outcomes(suite: SuiteResult, *, good: bool, stopped: str) -> dict[str, Outcome]:
+def _outcomes(suite: SuiteResult, *, good: bool, stopped: str) -> dict[str, CaseOutcome]:
     """Some item fails exactly when the suite does."""
     troubled = [case for case in suite.cases if case.status not in ("pass", "fixed")]
     certain = [case for case in troubled if case.status in ("fail", "error", "regressed")]
     doubtful = [case for case in troubled if case.status != "known_failing"]
     blamed = set() if good else {case.id for case in certain or doubtful or suite.cases[:1]}
     reasons = " ".join([*suite.reasons, *filter(None, [stopped])])
-    outcomes = {case.id: Outcome(reasons if case.id in blamed else "") for case in suite.cases}
+    outcomes = {case.id: CaseOutcome(reasons if case.id in blamed else "") for case in suite.cases}
     for case in troubled:
         verdict = main_problem(case).verdict
         why = f"{verdict.name}: {verdict.reason}"
-        outcomes[case.id] = Outcome(
+        outcomes[case.id] = CaseOutcome(
             f"{why}\n{_shown(case)}\n{reasons}".rstrip(),
             "" if case.id in blamed else f"{case.status.replace('_', ' ')}: {why}",
         )
@@ -139,12 +135,14 @@ def _no_body() -> None:
 
 
 class CaseItem(pytest.Function):
+    """One case of a suite file, as a test."""
+
     parent: SuiteFile
 
     def __init__(self, *, case: Case, **options: Any) -> None:
         super().__init__(callobj=_no_body, **options)
         self.stillgood_case = case
-        self.outcome = Outcome()
+        self.outcome = CaseOutcome()
 
     def runtest(self) -> None:
         self.outcome = self.parent.outcome(self.stillgood_case.id)

@@ -49,6 +49,11 @@ class Entry(Struct, kw_only=True, omit_defaults=True, gc=False):
             read_tally(counts)
 
     @property
+    def failures(self) -> dict[str, Tally]:
+        """The counts of the checks that ever failed."""
+        return {key: tally for key, counts in self.checks.items() if (tally := read_tally(counts)).failures}
+
+    @property
     def indices(self) -> range:
         """The sample indices that it used, which are never new evidence."""
         return range(self.first_index, self.first_index + read_tally(self.passed).trials)

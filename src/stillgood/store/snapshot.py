@@ -105,7 +105,7 @@ class Snapshot:
         raise SuiteError(f"HEAD and {self.ref} share no commit. Name another ref, or use `stillgood accept`.")
 
 
-class EarlierFolder(Folder):
+class SnapshotFolder(Folder):
     """A suite's folder as it was in a snapshot."""
 
     def __init__(self, path: Path, snapshot: Snapshot) -> None:

@@ -1,15 +1,13 @@
-"""What `blame`, `coverage` and `compare` share: variants of a target, one budget, and a `Run` at the end."""
+"""What `blame`, `coverage` and `compare` share: they run variants of a suite's target."""
 
 from collections.abc import Sequence
 
 from stillgood.core.errors import SuiteError
 from stillgood.core.run import Sample
-from stillgood.engine.prepare import PreparedCase, PreparedSuite
-from stillgood.engine.sampling import Sampler
-from stillgood.targets.base import Target, Variant
-
-Job = tuple[Target, PreparedCase, int]
-"""A sample to draw: of what, on which case, with which index."""
+from stillgood.engine.prepare import PreparedSuite
+from stillgood.engine.sampling import Order, Sampler
+from stillgood.engine.suite_trial import SuiteTrial
+from stillgood.targets.base import Variant
 
 
 def own_variant(suite: PreparedSuite, command: str) -> Variant:
@@ -22,28 +20,18 @@ def own_variant(suite: PreparedSuite, command: str) -> Variant:
     return suite.target.variant
 
 
-def variable_suites(suites: Sequence[PreparedSuite], command: str) -> list[PreparedSuite]:
+def with_a_variant(trials: Sequence[SuiteTrial], command: str) -> list[SuiteTrial]:
     """Those that have a selected case and a prompt to vary. Raises `SuiteError` if none has."""
-    selected = [suite for suite in suites if suite.cases]
-    variable = [suite for suite in selected if suite.target.variant]
-    if not variable:
-        own_variant(selected[0], command)
-    return variable
+    selected = [trial for trial in trials if trial.cases]
+    if not (found := [trial for trial in selected if trial.prepared.target.variant]):
+        own_variant(selected[0].prepared, command)
+    return found
 
 
-async def draw_all(sampler: Sampler, jobs: Sequence[Job]) -> list[Sample]:
-    """A sample for each job, in order. One that an interrupt kept from being drawn is an error."""
-    samples = [Sample("", [], index, error="interrupted") for _, _, index in jobs]
-    progress = sampler.session.progress
-
-    async def draw(place: int) -> None:
-        samples[place] = await sampler.draw(*jobs[place])
-        progress.drawn += 1
-        progress.errors += samples[place].outcome == "error"
-
-    progress.planned += len(jobs)
-    await sampler.session.each(range(len(jobs)), draw)
-    return samples
+async def draw_all(sampler: Sampler, orders: Sequence[Order]) -> list[Sample]:
+    """A sample for each order. One that an interrupt kept from being drawn is an error."""
+    samples = zip(await sampler.draw_all(orders), orders, strict=True)
+    return [sample or Sample("", [], order.sample_index, error="interrupted") for sample, order in samples]
 
 
 def why_stopped(sampler: Sampler, samples: Sequence[Sample]) -> str:

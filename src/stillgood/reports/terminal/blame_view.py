@@ -1,20 +1,22 @@
 """What `blame` will cost, and what it found."""
 
 from stillgood.core.findings import Blame
+from stillgood.core.plans import BlamePlan
 from stillgood.core.run import SuiteResult
 from stillgood.reports import summary
+from stillgood.reports.terminal.preview_view import estimate_text
 from stillgood.reports.terminal.screen import Screen
 from stillgood.text.strings import counted
-from stillgood.tools.blame.search import BlamePlan
 
 _MOST_NAMED = 5
 
 
 def show_plan(plan: BlamePlan, screen: Screen) -> None:
-    screen.line((plan.suite.suite.name, "bold"), f"  {counted(plan.edits, 'edit')} since {plan.source}")
-    screen.paragraph(f"A run comes first. A round of the cases is {plan.a_round}.", "dim")
+    screen.line((plan.name, "bold"), f"  {counted(plan.edits, 'edit')} since {plan.source}")
+    screen.paragraph(f"A run comes first. A round of the cases is {estimate_text(plan.a_round)}.", "dim")
     if plan.edits:
-        screen.paragraph(f"Each cause then takes at most {plan.search}, and a run with it reverted.", "dim")
+        most = estimate_text(plan.search)
+        screen.paragraph(f"Each cause then takes at most {most}, and a run with it reverted.", "dim")
 
 
 def show_outcome(suite: SuiteResult, screen: Screen) -> None:

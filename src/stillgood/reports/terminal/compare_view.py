@@ -1,22 +1,21 @@
 """What `compare` will cost, and its table."""
 
-from collections.abc import Sequence
-
 from stillgood.core.findings import VariantResult
+from stillgood.core.plans import Estimate
 from stillgood.core.run import CaseResult, Run, SuiteResult
-from stillgood.engine.estimates import Estimate
 from stillgood.reports import summary
+from stillgood.reports.terminal.preview_view import estimate_text
 from stillgood.reports.terminal.screen import Piece, Screen, Style
 from stillgood.text.strings import counted, dollars, percent, shorten
-from stillgood.tools.compare.variants import Contestant
 
 _STYLES: dict[str | None, Style] = {"better": "good", "worse": "bad", "cannot tell": "warn"}
 _MOST_CASES = 15
 
 
-def show_plan(name: str, field: Sequence[Contestant], estimate: Estimate, screen: Screen) -> None:
-    cases = counted(len(field[0].suite.cases), "case")
-    screen.line((name, "bold"), f"  {len(field)} variants on {cases}: {estimate}.")
+def show_plan(name: str, variants: int, cases: int, estimate: Estimate, screen: Screen) -> None:
+    screen.line(
+        (name, "bold"), f"  {variants} variants on {counted(cases, 'case')}: {estimate_text(estimate)}."
+    )
 
 
 def show_comparison(run: Run, screen: Screen, *, every: bool) -> None:

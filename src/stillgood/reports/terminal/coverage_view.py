@@ -4,10 +4,11 @@ from collections import Counter
 from itertools import groupby
 
 from stillgood.core.findings import Passage
+from stillgood.core.plans import CoveragePlan
 from stillgood.core.run import SuiteResult
+from stillgood.reports.terminal.preview_view import estimate_text
 from stillgood.reports.terminal.screen import Screen, Style
 from stillgood.text.strings import counted
-from stillgood.tools.coverage.survey import CoveragePlan
 
 _MARKS: dict[str, tuple[str, Style]] = {
     "protected": ("✓", "good"),
@@ -19,11 +20,10 @@ _MOST_NAMED = 3
 
 
 def show_plan(plan: CoveragePlan, screen: Screen) -> None:
-    size = f"{counted(plan.instructions, 'instruction')}, {counted(len(plan.suite.cases), 'case')}"
-    screen.line((plan.suite.suite.name, "bold"), f"  {size}")
-    screen.paragraph(
-        f"Planned: {plan.estimate}. Fewer where a test notices early, more where a result is in doubt.", "dim"
-    )
+    size = f"{counted(plan.instructions, 'instruction')}, {counted(plan.cases, 'case')}"
+    screen.line((plan.name, "bold"), f"  {size}")
+    caveat = "Fewer where a test notices early, more where a result is in doubt."
+    screen.paragraph(f"Planned: {estimate_text(plan.estimate)}. {caveat}", "dim")
 
 
 def show_coverage(suite: SuiteResult, screen: Screen) -> None:

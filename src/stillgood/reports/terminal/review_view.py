@@ -4,10 +4,9 @@ from collections import Counter
 from itertools import islice
 from pathlib import Path
 
-from stillgood.approvals.goldens import sample_output
-from stillgood.approvals.review import CaseChange, GoldenChange, Proposal
 from stillgood.checks.builtin.meaning.comparing import said, tidy
 from stillgood.checks.builtin.meaning.golden import changes, is_json
+from stillgood.core.approvals import Proposal
 from stillgood.reports.summary import input_text
 from stillgood.reports.terminal.screen import Piece, Screen, Style
 from stillgood.store.files import shown
@@ -21,22 +20,22 @@ _MOST_LINES_IN_FULL = 5_000
 
 
 def show_change(change: Proposal, position: str, screen: Screen, *, every: bool) -> None:
-    case, sample = change.result, change.sample
+    case, sample = change.case, change.sample
     most = _MOST_LINES_IN_FULL if every else _MOST_LINES
-    answer = tidy(said(sample_output(sample)))
-    if isinstance(change, GoldenChange):
-        what = f"differs from {shown(change.path)}" if change.path else "has no golden yet"
+    answer = tidy(said(sample.as_output()))
+    if change.is_golden:
+        what = f"differs from {change.golden_file}" if change.golden_file else "has no golden yet"
     else:
         counts = ", ".join(f"{each.check} {each.before} → {each.now}" for each in case.changes)
         what = f"{case.status}: {counts}" if counts else "fails a check that the baseline does not know"
     screen.line()
-    screen.line((f"{position}  {change.suite.suite.name}  ", "dim"), (case.id, "bold"), f"  {what}")
+    screen.line((f"{position}  {change.suite}  ", "dim"), (case.id, "bold"), f"  {what}")
     if text := input_text(case, sample):
         screen.field("input", text, indent=2, most_lines=most if every else 6)
-    if isinstance(change, GoldenChange) and change.path:
+    if change.golden_file:
         _show_diff(screen.masked(change.golden), screen.masked(answer), screen, most)
     else:
-        if case.answer_before is not None and not isinstance(change, GoldenChange):
+        if case.answer_before is not None and not change.is_golden:
             screen.field("before", case.answer_before, indent=2, most_lines=most)
         screen.field("answer", answer, indent=2, most_lines=most)
     for verdict in sample.problems:
@@ -60,7 +59,7 @@ def _show_diff(old: str, new: str, screen: Screen, most: int) -> None:
 def show_written(change: Proposal, path: Path | None, screen: Screen) -> None:
     if path:
         screen.line("  ", ("wrote ", "good"), shown(path))
-    if isinstance(change, CaseChange) and change.is_thin:
+    if change.is_thin:
         screen.paragraph(
             "Its other checks must now pass outright, until `stillgood accept` samples it in full.", "dim"
         )

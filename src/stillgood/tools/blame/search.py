@@ -6,87 +6,69 @@ from collections.abc import Sequence
 from msgspec import Struct, structs
 
 from stillgood.calls.session import Session
+from stillgood.calls.streams import Stream
 from stillgood.core.errors import NoVerdict, SuiteError
 from stillgood.core.findings import Blame
+from stillgood.core.plans import BlamePlan
 from stillgood.core.run import CaseResult, Run, SuiteResult
 from stillgood.core.verdict import Tally
-from stillgood.engine.estimates import Estimate, estimate
-from stillgood.engine.prepare import PreparedSuite, as_target
-from stillgood.engine.reference import Past
-from stillgood.engine.results import suite_result
-from stillgood.engine.running import as_run
-from stillgood.engine.sampling import Sampler, as_draw
-from stillgood.engine.suite import Suite
-from stillgood.engine.tracking import tally_of
-from stillgood.engine.trial import Trial
+from stillgood.engine.estimates import estimate
+from stillgood.engine.prepare import PreparedSuite
+from stillgood.engine.sampling import Order, Sampler
+from stillgood.engine.suite_trial import SuiteTrial
+from stillgood.engine.trial import as_draw, tally_of
 from stillgood.gate.stats import fisher
 from stillgood.targets.base import Target
 from stillgood.text.strings import counted
 from stillgood.tools.blame.bisection import Bisection, Cause, Edits, NotTheEdits, allowance
 from stillgood.tools.blame.edits import Difference, rebuilt
-from stillgood.tools.experiments import (
-    Job,
-    draw_all,
-    own_variant,
-    why_stopped,
-)
+from stillgood.tools.experiments import draw_all, own_variant, why_stopped
 
-_INDEX_GAP = 100_000
-"""The search draws far beyond the indices of any run or baseline, so that its samples are new evidence."""
 _MOST_CAUSES = 4
 _MOST_ERRORS = 6
 """In a row, before the search gives up."""
 
 
-class BlamePlan(Struct):
-    suite: PreparedSuite
-    source: str
-    edits: int
-    a_round: Estimate
-    search: Estimate
-    """The most for one cause."""
-
-
-async def plan_blame(suites: Sequence[PreparedSuite], session: Session) -> list[BlamePlan]:
-    """A plan for each suite that has a reference. Raises `SuiteError` if none has."""
-    plans = [await _plan(suite, past, session) for suite in suites if (past := Trial(suite).past)]
+async def plan_blame(trials: Sequence[SuiteTrial], session: Session) -> list[BlamePlan]:
+    """A plan for each trial that has a reference. Raises `SuiteError` if none has."""
+    plans = []
+    for trial in trials:
+        if reference := trial.reference:
+            suite = trial.prepared
+            edits = len(_difference(trial).edits) if reference.shown.version.prompts else 0
+            # The search's own stream, as no run has cached any of that.
+            a_round = [Order(suite.target, case, Stream.BLAME) for case in suite.cases]
+            search = [Order(suite.target, suite.cases[0], Stream.BLAME + n) for n in range(allowance(edits))]
+            costs = [await estimate(session, suite, orders) for orders in (a_round, search)]
+            plans.append(BlamePlan(suite.suite.name, reference.shown.source, edits, *costs))
     if not plans:
         raise SuiteError(
             "there is nothing to compare with. Give --against REF, or record a baseline with "
             "`stillgood accept` while the suite is good.",
-            suites[0].where,
+            trials[0].prepared.where,
         )
     return plans
 
 
-async def _plan(suite: PreparedSuite, past: Past, session: Session) -> BlamePlan:
-    edits = len(_difference(suite, past).edits) if past.reference.version.prompts else 0
-    sampler = Sampler(session, suite.suite)
-    a_round = await estimate(sampler, suite, [(case, [-1]) for case in suite.cases])
-    search = await estimate(sampler, suite, [(suite.cases[0], range(-allowance(edits), 0))])
-    return BlamePlan(suite, past.reference.source, edits, a_round, search)
-
-
-async def add_blame(run: Run, suites: Sequence[Suite], session: Session) -> Run:
+async def add_blame(run: Run, trials: Sequence[SuiteTrial], session: Session) -> Run:
     """`run`, with `blame` on each prompt's suite that got worse. Spends what the run left of each budget."""
-    named = {suite.name: suite for suite in suites}
+    named = {trial.prepared.suite.name: trial for trial in trials}
     for result in run.suites:
-        suite = named[result.name]
-        if as_target(suite).variant and result.reference and _symptoms(result):
-            result.blame = await _Inquiry(PreparedSuite(suite, session.options), session).blame(result)
-    return as_run(run.suites, session, suites[0], partial=run.partial)
+        trial = named[result.name]
+        if trial.prepared.target.variant and result.reference and _symptoms(result):
+            result.blame = await _Inquiry(trial, session).blame(result)
+    return session.as_run(run.suites, partial=run.partial)
 
 
-def _difference(suite: PreparedSuite, past: Past) -> Difference:
-    now = own_variant(suite, "blame")
+def _difference(trial: SuiteTrial) -> Difference:
+    now, reference = own_variant(trial.prepared, "blame"), trial.reference
+    assert reference
     try:
-        if past.target and past.target.variant:
-            return Difference(past.target.variant, now)
-        return Difference(rebuilt(past.reference.version, now), now)
+        before = reference.target and reference.target.variant
+        return Difference(before or rebuilt(reference.shown.version, now), now)
     except SuiteError as error:
-        raise SuiteError(
-            f"{past.reference.source} cannot be searched: {error.message}", suite.where
-        ) from None
+        message = f"{reference.shown.source} cannot be searched: {error.message}"
+        raise SuiteError(message, trial.prepared.where) from None
 
 
 class _Symptom(Struct):
@@ -125,11 +107,11 @@ def _worse(case: CaseResult) -> list[_Symptom]:
 
 
 class _Inquiry:
-    """Finds a cause, reverts it and runs the suite; and again, while something is still worse."""
+    """One suite's search. It finds a cause, reverts it and runs the suite; and again while that fails."""
 
-    def __init__(self, suite: PreparedSuite, session: Session) -> None:
-        self._suite, self._session = suite, session
-        self._cases = {each.case.id: each for each in suite.cases}
+    def __init__(self, trial: SuiteTrial, session: Session) -> None:
+        self._trial, self._suite, self._session = trial, trial.prepared, session
+        self._cases = {each.case.id: each for each in self._suite.cases}
         self._drawn: Counter[tuple[Edits, str]] = Counter()
         self._first_index: dict[str, int] = {}
         self._named: list[int] = []
@@ -140,11 +122,9 @@ class _Inquiry:
     async def blame(self, result: SuiteResult) -> Blame:
         found = self._found
         for case in result.cases:
-            self._first_index[case.id] = _INDEX_GAP + min((each.index for each in case.samples), default=0)
+            self._first_index[case.id] = Stream.BLAME + min((each.index for each in case.samples), default=0)
         try:
-            past = Trial(self._suite).past
-            assert past
-            await self._pursue(_difference(self._suite, past), result)
+            await self._pursue(_difference(self._trial), result)
         except NoVerdict as error:
             found.cut_short, found.restores, self._doubt = True, None, str(error)
         except SuiteError as error:
@@ -200,15 +180,15 @@ class _Inquiry:
         return None
 
     async def _draw(self, difference: Difference, symptom: _Symptom, made: Edits, count: int) -> Tally:
-        target, jobs, keys = self._suite.target.varied(difference.variant(made)), list[Job](), []
+        target, orders, keys = self._suite.target.varied(difference.variant(made)), list[Order](), []
         for _ in range(count):
             case, key = min(symptom.checks, key=lambda check: self._drawn[made, check[0]])
             target.admit(self._cases[case].case, self._suite.setup)
-            jobs.append((target, self._cases[case], self._first_index[case] + self._drawn[made, case]))
+            orders.append(Order(target, self._cases[case], self._first_index[case] + self._drawn[made, case]))
             self._drawn[made, case] += 1
             keys.append(key)
         sampler = Sampler(self._session, self._suite.suite)
-        samples = await draw_all(sampler, jobs)
+        samples = await draw_all(sampler, orders)
         tally = sum((tally_of(key, [as_draw(one)]) for key, one in zip(keys, samples, strict=True)), Tally())
         errors = [sample for sample in samples if sample.outcome == "error"]
         self._errors = 0 if tally.trials else self._errors + len(errors)
@@ -218,9 +198,9 @@ class _Inquiry:
 
     async def _run(self, target: Target) -> SuiteResult:
         suite = structs.replace(self._suite.suite, target=target, rejects=())
-        trial = Trial(PreparedSuite(suite, self._session.options))
-        await trial.run(self._session)
-        result = suite_result(trial)
+        trial = SuiteTrial(PreparedSuite(suite, self._session.options))
+        await trial.draw(self._session)
+        result = trial.result()
         if result.verdict == "undecided":
             raise NoVerdict("the suite's budget ran out" if trial.ran_out else " ".join(result.reasons))
         return result

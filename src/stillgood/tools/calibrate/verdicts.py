@@ -6,7 +6,6 @@ from msgspec import structs
 
 from stillgood.calls.caller import Caller
 from stillgood.calls.session import Session
-from stillgood.calls.wallet import Wallet
 from stillgood.checks.answer import Answer
 from stillgood.checks.base import Check, Setup
 from stillgood.checks.bound import BoundCheck
@@ -116,7 +115,7 @@ class Asking:
         return case, plan.for_case(case).bound[0], outputs
 
     async def ask(self, session: Session) -> None:
-        wallet = Wallet(self._suite.budget)
+        wallet = session.wallet(self._suite.name, self._suite.budget)
 
         async def ask_one(place: int) -> None:
             row, (case, bound, outputs) = self._rows[place], self._ready[place]

@@ -7,17 +7,15 @@ from statistics import fmean
 
 from msgspec import Struct, structs
 
-from stillgood.calls.options import Options
 from stillgood.calls.session import Session
 from stillgood.core.errors import SuiteError
 from stillgood.core.findings import VariantResult
+from stillgood.core.plans import Estimate
 from stillgood.core.run import CaseResult, Run, SuiteResult, averages_of
-from stillgood.engine.estimates import Estimate, estimate
+from stillgood.engine.estimates import estimate
 from stillgood.engine.prepare import PreparedSuite
-from stillgood.engine.results import suite_result
-from stillgood.engine.running import as_run
 from stillgood.engine.sampling import Sampler
-from stillgood.engine.trial import Trial
+from stillgood.engine.suite_trial import SuiteTrial
 from stillgood.loading.prompts import PromptFile, read_prompt
 from stillgood.loading.targets import prompt_of, with_model_id
 from stillgood.models.registry import open_model
@@ -31,17 +29,15 @@ from stillgood.tools.experiments import draw_all, own_variant, why_stopped
 
 
 class Contestant(Struct):
+    """One combination of a prompt and a model, by their names, and its trial."""
+
     prompt: str
     model: str
-    suite: PreparedSuite
+    trial: SuiteTrial
 
 
 def contestants(
-    suite: PreparedSuite,
-    options: Options,
-    systems: Sequence[str],
-    prompts: Sequence[str],
-    models: Sequence[str],
+    suite: PreparedSuite, systems: Sequence[str], prompts: Sequence[str], models: Sequence[str]
 ) -> list[Contestant]:
     """Each combination, validated. A lone one meets the suite's own."""
     own = own_variant(suite, "compare")
@@ -71,10 +67,10 @@ def contestants(
             target=suite.target.varied(Variant(prompt, opened[model])),
             gate=gate,
             baseline=None,
-            earlier=None,
+            revision=None,
             rejects=(),
         )
-        found.append(Contestant(label, model_id, PreparedSuite(varied, options)))
+        found.append(Contestant(label, model_id, SuiteTrial(PreparedSuite(varied, suite.options))))
     if len(found) < 2:
         raise SuiteError(
             "there is nothing to compare. Name another prompt or model with --prompt or --model."
@@ -89,45 +85,38 @@ def _prompt(suite: PreparedSuite, own: Variant, system: str | None, file: str | 
         PromptFile(own_system) if system is None else read_prompt(system, here, "system"),
         PromptFile(parts) if file is None else read_prompt(file, here),
     ]
-    return prompt_of(files, suite.suite.checks, suite.setup)  # type: ignore[arg-type]
+    return prompt_of(files, suite.suite.checks, suite.setup)
 
 
 async def plan_comparison(field: Sequence[Contestant], session: Session) -> Estimate:
-    sampler, total = Sampler(session, field[0].suite.suite), Estimate()
-    for suite in (each.suite for each in field):
-        total += await estimate(
-            sampler, suite, [(case, range(suite.gate.samples or 1)) for case in suite.cases]
-        )
+    total = Estimate()
+    for trial in (each.trial for each in field):
+        total += await estimate(session, trial.prepared, map(trial.order_for, trial.next_jobs()))
     return total
 
 
 async def compare(field: Sequence[Contestant], session: Session) -> Run:
     """A suite for each contestant. All but the first are compared with the first."""
-    first = field[0].suite
-    sampler, trials = Sampler(session, first.suite), [Trial(each.suite) for each in field]
+    first = field[0].trial.prepared
+    sampler = Sampler(session, first.suite)
+    jobs = [(each.trial, job) for each in field for job in each.trial.next_jobs()]
     # Case by case, so that a budget that runs out leaves whole pairs.
-    turns = [
-        (trial, trial.cases[case], index)
-        for index in range(first.gate.samples or 1)
-        for case in range(len(first.cases))
-        for trial in trials
-    ]
-    jobs = [(trial.prepared.target, tracked.prepared, index) for trial, tracked, index in turns]
-    samples = await draw_all(sampler, jobs)
-    for (_, tracked, _), sample in zip(turns, samples, strict=True):
-        tracked.add("scheduled", sample)
+    jobs.sort(key=lambda each: (each[1].sample_index, each[1].case))
+    samples = await draw_all(sampler, [trial.order_for(job) for trial, job in jobs])
+    for (trial, job), sample in zip(jobs, samples, strict=True):
+        trial.add(job, sample)
     if errors := [sample for sample in samples if sample.outcome == "error"]:
         why = why_stopped(sampler, errors).rstrip(".")
         session.note(f"{counted(len(errors), 'sample')} had no verdict and count for neither side: {why}.")
 
-    results = [suite_result(trial) for trial in trials]
+    results = [each.trial.result() for each in field]
     for contestant, result in zip(field, results, strict=True):
         means = averages_of(sample for case in result.cases for sample in case.samples)
         result.comparison = VariantResult(
             contestant.prompt, contestant.model, usd=means.usd, seconds=means.seconds
         )
     _weigh(results[0], results[1:])
-    return as_run(results, session, first.suite, partial=first.partial)
+    return session.as_run(results, partial=first.partial)
 
 
 def is_complete(run: Run) -> bool:

@@ -1,91 +1,78 @@
 """Would the gate notice this variant? Asked a few cases at a time, so that a clear yes is cheap."""
 
-from collections import Counter
-from collections.abc import Awaitable, Callable, Sequence
+from collections.abc import Sequence
 from typing import Literal
 
 from msgspec import Struct
 
+from stillgood.calls.streams import Stream
 from stillgood.core.settings import Gate
-from stillgood.gate import CaseEvidence, Draw, SuiteEvidence, decide, next_draws
+from stillgood.engine.trial import Source, Trial, TrialCase
+from stillgood.gate import CaseEvidence, Draw, SuiteEvidence, decide
 
-Wanted = tuple[int, bool, int]
-"""A sample to draw: its case, whether it is of the whole prompt, and its index."""
-Ask = Callable[[list[Wanted]], Awaitable[list[Draw]]]
-
-SECOND_LOOK = 10_000
-"""The index of its first sample, far beyond any of the first look's."""
 _FIRST_BATCH, _LATER_BATCH = 4, 8
 _BATCHES = 8
 
 
 class Noticed(Struct):
+    """Whether the tests notice that an instruction is gone."""
+
     state: Literal["protected", "unprotected", "unsure"]
     by: list[tuple[int, str]] = []
     """Cases, and the keys of their checks."""
     errors: bool = False
 
 
-async def notices(ask: Ask, checks: Sequence[frozenset[str]], order: Sequence[int], gate: Gate) -> Noticed:
+async def notices(
+    source: Source, checks: Sequence[frozenset[str]], order: Sequence[int], gate: Gate
+) -> Noticed:
     """`checks` has the keys of each case's checks, and `order` the cases, the likeliest to notice first."""
-    found = await _look(ask, checks, order, gate)
-    if found.state == "protected" or found.errors:
-        return found
-
-    async def ask_afresh(wanted: list[Wanted]) -> list[Draw]:
-        return await ask([(case, whole, index + SECOND_LOOK) for case, whole, index in wanted])
-
+    looks = []
     # One lucky sample can hide a broken case, and one unlucky one can cast doubt on a sound case.
-    again = await _look(ask_afresh, checks, order, gate)
-    if again.state == "protected" or again.errors:
-        return again
-    doubtful = [check for check in again.by if check in found.by]
+    for stream in (Stream.RUNS, Stream.COVERAGE_SECOND_LOOK):
+        cases = [
+            TrialCase(
+                CaseEvidence(id=str(number), comparable=checks[number]),
+                next_index=stream,
+                first_reference_index=stream,
+            )
+            for number in order
+        ]
+        looks.append(
+            found := await _look(Trial(cases, SuiteEvidence(gate=gate, cases=[], reference="drawn")), source)
+        )
+        if found.state == "protected" or found.errors:
+            return found
+    doubtful = [check for check in looks[1].by if check in looks[0].by]
     return Noticed("unsure", doubtful) if doubtful else Noticed("unprotected")
 
 
-async def _look(ask: Ask, checks: Sequence[frozenset[str]], order: Sequence[int], gate: Gate) -> Noticed:
-    cases = [CaseEvidence(id=str(number), comparable=checks[number]) for number in order]
-    start, size = 0, _FIRST_BATCH
-    while start < len(cases):
-        batch = cases[start : start + size]
-        shard = SuiteEvidence(gate=gate, cases=batch, reference="drawn", shard=True, whole=len(cases))
-        await _settle(shard, ask)
-        if by := _with_status(shard, "regressed"):
+async def _look(trial: Trial, source: Source) -> Noticed:
+    start, size, suite = 0, _FIRST_BATCH, trial.evidence
+    while start < len(trial.cases):
+        await _run(batch := trial.part(trial.cases[start : start + size]), source)
+        if by := _with_status(batch.evidence, "regressed"):
             return Noticed("protected", by)
-        if all(draw.error for case in batch for draw in case.scheduled):
+        if all(draw.error for case in batch.evidence.cases for draw in case.scheduled):
             return Noticed("unsure", errors=True)
-        start, size = start + size, max(_LATER_BATCH, len(cases) // _BATCHES)
-
-    suite = SuiteEvidence(gate=gate, cases=cases, reference="drawn")
-    await _settle(suite, ask)
+        start, size = start + size, max(_LATER_BATCH, len(trial.cases) // _BATCHES)
+    await _run(trial, source)
     verdict = decide(suite).verdict
     if by := _with_status(suite, "regressed"):
         return Noticed("protected", by)
     # With no single case to name, a failure is a broad decline; unless no case passes either way.
-    passed_before = any(draw.passed and not draw.failed for case in cases for draw in case.reference)
-    if verdict == "fail" and passed_before and (by := _worse(cases)):
+    passed_before = any(draw.passed and not draw.failed for case in suite.cases for draw in case.reference)
+    if verdict == "fail" and passed_before and (by := _worse(suite.cases)):
         return Noticed("protected", by)
     if verdict == "undecided":
         return Noticed("unsure", errors=True)
     return Noticed("unsure", by) if (by := _with_status(suite, "suspect")) else Noticed("unprotected")
 
 
-async def _settle(suite: SuiteEvidence, ask: Ask) -> None:
-    drawn: Counter[tuple[int, bool]] = Counter()
-    for case in suite.cases:
-        drawn[int(case.id), True] = len(case.reference)
-        drawn[int(case.id), False] = len(case.scheduled) + len(case.follow_up)
-    while wants := next_draws(suite):
-        wanted: list[Wanted] = []
-        homes: list[list[Draw]] = []
-        for want in wants:
-            case = suite.cases[want.case]
-            side = int(case.id), want.kind == "reference"
-            wanted += [(*side, drawn[side] + step) for step in range(want.count)]
-            homes += [getattr(case, want.kind)] * want.count
-            drawn[side] += want.count
-        for home, draw in zip(homes, await ask(wanted), strict=True):
-            home.append(draw)
+async def _run(trial: Trial, source: Source) -> None:
+    """The source knows a case by its place in the suite, which is its id here."""
+    places = [int(case.id) for case in trial.evidence.cases]
+    await trial.run(lambda jobs: source([job._replace(case=places[job.case]) for job in jobs]))
 
 
 def _with_status(suite: SuiteEvidence, status: str) -> list[tuple[int, str]]:

@@ -1,25 +1,39 @@
-"""Keeps a finished run for `history` and `view`."""
+"""What becomes of a finished run: it is kept, shown, and written to reports."""
 
+from collections.abc import Callable, Sequence
 from contextlib import closing, suppress
 from pathlib import Path
 
 from stillgood.core.errors import SuiteError
 from stillgood.core.run import Run
 from stillgood.reports import json_report
+from stillgood.reports.files import write_report
 from stillgood.store.files import remove_old_drafts, write_atomically
 from stillgood.store.history import History
 from stillgood.store.state import create_state, last_run_path
 
 
-def keep(run: Run, state: Path) -> None:
-    """Also gives each suite its `trend`. Trouble becomes a note on the run, whose verdict stands."""
+def publish(
+    run: Run, state: Path, reports: Sequence[Path] = (), show: Callable[[Run], None] | None = None
+) -> Run:
+    """The run is shown before its reports are written, since one of them may fail."""
+    _keep(run, state)
+    if show:
+        show(run)
+    for path in reports:
+        write_report(run, path)
+    return run
+
+
+def _keep(run: Run, state: Path) -> None:
+    """For `history` and `view`. Trouble becomes a note on the run, whose verdict stands."""
 
     def note(text: str) -> None:
         if text not in run.notes:
             run.notes.append(text)
 
     try:
-        if not run.shard:
+        if not (run.shard or any(suite.comparison for suite in run.suites)):
             with closing(History(state, note)) as history:
                 history.add(run)
                 for suite in run.suites:

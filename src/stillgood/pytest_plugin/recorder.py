@@ -13,17 +13,16 @@ from vcr.cassette import Cassette
 from vcr.filters import decode_response
 from vcr.record_mode import RecordMode
 
-from stillgood.calls.progress import Meter
 from stillgood.core.chat import Message, Output, Usage
 from stillgood.core.errors import SuiteError
+from stillgood.core.progress import Progress
 from stillgood.core.run import Sample
 from stillgood.models.secrets import Secrets, names_a_credential
 from stillgood.models.wire.exchanges import answer_in, prompt_in, service_called
-from stillgood.pytest_plugin.marked import Execution
+from stillgood.pytest_plugin.execution import Execution
 from stillgood.pytest_plugin.showing import drawn
 from stillgood.reports.summary import answer_text
 from stillgood.reports.terminal.screen import Screen
-from stillgood.store.baseline import Entry
 from stillgood.store.files import shown
 from stillgood.store.recordings import Exchange, read_recording, write_recording
 from stillgood.text.privacy import mask
@@ -34,6 +33,8 @@ _NO_SERVICE = (401, 402, 403, 404, 408, 429)
 
 
 class _Call(Struct):
+    """A request that is recognised as a model call."""
+
     service: str
     path: str
     body: dict[str, Any]
@@ -59,15 +60,15 @@ def _model_call(request: Any) -> _Call | None:
 
 
 class _Tap(Cassette):  # type: ignore[misc]
-    """Leaves matching and storing to the watcher. Other requests than model calls pass through."""
+    """Leaves matching and storing to the recorder. Other requests than model calls pass through."""
 
-    watcher: "Watcher"
+    recorder: "Recorder"
 
     def can_play_response_for(self, request: Any) -> bool:
-        return self.watcher.mode == "replay" and _model_call(request) is not None
+        return self.recorder.mode == "replay" and _model_call(request) is not None
 
     def play_response(self, request: Any) -> dict[str, Any]:
-        return self.watcher.replay(request)
+        return self.recorder.replay(request)
 
 
 class _Tape:
@@ -79,39 +80,37 @@ class _Tape:
         self.calls: list[Exchange] | None = None
 
 
-class Watcher:
-    def __init__(self, mode: str) -> None:
+class Recorder:
+    """Watches, records or replays one marked test at a time, and counts its calls in `progress`."""
+
+    def __init__(self, mode: str, progress: Progress) -> None:
         self.mode = mode
         self.fault = ""
         """Why this sample shows nothing, whatever the application made of it: a miss, or an outage."""
         self._outage = ""
-        self._meter = Meter()
+        self._progress = progress
         self._tap: Any = None
         self._tapes: list[_Tape] = []
-        self._heard: list[tuple[list[Message], Output]] = []
+        self._seen: list[tuple[list[Message], Output]] = []
 
-    def take_meter(self) -> Meter:
-        meter, self._meter = self._meter, Meter()
-        return meter
-
-    def replays_baseline(self, item: pytest.Item, entry: Entry, samples: int) -> bool:
-        """Whether all that is recorded is what the baseline itself saw."""
+    def replays_only(self, item: pytest.Item, votes: range, samples: int) -> bool:
+        """Whether all that is recorded for the test belongs to the votes with these indices."""
         try:
             calls = read_recording(_test_path(item)) if self.mode == "replay" else []
         except SuiteError:
             return False  # The first call reports it.
-        return bool(calls) and all(call.sample // samples in entry.indices for call in calls)
+        return bool(calls) and all(call.sample // samples in votes for call in calls)
 
     @contextmanager
     def watching(self, item: pytest.Item, execution: Execution) -> Iterator[None]:
         self._tapes = self._tapes or [_Tape(_test_path(item))]
         self._tapes[0].index, self._execution = execution.sample.index, execution
-        self.fault, self._outage, self._heard = "", "", []
+        self.fault, self._outage, self._seen = "", "", []
         only_models = lambda request: request if _model_call(request) else None  # noqa: E731
         with _Tap.use(
             path="", persister=_NoFile, record_mode=RecordMode.ALL, before_record_request=only_models
         ) as tap:
-            tap.watcher, self._tap = self, tap
+            tap.recorder, self._tap = self, tap
             try:
                 yield
                 self._drain()
@@ -154,24 +153,24 @@ class Watcher:
             # The SDKs would retry an exception, but not this.
             return _response(400, "application/json", msgspec.json.encode({"error": {"message": str(error)}}))
         tape.calls.remove(found)
-        self._hear(call, found.reply, cached=True)
+        self._see(call, found.reply, cached=True)
         return _response(200, found.content_type, found.reply.encode())
 
     def collect(self) -> None:
-        """Put what was heard so far on the sample."""
+        """Put what was seen so far on the sample."""
         self._drain()
         self.fault = self.fault or self._outage
-        if not self._heard:
+        if not self._seen:
             return
-        execution, outputs = self._execution, [output for _, output in self._heard]
-        sample, (execution.prompt, last) = execution.sample, self._heard[-1]
+        execution, outputs = self._execution, [output for _, output in self._seen]
+        sample, (execution.prompt, last) = execution.sample, self._seen[-1]
         sample.answer, sample.calls, sample.served = last.text, last.calls, last.served
         sample.cached = self.mode == "replay"
         sample.usage = sum((output.usage for output in outputs if output.usage), Usage())
         costs = [output.usd for output in outputs if output.usd is not None]
         sample.usd = sum(costs) if len(costs) == len(outputs) else None
-        heard = list(self._heard)
-        execution.calls = lambda: drawn(lambda screen: _show(heard, screen))
+        seen = list(self._seen)
+        execution.calls = lambda: drawn(lambda screen: _show(seen, screen))
 
     def save(self, *, whole: bool) -> None:
         """End the test. One that did not run `whole` leaves its earlier recording as it was."""
@@ -198,21 +197,21 @@ class Watcher:
             self._outage = f"its last model call was answered with HTTP {status}" if is_outage else ""
             if status >= 300:
                 error = Output(f"HTTP {status}: {secrets.out_of_error(reply)}", usd=0.0)
-                self._heard.append((secrets.out_of(prompt_in(call.body)), error))
+                self._seen.append((secrets.out_of(prompt_in(call.body)), error))
                 continue
             key, call.body, reply = call.key, secrets.out_of(call.body), secrets.out_of(reply)
-            self._hear(call, reply, cached=False)
+            self._see(call, reply, cached=False)
             kinds = (
                 value[0] for name, value in response["headers"].items() if name.lower() == "content-type"
             )
             tape.calls = tape.calls or []
             tape.calls.append(Exchange(tape.index, key, call.about, next(kinds, "application/json"), reply))
 
-    def _hear(self, call: _Call, reply: str, *, cached: bool) -> None:
+    def _see(self, call: _Call, reply: str, *, cached: bool) -> None:
         output = answer_in(call.service, call.path, call.body, reply)
-        self._meter.made += not cached
-        self._meter.add(output, cached=cached)
-        self._heard.append((prompt_in(call.body), output))
+        self._progress.target.made += not cached
+        self._progress.target.add(output, cached=cached)
+        self._seen.append((prompt_in(call.body), output))
 
 
 class _NoFile:
@@ -241,10 +240,10 @@ def _path_for(module: Path, name: str) -> Path:
     return module.parent / "recordings" / module.stem / f"{file}.json"
 
 
-def _show(heard: list[tuple[list[Message], Output]], screen: Screen) -> None:
-    if len(heard) > _MOST_SHOWN:
-        screen.line(f"The last {_MOST_SHOWN} of {len(heard):,} calls:")
-    for prompt, output in heard[-_MOST_SHOWN:]:
+def _show(seen: list[tuple[list[Message], Output]], screen: Screen) -> None:
+    if len(seen) > _MOST_SHOWN:
+        screen.line(f"The last {_MOST_SHOWN} of {len(seen):,} calls:")
+    for prompt, output in seen[-_MOST_SHOWN:]:
         for message in prompt:
             screen.field(message.role, message.content, indent=3, most_lines=40)
         screen.field(

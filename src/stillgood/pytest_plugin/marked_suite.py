@@ -7,18 +7,17 @@ from functools import cache
 from typing import Any
 
 import pytest
-from msgspec import structs
 
 from stillgood.calls.caller import Caller
 from stillgood.calls.options import Options
 from stillgood.checks.base import Setup
 from stillgood.core.case import Case
-from stillgood.core.chat import Output
 from stillgood.core.errors import NoVerdict, Where
-from stillgood.core.run import Sample, Version
+from stillgood.core.run import Version
 from stillgood.engine.prepare import PreparedSuite
 from stillgood.engine.suite import Suite
-from stillgood.pytest_plugin.news import MarkedResult, Vote
+from stillgood.engine.suite_trial import SuiteTrial
+from stillgood.pytest_plugin.results import Collected, MarkedResult
 from stillgood.pytest_plugin.settings import Marking, Settings
 from stillgood.targets.base import Attempt, Outline, Target
 from stillgood.text.strings import fingerprint, valid
@@ -27,8 +26,8 @@ NAME = "pytest"
 _DEEPEST = 20
 
 
-class _Tests(Target):
-    """Its answers are those that pytest's runs already gave."""
+class _MarkedTests(Target):
+    """The marked tests, as a target. It only describes them: their samples come from pytest's runs."""
 
     def __init__(self, results: Mapping[str, MarkedResult]) -> None:
         self._results = results
@@ -43,13 +42,7 @@ class _Tests(Target):
         return Outline(keys, keys if result.critical else frozenset(), judges=True)
 
     async def answer(self, case: Case, caller: Caller) -> Attempt:
-        votes = self._results[case.id].votes
-        # A test that is refused stops short of its share.
-        sample = as_sample(next((vote for vote in votes if vote.index == caller.index), votes[-1]))
-        if sample.error:
-            raise NoVerdict(sample.error)
-        output = Output(sample.output, usage=sample.usage, usd=sample.usd, served=sample.served)
-        return Attempt(output, verdicts=sample.checks, answered=False)
+        raise NoVerdict("only pytest can run a test")
 
 
 def prepared_suite(
@@ -60,7 +53,7 @@ def prepared_suite(
     cases = [Case(id=each.id, vars=each.vars, where=each.where) for each in by_id.values()]
     suite = Suite(
         name=NAME,
-        target=_Tests(by_id),
+        target=_MarkedTests(by_id),
         cases=cases + [Case(id=name) for name in absent],
         gate=settings.gate,
         baseline=settings.baseline,
@@ -68,8 +61,12 @@ def prepared_suite(
     return PreparedSuite(suite, Options(ids=by_id.keys()))
 
 
-def as_sample(vote: Vote) -> Sample:
-    return structs.replace(vote.runs[vote.telling], index=vote.index)
+def marked_trial(prepared: PreparedSuite, collected: Collected) -> SuiteTrial:
+    """pytest has gone on to other tests by the time that a further round could be asked for."""
+    trial = SuiteTrial(prepared)
+    trial.evidence.share, trial.evidence.whole = collected.share, collected.whole
+    trial.evidence.more_rounds = False
+    return trial
 
 
 def blank_result(item: pytest.Item, marking: Marking, *, compared: bool) -> MarkedResult:

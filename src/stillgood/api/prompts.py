@@ -1,4 +1,4 @@
-"""`load` and `load_prompt`. Applications import this in production, so it leaves the engine alone."""
+"""`load_prompt`. Applications import this in production, so it leaves the engine alone."""
 
 from collections.abc import Sequence
 from os import PathLike
@@ -9,7 +9,6 @@ from stillgood.checks.base import Check, Setup
 from stillgood.core.chat import Message
 from stillgood.core.errors import SuiteError, Where
 from stillgood.core.model_spec import ModelSpec
-from stillgood.engine.suite import Suite
 from stillgood.loading.conversion import build
 from stillgood.loading.discovery import is_suite_file
 from stillgood.loading.prompts import PromptFile, message_parts, read_prompt
@@ -22,16 +21,6 @@ from stillgood.targets.base import Target
 from stillgood.targets.prompt import PromptTarget
 
 StrPath = str | PathLike[str]
-
-
-def load(path: StrPath, *, model: str | None = None, against: str | None = None) -> Suite:
-    """The suite in a file. `model` and `against` are the command's flags."""
-    from stillgood.loading.suites import load_suites
-
-    for name, value in (("model", model), ("against", against)):
-        if value is not None and not value.strip():
-            raise SuiteError(f"`{name}` is empty. Give it a value, or leave it out.")
-    return load_suites([Path(path)], model=model, against=against)[0]
 
 
 class LoadedPrompt:

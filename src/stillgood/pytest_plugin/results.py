@@ -2,26 +2,31 @@
 
 from typing import Any
 
-from msgspec import Struct
+from msgspec import Struct, structs
 
-from stillgood.calls.progress import Meter
+from stillgood.approvals.goldens import GoldenUpdate
+from stillgood.core.approvals import Accepted
 from stillgood.core.chat import Message
 from stillgood.core.errors import Where
 from stillgood.core.run import Run, Sample
-from stillgood.engine.expected_goldens import GoldenUpdate
 
 
 class Vote(Struct, omit_defaults=True):
-    """One verdict on a test: the gate's unit. A test with `samples` runs several times for it."""
+    """One verdict on a test, which the gate takes as a sample. With `samples` it takes several runs."""
 
     index: int
     runs: list[Sample]
-    telling: int = 0
-    """The place in `runs` of one that came out as the vote did."""
     follow_up: bool = False
+
+    @property
+    def sample(self) -> Sample:
+        """The run that settles a vote comes out as the vote does."""
+        return structs.replace(self.runs[-1], index=self.index)
 
 
 class MarkedResult(Struct, omit_defaults=True):
+    """A marked test, and how its runs came out."""
+
     id: str
     vars: dict[str, Any]
     where: Where
@@ -34,8 +39,8 @@ class MarkedResult(Struct, omit_defaults=True):
     prompt: list[Message] = []
 
 
-class Census(Struct):
-    """What was collected. Each worker says so once."""
+class Collected(Struct):
+    """What pytest collected. Each worker says so once."""
 
     selected: int
     """Marked tests and suites' cases."""
@@ -46,19 +51,14 @@ class Census(Struct):
     whole: int
 
 
-class SuiteNews(Struct):
-    run: Run | None
-    """None after `--stillgood-accept`."""
-    text: str = ""
+class ItemResult(Struct, omit_defaults=True):
+    """All that one test has to report."""
 
-
-class News(Struct, omit_defaults=True):
     ours: bool = True
-    """It is from a marked test or a suite's case."""
-    census: Census | None = None
+    """It is a marked test or a suite's case."""
+    collected: Collected | None = None
     marked: MarkedResult | None = None
-    suite: SuiteNews | None = None
-    target: list[Meter] = []
-    judge: list[Meter] = []
-    notes: list[str] = []
+    runs: list[Run] = []
+    """That of its suite file, if it drew it; and one with no suites, for the calls of its own code."""
+    accepted: list[Accepted] = []
     goldens: list[GoldenUpdate] = []

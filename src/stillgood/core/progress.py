@@ -33,7 +33,7 @@ class Meter(Struct):
             self.output_tokens += output.usage.output
 
 
-def spending(*meters: Meter) -> Spending:
+def _spending(*meters: Meter) -> Spending:
     known = any(meter.priced for meter in meters) and not any(meter.unpriced for meter in meters)
     return Spending(
         made=sum(meter.made for meter in meters),
@@ -45,6 +45,8 @@ def spending(*meters: Meter) -> Spending:
 
 
 class Progress(Struct):
+    """The counts of samples and calls."""
+
     planned: int = 0
     drawn: int = 0
     failed: int = 0
@@ -53,8 +55,21 @@ class Progress(Struct):
     judge: Meter = field(default_factory=Meter)
     warming_up: int = 0
     """Models that are being fetched or loaded."""
+    _started: float = field(default_factory=time.monotonic)
     _waiting_for: str = ""
     _waiting_until: float = 0.0
+
+    @property
+    def seconds(self) -> float:
+        return time.monotonic() - self._started
+
+    @property
+    def calls(self) -> Spending:
+        return _spending(self.target, self.judge)
+
+    @property
+    def judge_calls(self) -> Spending:
+        return _spending(self.judge)
 
     @property
     def waiting(self) -> str:

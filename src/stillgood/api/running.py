@@ -1,0 +1,43 @@
+"""From suites to a run: the steps that the command, `Suite.run` and the pytest plugin all take."""
+
+import os
+from collections.abc import Sequence
+from pathlib import Path
+
+from stillgood.calls.options import Options
+from stillgood.calls.session import Session
+from stillgood.core.run import Run
+from stillgood.engine.prepare import prepare
+from stillgood.engine.suite import Suite
+from stillgood.engine.suite_trial import SuiteTrial, share_false_alarms
+
+
+def common_folder(suites: Sequence[Suite]) -> Path:
+    return Path(os.path.commonpath([suite.folder.path for suite in suites]))
+
+
+def open_trials(suites: Sequence[Suite], options: Options) -> list[SuiteTrial]:
+    """A trial for each suite, all validated before any call. Those with no selected case are empty."""
+    prepared, kind = prepare(suites, options), SuiteTrial
+    if options.update:
+        from stillgood.approvals.update import UpdatingTrial, refuse_shared_goldens
+
+        refuse_shared_goldens(prepared)
+        kind = UpdatingTrial
+    trials = [kind(suite) for suite in prepared]
+    share_false_alarms([trial for trial in trials if trial.prepared.selected])
+    return trials
+
+
+async def run_trials(trials: Sequence[SuiteTrial], session: Session) -> Run:
+    """Run the trials side by side."""
+    drawn = [trial for trial in trials if trial.cases]
+    await session.together([trial.draw(session) for trial in drawn])
+    partial = any(trial.prepared.partial for trial in trials)
+    if not (partial or session.options.shard) and any(trial.prepared.goldens for trial in trials):
+        from stillgood.approvals.prune import tend_stale_goldens
+
+        prune = session.options.prune and not session.dispatcher.stopped
+        if note := tend_stale_goldens([trial.prepared for trial in trials], session.state, prune=prune):
+            session.note(note)
+    return session.as_run([trial.result() for trial in drawn], partial=partial)

@@ -1,0 +1,105 @@
+"""The plugin's hooks. Every pytest run loads this file, so it imports the rest only when a test needs it."""
+
+import time
+from collections.abc import Generator
+from contextlib import ExitStack
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import pytest
+
+from stillgood.api.running_test import RunningTest, current_test
+
+if TYPE_CHECKING:
+    from stillgood.calls.session import Session
+    from stillgood.core.model_spec import ModelSpec
+    from stillgood.pytest_plugin.runner import Runner
+
+
+class Hooks:
+    """Hands over to the runner once there is something for it to do."""
+
+    def __init__(self, config: pytest.Config, markers: set[str], *, has_flags: bool) -> None:
+        self._config, self._markers = config, markers
+        self._started = time.time()
+        self._ours: set[pytest.Item] = set()
+        self._unmarked: RunningTest | None = None
+        self.updates_goldens: bool = config.option.stillgood_update
+        outside_tests = ExitStack()
+        outside_tests.enter_context(current_test.holding(RunningTest(self)))
+        config.add_cleanup(outside_tests.close)
+        if has_flags:
+            self._runner.start_recorder()
+
+    @cached_property
+    def _runner(self) -> "Runner":
+        from stillgood.pytest_plugin.runner import Runner
+
+        return Runner(self._config, self._markers, self._started)
+
+    @property
+    def session(self) -> "Session":
+        return self._runner.session
+
+    @property
+    def judge_model(self) -> "ModelSpec | None":
+        return self._runner.settings.judge_model
+
+    def pytest_collect_file(self, file_path: Path, parent: pytest.Collector) -> pytest.Collector | None:
+        if "stillgood.y" not in file_path.name.lower():
+            return None
+        if not (self._config.option.stillgood or parent.session.isinitpath(file_path)):
+            return None
+        from stillgood.pytest_plugin.suite_files import collect
+
+        return collect(file_path, parent)
+
+    @pytest.hookimpl(optionalhook=True, tryfirst=True)
+    def pytest_xdist_make_scheduler(self, config: pytest.Config, log: Any) -> Any:
+        named = any("stillgood.y" in argument.lower() for argument in config.args)
+        if not (named or config.option.stillgood) or config.option.dist not in ("load", "worksteal"):
+            return None
+        from stillgood.pytest_plugin.scheduling import SuitesTogether
+
+        return SuitesTogether(config, log)
+
+    @pytest.hookimpl(wrapper=True, tryfirst=True)
+    def pytest_collection_modifyitems(self, items: list[pytest.Item]) -> Generator[None]:
+        collected = list(items)
+        yield
+        ours = [item for item in collected if self._is_ours(item)]
+        self._ours = set(ours).intersection(items)
+        if self._ours:
+            self._runner.plan(ours, [item for item in items if item in self._ours])
+
+    def _is_ours(self, item: pytest.Item) -> bool:
+        return hasattr(item, "stillgood_case") or any(m.name in self._markers for m in item.iter_markers())
+
+    @pytest.hookimpl(wrapper=True, specname="pytest_runtest_protocol")
+    def pytest_around_a_test(self, item: pytest.Item) -> Generator[None, object, object]:
+        with current_test.holding(RunningTest(self, item.path, item.nodeid)) as test:
+            self._unmarked = None if item in self._ours else test
+            return (yield)
+
+    @pytest.hookimpl(tryfirst=True)
+    def pytest_runtest_protocol(self, item: pytest.Item, nextitem: pytest.Item | None) -> bool | None:
+        return self._runner.run(item, nextitem, self) if item in self._ours else None
+
+    @pytest.hookimpl(tryfirst=True)
+    def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
+        if hasattr(report, "stillgood"):
+            self._runner.receive(report)
+        elif test := self._unmarked:
+            test.failed |= report.failed or (report.skipped and report.when == "call")
+            if report.when == "teardown" and "_runner" in vars(self):
+                self._runner.pass_on_unmarked(test, report)
+
+    @pytest.hookimpl(wrapper=True, trylast=True)
+    def pytest_runtestloop(self, session: pytest.Session) -> Generator[None, object, object]:
+        try:
+            return (yield)
+        finally:
+            self._unmarked = None
+            if "_runner" in vars(self):
+                self._runner.finish(session)

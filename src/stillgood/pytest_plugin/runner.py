@@ -1,0 +1,229 @@
+"""The runner: runs our tests in one process, and passes their results to the controller."""
+
+from collections.abc import Collection, Generator
+from functools import partial
+from typing import TYPE_CHECKING, Any
+
+import msgspec
+import pytest
+
+from stillgood.api.running_test import PytestRun, RunningTest
+from stillgood.calls.session import Session
+from stillgood.core.errors import SuiteError
+from stillgood.core.progress import Meter
+from stillgood.core.run import encodable
+from stillgood.engine.prepare import PreparedSuite
+from stillgood.engine.trial import Trial
+from stillgood.pytest_plugin import showing
+from stillgood.pytest_plugin.controller import Controller
+from stillgood.pytest_plugin.execution import EXECUTION
+from stillgood.pytest_plugin.internals import runtestprotocol
+from stillgood.pytest_plugin.marked import MarkedTest
+from stillgood.pytest_plugin.marked_suite import blank_result, marked_trial, prepared_suite
+from stillgood.pytest_plugin.results import Collected, ItemResult, MarkedResult
+from stillgood.pytest_plugin.settings import Marking, Settings, as_usage_error, read_marking
+from stillgood.store.baseline import entry_name, read_baseline
+from stillgood.text.strings import counted
+
+if TYPE_CHECKING:
+    from stillgood.pytest_plugin.recorder import Recorder
+
+
+class Runner:
+    """Without xdist there is one, with the controller beside it. With xdist, each process has one."""
+
+    def __init__(self, config: pytest.Config, markers: Collection[str], started: float) -> None:
+        self._config, self._markers = config, markers
+        with as_usage_error():
+            self.settings = Settings(config)
+        self.session = Session(self.settings.options, config.rootpath)
+        """For the calls of the tests' own code."""
+        config.add_cleanup(self.session.close)
+        is_worker = hasattr(config, "workerinput")
+        self._controller = None if is_worker else Controller(config, self.settings, started)
+        self._collected: Collected | None = None
+        self._marked: dict[pytest.Item, tuple[Marking, MarkedResult, int]] = {}
+        """Each selected test's options, its result before any run, and its place in `_trial`."""
+        self._recorder: Recorder | None = None
+        config.pluginmanager.register(self, "stillgood-runner")
+
+    def start_recorder(self) -> None:
+        if self.settings.calls is None:
+            return
+        try:
+            from stillgood.pytest_plugin.recorder import Recorder
+        except ModuleNotFoundError:
+            raise pytest.UsageError("--stillgood-calls needs `pip install stillgood[record]`.") from None
+        self._recorder = Recorder(self.settings.calls, self.session.progress)
+        self._config.pluginmanager.register(self._recorder, "stillgood-recorder")
+
+    def plan(self, collected: list[pytest.Item], selected: list[pytest.Item]) -> None:
+        """Validate every test of ours, selected or not, before any of them runs."""
+        settings, chosen = self.settings, set(selected)
+        with as_usage_error():
+            baseline = read_baseline(settings.baseline)
+        tests = [item for item in collected if not hasattr(item, "stillgood_case")]
+        for item in tests:
+            with as_usage_error(item.nodeid):
+                marking = read_marking(item, self._markers, settings)
+            if item in chosen:
+                blank = blank_result(item, marking, compared=baseline is not None or settings.accept)
+                self._marked[item] = marking, blank, len(self._marked)
+        cases = [item for item in selected if item not in self._marked]
+        share = self._plan_suite_files(cases, compared_too=bool(baseline and self._marked))
+        names = list(baseline.cases) if baseline else []
+        gone = self._gone(names, tests)
+        whole = max(len(names) - len(gone), len(self._marked))
+        left_out = len(selected) < len(collected) or 0 < len(self._marked) < whole
+        self._collected = Collected(
+            len(selected), left_out or not self._collects_whole_files, gone, share, whole
+        )
+        if self._marked:
+            self._prepared = prepared_suite([blank for _, blank, _ in self._marked.values()], (), settings)
+            self._trial = self._trial_of(self._prepared, self._collected)
+
+    def _plan_suite_files(self, cases: list[Any], *, compared_too: bool) -> float:
+        """Returns each compared suite's share of the false alarms. The marked tests may be one more."""
+        for item in cases:
+            item.parent.selected.append(item)
+        files = {item.parent for item in cases}
+        if self.settings.update and files:
+            from stillgood.approvals.update import refuse_shared_goldens
+
+            with as_usage_error():
+                refuse_shared_goldens([file.prepared for file in files])
+        share = 1 / max(1, sum(file.suite.baseline.exists() for file in files) + compared_too)
+        for file in files:
+            file.settings, file.share = self.settings, share
+        return share
+
+    def _trial_of(self, prepared: PreparedSuite, collected: Collected) -> Trial:
+        if not self.settings.accept:
+            return marked_trial(prepared, collected)
+        from stillgood.approvals.accept import Acceptance
+
+        return Acceptance(prepared, everything=True).trial
+
+    @property
+    def _collects_whole_files(self) -> bool:
+        return not (self._config.getoption("lf", False) or any("::" in path for path in self._config.args))
+
+    def _gone(self, names: list[str], tests: list[pytest.Item]) -> list[str]:
+        """A test is gone only if its file is, or if that was collected whole and lacks it."""
+        present = {entry_name(item.nodeid) for item in tests} if names else set()
+        seen = {name.partition("::")[0] for name in present} if self._collects_whole_files else set()
+        return [
+            name
+            for name in names
+            if name not in present
+            and ((file := name.partition("::")[0]) in seen or not (self._config.rootpath / file).exists())
+        ]
+
+    def run(self, item: Any, nextitem: pytest.Item | None, run: PytestRun) -> bool | None:
+        if self._config.getoption("setuponly", False):
+            return None
+        hooks, held = item.ihook, False
+        hooks.pytest_runtest_logstart(nodeid=item.nodeid, location=item.location)
+        if item in self._marked:
+            test = self._run_marked(item, nextitem, run)
+            reports, held = self._reports_of(test)
+            passed = test.result.votes and test.telling.sample.outcome == "pass"
+            result = ItemResult(marked=test.result, goldens=test.telling.goldens if passed else [])
+        else:
+            reports = runtestprotocol(item, log=False, nextitem=nextitem)
+            result, item.parent.result = item.parent.result, ItemResult()
+            if item.outcome.tolerated:
+                showing.tolerate(reports[1], item.outcome.tolerated)
+        for report in reports:
+            showing.mask_if_posted(report, self._config)
+        result.collected, self._collected = self._collected, None
+        self._send(reports[0], result, reports[1:] if held else [])
+        for report in reports[:1] if held else reports:
+            hooks.pytest_runtest_logreport(report=report)
+        hooks.pytest_runtest_logfinish(nodeid=item.nodeid, location=item.location)
+        return True
+
+    def _run_marked(self, item: pytest.Item, nextitem: pytest.Item | None, run: PytestRun) -> MarkedTest:
+        marking, blank, place = self._marked[item]
+        result, case = msgspec.structs.replace(blank, votes=[]), self._trial.cases[place]
+        if self._recorder and case.known and (baseline := self._prepared.baseline):
+            case.baseline_indices = baseline.cases[entry_name(item.nodeid)].indices
+            result.replayed = self._recorder.replays_only(item, case.baseline_indices, marking.samples)
+            case.evidence.replayed = result.replayed
+        test = MarkedTest(item, marking, result, self._trial.part([case]), self._recorder)
+        test.run(nextitem, partial(RunningTest, run, item.path, item.nodeid))
+        result.prompt = test.telling.prompt
+        return test
+
+    def _reports_of(self, test: MarkedTest) -> tuple[list[pytest.TestReport], bool]:
+        """The test's reports, and whether they hold a failure that the other tests may yet excuse."""
+        telling, executions = test.telling, test.executions
+        reports = [*telling.reports[:-1], executions[-1].reports[-1]]
+        main, outcome = reports[-2], telling.sample.outcome
+        try:
+            if self._recorder:
+                self._recorder.save(whole=bool(test.result.votes) and outcome != "error")
+        except SuiteError as error:
+            showing.fail(reports[-1], str(error))
+        main.duration = sum(each.reports[-2].duration for each in executions)
+        if not test.result.votes or outcome == "pass":
+            return reports, False
+        fault = self._recorder and self._recorder.fault
+        if outcome == "error" and (fault or not any(report.failed for report in reports)):
+            showing.fail(main, telling.sample.error)
+        if main.failed and telling.calls:
+            showing.add_section(main, "model calls", telling.calls())
+        if main.failed and len(executions) > 1:
+            passes = sum(each.sample.outcome == "pass" for each in executions)
+            showing.add_section(main, "stillgood", f"Passed {passes:,} of {counted(len(executions), 'run')}.")
+        return reports, not (telling.is_final or (not self.settings.accept and test.fails_alone))
+
+    @pytest.hookimpl(wrapper=True, tryfirst=True)
+    def pytest_runtest_makereport(
+        self, item: pytest.Item, call: pytest.CallInfo[None]
+    ) -> Generator[None, pytest.TestReport, pytest.TestReport]:
+        report = yield
+        if report.failed and call.excinfo and EXECUTION in item.stash:
+            item.stash[EXECUTION].raised.append((report, call.excinfo.value))
+        return report
+
+    def pass_on_unmarked(self, test: RunningTest, teardown: pytest.TestReport) -> None:
+        """Send the calls and goldens of an ordinary test that used `expect`."""
+        goldens = [] if test.failed or test.failed_critical else test.goldens
+        if goldens or self._has_spent:
+            self._send(teardown, ItemResult(ours=False, goldens=goldens), [])
+
+    @property
+    def _has_spent(self) -> bool:
+        calls = self.session.progress.calls
+        return bool(calls.made or calls.cached or self.session.notes)
+
+    def _send(self, carrier: pytest.TestReport, result: ItemResult, held: list[pytest.TestReport]) -> None:
+        if self._has_spent:
+            result.runs.append(self.session.as_run())
+            self.session.progress.target, self.session.progress.judge = Meter(), Meter()
+            self.session.notes.clear()
+        if self._controller:
+            self._controller.add(result, held)
+            return
+        serialise = self._config.hook.pytest_report_to_serializable
+        vars(carrier)["stillgood"] = [
+            msgspec.json.encode(result, enc_hook=encodable).decode(),
+            [serialise(config=self._config, report=report) for report in held],
+        ]
+
+    def receive(self, carrier: pytest.TestReport) -> None:
+        """Take a result that a worker sent."""
+        if self._controller:
+            encoded, serialised = vars(carrier).pop("stillgood")
+            restore = self._config.hook.pytest_report_from_serializable
+            held = [restore(config=self._config, data=data) for data in serialised]
+            for report in held:
+                report.node = vars(carrier).get("node")
+            self._controller.add(msgspec.json.decode(encoded, type=ItemResult), held)
+
+    def finish(self, tests: pytest.Session) -> None:
+        if self._controller and not (
+            self._config.option.collectonly or self._config.getoption("setuponly", False)
+        ):
+            self._controller.close(tests)
