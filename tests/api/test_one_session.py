@@ -5,7 +5,6 @@ import json
 from itertools import count
 
 import pytest
-from support.server import chat
 
 from stillgood import Case, Conversation, Suite, checks, expect, load
 
@@ -124,7 +123,7 @@ def test_a_conversation_inside_a_target_gives_independent_samples(project, serve
 
 
 def test_a_dollar_budget_does_not_stall_a_conversation_inside_a_target(project, server):
-    server.script = lambda request: chat(APPROVAL)
+    server.script = lambda request: "Hello" if request.prompt == "Hi" else APPROVAL
     model = server.model | {"price": {"input": 1, "output": 1}}
     suite = Suite(
         target=lambda: Conversation(model).say("Hi").text,
@@ -133,7 +132,7 @@ def test_a_dollar_budget_does_not_stall_a_conversation_inside_a_target(project, 
         judge_model=model,
         budget={"usd": 1},
     )
-    assert suite.run(samples=3, timeout=20).verdict == "pass"
+    suite.run(samples=3, timeout=20).assert_good()
 
 
 def test_an_async_target_may_ask_while_it_shares_the_callers_loop(project, server):

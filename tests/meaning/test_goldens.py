@@ -5,7 +5,7 @@ import re
 import pytest
 from support.server import Reply, chat
 
-from stillgood.text.word_diff import text_changes
+from stillgood.checks.builtin.meaning.word_diff import text_changes
 
 GOLDEN = {"golden": "expected"}
 KEY = "AKIA" + "IOSFODNN7QX4ZP2M"

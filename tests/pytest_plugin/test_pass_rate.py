@@ -210,7 +210,8 @@ def test_an_unrelated_project_is_left_alone(project):
 
         def pytest_unconfigure():
             loaded = {name for name in sys.modules if name.partition(".")[0] in ("stillgood", "msgspec")}
-            light = {"stillgood" + end for end in ("", ".pytest_plugin", ".engine", ".engine.surroundings")}
+            ends = ".pytest_plugin .pytest_plugin.hooks .api .api.running_test .calls .calls.context"
+            light = {"stillgood", *("stillgood" + end for end in ends.split())}
             assert loaded == light and "FROM_DOTENV" not in os.environ
         """,
     )

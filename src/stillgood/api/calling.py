@@ -12,33 +12,43 @@ from stillgood.calls.dispatch import Dispatcher
 from stillgood.calls.options import Options
 from stillgood.calls.session import Session
 from stillgood.calls.wallet import Wallet
-from stillgood.core.errors import NoVerdict
 from stillgood.core.settings import Budget
 from stillgood.store.state import find_state
+
+_SERVES_SEVERAL = (
+    "this thread serves several samples, so its calls belong to none. Hand it the work with "
+    "`contextvars.copy_context().run`, or use a `ThreadPoolExecutor`."
+)
+_NEVER_CACHED = -1
+
+
+class _LoneCaller(Caller):
+    """The caller of a test or a script, outside any suite."""
 
 
 def current_caller() -> Caller:
     """That of a suite's sample; or else one for the running test, or for a script."""
-    if caller := current_sample.get() or _for_a_stray_thread():
+    if caller := current_sample.get():
         return caller
+    # A thread that outlives samples, such as a queue's worker, must not escape the run's budget.
+    is_main = threading.current_thread() is threading.main_thread()
+    possible = set() if is_main else set(filter(is_of_a_suite, current_sample.open.copy().values()))
+    if len(possible) == 1:
+        return possible.pop()
     test = running_test()
     session = test.run.session if test else _script_session(find_state(Path.cwd()), os.getpid())
     # An outage or a bad key stops a dispatcher, but must not stop a notebook for good.
-    dispatcher = Dispatcher(session.options, session.progress, session.cache)
-    return Caller(session, Wallet(Budget()), test.index if test else 0, dispatcher=dispatcher)
+    dispatcher, index = (
+        Dispatcher(session.options, session.progress, session.cache),
+        test.index if test else 0,
+    )
+    if possible:
+        dispatcher.stopped, index = _SERVES_SEVERAL, _NEVER_CACHED
+    return _LoneCaller(session, Wallet(Budget()), index, dispatcher=dispatcher)
 
 
-def _for_a_stray_thread() -> Caller | None:
-    """A thread that outlives samples, such as a queue's worker, must not escape the run's budget."""
-    callers = set(current_sample.open.copy().values())
-    if not callers or threading.current_thread() is threading.main_thread():
-        return None
-    if len(callers) > 1:
-        raise NoVerdict(
-            "this thread serves several samples, so its calls belong to none. Hand it the work with "
-            "`contextvars.copy_context().run`, or use a `ThreadPoolExecutor`."
-        )
-    return callers.pop()
+def is_of_a_suite(caller: Caller | None) -> bool:
+    return type(caller) is Caller
 
 
 @cache

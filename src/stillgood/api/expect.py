@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any, Self
 
 from msgspec import structs
 
-from stillgood.api.calling import current_caller
+from stillgood.api.calling import current_caller, is_of_a_suite
 from stillgood.api.running_test import RunningTest, running_test
 from stillgood.calls.caller import current_sample
 from stillgood.calls.loops import wait
@@ -65,7 +65,7 @@ class Expectation(CheckMethods):
         self._golden_name = ""
         self._test = running_test()
         # In a suite that a test runs, the verdict is the suite's to give.
-        self._judged_test = None if current_sample.get() else self._test
+        self._judged_test = None if is_of_a_suite(current_sample.get()) else self._test
         if self._judged_test:
             self._judged_test.answer = output.text
         self._updates = bool(self._judged_test and self._judged_test.run.updates_goldens)

@@ -2,7 +2,6 @@
 
 import asyncio
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from os import PathLike
 from pathlib import Path
 from typing import Any, TypedDict, Unpack
 
@@ -64,10 +63,6 @@ class Suite:
         name: str = "suite",
         folder: StrPath = ".",
     ) -> None:
-        if isinstance(cases, str | PathLike):
-            raise SuiteError("`cases` takes a list of `Case`. For cases in a file, `load` a suite file.")
-        if not isinstance(checks, list | tuple):
-            raise SuiteError("`checks` takes a list. Write `checks=[...]`.")
         every_check = validated(checks, list[Check], "checks")
         setup = Setup(
             Folder(Path(folder)), None if judge_model is None else as_model(judge_model, "judge_model")
@@ -84,6 +79,10 @@ class Suite:
             baseline=None if baseline is None else setup.folder.path / baseline,
             folder=setup.folder,
         )
+
+    def __getattr__(self, name: str) -> Any:
+        """Its `name`, `cases`, `checks` and the like can be read."""
+        return getattr(object.__getattribute__(self, "data"), name)
 
     def run(self, **options: Unpack[RunOptions]) -> Run:
         """Run to a verdict. This works inside a running event loop too, which it blocks."""

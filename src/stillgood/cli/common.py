@@ -158,7 +158,6 @@ def with_progress(session: "Session", work: Coroutine[Any, Any, T]) -> T:
 
 
 def publish_verdict(run: "Run", state: Path, reports: Sequence[Path], *, every: bool) -> None:
-    from stillgood.reports.publish import publish
-    from stillgood.reports.terminal.run_view import show_run
+    from stillgood.reports.publish import publish, show_verdict
 
-    publish(run, state, reports, lambda run: show_run(run, screen(), every=every))
+    publish(run, state, reports, lambda run: show_verdict(run, screen(), every=every))

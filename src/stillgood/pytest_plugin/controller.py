@@ -17,10 +17,9 @@ from stillgood.pytest_plugin import showing
 from stillgood.pytest_plugin.judging import HeldFailures, accept_marked, judge_marked
 from stillgood.pytest_plugin.results import ItemResult, MarkedResult
 from stillgood.pytest_plugin.settings import Settings
-from stillgood.reports.publish import publish
+from stillgood.reports.publish import publish, show_verdict
 from stillgood.reports.summary import spending_facts
 from stillgood.reports.terminal.accept_view import show_outcome
-from stillgood.reports.terminal.run_view import show_run
 from stillgood.reports.terminal.screen import Screen
 from stillgood.text.strings import counted
 
@@ -142,7 +141,7 @@ class Controller:
         for accepted in self._all.accepted:
             show_outcome(accepted, screen)
         if (run := self._run) is not None and run.suites:
-            show_run(run, screen, every=self._config.get_verbosity() > 1)
+            show_verdict(run, screen, every=self._config.get_verbosity() > 1)
         elif run is not None:
             for note in run.notes:
                 screen.line((note, "warn"))

@@ -244,9 +244,7 @@ def _show(seen: list[tuple[list[Message], Output]], screen: Screen) -> None:
     if len(seen) > _MOST_SHOWN:
         screen.line(f"The last {_MOST_SHOWN} of {len(seen):,} calls:")
     for prompt, output in seen[-_MOST_SHOWN:]:
-        for message in prompt:
-            screen.field(message.role, message.content, indent=3, most_lines=40)
-        screen.field(
-            "answer", answer_text(Sample(output.text, [], 0, calls=output.calls)), indent=3, most_lines=40
-        )
+        for message in (*prompt, answer := output.as_message()):
+            text = answer_text(Sample(message.content, [], 0, calls=message.calls))
+            screen.field(message.role if message is not answer else "answer", text, indent=3, most_lines=40)
         screen.line()

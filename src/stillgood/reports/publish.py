@@ -1,8 +1,10 @@
 """What becomes of a finished run: it is kept, shown, and written to reports."""
 
+import os
 from collections.abc import Callable, Sequence
 from contextlib import closing, suppress
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from stillgood.core.errors import SuiteError
 from stillgood.core.run import Run
@@ -11,6 +13,9 @@ from stillgood.reports.files import write_report
 from stillgood.store.files import remove_old_drafts, write_atomically
 from stillgood.store.history import History
 from stillgood.store.state import create_state, last_run_path
+
+if TYPE_CHECKING:
+    from stillgood.reports.terminal.screen import Screen
 
 
 def publish(
@@ -23,6 +28,17 @@ def publish(
     for path in reports:
         write_report(run, path)
     return run
+
+
+def show_verdict(run: Run, screen: "Screen", *, every: bool) -> None:
+    """In the terminal, and to GitHub Actions where that is running."""
+    from stillgood.reports.terminal.run_view import show_run
+
+    show_run(run, screen, every=every)
+    if os.environ.get("GITHUB_ACTIONS") == "true":
+        from stillgood.reports.github import announce
+
+        announce(run, screen)
 
 
 def _keep(run: Run, state: Path) -> None:

@@ -33,11 +33,13 @@ def show_coverage(suite: SuiteResult, screen: Screen) -> None:
     for passage in passages:
         tokens[passage.instruction] += passage.tokens
     last = {passage.instruction: passage for passage in passages if passage.instruction is not None}
+    previous = None
     for part, its_passages in groupby(passages, lambda passage: passage.part):
         stretch = [passage for passage in its_passages if passage.text.strip()]
         # The answer in an example follows its question.
-        if not (stretch and stretch[0].instruction is not None and part.endswith("] assistant")):
+        if not (stretch and previous is not None and stretch[0].instruction == previous):
             screen.line()
+        previous = stretch[-1].instruction if stretch else None
         screen.line("  ", (part, "dim"))
         for passage in stretch:
             mark, style = _MARKS[passage.state]

@@ -6,13 +6,13 @@ from pathlib import Path
 
 from stillgood.checks.builtin.meaning.comparing import said, tidy
 from stillgood.checks.builtin.meaning.golden import changes, is_json
+from stillgood.checks.builtin.meaning.word_diff import marked
 from stillgood.core.approvals import Proposal
 from stillgood.reports.summary import input_text
 from stillgood.reports.terminal.screen import Piece, Screen, Style
 from stillgood.store.files import shown
 from stillgood.text.json_text import parse_json
 from stillgood.text.strings import counted
-from stillgood.text.word_diff import marked
 
 _STYLES: dict[str, Style] = {"kept": "", "removed": "bad", "added": "good"}
 _MOST_LINES = 40

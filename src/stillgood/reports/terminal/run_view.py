@@ -1,6 +1,5 @@
 """A finished run."""
 
-import os
 import shlex
 
 from stillgood.core.run import Reference, Run, RunVerdict, SuiteResult
@@ -39,10 +38,6 @@ def show_run(run: Run, screen: Screen, *, every: bool = False) -> None:
         screen.paragraph(" · ".join(facts), indent=0)
     else:
         screen.line(badge, " ", " · ".join(facts))
-    if os.environ.get("GITHUB_ACTIONS") == "true":
-        from stillgood.reports.github import announce
-
-        announce(run, screen)
 
 
 def show_suite(suite: SuiteResult, screen: Screen, *, every: bool = False) -> None:

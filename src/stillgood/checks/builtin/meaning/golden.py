@@ -20,7 +20,7 @@ from stillgood.text.json_text import NotJson, parse_json, same_data
 from stillgood.text.search import fold
 
 if TYPE_CHECKING:
-    from stillgood.text.word_diff import Piece
+    from stillgood.checks.builtin.meaning.word_diff import Piece
 
 __all__ = ["Golden"]
 
@@ -148,7 +148,7 @@ def is_json(text: str) -> bool:
 
 
 def changes(old: Any, new: Any, *, context: int, width: int) -> "Iterator[list[Piece]]":
-    from stillgood.text.word_diff import data_changes, text_changes
+    from stillgood.checks.builtin.meaning.word_diff import data_changes, text_changes
 
     if isinstance(old, str) and isinstance(new, str) and tidy(old) != tidy(new):
         return text_changes(old, new, context=context, width=width)
@@ -156,8 +156,8 @@ def changes(old: Any, new: Any, *, context: int, width: int) -> "Iterator[list[P
 
 
 def _differs(found: Finding, file: str, old: Any, new: Any) -> Finding:
+    from stillgood.checks.builtin.meaning.word_diff import marked
     from stillgood.text.privacy import mask_data
-    from stillgood.text.word_diff import marked
 
     # Masked first: once a diff has cut a phone number in two, no report could recognise it.
     first = islice(changes(mask_data(old), mask_data(new), context=5, width=120), _CHANGES_SHOWN + 1)
