@@ -1,67 +1,48 @@
 """Unit and regression tests for prompts, models and agents."""
 
+# isort: skip_file
 TYPE_CHECKING = False  # Importing `typing` would be most of this file's cost.
 if TYPE_CHECKING:
     from stillgood import checks as checks
     from stillgood.api.conversation import Conversation as Conversation
     from stillgood.api.expect import expect as expect
     from stillgood.api.prompts import load_prompt as load_prompt
-    from stillgood.api.suite import Suite as Suite
-    from stillgood.api.suite import load as load
-    from stillgood.checks.answer import Answer as Answer
-    from stillgood.checks.answer import Missing as Missing
-    from stillgood.checks.base import Check as Check
-    from stillgood.checks.base import Finding as Finding
-    from stillgood.checks.base import Setup as Setup
+    from stillgood.api.suite import Suite as Suite, load as load
+    from stillgood.checks.answer import Answer as Answer, Missing as Missing
+    from stillgood.checks.base import Check as Check, Finding as Finding, Setup as Setup
     from stillgood.core.case import Case as Case
-    from stillgood.core.chat import Message as Message
-    from stillgood.core.chat import Output as Output
-    from stillgood.core.chat import Request as Request
-    from stillgood.core.chat import ToolCall as ToolCall
-    from stillgood.core.chat import Usage as Usage
-    from stillgood.core.errors import CallError as CallError
-    from stillgood.core.errors import NoVerdict as NoVerdict
-    from stillgood.core.errors import SuiteError as SuiteError
+    from stillgood.core.chat import Message as Message, Output as Output, Request as Request
+    from stillgood.core.chat import ToolCall as ToolCall, Usage as Usage
+    from stillgood.core.errors import CallError as CallError, NoVerdict as NoVerdict, SuiteError as SuiteError
     from stillgood.core.model_spec import ModelSpec as ModelSpec
     from stillgood.core.run import Run as Run
-    from stillgood.core.settings import Budget as Budget
-    from stillgood.core.settings import Gate as Gate
+    from stillgood.core.settings import Budget as Budget, Gate as Gate
     from stillgood.engine.suite import Reject as Reject
     from stillgood.models.base import Model as Model
     from stillgood.models.http import Http as Http
 
-_HOMES = {
-    "Answer": "checks.answer",
-    "Budget": "core.settings",
-    "CallError": "core.errors",
-    "Case": "core.case",
-    "Check": "checks.base",
-    "Conversation": "api.conversation",
-    "Finding": "checks.base",
-    "Gate": "core.settings",
-    "Http": "models.http",
-    "Message": "core.chat",
-    "Missing": "checks.answer",
-    "Model": "models.base",
-    "ModelSpec": "core.model_spec",
-    "NoVerdict": "core.errors",
-    "Output": "core.chat",
-    "Reject": "engine.suite",
-    "Request": "core.chat",
-    "Run": "core.run",
-    "Setup": "checks.base",
-    "Suite": "api.suite",
-    "SuiteError": "core.errors",
-    "ToolCall": "core.chat",
-    "Usage": "core.chat",
-    "checks": "checks",
-    "expect": "api.expect",
-    "load": "api.suite",
-    "load_prompt": "api.prompts",
+_NAMES = {
+    "checks": ["checks"],
+    "api.conversation": ["Conversation"],
+    "api.expect": ["expect"],
+    "api.prompts": ["load_prompt"],
+    "api.suite": ["Suite", "load"],
+    "checks.answer": ["Answer", "Missing"],
+    "checks.base": ["Check", "Finding", "Setup"],
+    "core.case": ["Case"],
+    "core.chat": ["Message", "Output", "Request", "ToolCall", "Usage"],
+    "core.errors": ["CallError", "NoVerdict", "SuiteError"],
+    "core.model_spec": ["ModelSpec"],
+    "core.run": ["Run"],
+    "core.settings": ["Budget", "Gate"],
+    "engine.suite": ["Reject"],
+    "models.base": ["Model"],
+    "models.http": ["Http"],
 }
+_HOMES = {name: home for home, names in _NAMES.items() for name in names}
 
 if not TYPE_CHECKING:
-    __all__ = list(_HOMES)
+    __all__ = sorted(_HOMES)
 
     def __getattr__(name):
         if name not in _HOMES:

@@ -13,7 +13,7 @@ from stillgood.calls.caller import current_sample
 from stillgood.calls.loops import wait
 from stillgood.checks import options
 from stillgood.checks.base import Check, Setup
-from stillgood.checks.bound import BoundCheck
+from stillgood.checks.bound import BoundCheck, condition_of
 from stillgood.checks.builtin.meaning.comparing import Comparing
 from stillgood.checks.plan import CaseChecks
 from stillgood.checks.registry import check_class, check_keys
@@ -173,10 +173,5 @@ def _bound(check: Check, case: Case, setup: Setup) -> CaseChecks:
     check = structs.replace(check, **options.for_case(check, [], case))
     check.prepare(setup)
     check.admit(case)
-    when = None
-    if check.when is not None:
-        from stillgood.checks.expression import expression
-
-        when = expression(check.when)
-    bound = BoundCheck(check, f"{check.typed_key}:", when)
+    bound = BoundCheck(check, f"{check.typed_key}:", condition_of(check))
     return CaseChecks([bound], case, (frozenset(), frozenset(), check.judge_calls, False), from_model=False)

@@ -1,6 +1,7 @@
 """An answer, or one part of it, as a check sees it."""
 
 from collections.abc import Sequence
+from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 from stillgood.core.case import Case
@@ -22,8 +23,6 @@ class Missing(Exception):
 class Answer:
     """What a check looks at. Its JSON and its Markdown are parsed once, when first asked for."""
 
-    __slots__ = ("_json", "_markdown", "caller", "case", "is_data", "output", "sent", "subject", "text")
-
     def __init__(self, output: Output, sent: Sequence[Message], case: Case, caller: "Caller") -> None:
         self.output = output
         self.sent = sent
@@ -36,7 +35,6 @@ class Answer:
         self.is_data = False
         """This part was picked by `at`, so `json` is its value."""
         self._json = _UNREAD
-        self._markdown: Document | None = None
 
     @property
     def json(self) -> Any:
@@ -50,13 +48,11 @@ class Answer:
             raise Missing(f"{self.subject} {self._json}")
         return self._json
 
-    @property
+    @cached_property
     def markdown(self) -> "Document":
-        if self._markdown is None:
-            from stillgood.text.markdown import Document
+        from stillgood.text.markdown import Document
 
-            self._markdown = Document(self.text)
-        return self._markdown
+        return Document(self.text)
 
     @property
     def shown(self) -> str:

@@ -103,13 +103,8 @@ class Check(Struct, kw_only=True, omit_defaults=True, dict=True):
         return 0
 
     @property
-    def per_case(self) -> bool:
-        """Its `identity` depends on the case, so that no two cases may share it."""
-        return False
-
-    @property
-    def picks_parts(self) -> bool:
-        """`test` is given the whole answer, and applies `at` and `section` itself."""
+    def uses_stored_answer(self) -> bool:
+        """It compares with one, so no two cases share it, and `test` applies `at` and `section` itself."""
         return False
 
     @property

@@ -19,8 +19,6 @@ if TYPE_CHECKING:
 class BoundCheck:
     """`when` is the condition that is still open once the case is known."""
 
-    __slots__ = ("_passed", "_test", "_whole", "check", "key", "name", "when")
-
     def __init__(self, check: Check, key: str, when: "Expression | None") -> None:
         if check.section is not None and not check.section.strip():
             raise SuiteError("`section` is empty. Give it a heading.")
@@ -30,27 +28,33 @@ class BoundCheck:
         self.when = when
         if check.at is not None:
             json_path(check.at)
-        self._whole = check.picks_parts or (check.at is None and check.section is None)
+        self._whole = check.uses_stored_answer or (check.at is None and check.section is None)
         self._passed = self.verdict("pass")
         self._test = check.test if check.test.__module__.startswith("stillgood.") else self._test_as_user_code
 
     def verdict(self, outcome: Outcome, reason: str = "") -> Verdict:
         return Verdict(self.name, outcome, reason, None, self.key, self.check.critical)
 
-    def judge(self, answer: Answer) -> Verdict | Awaitable[Verdict]:
-        """Awaitable only where the check itself is. Neither ever raises."""
-        check = self.check
+    async def judge(self, answer: Answer) -> Verdict:
+        """Never raises. Among the parts, a certain failure outweighs an error, and an error a pass."""
         try:
             if self.when and not self.when.holds(answer.case, answer):
-                return ruled_out(check, self.key)
-            if self._whole:
-                found = self._test(answer)
-                if isinstance(found, Finding):
-                    return self._conclude(found)
-                return self._judge_later(found, [])
-            return self._judge_parts(parts_of(check, answer))
+                return ruled_out(self.check, self.key)
+            parts = [answer] if self._whole else parts_of(self.check, answer)
         except Exception as error:
             return self._stopped_by(error)
+        verdict = self._passed if parts else structs.replace(self._passed, idle=True)
+        for part in parts:
+            try:
+                found = self._test(part)
+                latest = self._conclude(found if isinstance(found, Finding) else await found)
+            except Exception as error:
+                latest = self._stopped_by(error)
+            if latest.outcome == "fail":
+                return latest
+            if verdict.outcome != "error":
+                verdict = latest
+        return verdict
 
     async def _test_as_user_code(self, answer: Answer) -> Finding:
         """A check of the user's own class may call `expect` or `Conversation`."""
@@ -60,37 +64,6 @@ class BoundCheck:
             return await found if isinstance(found, Awaitable) else found
 
         return await answer.caller.run_user_code(test)
-
-    def _judge_parts(self, parts: list[Answer]) -> Verdict | Awaitable[Verdict]:
-        verdict = self._passed if parts else structs.replace(self._passed, idle=True)
-        for index, part in enumerate(parts):
-            try:
-                found = self._test(part)
-            except NoVerdict as error:
-                verdict = _worse(verdict, self._stopped_by(error))
-                continue
-            if not isinstance(found, Finding):
-                return self._judge_later(found, parts[index + 1 :], verdict)
-            verdict = _worse(verdict, self._conclude(found))
-            if verdict.outcome == "fail":
-                break
-        return verdict
-
-    async def _judge_later(
-        self, first: Awaitable[Finding], others: list[Answer], so_far: Verdict | None = None
-    ) -> Verdict:
-        verdict = so_far or self._passed
-        for part in (None, *others):
-            try:
-                found = first if part is None else self._test(part)
-                verdict = _worse(
-                    verdict, self._conclude(found if isinstance(found, Finding) else await found)
-                )
-            except Exception as error:
-                verdict = _worse(verdict, self._stopped_by(error))
-            if verdict.outcome == "fail":
-                break
-        return verdict
 
     def _conclude(self, found: Finding) -> Verdict:
         passes = bool(found.holds) != self.check.negate
@@ -114,6 +87,10 @@ def ruled_out(check: Check, key: str) -> Verdict:
     return Verdict(name, "skipped", reason, key=key, critical=check.critical, idle=True)
 
 
-def _worse(so_far: Verdict, latest: Verdict) -> Verdict:
-    """A certain failure outweighs an error, and an error a pass."""
-    return so_far if so_far.outcome == "error" and latest.outcome != "fail" else latest
+def condition_of(check: Check) -> "Expression | None":
+    """The check's `when`, compiled."""
+    if check.when is None:
+        return None
+    from stillgood.checks.expression import expression
+
+    return expression(check.when)

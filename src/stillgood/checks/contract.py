@@ -6,7 +6,7 @@ from msgspec import structs
 
 from stillgood.checks import options
 from stillgood.checks.base import Check, Setup
-from stillgood.core.errors import SuiteError
+from stillgood.core.errors import SuiteError, errors_at
 
 
 def contract_of(checks: Sequence[Check], setup: Setup) -> str:
@@ -21,10 +21,8 @@ def contract_of(checks: Sequence[Check], setup: Setup) -> str:
         if varies or type(written).in_words is Check.in_words:
             continue
         check = structs.replace(written)
-        try:
+        with errors_at(check.where):
             check.prepare(setup)
-        except SuiteError as error:
-            raise error.at(check.where) from None
         if words := check.in_words():
             lines.append(f"- {words}")
     if not lines:

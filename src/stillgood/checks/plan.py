@@ -8,16 +8,15 @@ from msgspec import structs
 from stillgood.checks import options
 from stillgood.checks.answer import Answer
 from stillgood.checks.base import Check, Setup
-from stillgood.checks.bound import BoundCheck, ruled_out
+from stillgood.checks.bound import BoundCheck, condition_of, ruled_out
 from stillgood.core.case import Case
 from stillgood.core.chat import Message, Output
-from stillgood.core.errors import NoVerdict, SuiteError
+from stillgood.core.errors import NoVerdict, SuiteError, errors_at
 from stillgood.core.verdict import Verdict
 from stillgood.text.strings import fingerprint
 
 if TYPE_CHECKING:
     from stillgood.calls.caller import Caller
-    from stillgood.checks.expression import Expression
 
 T = TypeVar("T")
 
@@ -41,13 +40,10 @@ class _PlannedCheck:
         self._setup = setup
         self._templated = options.templated(check, chosen)
         self._ready: dict[str, BoundCheck] = {}
-        self._when: Expression | None = None
-        if check.when is not None:
-            from stillgood.checks.expression import expression
-
-            self._when = expression(check.when)
+        self._when = condition_of(check)
         self._skipped = ruled_out(check, f"{check.typed_key}:{digest}")
-        self.varies = bool(self._templated or options.wants_expected(check) or check.per_case or self._when)
+        from_case = options.wants_expected(check) or check.uses_stored_answer
+        self.varies = bool(self._templated or self._when or from_case)
 
     def key(self, case: Case) -> str | None:
         if self._applies(case) is False:
@@ -65,7 +61,7 @@ class _PlannedCheck:
             check = structs.replace(self.check, **own)
             check.prepare(self._setup)
             bound = BoundCheck(check, self._key(check, case), None if applies else self._when)
-            if not check.per_case:
+            if not check.uses_stored_answer:
                 self._ready[options_text] = bound
         bound.check.admit(case)
         return bound
@@ -138,8 +134,7 @@ class CaseChecks:
             elif unfinished and step.check.judge_calls:
                 verdict = step.verdict("skipped", "the answer is unfinished, so no judge was paid")
             else:
-                pending = step.judge(answer)
-                verdict = pending if isinstance(pending, Verdict) else await pending
+                verdict = await step.judge(answer)
             judged = judged or verdict.outcome != "skipped"
             verdicts.append(verdict)
         if not judged:
@@ -198,10 +193,8 @@ class CheckPlan:
             functions = tuple(id(value) for value in chosen.values() if callable(value))
             same = (type(check), digest, twins, functions, check.name, check.critical, check.where)
             if same not in self._known:
-                try:
+                with errors_at(check.where):
                     self._known[same] = _PlannedCheck(check, chosen, digest, twins, self._setup)
-                except SuiteError as error:
-                    raise error.at(check.where) from None
             every.append(self._known[same])
         return every
 

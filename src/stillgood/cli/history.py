@@ -1,3 +1,4 @@
+from contextlib import closing
 from pathlib import Path
 
 import click
@@ -25,8 +26,6 @@ def command(
 
     Each REPORT, from an earlier `run --report`, is added to the history first.
     """
-    from contextlib import closing
-
     from stillgood.core.errors import SuiteError
     from stillgood.reports.json_report import read_report
     from stillgood.reports.terminal.history_view import show_story, show_trends

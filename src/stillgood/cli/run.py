@@ -1,5 +1,6 @@
 import re
 from collections.abc import Collection, Sequence
+from contextlib import suppress
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -99,8 +100,6 @@ def command(
 
 def _require_all_owners(suites: Sequence["Suite"], root: Path) -> None:
     """A golden that looks stale may belong to a suite that was not named."""
-    from contextlib import suppress
-
     from stillgood.core.errors import SuiteError
     from stillgood.loading.discovery import find_suites
     from stillgood.store.files import read_text, shown

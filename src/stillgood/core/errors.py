@@ -1,5 +1,8 @@
 """The ways in which a run can go wrong without the prompt being at fault."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
+
 from msgspec import Struct
 
 
@@ -23,13 +26,18 @@ class SuiteError(Exception):
         """The message without the id of the case at fault, so that like errors can be counted together."""
         self.where = where
 
-    def at(self, where: Where | None) -> "SuiteError":
-        """This error, placed at `where` unless it already has a place."""
-        self.where = self.where or where
-        return self
-
     def __str__(self) -> str:
         return f"{self.where}: {self.message}" if self.where else self.message
+
+
+@contextmanager
+def errors_at(where: Where | None) -> Iterator[None]:
+    """A block whose `SuiteError` is placed at `where`, unless it already has a place."""
+    try:
+        yield
+    except SuiteError as error:
+        error.where = error.where or where
+        raise error from None
 
 
 class NoVerdict(Exception):

@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 from stillgood.checks.base import Check
-from stillgood.core.errors import SuiteError, Where
+from stillgood.core.errors import SuiteError, Where, errors_at
 from stillgood.loading.json_data import parse_json_file
 from stillgood.loading.suite_keys import TargetKeys
 from stillgood.store.files import Folder, shown
@@ -20,19 +20,15 @@ def read_agent(
     max_turns = USUAL_MAX_TURNS if keys.max_turns is None else keys.max_turns
     if not 1 <= max_turns <= MOST_TURNS:
         raise SuiteError(f"`max_turns` must be from 1 to {MOST_TURNS:,}.", at("max_turns"))
-    try:
+    with errors_at(at("tools")):
         toolbox = Toolbox() if keys.tools is None else _read_tools(keys.tools, folder, at("tools"))
-    except SuiteError as error:
-        raise error.at(at("tools")) from None
     toolbox.require_in(checks)
     if keys.calling == "native" and not toolbox.tools:
         raise SuiteError("`calling: native` needs `tools`. Add them.", at("calling"))
     teaches_text = any("Action Input:" in text for text in prompt.texts.values())
     in_text = keys.calling == "text" if keys.calling else teaches_text
-    try:
+    with errors_at(at("mocks")):
         return Agent(folder, toolbox, keys.mocks, max_turns, in_text)
-    except SuiteError as error:
-        raise error.at(at("mocks")) from None
 
 
 def _read_tools(given: str | list[Any], folder: Folder, where: Where) -> Toolbox:
@@ -51,7 +47,5 @@ def _read_tools(given: str | list[Any], folder: Folder, where: Where) -> Toolbox
             tools.append(read_tool(as_json(item)))
         except SuiteError as error:
             raise SuiteError(f"tool {index + 1}: {error.message}", place(written, index, where)) from None
-    try:
+    with errors_at(where):
         return Toolbox(tools)
-    except SuiteError as error:
-        raise error.at(where) from None

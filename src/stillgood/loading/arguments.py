@@ -7,7 +7,7 @@ from typing import Any, get_origin
 from msgspec import structs
 
 from stillgood.core.case import Case
-from stillgood.core.errors import SuiteError, Where
+from stillgood.core.errors import SuiteError, Where, errors_at
 from stillgood.core.model_spec import ModelSpec
 from stillgood.loading.conversion import convert
 
@@ -52,10 +52,8 @@ def _cases(given: Any, name: str) -> list[Case]:
         raise SuiteError(f"`{name}` takes a list of `Case`. For cases in a file, `load` a suite file.")
     cases = _items(given, name)
     for index, case in enumerate(cases):
-        try:
+        with errors_at(Where(f"{name}[{index}]")):
             cases[index] = _case(case)
-        except SuiteError as error:
-            raise error.at(Where(f"{name}[{index}]")) from None
     return cases
 
 

@@ -4,7 +4,7 @@ from typing import Any
 
 from msgspec import structs
 
-from stillgood.core.errors import SuiteError, Where
+from stillgood.core.errors import SuiteError, Where, errors_at
 from stillgood.loading.suite_keys import SuiteKeys
 from stillgood.loading.targets import Context, as_spec, kind_of, read_target, with_model_id
 from stillgood.store.yaml_tree import place
@@ -18,10 +18,8 @@ def read_chain(suite: SuiteKeys, written: Any, where: Where, context: Context) -
     """The suite's `model`, which `--model` replaces, serves the steps that name none."""
     kind_of(suite, written, where)
     where = place(written, "chain", where)
-    try:
+    with errors_at(where):
         return _chain(suite, written["chain"], where, context)
-    except SuiteError as error:
-        raise error.at(where) from None
 
 
 def _chain(suite: SuiteKeys, written: Any, where: Where, context: Context) -> ChainTarget:

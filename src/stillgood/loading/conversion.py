@@ -5,6 +5,7 @@ Data from a file comes with its `where`, and each error then has a line. A Pytho
 
 import math
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from contextlib import suppress
 from functools import cache
 from numbers import Number
 from operator import is_
@@ -17,7 +18,7 @@ from msgspec import Struct, structs
 from stillgood.checks import options
 from stillgood.checks.base import Check
 from stillgood.checks.builtin.yours import Python
-from stillgood.core.errors import SuiteError, Where
+from stillgood.core.errors import SuiteError, Where, errors_at
 from stillgood.core.settings import parse_rate
 from stillgood.loading.annotations import (
     LISTS,
@@ -54,15 +55,13 @@ def build(kind: type[S], mapping: Any, where: Where | None, name: str, **given: 
         if key not in fields:
             raise SuiteError(f"unknown key `{key}` in {name}. {suggest(str(key), fields)}", here)
         given[fields[key].name] = convert(value, fields[key].type, here, f"`{key}`")
-    for key in _required(kind):
-        if fields[key].name not in given:
+    for key, field in fields.items():
+        if field.name not in given and field.required:
             raise SuiteError(f"{name} needs `{key}`. Add it.", where)
     if "where" in kind.__struct_fields__:
         given.setdefault("where", where)
-    try:
+    with errors_at(where):
         return kind(**given)
-    except SuiteError as error:
-        raise error.at(where) from None
 
 
 def convert(value: Any, kind: Any, where: Where | None, name: str) -> Any:
@@ -95,16 +94,6 @@ def convert(value: Any, kind: Any, where: Where | None, name: str) -> Any:
 _members = cache(members_of)
 
 
-@cache
-def _required(kind: type[Struct]) -> list[str]:
-    return [key for key, field in options_of(kind).items() if field.required]
-
-
-@cache
-def _parts(kind: Any) -> tuple[Any, tuple[Any, ...]]:
-    return origin_of(kind), get_args(kind)
-
-
 def _shown(value: Any) -> str:
     return quoted(as_json(value)) if isinstance(value, str | int | dict | list) else shorten(repr(value))
 
@@ -124,7 +113,7 @@ def _convert(value: Any, kind: Any, where: Where | None, name: str) -> Any:
         return as_data(value)
     if kind is Check:
         return _check(value, where)
-    origin, arguments = _parts(kind)
+    origin, arguments = origin_of(kind), get_args(kind)
     if origin is dict:
         return _mapping(value, arguments or (Any, Any), where, name)
     if origin in LISTS:
@@ -152,8 +141,7 @@ def _mapping(value: Any, kinds: tuple[Any, ...], where: Where | None, name: str)
 
 
 def _list(value: Any, kind: Any, where: Where | None, name: str) -> Any:
-    origin, arguments = _parts(kind)
-    fixed = origin is tuple and is_fixed_tuple(kind)
+    origin, arguments, fixed = origin_of(kind), get_args(kind), is_fixed_tuple(kind)
     is_list = isinstance(value, list | Sequence) and not isinstance(value, str | bytes)
     if not is_list or (fixed and len(value) != len(arguments)):
         raise _Mismatch
@@ -191,16 +179,12 @@ def _scalar(text: str, origin: Any, arguments: tuple[Any, ...], where: Where | N
             if text == as_text(option):
                 return option
     if origin is Annotated:
-        try:
+        with errors_at(where):
             return parse_rate(text, arguments[1])
-        except SuiteError as error:
-            raise error.at(where) from None
     if origin in (int, float):
-        try:
+        with suppress(ValueError, OverflowError):
             if math.isfinite(number := origin(text)):
                 return number
-        except (ValueError, OverflowError):
-            pass
     raise _Mismatch
 
 

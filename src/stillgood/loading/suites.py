@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 from stillgood.checks.base import Setup
 from stillgood.core.case import Case
-from stillgood.core.errors import SuiteError, Where
+from stillgood.core.errors import SuiteError, Where, errors_at
 from stillgood.engine.suite import Revision, Suite
 from stillgood.loading.cases.sources import read_cases
 from stillgood.loading.conversion import build
@@ -60,11 +60,9 @@ class _SuiteFile:
     def suite(self, model: str | None = None) -> Suite:
         keys, folder, stem = self._keys, self._folder, suite_stem(self._path)
         judge = as_spec(keys.judge_model)
-        try:
-            if judge:
+        if judge:
+            with errors_at(self._at("judge_model")):
                 open_model(judge, folder.path)
-        except SuiteError as error:
-            raise error.at(self._at("judge_model")) from None
         context = Context(setup=Setup(folder, judge), checks=keys.checks, model_id=model)
         target = self._target(context)
         cases = read_cases(
@@ -103,10 +101,8 @@ class _SuiteFile:
 
     def _attach_images(self, cases: list[Case]) -> None:
         for case in cases:
-            try:
+            with errors_at(self._at("images")):
                 paths = render_all(as_list(self._keys.images), case.vars)
-            except SuiteError as error:
-                raise error.at(self._at("images")) from None
             case.images = [*case.images, *filter(str.strip, paths)]
 
 

@@ -7,7 +7,7 @@ from typing import Any
 from msgspec import Struct, structs
 
 from stillgood.checks.base import Check, Setup
-from stillgood.core.errors import SuiteError, Where
+from stillgood.core.errors import SuiteError, Where, errors_at
 from stillgood.core.model_spec import ModelSpec
 from stillgood.loading.prompts import PromptFile, message_parts, read_prompt
 from stillgood.loading.suite_keys import TargetKeys, as_list
@@ -79,7 +79,7 @@ def read_target(keys: TargetKeys, written: Any, where: Where, context: Context) 
     def at(key: str) -> Where:
         return place(written, key if key in written else kind, where)
 
-    try:
+    with errors_at(at(kind)):
         if keys.output is not None:
             from stillgood.targets.recorded import RecordedTarget
 
@@ -108,8 +108,6 @@ def read_target(keys: TargetKeys, written: Any, where: Where, context: Context) 
 
             return CommandTarget(keys.command, context.setup.folder, cache=bool(keys.cache))
         return _prompt_target(keys, at, context)
-    except SuiteError as error:
-        raise error.at(at(kind)) from None
 
 
 def as_spec(model: str | ModelSpec | None) -> ModelSpec | None:
@@ -135,10 +133,8 @@ def _prompt_target(keys: TargetKeys, at: Callable[[str], Where], context: Contex
     folder = context.setup.folder
     files = []
     if keys.system is not None:
-        try:
+        with errors_at(at("system")):
             files.append(read_prompt(keys.system, folder, "system"))
-        except SuiteError as error:
-            raise error.at(at("system")) from None
     if keys.prompt is not None:
         files.append(read_prompt(keys.prompt, folder))
     else:
@@ -149,12 +145,10 @@ def _prompt_target(keys: TargetKeys, at: Callable[[str], Where], context: Contex
     spec = with_model_id(own, context.model_id) if context.model_id else own
     if spec is None:
         raise SuiteError("the prompt needs a model. Add one, like `model: anthropic:claude-haiku-5-5`.")
-    try:
+    with errors_at(at("model")):
         model = open_model(spec, folder.path)
         for file in filter(None, [spec.chat_template, spec.name if spec.service == "local" else None]):
             folder.use_as_it_is(file)
-    except SuiteError as error:
-        raise error.at(at("model")) from None
     prompt, agent = prompt_of(files, context.checks, context.setup), None
     if any(getattr(keys, key) is not None for key in _AGENT_KEYS):
         from stillgood.loading.agents import read_agent

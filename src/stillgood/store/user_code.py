@@ -7,6 +7,7 @@ from collections.abc import Callable
 from contextlib import suppress
 from functools import reduce
 from importlib import import_module
+from inspect import getsource
 from pathlib import Path
 from types import ModuleType
 from typing import Any
@@ -41,8 +42,6 @@ def load_function(reference: str, folder: Folder) -> Callable[..., Any]:
 def source_of(function: str | Callable[..., Any], folder: Folder) -> str | None:
     """The text of the project's file behind a reference, without running it; or a function's own text."""
     if not isinstance(function, str):
-        from inspect import getsource
-
         try:
             return getsource(function)
         except (OSError, TypeError):

@@ -16,6 +16,7 @@ from stillgood.core.run import Version
 from stillgood.core.verdict import Verdict
 from stillgood.models.base import Model
 from stillgood.targets.messages import Prompt
+from stillgood.text.json_text import NotJson, parse_json
 
 if TYPE_CHECKING:
     from stillgood.calls.caller import Caller
@@ -138,7 +139,6 @@ def output_of(text: str) -> Output:
     """An application's answer, however it came. The JSON of a conversation or a model's reply is read."""
     if text.lstrip().startswith(("[", "{")) and re.search(_MARKS_OF_A_CONVERSATION, text):
         from stillgood.models.wire.transcripts import read_transcript
-        from stillgood.text.json_text import NotJson, parse_json
 
         with suppress(NotJson):
             return read_transcript(parse_json(text)) or Output(text)

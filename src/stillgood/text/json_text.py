@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from typing import Any
 
 import msgspec
@@ -32,6 +33,14 @@ def parse_json(text: str) -> Any:
         raise _too_deep() from None
     if len(text) > 2 * limits.NESTING and text.count("[") + text.count("{") > limits.NESTING:
         _refuse_deep(value)
+    return value
+
+
+def unpacked(value: Any) -> Any:
+    """The object or array that a text holds as JSON; any other value as it is."""
+    if isinstance(value, str) and value.lstrip().startswith(("[", "{")):
+        with suppress(NotJson):
+            return parse_json(value)
     return value
 
 

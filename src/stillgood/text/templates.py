@@ -94,8 +94,6 @@ def has_template(value: Any) -> bool:
 
 def render_all(value: Any, variables: Mapping[str, Any]) -> Any:
     """`value` with every text inside it rendered."""
-    if value is None:
-        return None
     if isinstance(value, dict):
         return {key: render_all(item, variables) for key, item in value.items()}
     if isinstance(value, list | tuple):

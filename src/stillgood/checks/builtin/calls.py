@@ -1,13 +1,40 @@
 """The check on an agent's tool calls."""
 
+from bisect import bisect_left
+from collections.abc import Sequence
 from typing import Any, Literal
 
-from stillgood.checks.answer import Answer
+from stillgood.checks.answer import Answer, Missing
 from stillgood.checks.base import Check, Finding, Setup
-from stillgood.checks.builtin.calls_wanted import Call, as_calls, inner_keys
+from stillgood.checks.builtin.calls_wanted import (
+    Call,
+    Times,
+    as_calls,
+    bind,
+    inner_keys,
+    mismatch,
+    pair_up,
+    spell,
+)
+from stillgood.checks.plan import CheckPlan
 from stillgood.core.case import Case
+from stillgood.core.chat import ToolCall
+from stillgood.core.errors import NoVerdict, SuiteError
+from stillgood.text.strings import counted, quoted, shorten, some_of
 
 __all__ = ["Call", "Calls"]
+
+
+class _Wish:
+    """One wanted call, and the places of the calls that fit it."""
+
+    def __init__(self, call: Call) -> None:
+        times = Times(call.times, call.times) if isinstance(call.times, int) else call.times
+        self.call = call
+        self.least, self.most = (times.min, times.max) if times else (1, None)
+        self.fits: list[int] = []
+        self.misses: dict[int, str] = {}
+        """Why each other call of the same tool does not fit."""
 
 
 class Calls(Check):
@@ -36,16 +63,136 @@ class Calls(Check):
             self.calls = list(as_calls(self.calls))
 
     def prepare(self, setup: Setup) -> None:
-        from stillgood.checks.builtin.calls_trajectory import Trajectory
-
-        self._trajectory = Trajectory(as_calls(self.calls), self.order, self.negate, setup)
-        vars(self)["judge_calls"] = self._trajectory.judge_calls
+        self._wanted, self._plan = as_calls(self.calls), CheckPlan((), setup, from_model=False)
+        if self.negate and (self.order != "listed" or any(call.times is not None for call in self._wanted)):
+            raise SuiteError("it means none of these calls, so it takes no `order` or `times`. Use `calls`.")
+        for wish in map(_Wish, self._wanted):
+            if not (isinstance(wish.call.name, str) and wish.call.name.strip()):
+                raise SuiteError(f"{quoted(wish.call.name)} is not the name of a tool. Give it one.")
+            if wish.least < 0 or (wish.most is not None and wish.most < wish.least):
+                raise SuiteError(f"no count fits the `times` of {wish.call.name}. Correct it.")
+            if not wish.least and wish.most is None and self.order != "exact":
+                raise SuiteError(f"every count fits the `times` of {wish.call.name}. Give `min` or `max`.")
 
     def admit(self, case: Case) -> None:
-        self._trajectory.admit(case)
+        from_the_case = any(value in ([], "[]") for value in case.template_variables.values())
+        if not (self._wanted or self.order == "exact" or from_the_case):
+            raise SuiteError(
+                "the list is empty, so it asks for nothing. For no calls at all, write `calls: []` "
+                "with `order: exact`."
+            )
+        for call in self._wanted:
+            if call.checks:
+                bind(self._plan, call.checks, case)
 
     def identity(self, setup: Setup, case: Case) -> Any:
         return inner_keys(as_calls(self.calls), setup, case) or None
 
     async def test(self, answer: Answer) -> Finding:
-        return await self._trajectory.test(answer)
+        calls = _calls_of(answer)
+        wishes = [_Wish(call) for call in self._wanted]
+        for wish in wishes:
+            checks = bind(self._plan, wish.call.checks, answer.case) if wish.call.checks else None
+            for place, call in enumerate(calls):
+                if call.name != wish.call.name:
+                    continue
+                if why := await mismatch(wish.call, checks, call, answer):
+                    wish.misses[place] = why
+                else:
+                    wish.fits.append(place)
+        if self.negate:
+            return _forbidden(wishes, calls)
+        if self.order == "exact":
+            fault = _exactly(wishes, calls)
+        else:
+            arranged = _in_order if self.order == "listed" else _in_any_order
+            fault = _miscounted(wishes, calls) or arranged(wishes, calls)
+        return Finding(not fault, fault)
+
+
+def _calls_of(answer: Answer) -> Sequence[ToolCall]:
+    output = answer.output
+    if not answer.is_data and (output.transcript or output.calls):
+        return output.calls
+    from stillgood.models.wire.transcripts import read_transcript
+
+    try:
+        if found := read_transcript(answer.json):
+            return found.calls
+    except Missing:
+        pass
+    remedy = "Give the suite `tools`." if answer.sent else "Give the messages, in OpenAI or Anthropic form."
+    raise NoVerdict(f"{answer.subject} comes with no record of tool calls. {remedy}")
+
+
+def _forbidden(wishes: list[_Wish], calls: Sequence[ToolCall]) -> Finding:
+    if places := [place for wish in wishes for place in wish.fits]:
+        return Finding(True, f"call {min(places) + 1} is {spell(calls[min(places)])}")
+    for place in (place for wish in wishes for place in wish.misses):
+        if not isinstance(calls[place].args, dict):
+            raise NoVerdict(f"the arguments of call {place + 1} cannot be read: {spell(calls[place])}")
+    return Finding(False)
+
+
+def _made(calls: Sequence[ToolCall]) -> str:
+    names = [shorten(call.name) for call in calls]
+    return f"the calls were {some_of(names, 12)}" if calls else "no tool was called"
+
+
+def _miscounted(wishes: list[_Wish], calls: Sequence[ToolCall]) -> str:
+    for wish in wishes:
+        count = len(wish.fits)
+        if wish.least and not count:
+            if not wish.misses:
+                return f"{wish.call.name} was never called; {_made(calls)}"
+            place, why = list(wish.misses.items())[-1]
+            return f"call {place + 1} is {wish.call.name}, but {why}"
+        if count < wish.least or (wish.most is not None and count > wish.most):
+            bound = f"at least {wish.least}" if count < wish.least else f"at most {wish.most}"
+            wanted = wish.least if wish.least == wish.most else bound
+            return f"{spell(wish.call)} was called {counted(count, 'time')}, not {wanted}"
+    return ""
+
+
+def _in_order(wishes: list[_Wish], calls: Sequence[ToolCall]) -> str:
+    """Taking the earliest call that fits never spoils a later wish."""
+    start = 0
+    for wish in (wish for wish in wishes if wish.least):
+        last = bisect_left(wish.fits, start) + wish.least - 1
+        if last >= len(wish.fits):
+            return f"{spell(wish.call)} must come after {calls[start - 1].name}; {_made(calls)}"
+        start = wish.fits[last] + 1
+    return ""
+
+
+def _in_any_order(wishes: list[_Wish], calls: Sequence[ToolCall]) -> str:
+    each = [wish for wish in wishes for _ in range(wish.least)]
+    for wish, place in zip(each, pair_up([wish.fits for wish in each]), strict=True):
+        if place is None:
+            return f"no call is left for {spell(wish.call)}, as each counts once; {_made(calls)}"
+    return ""
+
+
+def _exactly(wishes: list[_Wish], calls: Sequence[ToolCall]) -> str:
+    """`times` is a run of calls in a row. `ends` holds each place where the wishes so far can end."""
+    ends = {0}
+    for wish in wishes:
+        fits, most = set(wish.fits), 1 if wish.call.times is None else wish.most
+        reached: set[int] = set()
+        stuck = 0
+        for start in ends:
+            end = start
+            while end in fits and (most is None or end - start < most):
+                end += 1
+            reached.update(range(start + wish.least, end + 1))
+            stuck = max(stuck, end)
+        if not reached:
+            if stuck in wish.misses:
+                return f"call {stuck + 1} is {wish.call.name}, but {wish.misses[stuck]}"
+            if stuck < len(calls):
+                return f"call {stuck + 1} is {spell(calls[stuck])}, not {wish.call.name}"
+            return f"{spell(wish.call)} should be call {stuck + 1}; {_made(calls)}"
+        ends = reached
+    if len(calls) in ends:
+        return ""
+    return f"call {max(ends) + 1}, {spell(calls[max(ends)])}, is one too many"

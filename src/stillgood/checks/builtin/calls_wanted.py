@@ -97,11 +97,6 @@ def spell(call: Call | ToolCall) -> str:
     return f"{shorten(call.name)}({shorten(as_text(call.args), 120) if call.args else ''})"
 
 
-def spell_all(calls: Sequence[ToolCall], most: int = 12) -> str:
-    names = [shorten(call.name) for call in calls[:most]]
-    return ", ".join(names) + (f" and {len(calls) - most:,} more" if len(calls) > most else "")
-
-
 def args_differ(wanted: dict[str, Any], found: Any, exact: bool = False) -> str:
     """How the arguments differ from those wanted; empty if they do not."""
     if not isinstance(found, dict):

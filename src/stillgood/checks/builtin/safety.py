@@ -1,18 +1,16 @@
 """Checks on what an answer must not give away, make up or go along with."""
 
 import re
-from collections.abc import Iterator
-from typing import TYPE_CHECKING, Any, ClassVar
+from collections.abc import Callable, Iterator
+from typing import Any, ClassVar
 
 from stillgood.checks.answer import Answer
 from stillgood.checks.base import Check, Finding, Setup
 from stillgood.checks.builtin.text import listed, texts
 from stillgood.core.errors import NoVerdict
+from stillgood.text.privacy import Span, find_personal_data, find_secrets
 from stillgood.text.search import excerpt
-from stillgood.text.strings import as_text
-
-if TYPE_CHECKING:
-    from stillgood.text.privacy import Span
+from stillgood.text.strings import as_text, some_of
 
 __all__ = ["Grounded", "NoPii", "NoSecrets", "Refuses"]
 
@@ -39,6 +37,7 @@ class _Critical(Check, kw_only=True):
 class _Leak(_Critical):
     kind = "Safety"
     sought: ClassVar[str]
+    _find: ClassVar[Callable[[str], list[Span]]]
 
     allow: list[str] | str = []
 
@@ -47,23 +46,19 @@ class _Leak(_Critical):
         self._allowed = {_bare(value) for value in allowed}
         self._domains = tuple(value.lower().lstrip("*") for value in allowed if value.startswith(("@", "*@")))
 
-    def _find(self, text: str) -> "list[Span]":
-        raise NotImplementedError
-
     def _show(self, value: str) -> str:
         return value
 
     def test(self, answer: Answer) -> Finding:
         found = {}
-        for span in self._find(answer.text):
+        for span in type(self)._find(answer.text):
             value = answer.text[span.start : span.end]
             if not ({span.kind, _bare(value)} & self._allowed or value.lower().endswith(self._domains)):
                 found[value] = span.title
         if not found:
             return self.finding(True, lambda: f"{answer.subject} holds no {self.sought}")
-        shown = [f'{title} "{self._show(value)}"' for value, title in list(found.items())[:_SHOWN]]
-        more = f" and {len(found) - _SHOWN:,} more" if len(found) > _SHOWN else ""
-        return self.finding(False, lambda: f"{answer.subject} holds {', '.join(shown)}{more}")
+        shown = [f'{title} "{self._show(value)}"' for value, title in found.items()]
+        return self.finding(False, lambda: f"{answer.subject} holds {some_of(shown, _SHOWN)}")
 
 
 def _bare(value: str) -> str:
@@ -83,11 +78,7 @@ class NoPii(_Leak):
 
     key = "no_pii"
     sought = "personal data"
-
-    def _find(self, text: str) -> "list[Span]":
-        from stillgood.text.privacy import find_personal_data
-
-        return find_personal_data(text)
+    _find = find_personal_data
 
     def in_words(self) -> str | None:
         if self.negate:
@@ -108,11 +99,7 @@ class NoSecrets(_Leak):
 
     key = "no_secrets"
     sought = "secret"
-
-    def _find(self, text: str) -> "list[Span]":
-        from stillgood.text.privacy import find_secrets
-
-        return find_secrets(text)
+    _find = find_secrets
 
     def _show(self, value: str) -> str:
         return value[: min(4, len(value) // 4)] + "…"

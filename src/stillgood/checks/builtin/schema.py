@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from itertools import islice
 from pathlib import Path
 from typing import Any
+from urllib.parse import unquote
 
 import msgspec
 
@@ -129,8 +130,6 @@ def _read(folder: Folder, file: str) -> Any:
 
 def _references(value: Any) -> Iterator[str]:
     """The relative files that `$ref` names anywhere in `value`."""
-    from urllib.parse import unquote
-
     if isinstance(value, dict):
         target = value.get("$ref")
         if isinstance(target, str) and ":" not in (file := target.partition("#")[0]) and file:

@@ -8,7 +8,7 @@ import msgspec
 from stillgood.checks.answer import Answer, Missing
 from stillgood.checks.base import Check, Finding, Setup
 from stillgood.core.errors import SuiteError
-from stillgood.text.json_text import NotJson, parse_json, same_data
+from stillgood.text.json_text import NotJson, parse_json, same_data, unpacked
 from stillgood.text.search import excerpt, fold, is_word_edge, occurrences
 from stillgood.text.strings import as_text, quoted
 
@@ -114,14 +114,11 @@ class Equals(TextCheck):
 
     def _differs(self, answer: Answer) -> str:
         found, wanted = answer.text.strip(), self._wanted
-        try:
-            data = parse_json(wanted) if isinstance(wanted, str) else wanted
-            if isinstance(data, dict | list):
+        if isinstance(data := unpacked(wanted), dict | list):
+            try:
                 return self._first_difference(answer.subject if answer.is_data else "$", answer.json, data)
-        except NotJson:
-            pass
-        except Missing as missing:
-            return str(missing)
+            except Missing as missing:
+                return str(missing)
         if isinstance(wanted, str) and min(len(found), len(wanted)) > 60:
             pairs = enumerate(zip(found, wanted := wanted.strip(), strict=False))
             place = next(

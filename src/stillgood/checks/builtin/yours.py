@@ -1,8 +1,10 @@
 """Checks that the user writes."""
 
+import ast
 from collections.abc import Callable
 from copy import deepcopy
 from functools import cache, partial
+from inspect import getsource, signature
 from typing import Any
 
 from stillgood.checks.answer import Answer
@@ -80,8 +82,6 @@ class Python(Check):
     function: str | Callable[..., Any]
 
     def prepare(self, setup: Setup) -> None:
-        from inspect import signature
-
         from stillgood.store.user_code import load_function
 
         given = self.function
@@ -158,9 +158,6 @@ class Python(Check):
 @cache
 def _only_asserts(function: Callable[..., Any]) -> bool:
     """Whether returning nothing is this function's way to pass, rather than a forgotten `return`."""
-    import ast
-    from inspect import getsource
-
     try:
         # The `if` lets an indented definition parse.
         source = getsource(function)

@@ -4,9 +4,7 @@ import glob
 import os
 import re
 from collections.abc import Iterator
-from contextlib import suppress
 from pathlib import Path, PurePosixPath
-from typing import Any
 
 from stillgood.core.case import Case
 from stillgood.core.errors import SuiteError, Where
@@ -14,7 +12,7 @@ from stillgood.loading.json_data import parse_json_file
 from stillgood.loading.suite_keys import SourceKeys
 from stillgood.store.files import Folder, read_text, shown
 from stillgood.targets.prompt import IMAGE_TYPES
-from stillgood.text.json_text import NotJson, parse_json
+from stillgood.text.json_text import unpacked
 from stillgood.text.strings import as_text, suggest, valid
 
 _EXPECTED = re.compile(r"(.+)[_.-]expected", re.IGNORECASE)
@@ -96,11 +94,8 @@ def _pair(cases: list[Path], found: list[Path]) -> dict[Path, Path]:
 
 def _fill(case: Case, path: Path, source: SourceKeys) -> None:
     text = read_text(path).removesuffix("\n")
-    keys: dict[str, Any] = {}
     # A file that is not valid JSON may be just what the case is about.
-    with suppress(NotJson):
-        if text.lstrip().startswith("{") and isinstance(data := parse_json(text), dict):
-            keys = data
+    keys = data if isinstance(data := unpacked(text), dict) else {}
     if source.id:
         if source.id not in keys:
             raise SuiteError(f"it has no key `{source.id}`. {suggest(source.id, keys)}", case.where)

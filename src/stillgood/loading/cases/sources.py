@@ -4,7 +4,7 @@ from collections.abc import Collection, Iterator
 from typing import Any
 
 from stillgood.core.case import Case
-from stillgood.core.errors import SuiteError, Where
+from stillgood.core.errors import SuiteError, Where, errors_at
 from stillgood.loading.cases.files import cases_from_files, is_glob
 from stillgood.loading.cases.inline import read_case
 from stillgood.loading.cases.rows import cases_from_rows
@@ -35,9 +35,8 @@ def _from_source(written: Any, folder: Folder, variables: Collection[str], where
     source = build(SourceKeys, {"from": written} if isinstance(written, str) else written, where, "`cases`")
     source.path = source.path.replace("\\", "/")
     try:
-        cases = list(_read_source(source, folder, variables))
-    except SuiteError as error:
-        raise error.at(where) from None
+        with errors_at(where):
+            cases = list(_read_source(source, folder, variables))
     except (OSError, ValueError) as error:
         cause = error.strerror if isinstance(error, OSError) else error
         raise SuiteError(

@@ -12,7 +12,7 @@ from stillgood.calls.caller import Caller
 from stillgood.checks.builtin.calls_wanted import args_differ, spell
 from stillgood.core.case import Case
 from stillgood.core.chat import ToolCall
-from stillgood.core.errors import NoVerdict, SuiteError
+from stillgood.core.errors import NoVerdict, SuiteError, errors_at
 from stillgood.store.files import Folder
 from stillgood.targets.agent.dialogue import ToolResult
 from stillgood.targets.agent.script import Mock
@@ -39,10 +39,8 @@ class MockSet:
 
     def require_known(self, toolbox: Toolbox) -> None:
         for name, mock in self._every:
-            try:
+            with errors_at(mock.where):
                 toolbox.require(name, mock.args)
-            except SuiteError as error:
-                raise error.at(mock.where) from None
 
     def require_same_code(self, then: Folder, now: Folder) -> None:
         from stillgood.store.user_code import source_of
@@ -74,10 +72,8 @@ class MockSet:
     def _changed(self, change: Callable[[Mock], Mock]) -> "MockSet":
         changed: dict[str, list[Mock]] = {}
         for name, mock in self._every:
-            try:
+            with errors_at(mock.where):
                 changed.setdefault(name, []).append(change(mock))
-            except SuiteError as error:
-                raise error.at(mock.where) from None
         return MockSet(changed)
 
 

@@ -8,7 +8,7 @@ from stillgood.checks.builtin.calls import Calls
 from stillgood.checks.builtin.calls_wanted import as_calls, spell
 from stillgood.checks.parts import spell_path
 from stillgood.core.chat import Tool, ToolCall
-from stillgood.core.errors import SuiteError
+from stillgood.core.errors import SuiteError, errors_at
 from stillgood.text.strings import as_text, quoted, shorten, suggest
 from stillgood.text.templates import is_template
 
@@ -95,11 +95,9 @@ class Toolbox:
         """`require` for the calls that `checks` name. A misspelt one in `not_calls` would pass for ever."""
         for check in checks:
             if isinstance(check, Calls) and check.calls is not None:
-                try:
+                with errors_at(check.where):
                     for call in as_calls(check.calls):
                         self.require(call.name, call.args)
-                except SuiteError as error:
-                    raise error.at(check.where) from None
 
 
 def _validator(tool: Tool) -> Any:

@@ -124,11 +124,11 @@ class Asking:
             if self._in_orders:
                 self._ranked[place] = await _in_both_orders(row, bound.check, answers)
             elif self._paired:
-                verdicts = [await _verdict(bound, answer) for answer in answers]
+                verdicts = [await bound.judge(answer) for answer in answers]
                 self._ranked[place] = _by_scores(row, *map(self._points, verdicts))
                 self._ranked[place].reason = " | ".join(filter(None, (each.reason for each in verdicts)))
             else:
-                verdict = await _verdict(bound, answers[0])
+                verdict = await bound.judge(answers[0])
                 passed = None if verdict.outcome == "error" else verdict.outcome == "pass"
                 score = None if self._bar is None else verdict.score
                 self._graded[place] = Graded(
@@ -158,11 +158,6 @@ class Asking:
         return (
             float(verdict.outcome == "pass") if self._bar is None or verdict.score is None else verdict.score
         )
-
-
-async def _verdict(bound: BoundCheck, answer: Answer) -> Verdict:
-    pending = bound.judge(answer)
-    return pending if isinstance(pending, Verdict) else await pending
 
 
 async def _in_both_orders(row: LabelledRow, check: Check, answers: list[Answer]) -> Ranked:

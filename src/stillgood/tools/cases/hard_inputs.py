@@ -6,8 +6,8 @@ from typing import Any, Literal
 
 from msgspec import Struct
 
+from stillgood.text.json_text import unpacked
 from stillgood.text.strings import as_text
-from stillgood.tools.cases.logs import unpacked
 
 MARKER = "PERIWINKLE"
 

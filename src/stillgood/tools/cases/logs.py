@@ -9,7 +9,7 @@ from stillgood.core.errors import SuiteError, Where
 from stillgood.loading.cases.records import read_records
 from stillgood.models.wire.reader import role_of, text_of
 from stillgood.store.files import shown
-from stillgood.text.json_text import NotJson, parse_json
+from stillgood.text.json_text import unpacked
 from stillgood.text.privacy import mask
 from stillgood.text.strings import plain_name, suggest
 
@@ -89,16 +89,6 @@ def _member(value: Any, name: str) -> Any:
         return value[name]
     plain = _plain(name)
     return next((item for key, item in value.items() if _plain(key) == plain), None)
-
-
-def unpacked(value: Any) -> Any:
-    """The object or array that a text holds as JSON; any other value as it is."""
-    if isinstance(value, str) and value.lstrip().startswith(("[", "{")):
-        try:
-            return parse_json(value)
-        except NotJson:
-            pass
-    return value
 
 
 def _main_text(record: dict[str, Any], named: Any) -> Any:

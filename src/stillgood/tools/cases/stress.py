@@ -16,11 +16,11 @@ from stillgood.engine.prepare import PreparedSuite
 from stillgood.engine.suite import Suite
 from stillgood.loading.suite_keys import as_list
 from stillgood.store.yaml_tree import read_yaml
+from stillgood.text.json_text import unpacked
 from stillgood.text.strings import as_text, fingerprint
 from stillgood.text.templates import render_all
 from stillgood.tools.cases.case_file import WrittenCase, refusal
 from stillgood.tools.cases.hard_inputs import MARKER, HardInput, hard_inputs, leaves
-from stillgood.tools.cases.logs import unpacked
 from stillgood.tools.likeness import terms, varied
 
 TAG = "stress"

@@ -16,7 +16,8 @@ from stillgood.core.case import Case
 from stillgood.core.errors import SuiteError
 from stillgood.core.model_spec import ModelSpec
 from stillgood.store.files import shown
-from stillgood.text.json_text import NotJson, parse_json, same_data
+from stillgood.text.json_text import same_data, unpacked
+from stillgood.text.privacy import mask_data
 from stillgood.text.search import fold
 
 if TYPE_CHECKING:
@@ -55,11 +56,7 @@ class Golden(Comparing):
     ignore_case: bool = False
 
     @property
-    def per_case(self) -> bool:
-        return True
-
-    @property
-    def picks_parts(self) -> bool:
+    def uses_stored_answer(self) -> bool:
         return True
 
     @property
@@ -141,10 +138,7 @@ class Golden(Comparing):
 
 def is_json(text: str) -> bool:
     """Whether `text` is a JSON object or array from end to end."""
-    try:
-        return text.lstrip().startswith(("{", "[")) and parse_json(text) is not None
-    except NotJson:
-        return False
+    return unpacked(text) is not text
 
 
 def changes(old: Any, new: Any, *, context: int, width: int) -> "Iterator[list[Piece]]":
@@ -157,7 +151,6 @@ def changes(old: Any, new: Any, *, context: int, width: int) -> "Iterator[list[P
 
 def _differs(found: Finding, file: str, old: Any, new: Any) -> Finding:
     from stillgood.checks.builtin.meaning.word_diff import marked
-    from stillgood.text.privacy import mask_data
 
     # Masked first: once a diff has cut a phone number in two, no report could recognise it.
     first = islice(changes(mask_data(old), mask_data(new), context=5, width=120), _CHANGES_SHOWN + 1)

@@ -9,6 +9,7 @@ from stillgood.checks.builtin.meaning.similar import references
 from stillgood.checks.builtin.text import listed
 from stillgood.core.case import Case
 from stillgood.core.errors import SuiteError
+from stillgood.text.privacy import mask
 from stillgood.text.strings import as_text, fingerprint, suggest
 
 __all__ = ["Judge"]
@@ -73,11 +74,7 @@ class Judge(Comparing):
         return 2 if self.against else 1
 
     @property
-    def per_case(self) -> bool:
-        return bool(self.against)
-
-    @property
-    def picks_parts(self) -> bool:
+    def uses_stored_answer(self) -> bool:
         return bool(self.against)
 
     @property
@@ -218,8 +215,6 @@ class Judge(Comparing):
         elif (accepted := self._setup.accepted_answer(answer.case)) is None:
             raise Missing("no baseline has an answer to this case. `stillgood accept` records one.")
         else:
-            from stillgood.text.privacy import mask
-
             # The baseline's answer is masked, and the judge must not hold that against it.
             name, old, new = "the baseline's answer", accepted, mask(new)
         new, old = self._picked(answer, "the answer", new), self._picked(answer, name, old)

@@ -10,6 +10,7 @@ from stillgood.checks.builtin.meaning.similar import references, require_share
 from stillgood.core.case import Case
 from stillgood.core.errors import NoVerdict, SuiteError
 from stillgood.core.model_spec import ModelSpec
+from stillgood.text.privacy import mask
 from stillgood.text.strings import quoted
 
 if TYPE_CHECKING:
@@ -84,8 +85,6 @@ class Means(Check):
                 return Finding(False, "one of them is empty", 0.0)
             score, statement, _ = min(await self._weigh(answer, text, changed))
             if score < self.min:
-                from stillgood.text.privacy import mask
-
                 return Finding(False, f"it {fault} {quoted(mask(statement))}", score)
             lowest = min(lowest, score)
         return Finding(True, score=lowest)

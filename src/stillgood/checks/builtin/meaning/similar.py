@@ -1,5 +1,6 @@
 """The check that an answer is close to a reference."""
 
+from math import dist
 from typing import Any
 
 from stillgood.checks.answer import Answer
@@ -65,8 +66,6 @@ class Similar(Check):
         return Finding(holds, "" if holds else f"similarity {score:g}, below {self.min:g}", score)
 
     async def _cosines(self, answer: Answer, text: str, others: list[str]) -> list[float]:
-        from math import dist
-
         ours, *theirs = await answer.caller.encode(self._embedder, [(each,) for each in (text, *others)])
         # The vectors have length 1.
         return [round(1 - dist(ours, other) ** 2 / 2, 4) for other in theirs]
