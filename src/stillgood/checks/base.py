@@ -3,7 +3,7 @@
 from collections.abc import Awaitable, Callable
 from typing import TYPE_CHECKING, Any, ClassVar, Self, TypeVar
 
-from msgspec import Struct, structs
+from msgspec import UNSET, Struct, UnsetType, structs
 
 from stillgood.checks.answer import Answer
 from stillgood.core.case import Case
@@ -58,6 +58,7 @@ class Finding(Struct, gc=False):
     reason: str = ""
     score: float | None = None
     label: str | None = None
+    call: int | UnsetType = UNSET
 
 
 HOLDS, DOES_NOT_HOLD = Finding(True), Finding(False)

@@ -70,9 +70,8 @@ class BoundCheck:
         if passes and not found.reason and found.score is None and found.label is None:
             return self._passed
         outcome: Outcome = "pass" if passes else "fail"
-        return Verdict(
-            self.name, outcome, valid(found.reason), found.score, self.key, self.check.critical, found.label
-        )
+        verdict = self.verdict(outcome, valid(found.reason))
+        return structs.replace(verdict, score=found.score, label=found.label, call=found.call)
 
     def _stopped_by(self, error: Exception) -> Verdict:
         if isinstance(error, Missing):

@@ -21,6 +21,8 @@ class Verdict(Struct, gc=False, frozen=True):
     """The class that a classifying check found in the answer; empty where it found none or several."""
     idle: bool | UnsetType = UNSET
     """True where the check had nothing to judge: its `when` did not hold, or its `at` matched nothing."""
+    call: int | UnsetType = UNSET
+    """The tool call at fault, counted from 0, where the check names one."""
 
 
 class Tally(Struct, gc=False, frozen=True):

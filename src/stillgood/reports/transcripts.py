@@ -1,7 +1,5 @@
 """Which part of a conversation a report shows, and which turn it marks."""
 
-import re
-
 from stillgood.core.chat import Message
 from stillgood.core.run import Sample
 from stillgood.reports.summary import call_text
@@ -19,10 +17,9 @@ def wrong_turn(sample: Sample) -> int | None:
         return sample.wrong_turn
     turns = [place for place, message in enumerate(sample.transcript) if message.role == "assistant"]
     of_calls = [place for place in turns for _ in sample.transcript[place].calls]
-    on_calls = [one.reason for one in failed if one.key.startswith(("calls:", "not_calls:"))]
-    named = [int(found[1]) for reason in on_calls if (found := re.match(r"call (\d+)", reason))]
-    if named and min(named) <= len(of_calls):
-        return of_calls[min(named) - 1]
+    on_calls = [one.call for one in failed if one.key.startswith(("calls:", "not_calls:"))]
+    if named := [call for call in on_calls if isinstance(call, int) and call < len(of_calls)]:
+        return of_calls[min(named)]
     return turns[-1] if turns and len(on_calls) < len(failed) else None
 
 

@@ -107,7 +107,7 @@ class Calls(Check):
         else:
             arranged = _in_order if self.order == "listed" else _in_any_order
             fault = _miscounted(wishes, calls) or arranged(wishes, calls)
-        return Finding(not fault, fault)
+        return fault if isinstance(fault, Finding) else Finding(not fault, fault)
 
 
 def _calls_of(answer: Answer) -> Sequence[ToolCall]:
@@ -127,11 +127,15 @@ def _calls_of(answer: Answer) -> Sequence[ToolCall]:
 
 def _forbidden(wishes: list[_Wish], calls: Sequence[ToolCall]) -> Finding:
     if places := [place for wish in wishes for place in wish.fits]:
-        return Finding(True, f"call {min(places) + 1} is {spell(calls[min(places)])}")
+        return Finding(True, f"call {min(places) + 1} is {spell(calls[min(places)])}", call=min(places))
     for place in (place for wish in wishes for place in wish.misses):
         if not isinstance(calls[place].args, dict):
             raise NoVerdict(f"the arguments of call {place + 1} cannot be read: {spell(calls[place])}")
     return Finding(False)
+
+
+def _at_fault(place: int, why: str) -> Finding:
+    return Finding(False, f"call {place + 1}{why}", call=place)
 
 
 def _made(calls: Sequence[ToolCall]) -> str:
@@ -139,14 +143,14 @@ def _made(calls: Sequence[ToolCall]) -> str:
     return f"the calls were {some_of(names, 12)}" if calls else "no tool was called"
 
 
-def _miscounted(wishes: list[_Wish], calls: Sequence[ToolCall]) -> str:
+def _miscounted(wishes: list[_Wish], calls: Sequence[ToolCall]) -> str | Finding:
     for wish in wishes:
         count = len(wish.fits)
         if wish.least and not count:
             if not wish.misses:
                 return f"{wish.call.name} was never called; {_made(calls)}"
             place, why = list(wish.misses.items())[-1]
-            return f"call {place + 1} is {wish.call.name}, but {why}"
+            return _at_fault(place, f" is {wish.call.name}, but {why}")
         if count < wish.least or (wish.most is not None and count > wish.most):
             bound = f"at least {wish.least}" if count < wish.least else f"at most {wish.most}"
             wanted = wish.least if wish.least == wish.most else bound
@@ -173,7 +177,7 @@ def _in_any_order(wishes: list[_Wish], calls: Sequence[ToolCall]) -> str:
     return ""
 
 
-def _exactly(wishes: list[_Wish], calls: Sequence[ToolCall]) -> str:
+def _exactly(wishes: list[_Wish], calls: Sequence[ToolCall]) -> str | Finding:
     """`times` is a run of calls in a row. `ends` holds each place where the wishes so far can end."""
     ends = {0}
     for wish in wishes:
@@ -188,11 +192,11 @@ def _exactly(wishes: list[_Wish], calls: Sequence[ToolCall]) -> str:
             stuck = max(stuck, end)
         if not reached:
             if stuck in wish.misses:
-                return f"call {stuck + 1} is {wish.call.name}, but {wish.misses[stuck]}"
+                return _at_fault(stuck, f" is {wish.call.name}, but {wish.misses[stuck]}")
             if stuck < len(calls):
-                return f"call {stuck + 1} is {spell(calls[stuck])}, not {wish.call.name}"
+                return _at_fault(stuck, f" is {spell(calls[stuck])}, not {wish.call.name}")
             return f"{spell(wish.call)} should be call {stuck + 1}; {_made(calls)}"
         ends = reached
     if len(calls) in ends:
         return ""
-    return f"call {max(ends) + 1}, {spell(calls[max(ends)])}, is one too many"
+    return _at_fault(max(ends), f", {spell(calls[max(ends)])}, is one too many")
