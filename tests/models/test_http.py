@@ -17,6 +17,7 @@ from support.services import HELLO, KEY, VARIABLES, WEATHER, answer, ask, model,
 from stillgood.core import limits
 from stillgood.core.chat import Request
 from stillgood.core.errors import CallError, SuiteError
+from stillgood.models.http import chunks_of
 
 
 @pytest.fixture
@@ -138,7 +139,7 @@ def test_a_reply_past_the_limit_is_refused_however_it_comes(server):
 
     async def stream(http):
         async with http.stream("POST", server.url, {}, b"{}") as reply:
-            return [chunk async for chunk in reply.chunks]
+            return [chunk async for chunk in chunks_of(reply)]
 
     for server.script in (
         Reply(itertools.repeat(bytes(1 << 16))),
@@ -158,7 +159,7 @@ def test_a_chunk_is_handed_over_before_the_next_is_sent(server):
 
     async def stream(http):
         async with http.stream("POST", server.url, {}, b"{}") as reply:
-            return [received.set() or chunk async for chunk in reply.chunks]
+            return [received.set() or chunk async for chunk in chunks_of(reply)]
 
     server.script = Reply(chunks())
     assert with_http(stream) == [b"first", b"second"]

@@ -1,6 +1,7 @@
 """What each service's replies mean."""
 
 import random
+from pathlib import Path
 
 import pytest
 from support.server import Reply, chat
@@ -21,6 +22,7 @@ from support.services import (
 
 from stillgood.core.chat import Message, Request, ToolCall, Usage
 from stillgood.core.errors import CallError, SuiteError
+from stillgood.models.registry import open_encoder
 
 ROME = {"city": "Rome"}
 REASONING = {
@@ -353,4 +355,4 @@ def test_a_missing_embedding_is_an_error(services):
     with pytest.raises(CallError, match="1 embeddings for 2"):
         with_http(lambda http: model("openai:m").embed(["a", "b"], http))
     with pytest.raises(SuiteError, match="no embeddings"):
-        with_http(lambda http: model("anthropic:m").embed(["a"], http))
+        open_encoder("embedding", "anthropic:m", Path())

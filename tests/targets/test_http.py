@@ -201,7 +201,7 @@ def test_a_mangled_stream_is_never_a_finished_answer_without_its_end():
     for _ in range(3000):
         data = whole[: chance.randrange(begun, whole.index(b"finish"))]
         place = chance.randint(begun, len(data))
-        reader = reader_for(None)(EVENTS)
+        reader = reader_for(None, EVENTS)
         try:
             reader.feed(data[:place] + chance.choice(junk) + data[place:])
             outcomes.add(reader.finish().end)

@@ -17,7 +17,7 @@ from stillgood.calls.wallet import Wallet
 from stillgood.core.chat import Output, Request
 from stillgood.core.errors import NotCached, NoVerdict
 from stillgood.core.progress import Meter
-from stillgood.models.base import Model
+from stillgood.models.base import Model, Provider
 from stillgood.models.http import Http
 from stillgood.store.cache import cache_key
 
@@ -75,14 +75,14 @@ class Caller:
         opening = self.session.once((encoder, self.wallet), partial(self._batches, encoder))
         return await on_engine_loop((await on_engine_loop(opening)).encode(items))
 
-    async def call(self, lane: str, send: Callable[[Http], Awaitable[Output]], key: bytes | None) -> Output:
-        """One answer from an application. It is cached only if it has a `key`.
+    async def call(self, lane: str, send: Callable[[Http], Awaitable[Output]], digest: str | None) -> Output:
+        """One answer from an application. It is cached only if it has a `digest`.
 
         It counts as one call, unless the application is seen to `ask` a model: then those calls count.
         """
         session = self.session
         meter = session.progress.target
-        key = key and cache_key(lane, None, self.index, key)
+        key = cache_key(lane, None, self.index, digest.encode()) if digest else None
         if hit := await self._cached_or_claimed(key, meter):
             return hit
         try:
@@ -150,7 +150,7 @@ class Caller:
         size = sum(len(text) for texts in batch for text in texts)
         return list((await self._pay(lane, send, session.progress.judge, encoder, size)).raw)
 
-    async def _weights(self, model: "Model | Encoder", lane: Lane) -> str | None:
+    async def _weights(self, model: Provider, lane: Lane) -> str | None:
         """Where the weights cannot be asked for offline, they are taken to be those last seen."""
         cache, offline = self.session.cache, self.session.options.offline
         key = cache_key(model.endpoint, "last weights", 0, model.spec.id.encode())
@@ -163,7 +163,7 @@ class Caller:
             return last.decode()
         return digest
 
-    async def _warm_up(self, model: "Model | Encoder", lane: Lane) -> None:
+    async def _warm_up(self, model: Provider, lane: Lane) -> None:
         await self._getting_ready(lane, partial(model.warm_up, self.session.http))
 
     async def _getting_ready(self, lane: Lane, step: Callable[[], Awaitable[T]]) -> T:
@@ -206,7 +206,7 @@ class Caller:
         lane: Lane,
         send: Callable[[], Awaitable[Output]],
         meter: Meter,
-        model: "Model | Encoder",
+        model: Provider,
         size: int,
     ) -> Output:
         reserved = await self.wallet.reserve(model, size)
@@ -226,7 +226,7 @@ current_sample: Current[Caller] = Current("sample")
 """The sample that a user's target, mock or check is running for."""
 
 
-def _price(output: Output, model: "Model | Encoder") -> float | None:
+def _price(output: Output, model: Provider) -> float | None:
     if (usage := output.usage) and not (0 <= usage.input < _MOST_TOKENS and 0 <= usage.output < _MOST_TOKENS):
         output.usage = None
     if output.usd is None and output.usage:

@@ -12,7 +12,7 @@ from stillgood.core.case import Case
 from stillgood.core.chat import Usage
 from stillgood.core.errors import SuiteError, Where
 from stillgood.engine.suite import Suite
-from stillgood.models.base import Model
+from stillgood.models.base import Model, Provider
 from stillgood.store.baseline import Baseline, entry_name, read_baseline
 from stillgood.store.files import shown
 from stillgood.store.goldens import Goldens
@@ -108,7 +108,7 @@ def require_prices(setup: Setup, models: Sequence[Model], *, judged: bool, where
     from stillgood.models.encoders import Encoder
     from stillgood.models.registry import open_model
 
-    paid: list[Model | Encoder] = [
+    paid: list[Provider] = [
         *models,
         *(each for each in setup.opened.values() if isinstance(each, Encoder)),
     ]

@@ -5,16 +5,33 @@ from pathlib import Path
 from typing import Any
 
 from stillgood.core.chat import Output, Request, Usage
-from stillgood.core.errors import SuiteError
 from stillgood.core.model_spec import ModelSpec
 from stillgood.models.http import Http
 
 
-class Model(ABC):
-    """One wire format. Making one is cheap, does no I/O, and raises `SuiteError` for a bad setting."""
+class Provider:
+    """What the engine asks of anything that it calls: a chat model, or an encoder."""
 
+    spec: ModelSpec
     endpoint: str
     """Where requests go, with no secret in it. It is in the cache key and names the concurrency lane."""
+
+    async def weights_digest(self, http: Http, *, offline: bool) -> str | None:
+        """What identifies the weights, where that is known. Asked once a run, before the cache is read."""
+        return None
+
+    async def warm_up(self, http: Http) -> None:
+        """Called once, before the first call that the cache cannot answer. It is not timed."""
+
+    def cost(self, usage: Usage) -> float | None:
+        """Dollars, or None where the price is unknown."""
+        if (price := self.spec.price) is None:
+            return 0.0 if self.spec.service == "local" else None
+        return (usage.input * price.input + usage.output * price.output) / 1e6
+
+
+class Model(Provider, ABC):
+    """One wire format. Making one is cheap, does no I/O, and raises `SuiteError` for a bad setting."""
 
     most_at_once: int | None = None
     """A hard limit on concurrency, where the model has one."""
@@ -33,24 +50,7 @@ class Model(ABC):
 
     async def embed(self, texts: list[str], http: Http) -> list[list[float]]:
         """One attempt at a vector for each text. A text that is too long is a `CallError`."""
-        raise SuiteError(
-            f"`{self.spec.service}:` models give no embeddings. "
-            "Use an `openai:`, `azure:`, `ollama:` or `openai-compatible:` model."
-        )
-
-    async def weights_digest(self, http: Http, *, offline: bool) -> str | None:
-        """What identifies the weights, where that is known. Asked once a run, before the cache is read."""
-        return None
-
-    async def warm_up(self, http: Http) -> None:
-        """Called once, before the first call that the cache cannot answer. It is not timed."""
-        return
-
-    def cost(self, usage: Usage) -> float | None:
-        """Dollars, or None where the price is unknown."""
-        if (price := self.spec.price) is None:
-            return None
-        return (usage.input * price.input + usage.output * price.output) / 1e6
+        raise NotImplementedError
 
     def alias_note(self, served: str) -> str | None:
         """A sentence for the user if the id floats, given the model that was really served."""

@@ -8,8 +8,7 @@ from typing import Literal
 
 from stillgood.core.chat import Usage
 from stillgood.core.errors import CallError, SuiteError
-from stillgood.core.model_spec import ModelSpec
-from stillgood.models.base import Model
+from stillgood.models.base import Model, Provider
 from stillgood.models.http import Http
 from stillgood.text.strings import fingerprint
 
@@ -21,11 +20,9 @@ _PIECE_BYTES = 8_000
 """A token is at least a byte, and hosted models read 8,191."""
 
 
-class Encoder(ABC):
+class Encoder(Provider, ABC):
     """An embedding has length 1. For entailment the numbers are its chance, then that of contradiction."""
 
-    spec: ModelSpec
-    endpoint: str
     most_texts: int
     """In one batch."""
 
@@ -37,15 +34,6 @@ class Encoder(ABC):
     @abstractmethod
     async def encode(self, batch: Sequence[Texts], http: Http) -> tuple[list[bytes], Usage | None]:
         """One attempt at each item's numbers, as 32-bit floats. Raises `CallError`."""
-
-    @abstractmethod
-    async def weights_digest(self, http: Http, *, offline: bool) -> str | None: ...
-
-    @abstractmethod
-    async def warm_up(self, http: Http) -> None: ...
-
-    @abstractmethod
-    def cost(self, usage: Usage) -> float | None: ...
 
 
 class ServiceEmbedder(Encoder):
@@ -72,15 +60,7 @@ class ServiceEmbedder(Encoder):
             tokens.append(getattr(found, "tokens", None))
         if len({len(vector) for vector in vectors.values()}) > 1:
             raise CallError("the service gave embeddings of different sizes")
-        means = [
-            _unit(
-                [
-                    sum(column)
-                    for column in zip(*([len(p) * x for x in vectors[p]] for p in pieces), strict=True)
-                ]
-            )
-            for pieces in split
-        ]
+        means = [_mean([(len(piece), vectors[piece]) for piece in pieces]) for pieces in split]
         usage = None if None in tokens else Usage(input=sum(filter(None, tokens)))
         return [array("f", mean).tobytes() for mean in means], usage
 
@@ -98,9 +78,6 @@ class ServiceEmbedder(Encoder):
     async def weights_digest(self, http: Http, *, offline: bool) -> str | None:
         return await self._model.weights_digest(http, offline=offline)
 
-    async def warm_up(self, http: Http) -> None:
-        return
-
     def cost(self, usage: Usage) -> float | None:
         return self._model.cost(usage)
 
@@ -117,6 +94,11 @@ def pieces_of(text: str, most_bytes: int) -> Iterator[str]:
         start = stop
     if start < len(data):
         yield data[start:].decode()
+
+
+def _mean(weighted: list[tuple[int, list[float]]]) -> list[float]:
+    rows = ([weight * value for value in vector] for weight, vector in weighted)
+    return _unit([sum(column) for column in zip(*rows, strict=True)])
 
 
 def _unit(vector: list[float]) -> list[float]:

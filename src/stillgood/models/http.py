@@ -36,12 +36,6 @@ class Reply(Struct, gc=False):
     body: bytes
 
 
-class StreamedReply(Struct):
-    status: int
-    headers: Mapping[str, str]
-    chunks: AsyncIterator[bytes]
-
-
 class Http:
     """Opens its client on first use, so that a cached run never pays for it.
 
@@ -57,35 +51,29 @@ class Http:
         self, method: str, url: str, headers: Mapping[str, str], body: bytes | None = None
     ) -> Reply:
         """A whole reply, whatever its status."""
-        for _ in range(_MOST_REDIRECTS):
-            try:
-                # Streaming costs no more than reading at once, and lets an endless body be refused.
-                async with self._request(method, url, headers, body).build_streamed() as response:
-                    if response.status not in _REDIRECTS:
-                        content = await response.body_reader.read(limits.ANSWER_BYTES + 1) or b""
-                        _refuse_past_limit(len(content))
-                        return Reply(response.status, response.headers, bytes(content))
-                    url = self._redirected(method, url, response)
-            except Exception as error:
-                raise self._as_call_error(error, url) from None
-        raise _redirect_loop(url)
+        # Streaming costs no more than reading at once, and lets an endless body be refused.
+        async with self.stream(method, url, headers, body, live=False) as response:
+            content = await response.body_reader.read(limits.ANSWER_BYTES + 1) or b""
+            _refuse_past_limit(len(content))
+            return Reply(response.status, response.headers, bytes(content))
 
     @asynccontextmanager
     async def stream(
-        self, method: str, url: str, headers: Mapping[str, str], body: bytes | None = None
-    ) -> AsyncIterator[StreamedReply]:
-        """A reply whose chunks are handed over as they arrive."""
+        self, method: str, url: str, headers: Mapping[str, str], body: bytes | None, *, live: bool = True
+    ) -> AsyncIterator["Response"]:
+        """A reply that is still to be read. If `live`, `chunks_of` gives its chunks as they arrive."""
         for _ in range(_MOST_REDIRECTS):
             try:
-                request = self._request(method, url, headers, body).streamed_read_buffer_limit(0)
+                request = self._request(method, url, headers, body)
+                request = request.streamed_read_buffer_limit(0) if live else request
                 async with request.build_streamed() as response:
                     if response.status not in _REDIRECTS:
-                        yield StreamedReply(response.status, response.headers, _chunks(response))
+                        yield response
                         return
                     url = self._redirected(method, url, response)
             except Exception as error:
                 raise self._as_call_error(error, url) from None
-        raise _redirect_loop(url)
+        raise CallError(f"{origin(url)} redirects in a loop. Check the address.", fatal=True)
 
     async def close(self) -> None:
         """Release the connections."""
@@ -180,7 +168,7 @@ def _open_client(plain_loopback: bool) -> "Client":
     return builder.build()
 
 
-async def _chunks(response: "Response") -> AsyncIterator[bytes]:
+async def chunks_of(response: "Response") -> AsyncIterator[bytes]:
     size = 0
     while (chunk := await response.body_reader.read_chunk()) is not None:
         size += len(chunk)
@@ -191,7 +179,3 @@ async def _chunks(response: "Response") -> AsyncIterator[bytes]:
 def _refuse_past_limit(size: int) -> None:
     if size > limits.ANSWER_BYTES:
         raise CallError(f"the reply is larger than {limits.ANSWER_BYTES // limits.MEGABYTE} MB")
-
-
-def _redirect_loop(url: str) -> CallError:
-    return CallError(f"{origin(url)} redirects in a loop. Check the address.", fatal=True)

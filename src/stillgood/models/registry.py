@@ -16,13 +16,13 @@ if TYPE_CHECKING:
 
 SERVICES = {
     "anthropic": "services.anthropic:Anthropic",
-    "azure": "services.azure:Azure",
+    "azure": "services.openai:Azure",
     "gemini": "services.gemini:Gemini",
     "local": "local.model:Local",
     "ollama": "services.ollama:Ollama",
     "openai": "services.openai:OpenAI",
-    "openai-compatible": "services.compatible:Compatible",
-    "openrouter": "services.openrouter:OpenRouter",
+    "openai-compatible": "services.openai:Compatible",
+    "openrouter": "services.openai:OpenRouter",
 }
 ENTRY_POINTS = "stillgood.models"
 

@@ -2,9 +2,9 @@
 
 import re
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from msgspec import Struct
 
@@ -80,19 +80,24 @@ class Target(ABC):
     """Its own prompt and model. None where it has no one prompt to vary."""
     notes: Sequence[str] = ()
     """For the user, with every result."""
-    follows_scripts = False
-    """It honours a case's `steps` and `mocks`. Any other target refuses them."""
-
-    def __init_subclass__(cls) -> None:
-        if "admit" in vars(cls) and not cls.follows_scripts:
-            cls.admit = _refusing_scripts(cls.admit)  # type: ignore[method-assign]
+    outline = Outline()
+    """What it adds to every case, unless `admit` is overridden."""
 
     @abstractmethod
     def version(self) -> Version: ...
 
-    @abstractmethod
     def admit(self, case: Case, setup: Setup) -> Outline:
         """Raise `SuiteError` if `case` cannot be run. Called before any call."""
+        if case.steps or case.mocks:
+            raise SuiteError(
+                f"`{'steps' if case.steps else 'mocks'}` need a `prompt` or `messages` target, whose turns "
+                "can be steered. To check another agent's tool calls, use `calls`."
+            )
+        self.require(case)
+        return self.outline
+
+    def require(self, case: Case) -> None:  # noqa: B027
+        """The part of `admit` that a target with no turns to steer supplies."""
 
     @abstractmethod
     async def answer(self, case: Case, caller: "Caller") -> Attempt:
@@ -121,18 +126,6 @@ class Target(ABC):
     def as_of(self, earlier: "Target") -> "Target":
         """The target to draw a reference from: the earlier prompts and models, with today's checks."""
         return earlier
-
-
-def _refusing_scripts(admit: Callable[[Any, Case, Setup], Outline]) -> Any:
-    def checked(target: Target, case: Case, setup: Setup) -> Outline:
-        if case.steps or case.mocks:
-            raise SuiteError(
-                f"`{'steps' if case.steps else 'mocks'}` need a `prompt` or `messages` target, whose turns "
-                "can be steered. To check another agent's tool calls, use `calls`."
-            )
-        return admit(target, case, setup)
-
-    return checked
 
 
 def output_of(text: str) -> Output:

@@ -28,7 +28,6 @@ IMAGE_TYPES = {
     ".png": "image/png",
     ".webp": "image/webp",
 }
-_PLAIN = Outline()
 
 
 def describe_model(model: Model) -> dict[str, Any]:
@@ -43,7 +42,6 @@ class PromptTarget(Target):
     """With an `agent`, or on a case with steps or mocks, the prompt opens a conversation."""
 
     from_model = True
-    follows_scripts = True
 
     def __init__(self, prompt: Prompt, model: Model, folder: Folder, agent: "Agent | None" = None) -> None:
         if agent:
@@ -78,7 +76,7 @@ class PromptTarget(Target):
 
     def admit(self, case: Case, setup: Setup) -> Outline:
         agent = self._agent_for(case)
-        outline = agent.admit(case, setup) if agent else _PLAIN
+        outline = agent.admit(case, setup) if agent else self.outline
         self._opening(case)
         return outline
 

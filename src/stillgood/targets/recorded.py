@@ -1,18 +1,16 @@
 """Answers that were recorded in the cases."""
 
 from stillgood.calls.caller import Caller
-from stillgood.checks.base import Setup
 from stillgood.core.case import Case
 from stillgood.core.errors import SuiteError
 from stillgood.core.run import Version
 from stillgood.targets.base import Attempt, Outline, Target, output_of
 from stillgood.text.templates import Template
 
-_NO_CALLS = Outline(calls=0)
-
 
 class RecordedTarget(Target):
     redrawable = False
+    outline = Outline(calls=0)
 
     def __init__(self, template: Template) -> None:
         if not template.variables:
@@ -23,9 +21,8 @@ class RecordedTarget(Target):
     def version(self) -> Version:
         return Version(model={"output": self._template.source})
 
-    def admit(self, case: Case, setup: Setup) -> Outline:
+    def require(self, case: Case) -> None:
         self._template.render(case.vars)
-        return _NO_CALLS
 
     async def answer(self, case: Case, caller: Caller) -> Attempt:
         text = self._template.render(case.vars)

@@ -1,6 +1,6 @@
 """Jinja templates: sandboxed, rendered once, and strict about missing variables."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from functools import cache
 from typing import TYPE_CHECKING, Any
 
@@ -83,19 +83,33 @@ class Template:
 _template = cache(Template)
 
 
+def leaves(value: Any, path: tuple[Any, ...] = ()) -> Iterator[tuple[tuple[Any, ...], Any]]:
+    """Each text, number or other plain value in JSON-like data, with its path."""
+    if isinstance(value, dict | list | tuple):
+        for key, item in value.items() if isinstance(value, dict) else enumerate(value):
+            yield from leaves(item, (*path, key))
+    else:
+        yield path, value
+
+
+def texts_in(value: Any) -> Iterator[str]:
+    return (leaf for _, leaf in leaves(value) if isinstance(leaf, str))
+
+
+def map_texts(value: Any, change: Callable[[str], Any]) -> Any:
+    """A copy of JSON-like data, with every text but the keys changed."""
+    if isinstance(value, dict):
+        return {key: map_texts(item, change) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [map_texts(item, change) for item in value]
+    return change(value) if isinstance(value, str) else value
+
+
 def has_template(value: Any) -> bool:
     """Whether any text inside `value` is a template."""
-    if isinstance(value, dict):
-        return any(map(has_template, value.values()))
-    if isinstance(value, list | tuple):
-        return any(map(has_template, value))
-    return isinstance(value, str) and is_template(value)
+    return any(map(is_template, texts_in(value)))
 
 
 def render_all(value: Any, variables: Mapping[str, Any]) -> Any:
     """`value` with every text inside it rendered."""
-    if isinstance(value, dict):
-        return {key: render_all(item, variables) for key, item in value.items()}
-    if isinstance(value, list | tuple):
-        return [render_all(item, variables) for item in value]
-    return _template(value).render(variables) if isinstance(value, str) and is_template(value) else value
+    return map_texts(value, lambda text: _template(text).render(variables) if is_template(text) else text)

@@ -28,13 +28,10 @@ class Jobs:
     def load(self, settings: list[Any]) -> None:
         from stillgood.models.local.llama import Llama
 
-        self.llama = Llama(*settings)
-
-    def chat(self, body: dict[str, Any]) -> Any:
-        return self.llama.chat(body)
+        self.chat = Llama(*settings).chat
 
     def load_encoder(self, settings: list[str]) -> None:
-        purpose, root, file = settings
+        file, purpose, root = settings
         if purpose == "embedding":
             from stillgood.models.local.embedding import Embedder
 

@@ -2,7 +2,6 @@
 
 from base64 import b64decode
 from collections.abc import Sequence
-from functools import cache
 from importlib.util import find_spec
 from pathlib import Path
 
@@ -14,7 +13,7 @@ from stillgood.core.model_spec import ModelSpec
 from stillgood.models.encoders import Encoder, Purpose, Texts
 from stillgood.models.http import Http
 from stillgood.models.local.weights import HubName, hub_digest, hub_file, hub_name, remembered
-from stillgood.models.local.worker import Worker
+from stillgood.models.local.worker import worker_for
 from stillgood.text.strings import fingerprint
 
 DEFAULTS = {
@@ -72,7 +71,7 @@ class LocalEncoder(Encoder):
         else:
             file = await hub_file(source, self.spec.name)
             root = file.parents[(source.file or "").count("/")]
-        self._worker = _shared_worker(self._purpose, root, file, file.stat().st_mtime_ns)
+        self._worker = worker_for("load_encoder", file, self._purpose, str(root))
         await self._worker.do(None)
 
     @property
@@ -81,11 +80,3 @@ class LocalEncoder(Encoder):
 
     async def encode(self, batch: Sequence[Texts], http: Http) -> tuple[list[bytes], Usage | None]:
         return [b64decode(numbers) for numbers in await self._worker.do(("encode", batch))], None
-
-    def cost(self, usage: Usage) -> float | None:
-        return 0.0
-
-
-@cache
-def _shared_worker(purpose: Purpose, root: Path, file: Path, version: int) -> Worker:
-    return Worker(("load_encoder", [purpose, str(root), str(file)]))

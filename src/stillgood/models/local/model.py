@@ -1,20 +1,20 @@
 """The embedded model, as the engine sees it."""
 
 import asyncio
-from functools import cache, cached_property
+from functools import cached_property
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
 import msgspec
 
-from stillgood.core.chat import Output, Request, Usage
+from stillgood.core.chat import Output, Request
 from stillgood.core.errors import SuiteError
 from stillgood.core.model_spec import ModelSpec
 from stillgood.models.base import Model
 from stillgood.models.http import Http
 from stillgood.models.local.weights import Weights, hub_digest, hub_file, hub_name, weights_in
-from stillgood.models.local.worker import Worker
+from stillgood.models.local.worker import Worker, worker_for
 from stillgood.models.wire import chat
 from stillgood.models.wire.turns import merged, refuse_settings, set_reasoning_apart, stops_for
 from stillgood.text.strings import fingerprint
@@ -64,9 +64,6 @@ class Local(Model):
     async def warm_up(self, http: Http) -> None:
         await (await self._loaded()).do(None)
 
-    def cost(self, usage: Usage) -> float | None:
-        return super().cost(usage) if self.spec.price else 0.0
-
     async def gguf_file(self) -> Path:
         _require_packages()
         return await hub_file(self._hub, self.spec.name) if self._hub else Path((await self._own_file()).path)
@@ -76,8 +73,7 @@ class Local(Model):
 
     async def _loaded(self) -> Worker:
         if self._worker is None:
-            file = await self.gguf_file()
-            self._worker = _shared_worker(file, file.stat().st_mtime_ns, self._context_tokens, self._template)
+            self._worker = worker_for("load", await self.gguf_file(), self._context_tokens, self._template)
         return self._worker
 
     @cached_property
@@ -92,11 +88,6 @@ class Local(Model):
         if not template.strip() or "\0" in template:
             raise SuiteError(f"the chat template {self.spec.chat_template} is empty, or is not UTF-8 text.")
         return template
-
-
-@cache
-def _shared_worker(file: Path, version: int, context_tokens: int, template: str) -> Worker:
-    return Worker(("load", [str(file), context_tokens, template]))
 
 
 def _missing_packages() -> bool:

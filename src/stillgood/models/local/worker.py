@@ -12,6 +12,8 @@ import sys
 import threading
 from concurrent.futures import Future
 from contextlib import suppress
+from functools import cache
+from pathlib import Path
 from typing import Any
 
 import msgspec
@@ -96,3 +98,13 @@ async def do_once(job: tuple[str, Any]) -> Any:
         return await worker.do(job)
     finally:
         worker.stop()
+
+
+def worker_for(loader: str, file: Path, *settings: str | int) -> Worker:
+    """The one worker that has this version of `file` loaded with these settings."""
+    return _shared((loader, (str(file), *settings)), file.stat().st_mtime_ns)
+
+
+@cache
+def _shared(first_job: tuple[str, Any], version: int) -> Worker:
+    return Worker(first_job)

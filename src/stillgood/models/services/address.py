@@ -40,7 +40,9 @@ class Address:
         """The address of `path` below this one. `path` may have a query too."""
         path, _, query = path.partition("?")
         query = "&".join(filter(None, (self.parts.query, query)))
-        return self.parts._replace(path=self._path(path), query=query, fragment="").geturl()
+        # People often paste the whole address of the endpoint.
+        path = self.parts.path.rstrip("/").removesuffix(path) + path
+        return self.parts._replace(path=path, query=query, fragment="").geturl()
 
     def endpoint(self, path: str, headers: dict[str, str]) -> str:
         """`url(path)` with no secret in it, and a digest of whatever else could change an answer."""
@@ -65,10 +67,6 @@ class Address:
             secrets.add(password or user)
             secrets.add(b64encode(f"{user}:{password}".encode()).decode())
         secrets.add_credentials(parse_qsl(self.parts.query))
-
-    def _path(self, path: str) -> str:
-        # People often paste the whole address of the endpoint.
-        return self.parts.path.rstrip("/").removesuffix(path) + path
 
 
 class Key:

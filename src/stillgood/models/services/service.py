@@ -90,7 +90,7 @@ class Service(Model):
         body = self.write(request, index)
         if request.stop or self.spec.stop:
             body[_CUT_AT] = stops_for(self.spec, request)
-        return merged(body, self.spec.extra) if self.spec.extra else body
+        return merged(body, self.spec.extra)
 
     async def send(self, body: bytes, http: Http) -> Output:
         stops = []

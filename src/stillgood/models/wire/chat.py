@@ -4,17 +4,9 @@ from typing import Any
 
 from stillgood.core.chat import Message, Request, Tool, Usage
 from stillgood.core.model_spec import ModelSpec
+from stillgood.models.wire import turns
 from stillgood.models.wire.reader import TurnReader, number_at, text_of, usage_of
-from stillgood.models.wire.turns import (
-    data_url,
-    given,
-    result_text,
-    schema_for,
-    seed_for,
-    stops_for,
-    with_call_ids,
-)
-from stillgood.text.strings import as_text
+from stillgood.models.wire.turns import given
 
 _MOST_STOPS = 4
 
@@ -22,18 +14,18 @@ _MOST_STOPS = 4
 def write_request(spec: ModelSpec, request: Request, index: int) -> dict[str, Any]:
     body = given(
         model=spec.name,
-        messages=[_message(message) for message in with_call_ids(request.messages)],
+        messages=[_message(message) for message in turns.with_call_ids(request.messages)],
         temperature=spec.temperature,
         top_p=spec.top_p,
         max_tokens=spec.max_tokens,
-        seed=seed_for(spec, index),
+        seed=turns.seed_for(spec, index),
         reasoning_effort=spec.reasoning_effort,
     )
     if request.stop or spec.stop:
-        body["stop"] = stops_for(spec, request)[:_MOST_STOPS]
+        body["stop"] = turns.stops_for(spec, request)[:_MOST_STOPS]
     if request.tools:
         body["tools"] = [function_tool(tool) for tool in request.tools]
-    if schema := schema_for(spec, request):
+    if schema := turns.schema_for(spec, request):
         body["response_format"] = {"type": "json_schema", "json_schema": named_schema(schema)}
     return body
 
@@ -67,19 +59,17 @@ def _message(message: Message) -> Any:
     if message.raw is not None:
         return message.raw
     if message.answers:
-        return {"role": "tool", "tool_call_id": message.answers.id, "content": result_text(message)}
+        return {"role": "tool", "tool_call_id": message.answers.id, "content": turns.result_text(message)}
     written: dict[str, Any] = {"role": message.role, "content": message.content}
     if message.images:
         text = [{"type": "text", "text": message.content}] if message.content else []
-        images = [{"type": "image_url", "image_url": {"url": data_url(image)}} for image in message.images]
+        images = [
+            {"type": "image_url", "image_url": {"url": turns.data_url(image)}} for image in message.images
+        ]
         written["content"] = text + images
     if message.calls:
         written["tool_calls"] = [
-            {
-                "id": call.id,
-                "type": "function",
-                "function": {"name": call.name, "arguments": as_text(call.args or {})},
-            }
+            {"id": call.id, "type": "function", "function": turns.function_call(call)}
             for call in message.calls
         ]
     return written

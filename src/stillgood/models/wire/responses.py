@@ -4,15 +4,15 @@ from typing import Any
 
 from stillgood.core.chat import Message, Request
 from stillgood.core.model_spec import ModelSpec
+from stillgood.models.wire import turns
 from stillgood.models.wire.chat import named_schema, openai_usage
 from stillgood.models.wire.reader import TurnReader, text_of
-from stillgood.models.wire.turns import data_url, given, result_text, schema_for, split_system, with_call_ids
-from stillgood.text.strings import as_text
+from stillgood.models.wire.turns import given
 
 
 def write_request(spec: ModelSpec, request: Request, index: int) -> dict[str, Any]:
-    schema = schema_for(spec, request)
-    system, messages = split_system(with_call_ids(request.messages))
+    schema = turns.schema_for(spec, request)
+    system, messages = turns.split_system(turns.with_call_ids(request.messages))
     return given(
         model=spec.name,
         instructions=system,
@@ -35,28 +35,23 @@ def _items(message: Message) -> list[Any]:
         return list(message.raw)
     if message.answers:
         return [
-            {"type": "function_call_output", "call_id": message.answers.id, "output": result_text(message)}
+            {
+                "type": "function_call_output",
+                "call_id": message.answers.id,
+                "output": turns.result_text(message),
+            }
         ]
     content: Any = message.content
     if message.images:
         content = [{"type": "input_text", "text": content}] if content else []
         content += [
-            {"type": "input_image", "image_url": data_url(i), "detail": "auto"} for i in message.images
+            {"type": "input_image", "image_url": turns.data_url(i), "detail": "auto"} for i in message.images
         ]
-    said = (
-        [{"type": "message", "role": message.role, "content": content}]
-        if content or not message.calls
-        else []
-    )
-    return said + [
-        {
-            "type": "function_call",
-            "call_id": call.id,
-            "name": call.name,
-            "arguments": as_text(call.args or {}),
-        }
-        for call in message.calls
+    calls = [
+        {"type": "function_call", "call_id": call.id, **turns.function_call(call)} for call in message.calls
     ]
+    said = {"type": "message", "role": message.role, "content": content}
+    return [said, *calls] if content or not calls else calls
 
 
 class Reader(TurnReader):

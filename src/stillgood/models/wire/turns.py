@@ -8,6 +8,7 @@ from msgspec.structs import replace
 from stillgood.core.chat import Image, Message, Output, Request, ToolCall
 from stillgood.core.errors import SuiteError
 from stillgood.core.model_spec import ModelSpec
+from stillgood.text.strings import as_text
 
 _OPENING, _CLOSING = "<think>", "</think>"
 _LONE_CLOSING = re.compile(r"(?<![`'\"])</think>(?![`'\"])")
@@ -82,6 +83,11 @@ def split_system(messages: list[Message]) -> tuple[str, list[Message]]:
 def object_args(call: ToolCall) -> dict[str, Any]:
     """A call's arguments, for formats that cannot carry malformed ones."""
     return call.args if isinstance(call.args, dict) else {}
+
+
+def function_call(call: ToolCall) -> dict[str, str]:
+    """A call in OpenAI's formats, whose arguments are text."""
+    return {"name": call.name, "arguments": as_text(call.args or {})}
 
 
 def result_text(message: Message) -> str:

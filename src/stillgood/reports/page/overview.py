@@ -11,17 +11,14 @@ from stillgood.reports.confusion import NO_LABEL, Confusion, confusions
 from stillgood.reports.excerpts import UniqueNames, excerpt, masked_passages, masked_version
 from stillgood.reports.version_diff import new_changelog, version_diff
 from stillgood.text.strings import dollars
+from stillgood.text.templates import map_texts
 
 _MOST_CHARS = 50_000
 
 
 def overview(run: Run, *, masked: bool) -> dict[str, Any]:
     def shown(value: Any) -> Any:
-        if isinstance(value, dict):
-            return {name: shown(item) for name, item in value.items()}
-        if isinstance(value, list | tuple):
-            return [shown(item) for item in value]
-        return excerpt(value, _MOST_CHARS, masked=masked) if isinstance(value, str) else value
+        return map_texts(value, lambda text: excerpt(text, _MOST_CHARS, masked=masked))
 
     suites, names = [shown(_suite(suite, masked)) for suite in run.suites], UniqueNames()
     for suite in suites:

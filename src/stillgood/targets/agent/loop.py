@@ -28,7 +28,6 @@ USUAL_MAX_TURNS = 10
 MOST_TURNS = limits.SAMPLES
 
 _VALID, _MOCKED, _IN_TIME = _OF_A_LOOP = ("valid_calls", "mocks", "max_turns")
-_PASSED = {key: Verdict(key, "pass", key=key) for key in _OF_A_LOOP}
 _GUESSED_TURNS = 3
 
 
@@ -235,6 +234,6 @@ class _Episode:
             output.end, output.end_detail = "cut_off", last.unfinished
         verdicts = self._verdicts
         for key in self._script.loop_keys:
-            unknown = Verdict(key, "skipped", "the run ended early", key=key) if self._stopped else None
-            verdicts.append(self._loop.get(key) or unknown or _PASSED[key])
+            unknown = self._stopped and Verdict(key, "skipped", "the run ended early", key=key)
+            verdicts.append(self._loop.get(key) or unknown or Verdict(key, "pass", key=key))
         return Attempt(output, self._sent, verdicts, wrong_turn=self._wrong_turn)

@@ -7,16 +7,9 @@ from msgspec import structs
 
 from stillgood.checks.answer import Answer
 from stillgood.checks.base import Setup
+from stillgood.checks.builtin import calls_wanted
 from stillgood.checks.builtin.calls import Call, Calls
-from stillgood.checks.builtin.calls_wanted import (
-    InnerChecks,
-    as_calls,
-    bind,
-    inner_keys,
-    mismatch,
-    pair_up,
-    spell,
-)
+from stillgood.checks.builtin.calls_wanted import as_calls, bind, spell
 from stillgood.checks.plan import FINISHED, CheckPlan
 from stillgood.core.case import Case
 from stillgood.core.chat import Output, ToolCall
@@ -46,7 +39,7 @@ def script_data(steps: Sequence[Step]) -> list[Any]:
 def script_digest(case: Case) -> str:
     """A fingerprint of a case's steps, with their checks, and of its mocks."""
     parts = [part for step in case.steps for part in (step.thought, step.checks)]
-    checks = [InnerChecks(part) if part else None for part in parts]
+    checks = [calls_wanted.InnerChecks(part) if part else None for part in parts]
     return fingerprint(script_data(case.steps), checks, mocks_of(case).digest)
 
 
@@ -69,7 +62,7 @@ class StepKeys:
         self._checks = {part: checks for part, checks in parts.items() if checks}
         # One verdict says whether the turn is of the kind that the step waits for, with the right calls.
         self._name = f"{self._label} {'call' if self._acts else 'answer' if self._answers else 'turn'}"
-        inner = inner_keys(self._wanted, setup, case)
+        inner = calls_wanted.inner_keys(self._wanted, setup, case)
         self._key = f"{self._name}:{fingerprint(digest, inner) if inner else digest}"
 
     def keys(self, plan: CheckPlan) -> list[str]:
@@ -174,13 +167,13 @@ class ReadyStep(StepKeys):
             return "", self._replies * len(calls)
         whys = [
             {
-                place: await mismatch(wanted, checks, call, answer)
+                place: await calls_wanted.mismatch(wanted, checks, call, answer)
                 for place, call in enumerate(calls)
                 if call.name == wanted.name
             }
             for wanted, checks in zip(self._wanted, self._on_arguments, strict=True)
         ]
-        places = pair_up([[place for place, why in row.items() if not why] for row in whys])
+        places = calls_wanted.pair_up([[place for place, why in row.items() if not why] for row in whys])
         replies: list[ToolResult | None] = [None] * len(calls)
         for wanted, row, place, reply in zip(self._wanted, whys, places, self._replies, strict=True):
             if place is None:

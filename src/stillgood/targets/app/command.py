@@ -9,7 +9,6 @@ from collections.abc import Sequence
 from contextlib import suppress
 
 from stillgood.calls.caller import Caller
-from stillgood.checks.base import Setup
 from stillgood.core import limits
 from stillgood.core.case import Case
 from stillgood.core.chat import Output
@@ -18,11 +17,10 @@ from stillgood.core.run import Version
 from stillgood.models.http import Http
 from stillgood.store.files import Folder, read_bytes
 from stillgood.store.state import place_in_project
-from stillgood.targets.base import Attempt, Outline, Target, output_of
+from stillgood.targets.base import Attempt, Target, output_of
 from stillgood.text.strings import as_text, fingerprint, shorten
 from stillgood.text.templates import has_template
 
-_ONE_CALL = Outline()
 _ERROR_BYTES = 4096
 
 
@@ -54,9 +52,6 @@ class CommandTarget(Target):
     def version(self) -> Version:
         return Version(model={"command": shorten(" ".join(self._command), 200)})
 
-    def admit(self, case: Case, setup: Setup) -> Outline:
-        return _ONE_CALL
-
     def request_key(self, case: Case) -> str | None:
         return self._source and fingerprint(self._source, case.vars)
 
@@ -64,8 +59,7 @@ class CommandTarget(Target):
         async def send(_http: Http) -> Output:
             return output_of(await self._run((as_text(case.vars) + "\n").encode()))
 
-        key = self.request_key(case)
-        return Attempt(await caller.call("command", send, key.encode() if key else None))
+        return Attempt(await caller.call("command", send, self.request_key(case)))
 
     async def _run(self, given: bytes) -> str:
         name, pipe = self._command[0], asyncio.subprocess.PIPE
@@ -96,11 +90,8 @@ class CommandTarget(Target):
                 await asyncio.wait_for(rest, 1)
             raise
         if code:
-            raise NoVerdict(
-                f"{name} exited with {code}: {' '.join(said.decode(errors='replace').split())[-300:]}".rstrip(
-                    ": "
-                )
-            )
+            last_words = " ".join(said.decode(errors="replace").split())[-300:]
+            raise NoVerdict(f"{name} exited with {code}: {last_words}".rstrip(": "))
         if not answer.strip():
             raise NoVerdict(f"{name} printed nothing. Print the answer on its standard output.")
         try:

@@ -10,7 +10,6 @@ from typing import Any
 import msgspec
 
 from stillgood.calls.caller import Caller
-from stillgood.checks.base import Setup
 from stillgood.core.case import Case
 from stillgood.core.chat import Output
 from stillgood.core.errors import NoVerdict, SuiteError
@@ -48,7 +47,7 @@ class FunctionTarget(Target):
         self._function = function
         self._name = name or getattr(function, "__qualname__", type(function).__name__)
         self._fails_on = fails_on
-        self._outline = Outline(frozenset({_FAILS_ON} if fails_on else ()))
+        self.outline = Outline(frozenset({_FAILS_ON} if fails_on else ()))
         parameters = inspect.signature(function).parameters.values()
         named = [p for p in parameters if p.kind not in (p.VAR_KEYWORD, p.VAR_POSITIONAL)]
         self.variables = frozenset(p.name for p in named)
@@ -60,11 +59,10 @@ class FunctionTarget(Target):
     def version(self) -> Version:
         return Version(model={"python": self._name})
 
-    def admit(self, case: Case, setup: Setup) -> Outline:
+    def require(self, case: Case) -> None:
         for name in self._required:
             if name not in case.vars:
                 raise SuiteError(f"{self._name} needs the variable `{name}`. {suggest(name, case.vars)}")
-        return self._outline
 
     def request_key(self, case: Case) -> str | None:
         return self._source and fingerprint(self._name, self._source, self._arguments(case))
@@ -82,9 +80,8 @@ class FunctionTarget(Target):
                 raise kind(f"{self._name} raised {describe(error)}") from error
             return as_output(result)
 
-        key = self.request_key(case)
         try:
-            output = await caller.call("python", send, key.encode() if key else None)
+            output = await caller.call("python", send, self.request_key(case))
         except _Raised as raised:
             failure = Verdict(_FAILS_ON, "fail", str(raised), key=_FAILS_ON)
             return Attempt(Output(), verdicts=[failure], answered=False)

@@ -11,25 +11,22 @@ import msgspec
 from msgspec import Struct
 
 from stillgood.calls.caller import Caller
-from stillgood.checks.base import Setup
+from stillgood.checks.parts import json_path
 from stillgood.core.case import Case
 from stillgood.core.chat import Output
 from stillgood.core.errors import SuiteError
 from stillgood.core.run import Version
-from stillgood.models.http import Http
+from stillgood.models.http import Http, chunks_of
 from stillgood.models.retry import error_for
 from stillgood.models.secrets import expand_env
 from stillgood.targets.app.endpoint import Endpoint
 from stillgood.targets.app.http_replies import reader_for
-from stillgood.targets.base import Attempt, Outline, Target
+from stillgood.targets.base import Attempt, Target
 from stillgood.text.strings import as_text, fingerprint, public_url
-from stillgood.text.templates import Template
+from stillgood.text.templates import Template, map_texts, texts_in
 
 _ENVIRONMENT = re.compile(r"\$\{env:[^{}]*\}")
 _LONE_VARIABLE = re.compile(r"\{\{\s*(\w+)\s*\}\}")
-_ONE_CALL = Outline()
-
-Fill = Callable[[str], str]
 
 
 class _Request(Struct):
@@ -45,28 +42,28 @@ class HttpTarget(Target):
         self._endpoint = endpoint
         self._cache = cache
         self._method = (endpoint.method or ("GET" if endpoint.body is None else "POST")).upper()
-        self._reader = reader_for(endpoint.at)
+        if endpoint.at:
+            json_path(endpoint.at)
         # A marker that no case can hold stands for each secret until after rendering, so case data
         # cannot name a secret, and a secret is never read as a template.
         self._marker = f"env{os.urandom(12).hex()}"
         self._secrets: list[str] = []
-        self._templates: dict[str, Template] = {}
         self._url = Template(
             self._marked(endpoint.url), finalizer=lambda value: quote(as_text(value), safe="")
         )
-        self._compile([endpoint.headers, endpoint.body])
+        texts = texts_in([endpoint.headers, endpoint.body])
+        self._templates = {text: Template(self._marked(text)) for text in texts}
         self.variables = self._url.variables.union(*(each.variables for each in self._templates.values()))
 
     def version(self) -> Version:
         return Version(model={"http": f"{self._method} {public_url(self._endpoint.url)}"})
 
-    def admit(self, case: Case, setup: Setup) -> Outline:
+    def require(self, case: Case) -> None:
         for name, value in self._request(case, str).headers.items():
             if not value.isprintable():
                 raise SuiteError(
                     f"the header `{name}` would hold a line break. Send that variable in the body."
                 )
-        return _ONE_CALL
 
     def request_key(self, case: Case) -> str | None:
         if not self._cache:
@@ -80,21 +77,20 @@ class HttpTarget(Target):
             request = self._request(case, lambda secret: expand_env(secret, http.secrets))
             return http.secrets.out_of(await self._exchange(request, http))
 
-        key = self.request_key(case)
-        return Attempt(await caller.call(self._endpoint.url, send, key.encode() if key else None))
+        return Attempt(await caller.call(self._endpoint.url, send, self.request_key(case)))
 
     async def _exchange(self, request: _Request, http: Http) -> Output:
         http.secrets.add_credentials(request.headers.items())
         start = time.perf_counter()
         async with http.stream(self._method, request.url, request.headers, request.body) as reply:
             if reply.status >= 300:
-                body = b"".join([chunk async for chunk in reply.chunks])
+                body = b"".join([chunk async for chunk in chunks_of(reply)])
                 error = error_for(reply.status, reply.headers, body, http.secrets, "Check `headers`.")
                 # An application may have no answer for one case's address, yet have one for the next.
                 error.fatal = error.fatal and not (reply.status == 404 and self._url.variables)
                 raise error
-            reader, first_token = self._reader(reply.headers), None
-            async for chunk in reply.chunks:
+            reader, first_token = reader_for(self._endpoint.at, reply.headers), None
+            async for chunk in chunks_of(reply):
                 if reader.feed(chunk) and first_token is None:
                     first_token = round(time.perf_counter() - start, 4)
             output = reader.finish()
@@ -108,27 +104,14 @@ class HttpTarget(Target):
 
         return _ENVIRONMENT.sub(mark, text)
 
-    def _compile(self, value: Any) -> None:
-        if isinstance(value, dict | list):
-            for item in value.values() if isinstance(value, dict) else value:
-                self._compile(item)
-        elif isinstance(value, str):
-            self._templates[value] = Template(self._marked(value))
-
-    def _request(self, case: Case, fill: Fill) -> _Request:
+    def _request(self, case: Case, fill: Callable[[str], str]) -> _Request:
         def text(template: Template) -> str:
             rendered = template.render(case.vars)
             return re.sub(
                 rf"{self._marker}x(\d+)x", lambda found: fill(self._secrets[int(found[1])]), rendered
             )
 
-        def data(value: Any) -> Any:
-            if isinstance(value, dict):
-                return {key: data(item) for key, item in value.items()}
-            if isinstance(value, list):
-                return [data(item) for item in value]
-            if not isinstance(value, str):
-                return value
+        def data(value: str) -> Any:
             lone = _LONE_VARIABLE.fullmatch(value)
             return case.vars[lone[1]] if lone and lone[1] in case.vars else text(self._templates[value])
 
@@ -137,7 +120,7 @@ class HttpTarget(Target):
         }
         if self._endpoint.body is None:
             return _Request(text(self._url), headers, None)
-        body = data(self._endpoint.body)
+        body = map_texts(self._endpoint.body, data)
         kind = headers.setdefault(
             "content-type", "text/plain; charset=utf-8" if isinstance(body, str) else "application/json"
         )

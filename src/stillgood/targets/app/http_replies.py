@@ -1,13 +1,12 @@
 """Reads an endpoint's answer from JSON, plain text or an event stream."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from contextlib import suppress
 from email.message import Message as Headers
-from functools import partial
-from typing import Any, Protocol
+from typing import Any
 
 from stillgood.checks.answer import Missing
-from stillgood.checks.parts import JsonPath, json_path
+from stillgood.checks.parts import json_path
 from stillgood.core.chat import Output
 from stillgood.core.errors import CallError
 from stillgood.models.wire.formats import codec_of_reply, reader_of
@@ -17,34 +16,22 @@ from stillgood.targets.base import output_of
 from stillgood.text.json_text import NotJson, parse_json
 from stillgood.text.strings import as_text, quoted
 
-Find = Callable[[Any], list[Any]]
+
+def reader_for(at: str | None, headers: Mapping[str, str]) -> "_Whole | _Events":
+    """A reply's reader. `at` finds the answer in its JSON, or in each event's.
+
+    `feed` says whether some of a streamed answer has arrived. `finish` raises `CallError` if there is none.
+    """
+    parsed = Headers()
+    parsed["content-type"] = headers.get("content-type", "text/plain")
+    if parsed.get_content_type() == "text/event-stream":
+        return _Events(at)
+    return _Whole(at, parsed.get_content_subtype(), parsed.get_content_charset("utf-8"))
 
 
-class Reader(Protocol):
-    def feed(self, chunk: bytes) -> bool:
-        """Whether some of a streamed answer has arrived."""
-
-    def finish(self) -> Output:
-        """Raises `CallError` where there is no answer."""
-
-
-def reader_for(at: str | None) -> Callable[[Mapping[str, str]], Reader]:
-    """Makes a reply's reader from its headers. `at` finds the answer in its JSON, or in each event's."""
-    find = partial(_values_at, json_path(at)) if at else None
-
-    def make(headers: Mapping[str, str]) -> Reader:
-        parsed = Headers()
-        parsed["content-type"] = headers.get("content-type", "text/plain")
-        if parsed.get_content_type() == "text/event-stream":
-            return _Events(find, at)
-        return _Whole(find, at, parsed.get_content_subtype(), parsed.get_content_charset("utf-8"))
-
-    return make
-
-
-def _values_at(path: JsonPath, data: Any) -> list[Any]:
+def _values_at(at: str, data: Any) -> list[Any]:
     try:
-        return [value for _, value in path.find(data) if value is not None]
+        return [value for _, value in json_path(at).find(data) if value is not None]
     except Missing:
         return []
 
@@ -57,9 +44,9 @@ def _raise_error_in(data: Any) -> None:
 class _Whole:
     """JSON or text. The Vercel AI SDK's text stream is such text, sent in chunks."""
 
-    def __init__(self, find: Find | None, at: str | None, subtype: str, charset: str) -> None:
-        self._find, self._at, self._charset = find, at, charset
-        self._is_json = find is not None or subtype.endswith("json")
+    def __init__(self, at: str | None, subtype: str, charset: str) -> None:
+        self._at, self._charset = at, charset
+        self._is_json = bool(at) or subtype.endswith("json")
         self._body = bytearray()
 
     def feed(self, chunk: bytes) -> bool:
@@ -74,11 +61,11 @@ class _Whole:
             raise CallError(f"the endpoint's reply cannot be read: it {error}") from None
         if not text.strip():
             raise CallError("the endpoint's reply is empty")
-        if self._find is None:
+        if not self._at:
             if isinstance(data, dict) and data.keys() == {"error"}:
                 _raise_error_in(data)
             return output_of(data if isinstance(data, str) else text)
-        found = self._find(data)
+        found = _values_at(self._at, data)
         if not (found and as_text(found[0])):
             _raise_error_in(data)
         if not found:
@@ -97,8 +84,8 @@ class _Whole:
 class _Events:
     """An event stream in a format that has a codec, of JSON that `at` reads, or of text."""
 
-    def __init__(self, find: Find | None, at: str | None) -> None:
-        self._find, self._at = find, at
+    def __init__(self, at: str | None) -> None:
+        self._at = at
         self._stream = ReplyStream()
         self._text: list[str] = []
         self._first_json = ""
@@ -109,15 +96,15 @@ class _Events:
             if isinstance(data, dict):
                 self._first_json = self._first_json or text
                 self._has_started |= data.get("type") in ("start", "start-step")
-            if self._find and data is not None:
-                self._text += filter(None, map(as_text, self._find(data)))
-            elif not self._find and text and not isinstance(data, dict):
+            if self._at and data is not None:
+                self._text += filter(None, map(as_text, _values_at(self._at, data)))
+            elif not self._at and text and not isinstance(data, dict):
                 self._text.append(text)
         return bool(self._pieces())
 
     def finish(self) -> Output:
         # Events that `at` reads may be the application's own, which need no closing one.
-        turn = self._stream.close(needs_end=not self._find and bool(self._has_started or self._stream.turn))
+        turn = self._stream.close(needs_end=not self._at and bool(self._has_started or self._stream.turn))
         ended = turn.output()
         output = Output("".join(self._pieces()), ended.reasoning, ended.calls, ended.end, ended.end_detail)
         if turn.text or turn.calls:  # A format that shows calls also shows that there was none.
@@ -130,4 +117,4 @@ class _Events:
 
     def _pieces(self) -> list[str]:
         turn = self._stream.turn
-        return turn.text if turn and turn.text and not self._find else self._text
+        return turn.text if turn and turn.text and not self._at else self._text

@@ -16,7 +16,7 @@ from stillgood.core.errors import SuiteError, Where
 from stillgood.core.verdict import Outcome, Verdict
 from stillgood.targets.base import Attempt, Outline, Target
 from stillgood.text.strings import as_text, suggest
-from stillgood.text.templates import Template
+from stillgood.text.templates import Template, texts_in
 
 _USABLE = "usable"
 _PARTS = ("output", "json")
@@ -124,11 +124,8 @@ def _require(names: Iterable[str], variables: dict[str, Any], where: Where | Non
 
 
 def _variables_in(value: Any, where: Where | None) -> set[str]:
-    if isinstance(value, str):
-        return set(Template(value, where).variables)
-    plain = msgspec.to_builtins(value, enc_hook=str)
-    items = plain.values() if isinstance(plain, dict) else plain if isinstance(plain, list | tuple) else ()
-    return {name for item in items for name in _variables_in(item, where)}
+    texts = texts_in(msgspec.to_builtins(value, enc_hook=str))
+    return {name for text in texts for name in Template(text, where).variables}
 
 
 def refuse_unknown_parts(text: str, steps: Sequence[str], where: Where | None) -> None:

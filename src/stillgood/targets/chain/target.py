@@ -23,6 +23,8 @@ from stillgood.text.strings import fingerprint
 
 
 class ChainTarget(Target):
+    outline = Outline(calls=0)
+
     def __init__(self, links: Sequence[Link]) -> None:
         self.links = links
         targets, names = [link.target for link in links], {link.name for link in links}
@@ -50,8 +52,8 @@ class ChainTarget(Target):
         )
 
     def admit(self, case: Case, setup: Setup) -> Outline:
+        outline = super().admit(case, setup)
         refuse_calls(case.checks)
-        outline = Outline(calls=0)
         for link in self._links_for(setup):
             if link.name in case.vars:
                 raise SuiteError(f"`{link.name}` names both a step and a variable. Rename one.")

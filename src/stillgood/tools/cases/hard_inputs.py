@@ -8,6 +8,7 @@ from msgspec import Struct
 
 from stillgood.text.json_text import unpacked
 from stillgood.text.strings import as_text
+from stillgood.text.templates import leaves
 
 MARKER = "PERIWINKLE"
 
@@ -81,15 +82,6 @@ def hard_inputs(variables: dict[str, Any], used: frozenset[str]) -> Iterator[Har
     outer = [(name,) for name in inputs] if len(inputs) > 1 else []
     for path in [*inner, *outer][:_MOST_FIELDS]:
         yield HardInput("missing", "gutted", edited(path, None), path)
-
-
-def leaves(value: Any, path: _Path = ()) -> Iterator[tuple[_Path, Any]]:
-    """Each text, number or other plain value in JSON-like data, with its path."""
-    if isinstance(value, dict | list):
-        for key, item in value.items() if isinstance(value, dict) else enumerate(value):
-            yield from leaves(item, (*path, key))
-    else:
-        yield path, value
 
 
 def _replaced(value: Any, path: _Path, text: str | None) -> Any:

@@ -4,7 +4,7 @@ import re
 from collections import Counter
 from typing import Any
 
-from stillgood.text.privacy import Kind, Span, find_private
+from stillgood.text.privacy import Kind, find_private
 
 _NAMES = ("alex", "sam", "maria", "chen", "priya", "omar", "lena", "kofi")
 _FAMILIES = ("morgan", "rivera", "okafor", "tanaka", "novak", "singh", "weber")
@@ -44,17 +44,16 @@ class StandIns:
             for span in find_private(label + text):
                 start, stop = max(0, span.start - len(label)), span.end - len(label)
                 if stop > 0 and text[start:stop] not in self._ours:
-                    pieces += [text[end:start], self._for(span, text[start:stop])]
+                    pieces += [text[end:start], self._for(span.kind, text[start:stop])]
                     end = stop
             if not pieces:
                 return text
             text = "".join([*pieces, text[end:]])
         raise Uncleanable
 
-    def _for(self, span: Span, original: str) -> str:
-        kind = span.kind
-        same = re.sub(r"\W", "", original).upper() if kind not in ("email", "secret") else original
-        identity = kind, same.lower() if kind == "email" else same
+    def _for(self, kind: Kind, original: str) -> str:
+        bare = original.lower() if kind == "email" else re.sub(r"\W", "", original).upper()
+        identity = kind, original if kind == "secret" else bare
         if identity not in self._given:
             self._given[identity] = _made_up(kind, self.replaced[kind], original)
             self._ours.add(self._given[identity])

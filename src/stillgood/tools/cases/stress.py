@@ -1,4 +1,4 @@
-"""HardInput variants of a suite's cases."""
+"""Hard variants of a suite's cases."""
 
 from collections import Counter
 from collections.abc import Collection, Sequence
@@ -18,9 +18,9 @@ from stillgood.loading.suite_keys import as_list
 from stillgood.store.yaml_tree import read_yaml
 from stillgood.text.json_text import unpacked
 from stillgood.text.strings import as_text, fingerprint
-from stillgood.text.templates import render_all
+from stillgood.text.templates import leaves, render_all
 from stillgood.tools.cases.case_file import WrittenCase, refusal
-from stillgood.tools.cases.hard_inputs import MARKER, HardInput, hard_inputs, leaves
+from stillgood.tools.cases.hard_inputs import MARKER, HardInput, hard_inputs
 from stillgood.tools.likeness import terms, varied
 
 TAG = "stress"
