@@ -6,6 +6,7 @@ import os
 import sys
 from contextlib import suppress
 from importlib import import_module
+from pathlib import Path
 from typing import Any
 
 import click
@@ -27,6 +28,7 @@ COMMANDS = (
     "schema",
 )
 BAD_SUITE, UNDECIDED = 2, 3
+PATH = click.Path(path_type=Path)
 
 
 class _Commands(click.Group):

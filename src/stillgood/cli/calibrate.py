@@ -3,7 +3,7 @@ from typing import Any
 
 import click
 
-from stillgood.cli import common
+from stillgood.cli import PATH, common
 
 
 def _read_columns(
@@ -15,8 +15,8 @@ def _read_columns(
 
 
 @click.command("calibrate")
-@click.argument("file", type=click.Path(path_type=Path))
-@click.argument("suite", required=False, type=click.Path(path_type=Path))
+@click.argument("file", type=PATH)
+@click.argument("suite", required=False, type=PATH)
 @click.option("--check", "wanted", metavar="NAME", help="The check to measure, where the suite has several.")
 @click.option("--min", "bar", type=float, metavar="SCORE", help="Measure at this bar.")
 @click.option("--by", multiple=True, metavar="COLUMN", help="Report each value apart. Repeatable.")
@@ -28,7 +28,7 @@ def _read_columns(
     metavar="PART=COLUMN",
     help="Read a part, such as label, from another column. Repeatable.",
 )
-@click.option("--report", type=click.Path(path_type=Path), metavar="FILE", help="Write the figures as .json.")
+@click.option("--report", type=PATH, metavar="FILE", help="Write the figures as .json.")
 @click.option("--fresh", is_flag=True, help="Ignore the cache.")
 @common.call_options
 @common.verbose_option

@@ -1,18 +1,33 @@
 """What `compare`, `blame` and `coverage` share, and `harvest` and `stress` borrow."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, NoReturn
+from typing import TYPE_CHECKING, Any, NoReturn
 
 import click
 
-from stillgood.cli import UNDECIDED, common
+from stillgood.cli import PATH, UNDECIDED, common
 
 if TYPE_CHECKING:
     from stillgood.core.run import Run
     from stillgood.engine.suite import Suite
 
-path_argument = click.argument("path", required=False, type=click.Path(path_type=Path))
+path_argument = click.argument("path", required=False, type=PATH)
+
+
+def count_option(default: int, most: int | None, purpose: str) -> Callable[[Any], Any]:
+    kind = click.IntRange(1, most)
+    return click.option(
+        "-n", "count", type=kind, default=default, show_default=True, metavar="N", help=purpose
+    )
+
+
+def output_options(kind: str) -> Callable[[Any], Any]:
+    """Where new cases of this kind go."""
+    purpose = f"Add the cases here. [default: NAME.{kind}.yaml]"
+    to = click.option("--to", type=PATH, metavar="FILE", help=purpose)
+    dry_run = click.option("--dry-run", is_flag=True, help="Print the cases, and write nothing.")
+    return lambda command: to(dry_run(command))
 
 
 def one_suite(path: Path | None, option: str = "") -> "Suite":

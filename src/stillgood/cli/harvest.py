@@ -2,7 +2,7 @@ from pathlib import Path
 
 import click
 
-from stillgood.cli import common, experiments
+from stillgood.cli import PATH, common, experiments
 
 
 def _read_fields(_context: click.Context, _option: click.Parameter, pairs: tuple[str, ...]) -> dict[str, str]:
@@ -17,22 +17,9 @@ def _read_fields(_context: click.Context, _option: click.Parameter, pairs: tuple
 
 
 @click.command("harvest")
-@click.argument("log", type=click.Path(path_type=Path))
-@click.option(
-    "--suite",
-    "path",
-    type=click.Path(path_type=Path),
-    help="The suite that the cases are for. [default: the one here]",
-)
-@click.option(
-    "-n",
-    "count",
-    type=click.IntRange(1, 2_000),
-    default=20,
-    show_default=True,
-    metavar="N",
-    help="How many cases to pick.",
-)
+@click.argument("log", type=PATH)
+@click.option("--suite", "path", type=PATH, help="The suite that the cases are for. [default: the one here]")
+@experiments.count_option(20, 2_000, "How many cases to pick.")
 @click.option(
     "--var",
     "fields",
@@ -42,13 +29,7 @@ def _read_fields(_context: click.Context, _option: click.Parameter, pairs: tuple
     help="Take a variable from this field or dotted path. Repeatable.",
 )
 @click.option("--expected", metavar="FIELD", help="Take the right answer from this field.")
-@click.option(
-    "--to",
-    type=click.Path(path_type=Path),
-    metavar="FILE",
-    help="Add the cases here. [default: NAME.harvested.yaml]",
-)
-@click.option("--dry-run", is_flag=True, help="Print the cases, and write nothing.")
+@experiments.output_options("harvested")
 def command(
     log: Path,
     path: Path | None,

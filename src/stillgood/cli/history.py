@@ -3,11 +3,11 @@ from pathlib import Path
 
 import click
 
-from stillgood.cli import common
+from stillgood.cli import PATH, common
 
 
 @click.command("history")
-@click.argument("reports", nargs=-1, type=click.Path(path_type=Path), metavar="[REPORT.json]...")
+@click.argument("reports", nargs=-1, type=PATH, metavar="[REPORT.json]...")
 @click.option("--suite", "names", multiple=True, metavar="NAME", help="Only this suite. Repeatable.")
 @click.option("--case", metavar="ID", help="Follow one case from run to run.")
 @click.option(

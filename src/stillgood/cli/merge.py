@@ -3,11 +3,11 @@ from typing import Any
 
 import click
 
-from stillgood.cli import common
+from stillgood.cli import PATH, common
 
 
 @click.command("merge")
-@click.argument("shards", nargs=-1, required=True, type=click.Path(path_type=Path), metavar="SHARD.json...")
+@click.argument("shards", nargs=-1, required=True, type=PATH, metavar="SHARD.json...")
 @common.call_options
 @common.report_option
 @common.verbose_option

@@ -10,23 +10,9 @@ from stillgood.tools.cases.hard_inputs import KINDS
 @click.command("stress")
 @experiments.path_argument
 @common.selection_options
-@click.option(
-    "-n",
-    "count",
-    type=click.IntRange(1),
-    default=3,
-    show_default=True,
-    metavar="N",
-    help="How many cases to vary.",
-)
+@experiments.count_option(3, None, "How many cases to vary.")
 @click.option("--kind", "kinds", multiple=True, type=click.Choice(KINDS), help="Only this kind. Repeatable.")
-@click.option(
-    "--to",
-    type=click.Path(path_type=Path),
-    metavar="FILE",
-    help="Add the cases here. [default: NAME.stress.yaml]",
-)
-@click.option("--dry-run", is_flag=True, help="Print the cases, and write nothing.")
+@experiments.output_options("stress")
 def command(
     path: Path | None, count: int, kinds: tuple[str, ...], to: Path | None, dry_run: bool, **flags: Any
 ) -> None:

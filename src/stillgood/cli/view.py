@@ -2,17 +2,13 @@ from pathlib import Path
 
 import click
 
-from stillgood.cli import common
+from stillgood.cli import PATH, common
 
 
 @click.command("view")
-@click.argument("report", required=False, type=click.Path(path_type=Path), metavar="[REPORT.json]")
+@click.argument("report", required=False, type=PATH, metavar="[REPORT.json]")
 @click.option(
-    "-o",
-    "--output",
-    type=click.Path(path_type=Path),
-    metavar="FILE",
-    help="Write the page here. [default: .stillgood/report.html]",
+    "-o", "--output", type=PATH, metavar="FILE", help="Write the page here. [default: .stillgood/report.html]"
 )
 @click.option("--no-open", is_flag=True, help="Only write the page.")
 def command(report: Path | None, output: Path | None, no_open: bool) -> None:

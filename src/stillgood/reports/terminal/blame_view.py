@@ -20,13 +20,11 @@ def show_plan(plan: BlamePlan, screen: Screen) -> None:
 
 
 def show_outcome(suite: SuiteResult, screen: Screen) -> None:
-    screen.line()
-    screen.line((suite.name, "bold"), f"  {summary.status_counts(suite.cases)}")
+    screen.section((suite.name, "bold"), f"  {summary.status_counts(suite.cases)}")
     regressed = [case for case in suite.cases if case.status == "regressed"]
     for case in regressed[:_MOST_NAMED]:
         screen.line("  ", ("✗ ", "bad"), case.id, (f"  {', '.join(summary.change_counts(case))}", "dim"))
-    if len(regressed) > _MOST_NAMED:
-        screen.paragraph(f"and {len(regressed) - _MOST_NAMED:,} more", "dim", indent=4)
+    screen.more(len(regressed) - _MOST_NAMED)
     if suite.blame:
         show_blame(suite.blame, screen)
         return

@@ -84,15 +84,13 @@ def _notes(result: Calibration) -> list[str]:
 def _show_disagreements(result: Calibration, screen: Screen, every: bool) -> None:
     if not (found := result.disagreements):
         return
-    screen.line()
-    screen.line("  ", (counted(len(found), "disagreement"), "warn"))
+    screen.section("  ", (counted(len(found), "disagreement"), "warn"))
     for each in found if every else found[:_MOST_SHOWN]:
         screen.line("    ", (each.id, "bold"), f"  label: {each.label} · judge: {each.judge}")
         for title, text in (("answer", each.output), ("why", each.reason)):
             if text:
                 screen.field(title, text, most_lines=40 if every else 3)
-    if not every and len(found) > _MOST_SHOWN:
-        screen.paragraph(f"and {len(found) - _MOST_SHOWN:,} more (-v shows all)", "dim", indent=4)
+    screen.more(0 if every else len(found) - _MOST_SHOWN, "-v shows all")
 
 
 def _rate(share: Proportion | None) -> str:

@@ -61,8 +61,7 @@ def show_changes(status: Status, cases: Sequence[CaseResult], screen: Screen, *,
         return
     heading, style, most = _HEADINGS[status]
     shown = cases if every else cases[:most]
-    screen.line()
-    screen.line("  ", (heading, style), (f"  {counted(len(cases), 'case')}", "dim"))
+    screen.section("  ", (heading, style), (f"  {counted(len(cases), 'case')}", "dim"))
     for case in shown:
         _show_case(summary.telling_problem(case), screen, every)
     rest = cases[len(shown) :]
@@ -86,9 +85,8 @@ def _show_case(problem: Problem, screen: Screen, every: bool) -> None:
     _title(case, screen)
     transcript = sample.transcript if sample else ()
     # A conversation holds its own input.
-    if not any(message.role == "user" for message in transcript) and (
-        text := summary.input_text(case, sample)
-    ):
+    has_input = any(message.role == "user" for message in transcript)
+    if not has_input and (text := summary.input_text(case, sample)):
         screen.field("input", text, most_lines=lines)
     if case.answer_before is not None:
         screen.field("before", case.answer_before, most_lines=lines)

@@ -5,7 +5,7 @@ from stillgood.core.plans import Estimate
 from stillgood.core.run import CaseResult, Run, SuiteResult
 from stillgood.reports import summary
 from stillgood.reports.terminal.preview_view import estimate_text
-from stillgood.reports.terminal.screen import Piece, Screen, Style
+from stillgood.reports.terminal.screen import Piece, Screen, Style, header
 from stillgood.text.strings import counted, dollars, percent, shorten
 
 _STYLES: dict[str | None, Style] = {"better": "good", "worse": "bad", "cannot tell": "warn"}
@@ -22,20 +22,13 @@ def show_comparison(run: Run, screen: Screen, *, every: bool) -> None:
     found = [suite.comparison for suite in run.suites if suite.comparison]
     labels = [chr(ord("A") + place) if len(found) <= 26 else str(place + 1) for place in range(len(found))]
     prompts, models = ({getattr(each, side) for each in found} for side in ("prompt", "model"))
-    titles = ("", "variant", "pass rate", "95% interval", "cost", "time")
-    rows: list[list[Piece]] = [[(title, "dim") for title in titles]]
+    rows = [header("", "variant", "pass rate", "95% interval", "cost", "time")]
     for label, suite, each in zip(labels, run.suites, found, strict=True):
         name = each.prompt if len(models) == 1 else each.model if len(prompts) == 1 else suite.name
-        rows.append(
-            [
-                (label, "bold"),
-                name,
-                "none judged" if suite.pass_rate is None else percent(suite.pass_rate),
-                " to ".join(map(percent, suite.interval or ())),
-                dollars(each.usd),
-                "unknown" if each.seconds is None else summary.duration(each.seconds),
-            ]
-        )
+        rate = "none judged" if suite.pass_rate is None else percent(suite.pass_rate)
+        interval = " to ".join(map(percent, suite.interval or ()))
+        time = "unknown" if each.seconds is None else summary.duration(each.seconds)
+        rows.append([(label, "bold"), name, rate, interval, dollars(each.usd), time])
     screen.line()
     screen.table(rows, "<<>>>>")
     screen.line()
@@ -63,7 +56,7 @@ def _show_differing(
     ]
     if not differing:
         return
-    rows: list[list[Piece]] = [[(title, "dim") for title in ("where they differ", *labels, "")]]
+    rows = [header("where they differ", *labels, "")]
     for cases in differing if every else differing[:_MOST_CASES]:
         label, case = next(pair for pair in zip(labels, cases, strict=True) if pair[1].tally.failures)
         verdict = summary.main_problem(case).verdict
@@ -71,8 +64,7 @@ def _show_differing(
         rows.append([case.id, *map(_cell, cases), (why, "dim")])
     screen.line()
     screen.table(rows, f"<{'>' * len(labels)}<")
-    if len(differing) >= len(rows):
-        screen.paragraph(f"and {len(differing) - _MOST_CASES:,} more (-v shows all)", "dim")
+    screen.more(0 if every else len(differing) - _MOST_CASES, "-v shows all", indent=2)
 
 
 def _cell(case: CaseResult) -> Piece:

@@ -22,14 +22,14 @@ def show_trends(name: str, found: Trends, screen: Screen, *, last: int) -> None:
     _show_runs(found.points[-last:], screen)
     rates = [p.pass_rate for p in found.points if p.pass_rate is not None and not p.partial][-_SPARK_RUNS:]
     if len(rates) > 1:
-        screen.line()
-        screen.line("  pass rate ", (_spark(rates), "note"), f" {percent(rates[0])} → {percent(rates[-1])}")
+        screen.section(
+            "  pass rate ", (_spark(rates), "note"), f" {percent(rates[0])} → {percent(rates[-1])}"
+        )
     if found.failing:
         _show_failing(found.failing, screen)
     if found.flakiest:
         meaning = "  results that changed while the prompt, model and checks did not"
-        screen.line()
-        screen.line("  ", ("Flakiest", "warn"), (meaning, "dim"))
+        screen.section("  ", ("Flakiest", "warn"), (meaning, "dim"))
         for case, times, runs in found.flakiest[:_MOST_CASES]:
             screen.line("    ", (case, "bold"), f"  in {times:,} of {counted(runs, 'run')}")
     screen.line()
@@ -45,15 +45,13 @@ def _show_runs(points: list[Point], screen: Screen) -> None:
 
 
 def _show_failing(failing: dict[str, FailingStreak], screen: Screen) -> None:
-    screen.line()
-    screen.line("  ", ("Failing now", "bad"))
+    screen.section("  ", ("Failing now", "bad"))
     newest = sorted(failing.items(), key=lambda item: item[1].since.started, reverse=True)
     for case, streak in newest[:_MOST_CASES]:
         bad = f"since {_named(streak.since)}, {counted(streak.runs, 'run')}"
         good = f"last passed {_named(streak.last_good)}" if streak.last_good else "never passed"
         screen.line("    ", (case, "bold"), f"  {bad}; {good}")
-    if len(newest) > _MOST_CASES:
-        screen.paragraph(f"and {len(newest) - _MOST_CASES:,} more", "dim", indent=4)
+    screen.more(len(newest) - _MOST_CASES)
 
 
 def show_story(

@@ -67,8 +67,7 @@ def show_addition(addition: Addition, screen: Screen, *, dry_run: bool) -> None:
         return
     added = f"{counted(len(addition.cases), 'case')} to {shown(addition.path)}."
     if dry_run:
-        screen.line()
-        screen.line(as_yaml(addition.cases))
+        screen.section(as_yaml(addition.cases))
         screen.line(("Dry run, nothing written. ", "bold"), f"It would add {added}")
     else:
         screen.line((f"Added {added}", "good"), " Read them before you commit them.")

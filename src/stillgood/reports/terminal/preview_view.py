@@ -29,8 +29,7 @@ def show_previews(previews: Sequence[Preview], screen: Screen, *, every: bool) -
                 screen.field("vars", as_text(case.vars), indent=4, most_lines=10_000 if every else 6)
             else:
                 _show_request(request, screen, every)
-        if hidden := preview.cases - len(preview.requests):
-            screen.paragraph(f"and {hidden:,} more (-v shows all)", "dim", indent=4)
+        screen.more(preview.cases - len(preview.requests), "-v shows all")
         screen.line()
         more = " More follow where the verdict is in doubt." if preview.may_grow else ""
         screen.paragraph(f"{counted(preview.cases, 'case')}: {estimate_text(preview.estimate)}.{more}")

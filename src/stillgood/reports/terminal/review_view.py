@@ -28,8 +28,7 @@ def show_change(change: Proposal, position: str, screen: Screen, *, every: bool)
     else:
         counts = ", ".join(f"{each.check} {each.before} → {each.now}" for each in case.changes)
         what = f"{case.status}: {counts}" if counts else "fails a check that the baseline does not know"
-    screen.line()
-    screen.line((f"{position}  {change.suite}  ", "dim"), (case.id, "bold"), f"  {what}")
+    screen.section((f"{position}  {change.suite}  ", "dim"), (case.id, "bold"), f"  {what}")
     if text := input_text(case, sample):
         screen.field("input", text, indent=2, most_lines=most if every else 6)
     if change.golden_file:
@@ -69,8 +68,7 @@ def show_summary(outcomes: Counter[str], total: int, hidden: int, screen: Screen
     if total:
         counts = {"accepted": outcomes["accept"], "rejected": outcomes["reject"], "unfit": outcomes["unfit"]}
         counts["left for later"] = total - sum(counts.values())
-        screen.line()
-        screen.line(
+        screen.section(
             f"{counted(total, 'change')}: ",
             ", ".join(f"{number:,} {word}" for word, number in counts.items() if number) + ".",
             " Commit what was written." * bool(outcomes["accept"]),

@@ -68,6 +68,16 @@ class Screen:
         # On a terminal, the progress line may be where this one begins.
         self.write(CLEAR_LINE * self.live + self.paint(*pieces) + "\n")
 
+    def section(self, *pieces: Piece) -> None:
+        """A line, set apart from what is above it."""
+        self.line()
+        self.line(*pieces)
+
+    def more(self, count: int, hint: str = "", *, indent: int = 4) -> None:
+        """How many items a list left out, if any."""
+        if count > 0:
+            self.paragraph(f"and {count:,} more{hint and f' ({hint})'}", "dim", indent=indent)
+
     def paint(self, *pieces: Piece) -> str:
         painted = []
         for piece in pieces:

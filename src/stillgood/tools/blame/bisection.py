@@ -5,6 +5,7 @@ each edit, confirm it.
 """
 
 from collections.abc import Awaitable, Callable, Sequence
+from contextlib import suppress
 from math import ceil, log, log2
 
 from msgspec import Struct
@@ -62,14 +63,12 @@ class Bisection:
 
     async def cause(self, edits: Sequence[int]) -> Cause | None:
         """None where the samples allowed are not enough to tell."""
-        try:
+        with suppress(_OutOfSamples):
             for odds in _LOG_ODDS:
                 if await self._breaks(frozenset(), odds) and await self._breaks(frozenset(), _LOG_ODDS[-1]):
                     raise NotTheEdits(self._seen[frozenset()])
                 if cause := await self._confirm(await self._search(list(edits), odds)):
                     return cause
-        except _OutOfSamples:
-            pass
         return None
 
     async def _search(self, candidates: list[int], odds: float) -> Edits:

@@ -163,12 +163,8 @@ class Difference:
             one, other = turns.pop(0), turns[0]
             roles = {part.role for each in (one, other) for part in (each.old, each.new) if part}
             alike = (one.old is None, one.new is None) == (other.old is None, other.new is None)
-            if (
-                one.change is not None
-                and other.change is not None
-                and alike
-                and roles == {"user", "assistant"}
-            ):
+            is_example = alike and roles == {"user", "assistant"}
+            if is_example and one.change is not None and other.change is not None:
                 join((one.change, other.change))
                 turns.pop(0)
         logic = [

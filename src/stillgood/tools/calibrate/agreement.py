@@ -24,6 +24,10 @@ class Graded(Struct):
     reason: str = ""
     output: str = ""
 
+    @property
+    def is_silent(self) -> bool:
+        return self.passed is None
+
 
 class Ranked(Struct):
     """Two answers. Each winner is 1, 2, `TIE` or None, by whether the second answer was shown first."""
@@ -32,6 +36,10 @@ class Ranked(Struct):
     label: int
     winners: dict[bool, int | None]
     reason: str = ""
+
+    @property
+    def is_silent(self) -> bool:
+        return None in self.winners.values()
 
     @property
     def is_right(self) -> bool:
@@ -75,7 +83,7 @@ class Disagreement(Struct, omit_defaults=True):
     output: str = ""
 
 
-class Calibration(Struct, kw_only=True, omit_defaults=True):
+class Calibration(Struct, omit_defaults=True):
     """A judge's figures. A missing verdict counts against agreement, but is no false pass or false fail."""
 
     name: str
@@ -92,32 +100,19 @@ class Calibration(Struct, kw_only=True, omit_defaults=True):
     right_in_both_orders: Proportion | None = None
     same_in_both_orders: Proportion | None = None
     first_shown_wins: Proportion | None = None
-    disagreements: list[Disagreement]
+    disagreements: list[Disagreement] | None = None
 
 
 def of_graded(name: str, items: Sequence[Graded], bar: float | None) -> Calibration:
     pairs = [(item.label, item.passed) for item in items]
     agreement, false_passes, false_fails = _mistakes(pairs)
-    kappa, kappa_interval = _kappa(pairs, agreement)
-    best = None
-    if (least := best_bar(items)) is not None:
-        best = BestBar(least, *_mistakes([(item.label, passes(item.score, least)) for item in items]))
     wrong = sorted((i for i in items if i.passed != i.label), key=lambda i: (i.passed is None, i.label))
-    return Calibration(
-        name=name,
-        items=len(items),
-        no_verdict=sum(item.passed is None for item in items),
-        agreement=agreement,
-        kappa=kappa,
-        kappa_interval=kappa_interval,
-        bar=bar,
-        false_passes=false_passes,
-        false_fails=false_fails,
-        best_bar=best,
-        disagreements=[
-            Disagreement(i.id, _GRADES[i.label], _GRADES[i.passed], i.reason, i.output) for i in wrong
-        ],
-    )
+    listed = [Disagreement(i.id, _GRADES[i.label], _GRADES[i.passed], i.reason, i.output) for i in wrong]
+    result = _calibration(name, items, pairs, agreement, listed)
+    result.bar, result.false_passes, result.false_fails = bar, false_passes, false_fails
+    if (least := best_bar(items)) is not None:
+        result.best_bar = BestBar(least, *_mistakes([(i.label, passes(i.score, least)) for i in items]))
+    return result
 
 
 def of_ranked(name: str, items: Sequence[Ranked], *, has_orders: bool) -> Calibration:
@@ -125,17 +120,9 @@ def of_ranked(name: str, items: Sequence[Ranked], *, has_orders: bool) -> Calibr
     # The pair is the interval's unit, since its two verdicts are not independent.
     halves = [[2 * (w == i.label) + (w == TIE) for w in i.winners.values()] for i in items]
     agreement = _proportion((sum(each), 2 * len(each)) for each in halves)
-    kappa, kappa_interval = _kappa([(item.label, vote) for item in items for vote in item.votes], agreement)
-    result = Calibration(
-        name=name,
-        items=len(items),
-        no_verdict=sum(None in item.winners.values() for item in items),
-        agreement=agreement,
-        kappa=kappa,
-        kappa_interval=kappa_interval,
-        disagreements=[
-            Disagreement(i.id, str(i.label), i.in_words, i.reason) for i in items if not i.is_right
-        ],
+    listed = [Disagreement(i.id, str(i.label), i.in_words, i.reason) for i in items if not i.is_right]
+    result = _calibration(
+        name, items, [(i.label, vote) for i in items for vote in i.votes], agreement, listed
     )
     if has_orders and (both := [item for item in items if len(item.winners) == 2]):
         result.right_in_both_orders = _of(i.is_right for i in both)
@@ -181,18 +168,23 @@ def _mistakes(pairs: Sequence[tuple[bool, bool | None]]) -> tuple[Proportion, Pr
     )
 
 
-def _kappa(
-    pairs: Sequence[tuple[Hashable, Hashable]], agreement: Proportion
-) -> tuple[float | None, tuple[float, float] | None]:
-    """Cohen's kappa. Its interval is agreement's, with the agreement by chance taken as known."""
+def _calibration(
+    name: str,
+    items: Sequence[Graded | Ranked],
+    pairs: Sequence[tuple[Hashable, Hashable]],
+    agreement: Proportion,
+    wrong: list[Disagreement],
+) -> Calibration:
+    """The figures that both kinds have. Kappa's interval is agreement's, with chance taken as known."""
     labels, verdicts = (Counter(side) for side in zip(*pairs, strict=True))
-    if len(labels) < 2 or agreement.rate is None or agreement.interval is None:
-        return None, None
-    chance = sum(count * verdicts[label] for label, count in labels.items()) / len(pairs) ** 2
-    kappa, low, high = (
-        max(-1.0, (rate - chance) / (1 - chance)) for rate in (agreement.rate, *agreement.interval)
-    )
-    return kappa, (low, high)
+    kappa = interval = None
+    if len(labels) > 1 and agreement.rate is not None and agreement.interval:
+        chance = sum(count * verdicts[label] for label, count in labels.items()) / len(pairs) ** 2
+        figures = agreement.rate, *agreement.interval
+        kappa, low, high = (max(-1.0, (rate - chance) / (1 - chance)) for rate in figures)
+        interval = low, high
+    silent = sum(item.is_silent for item in items)
+    return Calibration(name, len(items), silent, agreement, kappa, interval, disagreements=wrong)
 
 
 def _of(hits: Iterable[bool]) -> Proportion:

@@ -3,6 +3,7 @@
 import math
 import re
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -78,11 +79,9 @@ class LabelledRow(Struct):
             return None
         # 1,000 could be a thousand; 0,125 and 4,5 cannot.
         plain = word if re.fullmatch(r"-?[1-9]\d{0,2},\d{3}", word) else word.replace(",", ".")
-        try:
+        with suppress(ValueError):
             if math.isfinite(number := float(plain.replace("−", "-"))):
                 return number
-        except ValueError:
-            pass
         raise self._unreadable(part, "a plain number, like 4 or 0.5")
 
     def _unreadable(self, part: str, wanted: str) -> SuiteError:

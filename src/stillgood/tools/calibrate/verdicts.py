@@ -141,8 +141,7 @@ class Asking:
         # Verdicts that were never asked for say nothing of the judge.
         if why := session.dispatcher.stopped or wallet.ran_out:
             raise NoVerdict(f"stopped: {why}. The verdicts so far are cached.")
-        silent = [i.reason for i in self._graded.values() if i.passed is None]
-        silent += [i.reason for i in self._ranked.values() if None in i.winners.values()]
+        silent = [i.reason for i in (self._ranked or self._graded).values() if i.is_silent]
         if len(silent) == len(self._rows):
             raise NoVerdict(f"the check gave no verdict at all: {silent[0]}")
 

@@ -56,14 +56,9 @@ class Instructions:
         return " ".join(passage.text for passage in self.passages if passage.instruction == number)
 
     def without(self, number: int) -> Prompt:
-        pieces: dict[str, list[str]] = {}
-        for passage in self.passages:
-            if passage.instruction == number:
-                pieces.setdefault(passage.part, [])
-        for passage in self.passages:
-            if passage.part in pieces:
-                pieces[passage.part].append(_HIDDEN if passage.instruction == number else passage.text)
-        texts = {name: _closed_up("".join(kept)) for name, kept in pieces.items()}
+        kept = [(one.part, _HIDDEN if one.instruction == number else one.text) for one in self.passages]
+        names = {one.part for one in self.passages if one.instruction == number}
+        texts = {name: _closed_up("".join(text for part, text in kept if part == name)) for name in names}
         edited = self._prompt.edited(texts)
         parts = [part for part in edited.parts if part.name not in texts or texts[part.name].strip()]
         return Prompt(parts or edited.parts, contract=edited.contract)

@@ -30,17 +30,10 @@ async def notices(
     looks = []
     # One lucky sample can hide a broken case, and one unlucky one can cast doubt on a sound case.
     for stream in (Stream.RUNS, Stream.COVERAGE_SECOND_LOOK):
-        cases = [
-            TrialCase(
-                CaseEvidence(id=str(number), comparable=checks[number]),
-                next_index=stream,
-                first_reference_index=stream,
-            )
-            for number in order
-        ]
-        looks.append(
-            found := await _look(Trial(cases, SuiteEvidence(gate=gate, cases=[], reference="drawn")), source)
-        )
+        evidence = (CaseEvidence(id=str(number), comparable=checks[number]) for number in order)
+        cases = [TrialCase(each, next_index=stream, first_reference_index=stream) for each in evidence]
+        found = await _look(Trial(cases, SuiteEvidence(gate=gate, cases=[], reference="drawn")), source)
+        looks.append(found)
         if found.state == "protected" or found.errors:
             return found
     doubtful = [check for check in looks[1].by if check in looks[0].by]

@@ -85,7 +85,8 @@ class _Survey:
 
         passages = [each for each in self.instructions.passages if each.instruction == number]
         length = sum(len(each.text) for each in passages)
-        saved = (tokens[case, True] - tokens[case, False] for case in order if _has_both(tokens, case))
+        both = {case for case, whole in tokens if (case, not whole) in tokens}
+        saved = (tokens[case, True] - tokens[case, False] for case in order if case in both)
         cost = next((count for count in saved if count > 0), max(1, round(length / CHARS_A_TOKEN)))
         for passage in passages:
             passage.state = found.state
@@ -116,7 +117,3 @@ class _Survey:
             return sample
 
         return await asyncio.gather(*map(sample_for, jobs))
-
-
-def _has_both(tokens: dict[tuple[int, bool], int], case: int) -> bool:
-    return (case, True) in tokens and (case, False) in tokens
