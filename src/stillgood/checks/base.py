@@ -61,9 +61,6 @@ class Finding(Struct, gc=False):
     call: int | UnsetType = UNSET
 
 
-HOLDS, DOES_NOT_HOLD = Finding(True), Finding(False)
-
-
 class Check(Struct, kw_only=True, omit_defaults=True, dict=True):
     """A statement about an answer.
 
@@ -131,9 +128,7 @@ class Check(Struct, kw_only=True, omit_defaults=True, dict=True):
 
     def finding(self, holds: bool, reason: Callable[[], str]) -> Finding:
         """A finding whose reason is worked out only if it fails the check."""
-        if holds == self.negate:
-            return Finding(holds, reason())
-        return HOLDS if holds else DOES_NOT_HOLD
+        return Finding(holds, reason() if holds == self.negate else "")
 
     def prepare(self, setup: Setup) -> None:
         """Read files, compile and validate, once templates are rendered. Raises `SuiteError`."""

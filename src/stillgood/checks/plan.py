@@ -48,13 +48,14 @@ class _PlannedCheck:
     def key(self, case: Case) -> str | None:
         if self._applies(case) is False:
             return None
-        return self._key(structs.replace(self.check, **self._own(case)), case)
+        own = options.for_case(self.check, self._templated, case)
+        return self._key(structs.replace(self.check, **own), case)
 
     def step(self, case: Case) -> BoundOrSkipped:
         applies = self._applies(case)
         if applies is False:
             return self._skipped
-        own = self._own(case)
+        own = options.for_case(self.check, self._templated, case)
         options_text = repr((own, applies))
         bound = self._ready.get(options_text)
         if bound is None:
@@ -66,16 +67,10 @@ class _PlannedCheck:
         bound.check.admit(case)
         return bound
 
-    def _own(self, case: Case) -> dict[str, Any]:
-        return options.for_case(self.check, self._templated, case)
-
     def _key(self, check: Check, case: Case) -> str:
         identity = check.identity(self._setup, case)
-        return (
-            self._skipped.key
-            if identity is None
-            else f"{check.typed_key}:{fingerprint(self._skipped.key, identity)}"
-        )
+        usual = self._skipped.key
+        return usual if identity is None else f"{check.typed_key}:{fingerprint(usual, identity)}"
 
     def _applies(self, case: Case) -> bool | None:
         """None leaves it to each answer, where a faulty condition becomes an error verdict."""

@@ -10,7 +10,7 @@ from msgspec import structs
 from stillgood.core import limits
 from stillgood.core.errors import SuiteError, Where
 from stillgood.core.run import REPORT_FORMAT, Deferred, Run
-from stillgood.store.files import read_bytes, shown
+from stillgood.store.files import format_of, read_bytes, shown
 
 # JSON never holds this byte, so it marks where a list that is written piece by piece belongs.
 _GAP = b"\0"
@@ -39,16 +39,10 @@ def _around(struct: msgspec.Struct, field: str) -> list[bytes]:
     return _encode(structs.replace(struct, **{field: [msgspec.Raw(_GAP)]})).split(_GAP)
 
 
-class _FormatOnly(msgspec.Struct):
-    """What any report has, whatever its format."""
-
-    format: int
-
-
 def read_report(path: Path) -> Run:
     data, where = read_bytes(path, most=limits.REPORT_BYTES), Where(shown(path))
     try:
-        if (found := msgspec.json.decode(data, type=_FormatOnly).format) > REPORT_FORMAT:
+        if (found := format_of(data)) > REPORT_FORMAT:
             raise SuiteError(f"this report has format {found}. Upgrade stillgood to read it.", where)
         return msgspec.json.decode(data, type=Run)
     except (msgspec.DecodeError, UnicodeError, RecursionError) as error:

@@ -12,7 +12,7 @@ from stillgood.core import limits
 from stillgood.core.errors import SuiteError, Where
 from stillgood.core.run import Version
 from stillgood.core.verdict import Tally
-from stillgood.store.files import read_text, remove_old_drafts, shown, write_atomically
+from stillgood.store.files import format_of, read_text, remove_old_drafts, shown, write_atomically
 from stillgood.text.privacy import mask, mask_data
 from stillgood.text.strings import fingerprint
 
@@ -89,10 +89,6 @@ class Baseline(Struct, kw_only=True):
         )
 
 
-class _Stamp(Struct):
-    format: int
-
-
 def entry_name(case_id: str) -> str:
     """A case's name in the file: its id, masked yet still its own."""
     masked = mask(case_id)
@@ -104,7 +100,7 @@ def read_baseline(path: Path) -> Baseline | None:
         return None
     text, file = read_text(path), shown(path)
     try:
-        if (found := msgspec.json.decode(text, type=_Stamp).format) > FORMAT:
+        if (found := format_of(text)) > FORMAT:
             raise SuiteError(f"this baseline has format {found}. Upgrade stillgood to read it.", Where(file))
         return msgspec.json.decode(text, type=Baseline)
     except (msgspec.DecodeError, RecursionError) as error:

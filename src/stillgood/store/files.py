@@ -8,6 +8,7 @@ from contextlib import suppress
 from pathlib import Path
 
 import chardetng_py
+import msgspec
 import webencodings
 
 from stillgood.core import limits
@@ -47,6 +48,15 @@ def read_text(path: Path) -> str:
     if "\0" in text:
         raise SuiteError("this is not a text file: it holds NUL bytes. Save it as UTF-8.", Where(shown(path)))
     return text.replace("\r\n", "\n").replace("\r", "\n")
+
+
+class _Stamp(msgspec.Struct):
+    format: int
+
+
+def format_of(stored: str | bytes) -> int:
+    """The format number in a JSON file of ours, whatever else it holds."""
+    return msgspec.json.decode(stored, type=_Stamp).format
 
 
 def write_atomically(path: Path, content: str | Iterable[bytes], *, durable: bool = True) -> None:

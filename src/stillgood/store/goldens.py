@@ -4,6 +4,7 @@ import os
 import re
 from collections import Counter
 from collections.abc import Iterator
+from functools import cached_property
 from pathlib import Path
 from unicodedata import normalize
 
@@ -51,7 +52,7 @@ class Goldens:
             return existing
         folder, _, stem = (case_id if self._is_free(case_id) else _escaped(case_id)).rpartition("/")
         listing = self._listing(folder)
-        file = stem + (".json" if is_json else self._usual_suffix())
+        file = stem + (".json" if is_json else self._usual_suffix)
         listing[stem] = [file]
         self._folded[folder].add(_fold(stem))
         return self.path / folder / file
@@ -81,12 +82,11 @@ class Goldens:
         self._listing(folder)
         return _fold(stem) not in self._folded[folder]
 
+    @cached_property
     def _usual_suffix(self) -> str:
-        if not hasattr(self, "_suffix"):
-            names = (files[0] for stem, files in self._listing("").items() if stem.lower() != "readme")
-            counts = Counter(suffix for name in names if (suffix := Path(name).suffix) != ".json")
-            self._suffix = max(sorted(counts), key=counts.__getitem__, default=".md")
-        return self._suffix
+        names = (files[0] for stem, files in self._listing("").items() if stem.lower() != "readme")
+        counts = Counter(suffix for name in names if (suffix := Path(name).suffix) != ".json")
+        return max(sorted(counts), key=counts.__getitem__, default=".md")
 
     def _listing(self, folder: str) -> dict[str, list[str]]:
         """The folder's files, by stem."""

@@ -82,13 +82,18 @@ def plain_name(name: str) -> str:
     return re.sub(r"[\s-]+", "_", name.strip().lower())
 
 
-def suggest(word: str, known: Iterable[str]) -> str:
-    """A sentence naming the nearest known name, or all of them when none is near."""
+def nearest(word: str, known: Iterable[str], likeness: float = 0.6) -> str | None:
+    """The known name that `word` may be a misspelling of."""
     from difflib import get_close_matches
 
+    return next(iter(get_close_matches(word, known, 1, likeness)), None)
+
+
+def suggest(word: str, known: Iterable[str]) -> str:
+    """A sentence naming the nearest known name, or all of them when none is near."""
     names = sorted(known)
-    if near := get_close_matches(word.lower(), names, n=1) or get_close_matches(word, names, n=1):
-        return f"Did you mean `{near[0]}`?"
+    if near := nearest(word.lower(), names) or nearest(word, names):
+        return f"Did you mean `{near}`?"
     return f"Choose from: {', '.join(names)}." if names else "There is none."
 
 

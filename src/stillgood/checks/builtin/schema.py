@@ -15,7 +15,7 @@ from stillgood.core.case import Case
 from stillgood.core.errors import SuiteError, Where
 from stillgood.store.files import Folder, shown
 from stillgood.text.json_text import NotJson, parse_json
-from stillgood.text.strings import as_text, shorten
+from stillgood.text.strings import as_text, nearest, shorten
 
 __all__ = ["Schema"]
 
@@ -153,8 +153,6 @@ def _refuse_typos(schema: Any, where: Where | None) -> None:
         elif word in _NAME_SCHEMAS.split() and isinstance(value, dict):
             _refuse_typos(list(value.values()), where)
         elif word not in _KEYWORDS and word not in _NOTES and not word.startswith(("x-", "$")):
-            from difflib import get_close_matches
-
-            for near in get_close_matches(word, _KEYWORDS, n=1, cutoff=0.75)[:1]:
-                if abs(len(near) - len(word)) <= 1:
-                    raise SuiteError(f"`{word}` is no JSON Schema keyword. Did you mean `{near}`?", where)
+            near = nearest(word, _KEYWORDS, 0.75)
+            if near and abs(len(near) - len(word)) <= 1:
+                raise SuiteError(f"`{word}` is no JSON Schema keyword. Did you mean `{near}`?", where)

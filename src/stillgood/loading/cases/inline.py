@@ -9,7 +9,7 @@ from stillgood.core.errors import SuiteError, Where
 from stillgood.loading.conversion import build
 from stillgood.loading.suite_keys import CaseKeys, as_list
 from stillgood.store.yaml_tree import as_data, place
-from stillgood.text.strings import as_text, suggest
+from stillgood.text.strings import as_text, nearest, suggest
 
 _KEYS = CaseKeys.__struct_fields__
 
@@ -42,7 +42,5 @@ def split_tags(written: Any) -> list[str]:
 
 
 def _hint(unknown_key: str) -> str:
-    from difflib import get_close_matches
-
-    is_typo = get_close_matches(unknown_key.lower(), _KEYS)
+    is_typo = nearest(unknown_key.lower(), _KEYS)
     return suggest(unknown_key, _KEYS) + ("" if is_typo else " Variables go under `vars`.")

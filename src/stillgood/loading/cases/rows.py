@@ -12,7 +12,7 @@ from stillgood.loading.cases.records import read_records
 from stillgood.loading.conversion import convert
 from stillgood.loading.suite_keys import SourceKeys
 from stillgood.store.yaml_tree import parse_yaml
-from stillgood.text.strings import as_text, plain_name, suggest
+from stillgood.text.strings import as_text, nearest, plain_name, suggest
 
 _SPECIAL = ("id", "expected", "tags", "checks")
 
@@ -91,11 +91,8 @@ class _Layout:
 
 def _refuse_near_miss(column: str, plain: str, absent: list[str], where: Where) -> None:
     """A misspelt `checks` or `expected` would be taken for a variable, and never be tested."""
-    if not plain.startswith(("ch", "ex")):
-        return
-    from difflib import get_close_matches
-
-    if near := get_close_matches(plain, [name for name in absent if name in ("checks", "expected")], 1, 0.8):
+    tested = [name for name in absent if name in ("checks", "expected")]
+    if plain.startswith(("ch", "ex")) and (near := nearest(plain, tested, 0.8)):
         raise SuiteError(
-            f"nothing uses the column `{column}`. Did you mean `{near[0]}`? If not, rename it.", where
+            f"nothing uses the column `{column}`. Did you mean `{near}`? If not, rename it.", where
         )

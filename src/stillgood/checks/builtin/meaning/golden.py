@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any, Literal
 from msgspec import structs
 
 from stillgood.checks.answer import Answer
-from stillgood.checks.base import DOES_NOT_HOLD, Finding, Setup
+from stillgood.checks.base import Finding, Setup
 from stillgood.checks.builtin.meaning.comparing import Comparing, said, tidy
 from stillgood.checks.builtin.meaning.means import Means
 from stillgood.checks.builtin.meaning.similar import Similar
@@ -98,7 +98,7 @@ class Golden(Comparing):
         if same_data(old, new, lambda text: fold(text, self.ignore_case)):
             return Finding(True, score=1.0 if self.by in ("similarity", "meaning") else None)
         if self._measure is None:
-            return _differs(DOES_NOT_HOLD, file, old, new)
+            return _differs(Finding(False), file, old, new)
         return self._measured(self._measure, answer, file, old, new)
 
     async def _measured(
