@@ -46,7 +46,7 @@ def command(
     from stillgood.core.errors import SuiteError
     from stillgood.loading.discovery import find_suites
     from stillgood.reports.terminal import new_cases_view
-    from stillgood.tools.cases.case_file import CaseFile, addition, usual_place
+    from stillgood.tools.cases.case_file import CaseFile, usual_place
     from stillgood.tools.cases.harvest import harvest
 
     try:
@@ -57,7 +57,6 @@ def command(
     file, screen = CaseFile(to or usual_place(suite, "harvested")), common.screen()
     existing = [*(suite.cases if suite else ()), *file.cases]
     found = harvest(log, count, fields=fields, expected=expected, suite=suite, existing=existing)
-    if found.entries and not dry_run:
-        file.add(found.entries)
+    added = file.offer(found.entries, suite, dry_run=dry_run)
     new_cases_view.show_harvest(found, screen)
-    new_cases_view.show_addition(addition(found.entries, file.path, suite), screen, dry_run=dry_run)
+    new_cases_view.show_addition(added, screen, dry_run=dry_run)

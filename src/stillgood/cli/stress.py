@@ -22,13 +22,12 @@ def command(
     """
     from stillgood.engine.prepare import prepare
     from stillgood.reports.terminal import new_cases_view
-    from stillgood.tools.cases.case_file import CaseFile, addition, usual_place
+    from stillgood.tools.cases.case_file import CaseFile, usual_place
     from stillgood.tools.cases.stress import stress
 
     suite, screen = experiments.one_suite(path), common.screen()
     file = CaseFile(to or usual_place(suite, "stress"))
     made = stress(prepare([suite], common.options_from(flags))[0], count, kinds or KINDS, file.cases)
-    if made.entries and not dry_run:
-        file.add(made.entries)
+    added = file.offer(made.entries, suite, dry_run=dry_run)
     new_cases_view.show_stress(made, screen)
-    new_cases_view.show_addition(addition(made.entries, file.path, suite), screen, dry_run=dry_run)
+    new_cases_view.show_addition(added, screen, dry_run=dry_run)

@@ -32,10 +32,6 @@ class FileWatcher:
 
     def watch(self, ignored: Collection[Path]) -> None:
         """Until Ctrl-C. Changes to `ignored`, which a run itself writes, start no other run."""
-        with suppress(KeyboardInterrupt):
-            self._follow(ignored)
-
-    def _follow(self, ignored: Collection[Path]) -> None:
         usual = DefaultFilter(ignore_dirs=[*DefaultFilter.ignore_dirs, ".stillgood"])
         own = {path.resolve() for path in ignored}
 
@@ -51,11 +47,12 @@ class FileWatcher:
         roots = {Path.cwd().resolve(), *(file.parent for file in self._used)}
         started = False
         # The first yield comes once the watch is set, so that no save during the first run is missed.
-        for changes in watch(*roots, watch_filter=matters, rust_timeout=100, yield_on_timeout=True):
-            files = self._affected({Path(name) for _, name in changes}) if started else list(self._used)
-            started = True
-            if files and not self._rerun(files):
-                return
+        with suppress(KeyboardInterrupt):
+            for changes in watch(*roots, watch_filter=matters, rust_timeout=100, yield_on_timeout=True):
+                files = self._affected({Path(name) for _, name in changes}) if started else list(self._used)
+                started = True
+                if files and not self._rerun(files):
+                    return
 
     def _affected(self, saved: set[Path]) -> list[Path]:
         if any(is_suite_file(path.name) for path in saved):

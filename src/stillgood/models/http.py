@@ -18,7 +18,6 @@ from stillgood.models.secrets import Secrets
 
 if TYPE_CHECKING:
     from pyreqwest.client import Client
-    from pyreqwest.http import Url
     from pyreqwest.request import RequestBuilder
     from pyreqwest.response import Response
 
@@ -88,7 +87,7 @@ class Http:
         if (client := self._clients.get(plain_loopback)) is None:
             client = self._clients[plain_loopback] = _open_client(plain_loopback)
         try:
-            request = client.request(method, _parsed(url)).headers(headers)
+            request = client.request(method, url).headers(headers)
         except ValueError as error:
             raise CallError(
                 f"cannot make a request to {origin(url)}: {error}. Check the address, and look for "
@@ -144,13 +143,6 @@ def origin(url: str) -> str:
 def _is_plain_loopback(url: str) -> bool:
     parts = urlsplit(url)
     return parts.scheme == "http" and parts.hostname in ("localhost", "127.0.0.1", "::1")
-
-
-@lru_cache(maxsize=256)
-def _parsed(url: str) -> "Url":
-    from pyreqwest.http import Url
-
-    return Url(url)
 
 
 def _open_client(plain_loopback: bool) -> "Client":

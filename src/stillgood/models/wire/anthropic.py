@@ -12,6 +12,7 @@ DEFAULT_MAX_TOKENS = 8192
 
 _KEPT_KEYWORDS = {"type", "enum", "const", "required", "title", "description", "$ref"}
 _KEPT_FORMATS = ("date-time", "time", "date", "duration", "email", "hostname", "uri", "ipv4", "ipv6", "uuid")
+_KEPT_VALUES = {"format": _KEPT_FORMATS, "minItems": (0, 1)}
 
 
 def write_request(spec: ModelSpec, request: Request, index: int) -> dict[str, Any]:
@@ -72,9 +73,7 @@ def _enforceable(schema: Any) -> Any:
             kept[keyword.replace("one", "any")] = [_enforceable(part) for part in value]
         elif keyword == "items":
             kept[keyword] = _enforceable(value)
-        elif keyword in _KEPT_KEYWORDS or value in {"format": _KEPT_FORMATS, "minItems": (0, 1)}.get(
-            keyword, ()
-        ):
+        elif keyword in _KEPT_KEYWORDS or value in _KEPT_VALUES.get(keyword, ()):
             kept[keyword] = value
         elif keyword not in ("additionalProperties", "$schema", "$id"):
             described[keyword] = value

@@ -49,9 +49,8 @@ def _contents(messages: list[Message]) -> list[Any]:
         elif message.raw is not None:
             contents.append(message.raw)
         else:
-            contents.append(
-                {"role": "model" if message.role == "assistant" else "user", "parts": _parts(message)}
-            )
+            role = "model" if message.role == "assistant" else "user"
+            contents.append({"role": role, "parts": _parts(message)})
     return contents
 
 

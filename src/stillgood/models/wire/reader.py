@@ -37,7 +37,6 @@ _MEANINGS: dict[str, tuple[End, str]] = {
     _MALFORMED: ("filtered", "rejected by the service as malformed ({})"),
 }
 _ENDS = {reason: meaning for reasons, meaning in _MEANINGS.items() for reason in reasons.split()}
-_BLOCKING_CODES = ("content_filter", "content_policy_violation", "bio_policy")
 
 
 class ErrorInReply(CallError):
@@ -103,7 +102,7 @@ class TurnReader(ABC):
         match error:
             case {"code": "tool_use_failed"}:
                 self.reason = "tool_use_failed"
-            case {"code": code} if code in _BLOCKING_CODES:
+            case {"code": "content_filter" | "content_policy_violation" | "bio_policy"}:
                 self.reason = "prompt_blocked"
             case {"metadata": {"flagged_input": _}}:
                 self.reason = "prompt_blocked"

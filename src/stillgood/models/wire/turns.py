@@ -57,8 +57,6 @@ def data_url(image: Image) -> str:
 
 def with_call_ids(messages: list[Message]) -> list[Message]:
     """The conversation, with an id on each call that has none and on the result that answers it."""
-    if all(call.id for message in messages for call in message.calls):
-        return messages
     named: list[Message] = []
     waiting: list[tuple[ToolCall, ToolCall]] = []
     for position, message in enumerate(messages):

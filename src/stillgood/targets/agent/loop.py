@@ -18,7 +18,7 @@ from stillgood.core.verdict import Verdict
 from stillgood.models.base import Model
 from stillgood.store.files import Folder
 from stillgood.targets.agent.dialogue import Dialogue, ToolResult, Turn, request_for
-from stillgood.targets.agent.mocks import MockSet, Unmocked, mocks_of
+from stillgood.targets.agent.mocks import MockSet, Unmocked
 from stillgood.targets.agent.steps import ReadyStep, StepKeys, script_data, script_digest
 from stillgood.targets.agent.tools import Toolbox
 from stillgood.targets.base import Attempt, Outline
@@ -68,7 +68,7 @@ class Agent:
     ) -> None:
         self.toolbox = toolbox or Toolbox()
         self._in_text = in_text
-        self._mocks = MockSet(mocks or {})
+        self._mocks = MockSet(mocks)
         self._mocks.require_known(self.toolbox)
         self._max_turns = max_turns
         self._setup = Setup(folder)
@@ -93,7 +93,7 @@ class Agent:
             self._setup, self._plan = setup, CheckPlan((), setup, from_model=False)
         self._scripts.pop(id(case), None)
         if self._earlier_folder:
-            for mocks in (self._mocks, mocks_of(case)):
+            for mocks in (self._mocks, MockSet(case.mocks)):
                 mocks.require_same_code(self._earlier_folder, setup.folder)
         self.toolbox.require_in(case.checks)
         script = self._script(case)
@@ -113,7 +113,7 @@ class Agent:
 
     def later_inputs(self, case: Case) -> Any:
         """All that decides the later turns, as data; None where code does."""
-        own = mocks_of(case)
+        own = MockSet(case.mocks)
         if own.runs_code or self._mocks.runs_code:
             return None
         script = script_data(case.steps)
@@ -138,7 +138,7 @@ class Agent:
         self._loaded = self._loaded or self._mocks.loaded(self._setup.folder)
         script = _Script(case, self._loaded.for_case(case))
         if case.mocks:
-            own = mocks_of(case)
+            own = MockSet(case.mocks)
             own.require_known(self.toolbox)
             script.mocks = own.loaded(self._setup.folder).for_case(case).before(script.mocks)
         if case.steps:

@@ -28,8 +28,8 @@ class Unmocked(Exception):
 class MockSet:
     """Each tool's mocks, in the order that they are tried. Making one runs none of the user's code."""
 
-    def __init__(self, mocks: Mapping[str, Any]) -> None:
-        self.of = {name: _as_list(name, given) for name, given in mocks.items()}
+    def __init__(self, mocks: Mapping[str, Any] | None) -> None:
+        self.of = {name: _as_list(name, given) for name, given in (mocks or {}).items()}
         self._every = [(name, mock) for name, mocks in self.of.items() for mock in mocks]
         self.runs_code = any(mock.python for _, mock in self._every)
         self._templated = any(has_template([one.args, one.result, one.error]) for _, one in self._every)
@@ -75,14 +75,6 @@ class MockSet:
             with errors_at(mock.where):
                 changed.setdefault(name, []).append(change(mock))
         return MockSet(changed)
-
-
-_NO_MOCKS = MockSet({})
-
-
-def mocks_of(case: Case) -> MockSet:
-    """A case's own mocks."""
-    return MockSet(case.mocks) if case.mocks else _NO_MOCKS
 
 
 def _as_list(name: str, given: Any) -> list[Mock]:

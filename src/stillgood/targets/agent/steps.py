@@ -16,7 +16,7 @@ from stillgood.core.chat import Output, ToolCall
 from stillgood.core.errors import NoVerdict, SuiteError
 from stillgood.core.verdict import Outcome, Verdict
 from stillgood.targets.agent.dialogue import ToolResult, Turn
-from stillgood.targets.agent.mocks import MockSet, mocks_of
+from stillgood.targets.agent.mocks import MockSet
 from stillgood.targets.agent.script import Step
 from stillgood.targets.agent.tools import Toolbox
 from stillgood.targets.base import Outline
@@ -40,7 +40,7 @@ def script_digest(case: Case) -> str:
     """A fingerprint of a case's steps, with their checks, and of its mocks."""
     parts = [part for step in case.steps for part in (step.thought, step.checks)]
     checks = [calls_wanted.InnerChecks(part) if part else None for part in parts]
-    return fingerprint(script_data(case.steps), checks, mocks_of(case).digest)
+    return fingerprint(script_data(case.steps), checks, MockSet(case.mocks).digest)
 
 
 def _acts(step: Step) -> bool:

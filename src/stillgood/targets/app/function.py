@@ -22,7 +22,6 @@ from stillgood.targets.base import Attempt, Outline, Target, output_of
 from stillgood.text.strings import as_text, describe, fingerprint, suggest, valid
 
 _FAILS_ON = "fails_on"
-_DID_NOT_RAISE = (Verdict(_FAILS_ON, "pass", key=_FAILS_ON),)
 
 
 class _Raised(NoVerdict):
@@ -85,7 +84,7 @@ class FunctionTarget(Target):
         except _Raised as raised:
             failure = Verdict(_FAILS_ON, "fail", str(raised), key=_FAILS_ON)
             return Attempt(Output(), verdicts=[failure], answered=False)
-        return Attempt(output, verdicts=_DID_NOT_RAISE if self._fails_on else ())
+        return Attempt(output, verdicts=[Verdict(key, "pass", key=key) for key in self.outline.keys])
 
     def _arguments(self, case: Case) -> dict[str, Any]:
         # Copies keep one sample from changing the next one's input.

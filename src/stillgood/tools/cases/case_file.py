@@ -90,14 +90,6 @@ def refusal(entry: WrittenCase, suite: Suite) -> str:
     return ""
 
 
-def addition(cases: Sequence[WrittenCase], path: Path, suite: Suite | None) -> Addition:
-    if not cases or suite is None or suite.file is None:
-        return Addition(path, cases)
-    is_listed = any(case.where and case.where.file == shown(path) for case in suite.cases)
-    name = Path(os.path.relpath(path, suite.folder.path)).as_posix()
-    return Addition(path, cases, refusal(cases[0], suite), None if is_listed else (suite.file, name))
-
-
 class CaseFile:
     """The file that new cases go to, and the cases that it has already."""
 
@@ -121,6 +113,16 @@ class CaseFile:
                 Where(shown(self.path)),
             )
         write_atomically(self.path, text)
+
+    def offer(self, cases: Sequence[WrittenCase], suite: Suite | None, *, dry_run: bool) -> Addition:
+        """Adds `cases` unless it is a dry run, and says what keeps `suite` from running them."""
+        if cases and not dry_run:
+            self.add(cases)
+        if not cases or suite is None or suite.file is None:
+            return Addition(self.path, cases)
+        is_listed = any(case.where and case.where.file == shown(self.path) for case in suite.cases)
+        name = Path(os.path.relpath(self.path, suite.folder.path)).as_posix()
+        return Addition(self.path, cases, refusal(cases[0], suite), None if is_listed else (suite.file, name))
 
     def _text(self) -> str:
         return read_text(self.path) if self.path.exists() else ""

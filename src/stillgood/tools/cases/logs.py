@@ -48,11 +48,8 @@ def read_log(
         any_whole |= whole
         if len(seen) < _MOST_SUGGESTED:
             seen |= dict.fromkeys(record)
-        yield (
-            found
-            if whole and any(_has_text(found[name][1]) for name in found if name not in optional)
-            else None
-        )
+        has_text = any(_has_text(value) for name, (_, value) in found.items() if name not in optional)
+        yield found if whole and has_text else None
     where = Where(shown(path))
     if not seen:
         raise SuiteError("the log holds no records. Check the path.", where)

@@ -100,9 +100,8 @@ class _Survey:
         """The reference is the whole prompt, whose samples serve for every instruction."""
 
         async def draw(target: Target, job: Job) -> Sample:
-            return (
-                await draw_all(self._sampler, [Order(target, self._suite.cases[job.case], job.sample_index)])
-            )[0]
+            order = Order(target, self._suite.cases[job.case], job.sample_index)
+            return (await draw_all(self._sampler, [order]))[0]
 
         async def sample_for(job: Job) -> Sample:
             if whole := job.kind == "reference":
