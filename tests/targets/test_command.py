@@ -1,6 +1,7 @@
 import json
 import sys
 
+import pytest
 from support.suites import calls, cases
 
 PROGRAM = """
@@ -52,3 +53,9 @@ def test_a_missing_program_is_a_suite_error(project):
     project.suite(command=["node app.js"], cases=cases("a"), checks=["json"])
     result = project.run()
     assert result.code == 2 and "give each argument as an item" in result.text
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="it has no /dev/stdin")
+def test_a_program_may_open_its_streams_by_name(project):
+    suite(project, "fine", command=["sh", "-c", "cat /dev/stdin > /dev/stdout"])
+    assert project.run().statuses == {"fine": "pass"}

@@ -6,6 +6,7 @@ block on a model call without stopping the loop that makes it.
 
 import asyncio
 import os
+import sys
 import threading
 from collections.abc import Awaitable, Callable, Coroutine
 from concurrent.futures import Future
@@ -57,6 +58,16 @@ def on_users_loop(work: Coroutine[Any, Any, T]) -> Awaitable[T]:
     return _on(users_loop.get() or _loop("users"), work)
 
 
+async def on_commands_loop(work: Coroutine[Any, Any, T]) -> T:
+    """For work with a subprocess. uvloop would give it sockets for pipes, and `/dev/stdin` opens none."""
+    try:
+        return await _on(_loop("commands"), work)
+    except asyncio.CancelledError:
+        # A loop takes its jobs in turn, so after this one the work has killed its process.
+        await _on(_loop("commands"), asyncio.sleep(0))
+        raise
+
+
 def _on(loop: asyncio.AbstractEventLoop, work: Coroutine[Any, Any, T]) -> Awaitable[T]:
     if loop is asyncio.get_running_loop():
         return work
@@ -66,11 +77,20 @@ def _on(loop: asyncio.AbstractEventLoop, work: Coroutine[Any, Any, T]) -> Awaita
 def _loop(name: str) -> asyncio.AbstractEventLoop:
     with _starting:
         if name not in _loops:
-            _loops[name] = asyncio.new_event_loop()
+            _loops[name] = _new_loop(name)
             threading.Thread(
                 target=_serve, args=[_loops[name]], name=f"stillgood {name}", daemon=True
             ).start()
         return _loops[name]
+
+
+def _new_loop(name: str) -> asyncio.AbstractEventLoop:
+    """uvloop is quicker, but an application's code may patch its loop, which only asyncio's allows."""
+    if sys.platform == "win32" or name != "engine":
+        return asyncio.new_event_loop()
+    import uvloop
+
+    return uvloop.new_event_loop()
 
 
 def _serve(loop: asyncio.AbstractEventLoop) -> None:

@@ -94,7 +94,7 @@ class TurnReader(ABC):
 
     def end(self, reason: Any) -> None:
         """Note why the turn ended. A later reason never hides that something went wrong."""
-        if reason and self.reason.lower() in ("", "continuation", *_FINISHED.split()):
+        if reason and (not self.reason or self.reason.lower() in ("continuation", *_FINISHED.split())):
             self.reason = text_of(reason)
 
     def end_with_error(self, error: Any) -> None:
@@ -116,7 +116,8 @@ class TurnReader(ABC):
         _extend(self.text, text_of(content), between)
 
     def add_reasoning(self, content: Any, between: str = "") -> None:
-        _extend(self.reasoning, text_of(content, between), between)
+        if content is not None:
+            _extend(self.reasoning, text_of(content, between), between)
 
     def add_call(self, name: Any, arguments: Any, call_id: Any, place: Any = None) -> None:
         if not isinstance(name, str):
@@ -168,8 +169,9 @@ def text_of(content: Any, between: str = "") -> str:
 def number_at(data: Any, *path: str) -> Any:
     """The number at `path`, or 0: services leave out, or give null for, what they did not count."""
     for key in path:
-        data = data.get(key) if isinstance(data, dict) else None
-    return data if isinstance(data, int | float) and data > 0 else 0
+        if not isinstance(data, dict) or (data := data.get(key)) is None:
+            return 0
+    return data if isinstance(data, (int, float)) and data > 0 else 0
 
 
 def usage_of(*counts: float) -> Usage:

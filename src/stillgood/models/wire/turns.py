@@ -16,7 +16,7 @@ _LONE_CLOSING = re.compile(r"(?<![`'\"])</think>(?![`'\"])")
 
 def given(**fields: Any) -> dict[str, Any]:
     """The fields that are set. Zero and false are settings."""
-    return {name: value for name, value in fields.items() if value or isinstance(value, int | float)}
+    return {name: value for name, value in fields.items() if value or value == 0}
 
 
 def merged(base: dict[str, Any], extra: dict[str, Any]) -> dict[str, Any]:

@@ -9,6 +9,7 @@ from collections.abc import Sequence
 from contextlib import suppress
 
 from stillgood.calls.caller import Caller
+from stillgood.calls.loops import on_commands_loop
 from stillgood.core import limits
 from stillgood.core.case import Case
 from stillgood.core.chat import Output
@@ -57,7 +58,7 @@ class CommandTarget(Target):
 
     async def answer(self, case: Case, caller: Caller) -> Attempt:
         async def send(_http: Http) -> Output:
-            return output_of(await self._run((as_text(case.vars) + "\n").encode()))
+            return output_of(await on_commands_loop(self._run((as_text(case.vars) + "\n").encode())))
 
         return Attempt(await caller.call("command", send, self.request_key(case)))
 
