@@ -2,6 +2,11 @@
 
 import asyncio
 import json
+import signal
+import sqlite3
+import sys
+import time
+from contextlib import closing
 from itertools import count
 
 import pytest
@@ -216,3 +221,53 @@ def test_review_offers_no_answer_of_another_variant(project, server):
     project.cli("compare", "--prompt", "other.md", "--prompt", "p.md")
     assert "Nothing to review" in project.cli("review", stdin="a\n").text
     assert project.read("g/a.md") == "a\n"
+
+
+def test_async_code_and_check_classes_may_use_what_the_main_thread_opened(project):
+    with closing(sqlite3.connect(":memory:")) as database:
+
+        async def reply():
+            return str(database.execute("SELECT 7").fetchone()[0])
+
+        class Known(checks.Check):
+            key = "known"
+
+            def test(self, answer):
+                return checks.Finding(database.execute("SELECT ? = '7'", [answer.text]).fetchone() == (1,))
+
+        Suite(target=reply, cases=[Case()], checks=[Known()]).run().assert_good()
+
+
+def test_an_async_target_that_blocks_is_not_charged_for_the_others(project):
+    async def reply():
+        time.sleep(0.1)
+        return "Hello"
+
+    began = time.perf_counter()
+    run = Suite(target=reply, cases=[Case()], checks=[checks.Equals("Hello")]).run(samples=8, timeout=0.5)
+    run.assert_good()
+    assert sum(sample.seconds for sample in run.suites[0].cases[0].samples) < time.perf_counter() - began
+
+
+def test_an_exit_in_a_task_is_an_error_of_its_sample(project):
+    async def leave():
+        sys.exit(0)
+
+    async def reply():
+        return await asyncio.create_task(leave())
+
+    run = Suite(target=reply, cases=[Case()], checks=[checks.Equals("Hello")]).run()
+    assert run.verdict == "undecided" and "SystemExit" in run.suites[0].cases[0].samples[0].error
+
+
+def test_ctrl_c_within_async_code_ends_the_run_and_spares_the_next(project):
+    async def interrupted():
+        signal.raise_signal(signal.SIGINT)
+
+    async def reply():
+        return "Hello"
+
+    keys = {"cases": [Case()], "checks": [checks.Equals("Hello")]}
+    with pytest.raises(KeyboardInterrupt):
+        Suite(target=interrupted, **keys).run()
+    Suite(target=reply, **keys).run().assert_good()

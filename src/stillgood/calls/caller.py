@@ -39,7 +39,17 @@ class Caller:
     nothing.
     """
 
-    __slots__ = ("_counts_application", "dispatcher", "hits", "index", "misses", "probe", "session", "wallet")
+    __slots__ = (
+        "_counts_application",
+        "code_seconds",
+        "dispatcher",
+        "hits",
+        "index",
+        "misses",
+        "probe",
+        "session",
+        "wallet",
+    )
 
     def __init__(
         self,
@@ -56,6 +66,8 @@ class Caller:
         self.index = index
         self.probe = probe
         self.hits = self.misses = 0
+        self.code_seconds = 0.0
+        """How long the last `run_user_code` took."""
         self._counts_application = False
 
     async def ask(self, model: Model, request: Request) -> Output:
@@ -75,7 +87,14 @@ class Caller:
         opening = self.session.once((encoder, self.wallet), partial(self._batches, encoder))
         return await on_engine_loop((await on_engine_loop(opening)).encode(items))
 
-    async def call(self, lane: str, send: Callable[[Http], Awaitable[Output]], digest: str | None) -> Output:
+    async def call(
+        self,
+        lane: str,
+        send: Callable[[Http], Awaitable[Output]],
+        digest: str | None,
+        *,
+        times_itself: bool = False,
+    ) -> Output:
         """One answer from an application. It is cached only if it has a `digest`.
 
         It counts as one call, unless the application is seen to `ask` a model: then those calls count.
@@ -88,6 +107,7 @@ class Caller:
         try:
             way = self.dispatcher.lane(lane, usual=_CODE_AT_ONCE)
             way.timeouts_retried = 0  # The user's code may still be at work, and may have side effects.
+            way.times_itself = times_itself
             self.wallet.count_call()
             self._counts_application = True
             output = await self.dispatcher.send(way, partial(send, session.http), self.wallet, meter)
@@ -104,7 +124,8 @@ class Caller:
         """Run a user's plain or async function under the timeout, as part of this sample."""
         carry_into_threads(current_sample.ticket)
         with current_sample.holding(self):
-            return await on_engine_loop(self.session.user_code.run(function))
+            result, self.code_seconds = await on_engine_loop(self.session.user_code.run(function))
+        return result
 
     async def _ask(
         self, model: Model, request: Request, meter: Meter, validate: Callable[[Output], object] | None

@@ -22,6 +22,7 @@ RETRIES = 5
 MOST_RETRIES = 12
 """While the endpoint answers other calls, a failure is bad luck and worth more tries."""
 _GIVEN_UP_WHEN_DOWN = 32
+_A_YEAR = 365 * 86400
 
 
 class _TimedOut(CallError):
@@ -74,7 +75,7 @@ class Dispatcher:
                 while closed_for := lane.closed_for:
                     await self._pause(closed_for, wallet)
                 self._ensure_open(lane)
-                timeout = wallet.seconds_left(self._options.timeout)
+                timeout = wallet.seconds_left(_A_YEAR if lane.times_itself else self._options.timeout)
                 if not sent:
                     sent = True
                     meter.made += 1

@@ -20,6 +20,8 @@ class Lane:
         self.width = min(first, widest)
         self.answers = 0
         self.timeouts_retried = 1
+        self.times_itself = False
+        """Its calls raise `TimeoutError` at `--timeout`, by a clock that starts when they really do."""
         self.given_up = 0
         """Calls that ran out of retries with no answer on this lane since they began."""
         self._widest = widest
@@ -59,6 +61,8 @@ class Lane:
 
     def answered(self, seconds: float) -> None:
         self.answers += 1
+        self.times_itself = False
+        """Its calls raise `TimeoutError` at `--timeout`, by a clock that starts when they really do."""
         self.given_up = 0
         self._window.append(seconds)
         if len(self._window) < self.width:

@@ -1,10 +1,11 @@
-"""Event loops on threads of their own.
+"""The event loops, and the ways from one to another.
 
-The engine has one to itself, and users' coroutines run on another. So a user's code, plain or async, can
-block on a model call without stopping the loop that makes it.
+The engine has one to itself, on its own thread, and users' coroutines run on another. So a user's code,
+plain or async, can block on a model call without stopping the loop that makes it.
 """
 
 import asyncio
+import inspect
 import os
 import sys
 import threading
@@ -12,6 +13,7 @@ from collections.abc import Awaitable, Callable, Coroutine
 from concurrent.futures import Future
 from contextlib import suppress
 from contextvars import ContextVar, copy_context
+from traceback import walk_tb
 from typing import Any, TypeVar
 
 T = TypeVar("T")
@@ -40,14 +42,43 @@ def wait(work: Coroutine[Any, Any, T], tick: Callable[[], None] = lambda: None) 
         raise RuntimeError("the engine's loop cannot wait for itself")
     if blocked and blocked is (users_loop.get() or _loops.get("users")):
         context.run(users_loop.set, _loop(f"users beside {id(blocked)}"))
-    future, ended = context.run(start, work), threading.Event()
-    future.add_done_callback(lambda _: ended.set())
+    # Users' modules are imported on the main thread, and may hold what only it can use, such as SQLite.
+    hosts = not (blocked or users_loop.get()) and threading.current_thread() is threading.main_thread()
+    if hosts:
+        context.run(users_loop.set, main := _loop("main"))
+    future = context.run(start, work)
+    if hosts:
+        future.add_done_callback(lambda _: main.call_soon_threadsafe(main.stop))
     try:
-        while not ended.wait(_TICK_SECONDS):
+        while not (_host_until if hosts else _sleep_until)(future):
             tick()
         return future.result()
     finally:
         future.cancel()
+
+
+def _sleep_until(future: Future[T]) -> bool:
+    """Whether `future` ended within a tick."""
+    with suppress(TimeoutError):
+        future.exception(_TICK_SECONDS)
+    return future.done()
+
+
+def _host_until(future: Future[T]) -> bool:
+    """The same, with users' coroutines running on this thread meanwhile."""
+    loop = _loop("main")
+    timer = loop.call_later(_TICK_SECONDS, loop.stop)
+    try:
+        loop.run_forever()
+    except SystemExit as ending:
+        # A task passes its exit to whoever awaits it. Any other comes from a signal's handler.
+        if not any(
+            frame.f_code.co_flags & inspect.CO_COROUTINE for frame, _ in walk_tb(ending.__traceback__)
+        ):
+            raise
+    finally:
+        timer.cancel()
+    return future.done()
 
 
 def on_engine_loop(work: Coroutine[Any, Any, T]) -> Awaitable[T]:
@@ -78,9 +109,8 @@ def _loop(name: str) -> asyncio.AbstractEventLoop:
     with _starting:
         if name not in _loops:
             _loops[name] = _new_loop(name)
-            threading.Thread(
-                target=_serve, args=[_loops[name]], name=f"stillgood {name}", daemon=True
-            ).start()
+            job = _keep if name == "main" else _serve
+            threading.Thread(target=job, args=[_loops[name]], name=f"stillgood {name}", daemon=True).start()
         return _loops[name]
 
 
@@ -91,6 +121,11 @@ def _new_loop(name: str) -> asyncio.AbstractEventLoop:
     import uvloop
 
     return uvloop.new_event_loop()
+
+
+def _keep(loop: asyncio.AbstractEventLoop) -> None:
+    """Hold `loop` for good. Once freed it would close, and in a forked child that deafens the parent's."""
+    threading.Event().wait()
 
 
 def _serve(loop: asyncio.AbstractEventLoop) -> None:

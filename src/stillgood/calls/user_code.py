@@ -3,6 +3,7 @@
 import asyncio
 import inspect
 import threading
+import time
 from collections.abc import Awaitable, Callable
 from concurrent.futures import ThreadPoolExecutor
 from contextvars import ContextVar, copy_context
@@ -23,6 +24,10 @@ still_running: set[object] = set()
 """The calls under way in threads. Any that outlasts its run has timed out."""
 
 
+class _OutOfTime(NoVerdict, TimeoutError):
+    """The code outlasted `--timeout`."""
+
+
 class UserCode:
     """Plain functions run in daemon threads, so one that never returns does not keep the process alive."""
 
@@ -31,37 +36,45 @@ class UserCode:
         self._idle: list[_Inbox] = []
         self._all: list[_Inbox] = []
 
-    async def run(self, function: Callable[[], T | Awaitable[T]]) -> T:
-        """The function's result. Its exceptions come through."""
+    async def run(self, function: Callable[[], T | Awaitable[T]]) -> tuple[T, float]:
+        """The function's result and its seconds, which leave out any wait for a busy loop.
+
+        Its exceptions come through.
+        """
+        seconds: list[float] = []
         if inspect.iscoroutinefunction(function):
-            result, error = await on_users_loop(self._timed(function))
+            result, error = await on_users_loop(self._timed(function, seconds))
         else:
-            result, error = await self._timed(partial(self._in_thread, function))
+            result, error = await self._timed(partial(self._in_thread, function), seconds)
             result, error = result or (None, error)
             if inspect.isawaitable(pending := result):
-                result, error = await on_users_loop(self._timed(lambda: pending))
+                result, error = await on_users_loop(self._timed(lambda: pending, seconds))
         if isinstance(error, Exception):
             raise error
         if error:  # `sys.exit(0)` in the code under test must not end the run in success.
             raise NoVerdict(f"it raised {describe(error)}") from error
-        return result  # type: ignore[no-any-return]
+        return result, sum(seconds)
 
     def close(self) -> None:
         for inbox in self._all:
             inbox.put(None)
 
-    async def _timed(self, start: Callable[[], Awaitable[Any]]) -> _Result:
-        limit = asyncio.timeout(self._timeout)
+    async def _timed(self, start: Callable[[], Awaitable[Any]], seconds: list[float]) -> _Result:
+        limit, began = asyncio.timeout(self._timeout), time.perf_counter()
         try:
             async with limit:
                 return await start(), None
         except BaseException as error:
             if limit.expired():
-                return None, NoVerdict(f"no result within {self._timeout:g} s (--timeout)")
+                return None, _OutOfTime(f"no result within {self._timeout:g} s (--timeout)")
             task = asyncio.current_task()
             if isinstance(error, asyncio.CancelledError) and task and task.cancelling():
                 raise
+            if isinstance(error, KeyboardInterrupt) and threading.current_thread() is threading.main_thread():
+                raise  # Ctrl-C lands in whatever that thread is running.
             return None, error
+        finally:
+            seconds.append(time.perf_counter() - began)
 
     def _in_thread(self, function: Callable[[], Any]) -> "asyncio.Future[_Result]":
         loop, context = asyncio.get_running_loop(), copy_context()

@@ -77,10 +77,13 @@ class FunctionTarget(Target):
             except Exception as error:
                 kind = _Raised if is_listed(error, self._fails_on) else NoVerdict
                 raise kind(f"{self._name} raised {describe(error)}") from error
-            return as_output(result)
+            output = as_output(result)
+            if output.seconds is None:
+                output.seconds = round(caller.code_seconds, 4)
+            return output
 
         try:
-            output = await caller.call("python", send, self.request_key(case))
+            output = await caller.call("python", send, self.request_key(case), times_itself=True)
         except _Raised as raised:
             failure = Verdict(_FAILS_ON, "fail", str(raised), key=_FAILS_ON)
             return Attempt(Output(), verdicts=[failure], answered=False)
