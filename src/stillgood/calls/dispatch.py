@@ -61,9 +61,9 @@ class Dispatcher:
             self._lanes[name] = lane
         return lane
 
-    async def send(
+    def send(
         self, lane: Lane, send: Callable[[], Awaitable[Output]], wallet: Wallet, meter: Meter
-    ) -> Output:
+    ) -> Awaitable[Output]:
         sent = False
 
         async def attempt() -> Output:
@@ -83,7 +83,7 @@ class Dispatcher:
             finally:
                 lane.leave()
 
-        return await self.persist(lane, attempt, wallet)
+        return self.persist(lane, attempt, wallet)
 
     async def persist(self, lane: Lane, attempt: Callable[[], Awaitable[T]], wallet: Wallet) -> T:
         """Repeat `attempt` for as long as the retry policy allows."""

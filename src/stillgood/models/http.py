@@ -50,21 +50,28 @@ class Http:
         self, method: str, url: str, headers: Mapping[str, str], body: bytes | None = None
     ) -> Reply:
         """A whole reply, whatever its status."""
-        # Streaming costs no more than reading at once, and lets an endless body be refused.
-        async with self.stream(method, url, headers, body, live=False) as response:
-            content = await response.body_reader.read(limits.ANSWER_BYTES + 1) or b""
-            _refuse_past_limit(len(content))
-            return Reply(response.status, response.headers, bytes(content))
+        # Going through `stream` would add a tenth to the time of a large run.
+        for _ in range(_MOST_REDIRECTS):
+            try:
+                # Streaming costs no more than reading at once, and lets an endless body be refused.
+                async with self._request(method, url, headers, body).build_streamed() as response:
+                    if response.status not in _REDIRECTS:
+                        content = await response.body_reader.read(limits.ANSWER_BYTES + 1) or b""
+                        _refuse_past_limit(len(content))
+                        return Reply(response.status, response.headers, bytes(content))
+                    url = self._redirected(method, url, response)
+            except Exception as error:
+                raise self._as_call_error(error, url) from None
+        raise _redirect_loop(url)
 
     @asynccontextmanager
     async def stream(
-        self, method: str, url: str, headers: Mapping[str, str], body: bytes | None, *, live: bool = True
+        self, method: str, url: str, headers: Mapping[str, str], body: bytes | None
     ) -> AsyncIterator["Response"]:
-        """A reply that is still to be read. If `live`, `chunks_of` gives its chunks as they arrive."""
+        """A reply that is still to be read: `chunks_of` gives its chunks as they arrive."""
         for _ in range(_MOST_REDIRECTS):
             try:
-                request = self._request(method, url, headers, body)
-                request = request.streamed_read_buffer_limit(0) if live else request
+                request = self._request(method, url, headers, body).streamed_read_buffer_limit(0)
                 async with request.build_streamed() as response:
                     if response.status not in _REDIRECTS:
                         yield response
@@ -72,7 +79,7 @@ class Http:
                     url = self._redirected(method, url, response)
             except Exception as error:
                 raise self._as_call_error(error, url) from None
-        raise CallError(f"{origin(url)} redirects in a loop. Check the address.", fatal=True)
+        raise _redirect_loop(url)
 
     async def close(self) -> None:
         """Release the connections."""
@@ -171,3 +178,7 @@ async def chunks_of(response: "Response") -> AsyncIterator[bytes]:
 def _refuse_past_limit(size: int) -> None:
     if size > limits.ANSWER_BYTES:
         raise CallError(f"the reply is larger than {limits.ANSWER_BYTES // limits.MEGABYTE} MB")
+
+
+def _redirect_loop(url: str) -> CallError:
+    return CallError(f"{origin(url)} redirects in a loop. Check the address.", fatal=True)

@@ -78,7 +78,7 @@ def _message(message: Message) -> Any:
 class Reader(TurnReader):
     def read(self, reply: dict[str, Any]) -> None:
         choice = (reply.get("choices") or [{}])[0]
-        is_empty = all(choice.get(key) is None for key in ("message", "text", "error"))
+        is_empty = choice.get("message") is choice.get("text") is choice.get("error") is None
         if is_empty and choice.get("finish_reason") in (None, "stop"):
             raise ValueError("it has no `choices` with a `message`")
         self._add_choice(reply, choice, "message")
