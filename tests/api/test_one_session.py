@@ -1,6 +1,7 @@
 """A user's own code reaches a model through the session of the run that it is part of."""
 
 import asyncio
+import gc
 import json
 import signal
 import sqlite3
@@ -271,3 +272,12 @@ def test_ctrl_c_within_async_code_ends_the_run_and_spares_the_next(project):
     with pytest.raises(KeyboardInterrupt):
         Suite(target=interrupted, **keys).run()
     Suite(target=reply, **keys).run().assert_good()
+
+
+def test_a_run_leaves_the_garbage_collector_as_it_was(project):
+    def inner():
+        return Suite(target=lambda: "Hello", cases=[Case()], checks=[checks.Equals("Hello")]).run().verdict
+
+    before = gc.get_threshold()
+    Suite(target=inner, cases=[Case()], checks=[checks.Equals("pass")]).run().assert_good()
+    assert gc.get_threshold() == before

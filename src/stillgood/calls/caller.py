@@ -132,13 +132,19 @@ class Caller:
     ) -> Output:
         session = self.session
         lane = self.dispatcher.lane(model.endpoint, most=model.most_at_once)
-        weights = await session.once((model, "weights"), partial(self._weights, model, lane))
+        if model not in session.weights:
+            session.weights[model] = await session.once(
+                (model, "weights"), partial(self._weights, model, lane)
+            )
+        weights = session.weights[model]
         body = _encode(model.body(request, self.index))
         key = cache_key(model.endpoint, weights, self.index, body + _encode(request.stop))
         if hit := await self._cached_or_claimed(key, meter, model):
             return hit
         try:
-            await session.once((model, "warm"), partial(self._warm_up, model, lane))
+            if model not in session.warm:
+                await session.once((model, "warm"), partial(self._warm_up, model, lane))
+                session.warm.add(model)
             output = await self._pay(lane, partial(model.send, body, session.http), meter, model, len(body))
             if validate:
                 validate(output)

@@ -1,6 +1,7 @@
 """The session: what all the model calls of one command share."""
 
 import asyncio
+import gc
 import time
 from collections.abc import Awaitable, Callable, Coroutine, Sequence
 from datetime import UTC, datetime
@@ -26,6 +27,7 @@ T = TypeVar("T")
 R = TypeVar("R")
 
 _BREATHE_SECONDS = 0.05
+_ALLOCATIONS_A_COLLECTION = 500_000
 
 
 class Session:
@@ -47,6 +49,9 @@ class Session:
         self.dispatcher = Dispatcher(options, self.progress, self.cache)
         self.in_flight: dict[bytes, asyncio.Event | None] = {}
         """The cache keys being fetched, each with an event if another sample waits for it."""
+        self.weights: dict[object, str | None] = {}
+        self.warm: set[object] = set()
+        """With `weights`, what `once` has found for each model, where it is quicker to look up."""
         self.interrupted = False
         self._started = datetime.now(UTC).isoformat(timespec="milliseconds")
         self._once: dict[object, asyncio.Task[Any]] = {}
@@ -126,9 +131,14 @@ class Session:
             await _all_or_first_error({asyncio.create_task(job) for job in work})
 
     def __enter__(self) -> Self:
+        # A run makes many objects that last, and few cycles: frequent collections would find nothing.
+        self._thresholds = gc.get_threshold()
+        gc.set_threshold(max(self._thresholds[0], _ALLOCATIONS_A_COLLECTION))
         return self
 
     def __exit__(self, *_: object) -> None:
+        if self._thresholds[0] < _ALLOCATIONS_A_COLLECTION:  # Or else an outer session will put it back.
+            gc.set_threshold(*self._thresholds)
         self.close()
 
     def close(self) -> None:

@@ -82,7 +82,7 @@ def stillgood() -> None:
 
 
 def main() -> None:
-    # A run makes many objects that last, and few cycles: frequent collections would find nothing.
+    # As a session does, but for the imports and the loading too.
     gc.set_threshold(500_000, 20, 100)
     try:
         stillgood(prog_name="stillgood", windows_expand_args=False)

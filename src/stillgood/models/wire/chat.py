@@ -129,11 +129,13 @@ def openai_usage(counts: dict[str, Any], read: str, written: str) -> Usage | Non
     """`read` and `written` are the format's names for the two counts."""
     if counts.get(read) is None:
         return None
+    tokens_read = number_at(counts, read)
+    of_read, of_written = counts.get(f"{read}_details"), counts.get(f"{written}_details")
     return usage_of(
-        number_at(counts, read),
+        tokens_read,
         # Some servers leave reasoning out of the written tokens, yet bill it and count it in the total.
-        max(number_at(counts, written), number_at(counts, "total_tokens") - number_at(counts, read)),
-        number_at(counts, f"{read}_details", "cached_tokens"),
-        number_at(counts, f"{read}_details", "cache_write_tokens"),
-        number_at(counts, f"{written}_details", "reasoning_tokens"),
+        max(number_at(counts, written), number_at(counts, "total_tokens") - tokens_read),
+        number_at(of_read, "cached_tokens") if of_read else 0,
+        number_at(of_read, "cache_write_tokens") if of_read else 0,
+        number_at(of_written, "reasoning_tokens") if of_written else 0,
     )
