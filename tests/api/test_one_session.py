@@ -281,3 +281,18 @@ def test_a_run_leaves_the_garbage_collector_as_it_was(project):
     before = gc.get_threshold()
     Suite(target=inner, cases=[Case()], checks=[checks.Equals("pass")]).run().assert_good()
     assert gc.get_threshold() == before
+
+
+def test_ctrl_c_begins_none_of_the_async_calls_that_were_waiting(project):
+    begun = []
+
+    async def reply():
+        begun.append(True)
+        time.sleep(0.05)  # The others line up meanwhile.
+        if len(begun) == 2:
+            signal.raise_signal(signal.SIGINT)
+        return "Hello"
+
+    with pytest.raises(KeyboardInterrupt):
+        Suite(target=reply, cases=[Case()], checks=[checks.Equals("Hello")]).run(samples=8)
+    assert len(begun) == 2

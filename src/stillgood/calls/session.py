@@ -86,7 +86,7 @@ class Session:
 
     async def interrupt(self) -> None:
         """Drop the work in flight, so that what is known so far can be reported."""
-        self.interrupted = True
+        self.interrupted = self.user_code.stopped = True
         self.dispatcher.stop("interrupted")
         for worker in self._workers:
             worker.cancel()
@@ -142,6 +142,7 @@ class Session:
         self.close()
 
     def close(self) -> None:
+        self.user_code.stopped = True
         wait(self._close())
 
     async def _close(self) -> None:

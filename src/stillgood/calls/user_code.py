@@ -32,6 +32,8 @@ class UserCode:
     """Plain functions run in daemon threads, so one that never returns does not keep the process alive."""
 
     def __init__(self, timeout: float) -> None:
+        self.stopped = False
+        """Begin nothing more. A cancellation would wait its turn behind coroutines that block."""
         self._timeout = timeout
         self._idle: list[_Inbox] = []
         self._all: list[_Inbox] = []
@@ -60,6 +62,8 @@ class UserCode:
             inbox.put(None)
 
     async def _timed(self, start: Callable[[], Awaitable[Any]], seconds: list[float]) -> _Result:
+        if self.stopped:
+            return None, NoVerdict("interrupted")
         limit, began = asyncio.timeout(self._timeout), time.perf_counter()
         try:
             async with limit:
