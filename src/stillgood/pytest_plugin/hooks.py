@@ -32,6 +32,10 @@ class Hooks:
         if has_flags:
             self._runner.start_recorder()
 
+    def __dir__(self) -> list[str]:
+        """pytest 8.0 reads every attribute of a plugin, which would start the runner."""
+        return [name for name in vars(Hooks) if name.startswith("pytest_")]
+
     @cached_property
     def _runner(self) -> "Runner":
         from stillgood.pytest_plugin.runner import Runner
