@@ -245,7 +245,8 @@ def test_an_async_target_that_blocks_is_not_charged_for_the_others(project):
         return "Hello"
 
     began = time.perf_counter()
-    run = Suite(target=reply, cases=[Case()], checks=[checks.Equals("Hello")]).run(samples=8, timeout=0.5)
+    suite = Suite(target=reply, cases=[Case()], checks=[checks.Equals("Hello")])
+    run = suite.run(samples=16, concurrency=8, timeout=0.5)  # Half wait for a place in the lane, too.
     run.assert_good()
     assert sum(sample.seconds for sample in run.suites[0].cases[0].samples) < time.perf_counter() - began
 

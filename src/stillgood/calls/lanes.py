@@ -61,8 +61,6 @@ class Lane:
 
     def answered(self, seconds: float) -> None:
         self.answers += 1
-        self.times_itself = False
-        """Its calls raise `TimeoutError` at `--timeout`, by a clock that starts when they really do."""
         self.given_up = 0
         self._window.append(seconds)
         if len(self._window) < self.width:
