@@ -15,6 +15,7 @@ from stillgood.loading.prompts import PromptFile, message_parts, read_prompt
 from stillgood.loading.suite_keys import SuiteKeys
 from stillgood.loading.targets import as_spec, prompt_of
 from stillgood.models.registry import open_model
+from stillgood.models.wire.turns import split_system
 from stillgood.store.files import Folder, shown
 from stillgood.store.yaml_tree import parse_yaml
 from stillgood.targets.base import Target
@@ -49,13 +50,13 @@ class LoadedPrompt:
 
     def for_anthropic(self, /, **variables: Any) -> dict[str, Any]:
         """`system` and `messages`, for `client.messages.create(**...)`."""
-        system, turns = self._split(variables)
+        system, turns = split_system(self._render(variables))
         messages = [{"role": turn.role, "content": turn.content} for turn in turns]
         return {"system": system, "messages": messages} if system else {"messages": messages}
 
     def for_gemini(self, /, **variables: Any) -> dict[str, Any]:
         """`contents` and `config`, for `client.models.generate_content(**...)`."""
-        system, turns = self._split(variables)
+        system, turns = split_system(self._render(variables))
         contents = [
             {"role": "model" if turn.role == "assistant" else "user", "parts": [{"text": turn.content}]}
             for turn in turns
@@ -76,11 +77,6 @@ class LoadedPrompt:
                 '`load_prompt(..., suite="NAME.stillgood.yaml")`.'
             )
         return self._prompt.render(variables)
-
-    def _split(self, variables: dict[str, Any]) -> tuple[str, list[Message]]:
-        from stillgood.models.wire.turns import split_system
-
-        return split_system(self._render(variables))
 
 
 def load_prompt(

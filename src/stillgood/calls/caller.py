@@ -3,10 +3,11 @@
 import asyncio
 from collections.abc import Awaitable, Callable, Sequence
 from functools import partial
-from typing import TYPE_CHECKING, TypeVar
+from typing import TypeVar
 
 import msgspec
 
+from stillgood.calls.batches import Batches
 from stillgood.calls.context import Current
 from stillgood.calls.dispatch import Dispatcher
 from stillgood.calls.lanes import Lane
@@ -18,12 +19,9 @@ from stillgood.core.chat import Output, Request
 from stillgood.core.errors import NotCached, NoVerdict
 from stillgood.core.progress import Meter
 from stillgood.models.base import Model, Provider
+from stillgood.models.encoders import Encoder, Texts
 from stillgood.models.http import Http
 from stillgood.store.cache import cache_key
-
-if TYPE_CHECKING:
-    from stillgood.calls.batches import Batches
-    from stillgood.models.encoders import Encoder, Texts
 
 T = TypeVar("T")
 
@@ -38,18 +36,6 @@ class Caller:
     Each method raises `NoVerdict` where it has no result. A `probe` only looks in the cache, and counts
     nothing.
     """
-
-    __slots__ = (
-        "_counts_application",
-        "code_seconds",
-        "dispatcher",
-        "hits",
-        "index",
-        "misses",
-        "probe",
-        "session",
-        "wallet",
-    )
 
     def __init__(
         self,
@@ -82,7 +68,7 @@ class Caller:
         """A judge's reply, as `read` understands it. A reply for which `read` raises is not cached."""
         return read(await on_engine_loop(self._ask(model, request, self.session.progress.judge, read)))
 
-    async def encode(self, encoder: "Encoder", items: Sequence["Texts"]) -> list[Sequence[float]]:
+    async def encode(self, encoder: Encoder, items: Sequence[Texts]) -> list[Sequence[float]]:
         """The numbers for each item. Those of many samples are fetched together."""
         opening = self.session.once((encoder, self.wallet), partial(self._batches, encoder))
         return await on_engine_loop((await on_engine_loop(opening)).encode(items))
@@ -153,15 +139,13 @@ class Caller:
         finally:
             self._release(key)
 
-    async def _batches(self, encoder: "Encoder") -> "Batches":
-        from stillgood.calls.batches import Batches
-
+    async def _batches(self, encoder: Encoder) -> Batches:
         session = self.session
         lane = self.dispatcher.lane(encoder.endpoint)
         weights = await session.once((encoder, "weights"), partial(self._weights, encoder, lane))
         return Batches(encoder, weights, session.cache, partial(self._encode, encoder, lane))
 
-    async def _encode(self, encoder: "Encoder", lane: Lane, batch: list["Texts"]) -> list[bytes]:
+    async def _encode(self, encoder: Encoder, lane: Lane, batch: list[Texts]) -> list[bytes]:
         """A service's calls count with the judge's. Work on this machine is no call, and costs nothing."""
         session = self.session
         if session.options.offline and not encoder.is_on_disk:

@@ -42,7 +42,7 @@ class Session:
         self.state = find_state(folder)
         self.notes: dict[str, None] = {}
         self.progress = Progress()
-        self.cache = Cache(self.state, self.note, _soon, fresh=options.fresh)
+        self.cache = Cache(self.state, self.note, fresh=options.fresh)
         self.spool = Spool()
         self.http = Http()
         self.user_code = UserCode(options.timeout)
@@ -150,10 +150,6 @@ class Session:
         self.user_code.close()
         self.cache.close()
         await self.http.close()
-
-
-def _soon(work: Callable[[], None]) -> None:
-    asyncio.get_running_loop().call_soon(work)
 
 
 async def _all_or_first_error(tasks: set[asyncio.Task[None]]) -> None:

@@ -11,10 +11,7 @@ from stillgood.cli import common, experiments
 @common.selection_options
 @common.model_option
 @common.against_option
-@common.sampling_options
-@common.call_options
-@common.dry_run_option
-@common.report_option
+@experiments.run_options
 def command(
     paths: tuple[Path, ...],
     model: str | None,

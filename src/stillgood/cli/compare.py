@@ -14,10 +14,7 @@ from stillgood.cli import common, experiments
 )
 @click.option("--model", "models", multiple=True, metavar="ID", help="A model to try. Repeatable.")
 @common.selection_options
-@common.sampling_options
-@common.call_options
-@common.dry_run_option
-@common.report_option
+@experiments.run_options
 @common.verbose_option
 def command(
     path: Path | None,

@@ -10,10 +10,7 @@ from stillgood.cli import common, experiments
 @common.paths_argument
 @common.selection_options
 @common.model_option
-@common.sampling_options
-@common.call_options
-@common.dry_run_option
-@common.report_option
+@experiments.run_options
 def command(
     paths: tuple[Path, ...], model: str | None, dry_run: bool, reports: tuple[Path, ...], **flags: Any
 ) -> None:

@@ -15,6 +15,10 @@ if TYPE_CHECKING:
 path_argument = click.argument("path", required=False, type=PATH)
 
 
+def run_options(command: Any) -> Any:
+    return common.sampling_options(common.call_options(common.dry_run_option(common.report_option(command))))
+
+
 def count_option(default: int, most: int | None, purpose: str) -> Callable[[Any], Any]:
     kind = click.IntRange(1, most)
     return click.option(

@@ -13,6 +13,7 @@ LOCAL_MODEL = "local:HuggingFaceTB/SmolLM2-360M-Instruct"
 @click.option("--github", is_flag=True, help="Also write a workflow for GitHub Actions.")
 def command(folder: Path, model: str | None, github: bool) -> None:
     """Write a working example, or suites for the prompts and cases found. No file is overwritten."""
+    from stillgood.cli.github_workflow import workflow_for
     from stillgood.loading.starter import starter_files
     from stillgood.store.files import shown, write_atomically
 
@@ -29,13 +30,8 @@ def command(folder: Path, model: str | None, github: bool) -> None:
     files = starter_files(folder, model, LOCAL_MODEL)
     for name, text in files.items():
         write(folder / name, text)
-    if github:
-        from stillgood.cli.github_workflow import workflow_for
-
-        if write(*workflow_for(folder)):
-            screen.line(
-                ("       In it, replace OWNER with the account that has your copy of stillgood.", "warn")
-            )
+    if github and write(*workflow_for(folder)):
+        screen.line(("       In it, replace OWNER with the account that has your copy of stillgood.", "warn"))
     screen.line()
     screen.line("Next: ", ("stillgood run" if folder == Path() else f"stillgood run {shown(folder)}", "bold"))
     if any(LOCAL_MODEL in text for text in files.values()):

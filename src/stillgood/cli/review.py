@@ -1,14 +1,11 @@
 import sys
 from collections import Counter
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import click
 
 from stillgood.cli import common
-
-if TYPE_CHECKING:
-    from stillgood.reports.terminal.screen import Screen
 
 _CHOICES = ("accept", "reject", "skip", "quit")
 
@@ -42,7 +39,7 @@ def command(paths: tuple[Path, ...], rejected: bool, verbose: bool, **flags: Any
     outcomes: Counter[str] = Counter()
     for number, (change, accept) in enumerate(changes, 1):
         review_view.show_change(change, f"{number:,}/{len(changes):,}", screen, every=verbose)
-        choice = "unfit" if change.objection else _ask(screen)
+        choice = "unfit" if change.objection else _ask()
         if choice == "quit":
             break
         outcomes[choice] += 1
@@ -53,7 +50,8 @@ def command(paths: tuple[Path, ...], rejected: bool, verbose: bool, **flags: Any
     review_view.show_summary(outcomes, len(changes), len(found) - len(changes), screen)
 
 
-def _ask(screen: "Screen") -> str:
+def _ask() -> str:
+    screen = common.screen()
     while True:
         screen.write(screen.paint(("  [a]ccept, [r]eject, [s]kip or [q]uit? ", "bold")))
         line = sys.stdin.readline()

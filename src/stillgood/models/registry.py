@@ -2,17 +2,14 @@
 
 from importlib import import_module
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from msgspec import structs
 
 from stillgood.core.errors import SuiteError
 from stillgood.core.model_spec import ModelSpec
 from stillgood.models.base import Model
+from stillgood.models.encoders import Encoder, Purpose, ServiceEmbedder
 from stillgood.text.strings import describe, suggest
-
-if TYPE_CHECKING:
-    from stillgood.models.encoders import Encoder, Purpose
 
 SERVICES = {
     "anthropic": "services.anthropic:Anthropic",
@@ -37,10 +34,8 @@ def open_model(spec: ModelSpec, folder: Path) -> Model:
     return _class_for(spec.service)(spec, folder)
 
 
-def open_encoder(purpose: "Purpose", model: str | ModelSpec | None, folder: Path) -> "Encoder":
+def open_encoder(purpose: Purpose, model: str | ModelSpec | None, folder: Path) -> Encoder:
     """With no `model`, the small local one for the purpose."""
-    from stillgood.models.encoders import ServiceEmbedder
-
     spec = ModelSpec(model) if isinstance(model, str) else model
     if spec is None or spec.service == "local":
         from stillgood.models.local.encoder import LocalEncoder

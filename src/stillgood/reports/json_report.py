@@ -2,25 +2,18 @@
 
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
 
 import msgspec
 from msgspec import structs
 
 from stillgood.core import limits
 from stillgood.core.errors import SuiteError, Where
-from stillgood.core.run import REPORT_FORMAT, Deferred, Run
+from stillgood.core.run import REPORT_FORMAT, Run, encodable
 from stillgood.store.files import format_of, read_bytes, shown
 
 # JSON never holds this byte, so it marks where a list that is written piece by piece belongs.
 _GAP = b"\0"
-
-
-def _plain(value: Any) -> Any:
-    return value.fetch() if isinstance(value, Deferred) else str(value)
-
-
-_encode = msgspec.json.Encoder(enc_hook=_plain).encode
+_encode = msgspec.json.Encoder(enc_hook=encodable).encode
 
 
 def render(run: Run) -> Iterator[bytes]:

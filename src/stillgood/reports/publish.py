@@ -4,18 +4,16 @@ import os
 from collections.abc import Callable, Sequence
 from contextlib import closing, suppress
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from stillgood.core.errors import SuiteError
 from stillgood.core.run import Run
 from stillgood.reports import json_report
 from stillgood.reports.files import write_report
+from stillgood.reports.terminal.run_view import show_run
+from stillgood.reports.terminal.screen import Screen
 from stillgood.store.files import remove_old_drafts, write_atomically
 from stillgood.store.history import History
 from stillgood.store.state import create_state, last_run_path
-
-if TYPE_CHECKING:
-    from stillgood.reports.terminal.screen import Screen
 
 
 def publish(
@@ -30,10 +28,8 @@ def publish(
     return run
 
 
-def show_verdict(run: Run, screen: "Screen", *, every: bool) -> None:
+def show_verdict(run: Run, screen: Screen, *, every: bool) -> None:
     """In the terminal, and to GitHub Actions where that is running."""
-    from stillgood.reports.terminal.run_view import show_run
-
     show_run(run, screen, every=every)
     if os.environ.get("GITHUB_ACTIONS") == "true":
         from stillgood.reports.github import announce

@@ -1,5 +1,6 @@
 """What changed in the prompt and the model."""
 
+from difflib import SequenceMatcher
 from typing import Literal
 
 from stillgood.core.run import Version
@@ -10,8 +11,6 @@ DiffMark = Literal["@", " ", "-", "+"]
 
 
 def version_diff(before: Version, now: Version) -> list[tuple[DiffMark, str]]:
-    from difflib import SequenceMatcher
-
     lines: list[tuple[DiffMark, str]] = []
     if before == Version():
         return lines

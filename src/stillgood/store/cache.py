@@ -1,5 +1,6 @@
 """Answers that were already paid for."""
 
+import asyncio
 import time
 from collections.abc import Callable
 from contextlib import closing
@@ -35,21 +36,13 @@ def cache_key(endpoint: str, weights: str | None, index: int, request: bytes) ->
 class Cache:
     """With `fresh`, only what was saved since it was made is found.
 
-    Answers that arrive together are saved together, when `soon` calls back or at `save`, whichever is first.
+    Answers that arrive together are saved together, at the event loop's next turn.
     """
 
-    def __init__(
-        self,
-        state: Path,
-        note: Callable[[str], None],
-        soon: Callable[[Callable[[], None]], object],
-        *,
-        fresh: bool = False,
-    ) -> None:
+    def __init__(self, state: Path, note: Callable[[str], None], *, fresh: bool = False) -> None:
         self._database = Database(state / _FILE, _MIGRATIONS, note)
         self._opened = time.time()
         self._not_before = self._opened if fresh else 0.0
-        self._soon = soon
         self._holding = False
         self._unsaved: dict[bytes, tuple[bytes, float, float | None, bytes]] = {}
 
@@ -73,7 +66,7 @@ class Cache:
     def has_unsaved(self) -> bool:
         return bool(self._unsaved)
 
-    def save(self) -> None:
+    def _save(self) -> None:
         if self._holding:
             rows, self._unsaved, self._holding = self._unsaved.values(), {}, False
             self._database.commit("REPLACE INTO entries VALUES (?, ?, ?, ?)", rows)
@@ -82,7 +75,7 @@ class Cache:
         if not self._holding:
             self._database.hold()
             self._holding = True
-            self._soon(self.save)
+            asyncio.get_running_loop().call_soon(self._save)
 
     def get(self, key: bytes) -> Output | None:
         value = self.read(key)
@@ -95,7 +88,7 @@ class Cache:
         self.write(key, _encode(output), pinned=pinned)
 
     def close(self) -> None:
-        self.save()
+        self._save()
         self._database.close()
 
 

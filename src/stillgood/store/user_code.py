@@ -9,6 +9,7 @@ from functools import reduce
 from importlib import import_module
 from inspect import getsource
 from pathlib import Path
+from traceback import extract_tb
 from types import ModuleType
 from typing import Any
 
@@ -118,8 +119,6 @@ def _import(name: str, folder: Folder) -> ModuleType:
 
 
 def _line_of(error: BaseException, path: Path | None) -> Where | None:
-    from traceback import extract_tb
-
     if isinstance(error, SyntaxError) and error.filename:
         return Where(shown(Path(error.filename)), error.lineno)
     if path is None:

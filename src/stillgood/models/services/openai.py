@@ -42,14 +42,14 @@ class Compatible(Service):
     lacks: ClassVar[tuple[str, ...]] = ("api_version", "context_tokens")
 
     def path(self) -> str:
-        return "/chat/completions"
+        return self._path_to("chat/completions" if self.codec is chat else "responses")
 
-    def embeddings_path(self) -> str:
-        return "/embeddings"
+    def _path_to(self, operation: str) -> str:
+        return f"/{operation}"
 
     async def embed(self, texts: list[str], http: Http) -> list[list[float]]:
         body = {"model": self.spec.name, "input": texts, "encoding_format": "float", **self.spec.extra}
-        reply = await self.exchange(self.embeddings_path(), body, _Embeddings, http)
+        reply = await self.exchange(self._path_to("embeddings"), body, _Embeddings, http)
         vectors = [item.embedding for item in sorted(reply.data, key=lambda item: item.index)]
         return checked_vectors(vectors, texts, reply.usage.prompt_tokens if reply.usage else None)
 
@@ -63,9 +63,6 @@ class OpenAI(Compatible):
     key_variables: ClassVar[tuple[str, ...]] = ("OPENAI_API_KEY",)
     priced_as = "openai"
     lacks: ClassVar[tuple[str, ...]] = ("seed", "api_version", "context_tokens")
-
-    def path(self) -> str:
-        return "/responses"
 
     def key_headers(self, variable: str, key: str) -> dict[str, str]:
         owner = {"openai-organization": "OPENAI_ORG_ID", "openai-project": "OPENAI_PROJECT_ID"}
@@ -96,9 +93,6 @@ class Azure(OpenAI):
             raise SuiteError(f"`{self.spec.id}` needs {self.url_variable}: https://RESOURCE.openai.azure.com")
         return url.rstrip("/").removesuffix("/v1").removesuffix("/openai")
 
-    def path(self) -> str:
-        return self._path_to("chat/completions" if self._dated else "responses")
-
     def key_headers(self, variable: str, key: str) -> dict[str, str]:
         is_key = self._dated and variable != _AZURE_TOKEN
         return {"api-key": key} if is_key else {"authorization": f"Bearer {key}"}
@@ -117,9 +111,6 @@ class Azure(OpenAI):
         if served == self.spec.name:
             return None
         return f"{self.spec.id} served {served}. The deployment's upgrade policy decides when that changes."
-
-    def embeddings_path(self) -> str:
-        return self._path_to("embeddings")
 
     def _path_to(self, operation: str) -> str:
         if not self._dated:

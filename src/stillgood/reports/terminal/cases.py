@@ -41,14 +41,13 @@ def _by_cause(cases: Sequence[CaseResult]) -> list[list[Problem]]:
 
 def _show_cause(group: list[Problem], screen: Screen, every: bool) -> None:
     verdict, sample, count = group[0].verdict, group[0].sample, counted(len(group), "case")
-    screen.line()
     if verdict.outcome == "error":
-        screen.line("  ", (f"! {verdict.name}", "warn"), f": error in {count}")
+        screen.section("  ", (f"! {verdict.name}", "warn"), f": error in {count}")
         screen.field("why", verdict.reason, "warn", most_lines=12)
         shown = [] if sample is None or sample.error else group if every else group[:1]
     else:
         critical = "critical, " if verdict.critical else ""
-        screen.line("  ", (f"✗ {verdict.name}", "bad"), f": {critical}failed in {count}")
+        screen.section("  ", (f"✗ {verdict.name}", "bad"), f": {critical}failed in {count}")
         shown = group if every else group[:5]
     for problem in shown:
         _show_case(problem, screen, every)

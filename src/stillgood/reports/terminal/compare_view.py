@@ -25,7 +25,7 @@ def show_comparison(run: Run, screen: Screen, *, every: bool) -> None:
     rows = [header("", "variant", "pass rate", "95% interval", "cost", "time")]
     for label, suite, each in zip(labels, run.suites, found, strict=True):
         name = each.prompt if len(models) == 1 else each.model if len(prompts) == 1 else suite.name
-        rate = "none judged" if suite.pass_rate is None else percent(suite.pass_rate)
+        rate = summary.rate_text(suite.pass_rate)
         interval = " to ".join(map(percent, suite.interval or ()))
         time = "unknown" if each.seconds is None else summary.duration(each.seconds)
         rows.append([(label, "bold"), name, rate, interval, dollars(each.usd), time])

@@ -8,7 +8,7 @@ from stillgood.core.plans import CoveragePlan
 from stillgood.core.run import SuiteResult
 from stillgood.reports.terminal.preview_view import estimate_text
 from stillgood.reports.terminal.screen import Screen, Style
-from stillgood.text.strings import counted
+from stillgood.text.strings import counted, some_of
 
 _MARKS: dict[str, tuple[str, Style]] = {
     "protected": ("✓", "good"),
@@ -51,9 +51,8 @@ def show_coverage(suite: SuiteResult, screen: Screen) -> None:
                 screen.paragraph(_verdict(passage, tokens[passage.instruction]), style, indent=6)
 
     states = Counter(passage.state for passage in last.values())
-    screen.line()
     if not last:
-        screen.line((suite.name, "bold"), "  The prompt has no instruction apart from its placeholders.")
+        screen.section((suite.name, "bold"), "  The prompt has no instruction apart from its placeholders.")
         return
     facts = [f"{states['protected']:,} of {counted(len(last), 'instruction')} protected"]
     if states["unprotected"]:
@@ -61,7 +60,7 @@ def show_coverage(suite: SuiteResult, screen: Screen) -> None:
         facts.append(f"{states['unprotected']:,} unprotected, {counted(unguarded, 'token')} a call")
     if states["unsure"]:
         facts.append(f"{states['unsure']:,} unsure")
-    screen.line((suite.name, "bold"), "  ", " · ".join(facts))
+    screen.section((suite.name, "bold"), "  ", " · ".join(facts))
     if states["unprotected"]:
         screen.paragraph('Unprotected means "no test noticed", not "useless". Add a case that needs it.')
     if failing := sum(case.status in ("fail", "regressed", "known_failing") for case in suite.cases):
@@ -77,9 +76,7 @@ def _verdict(passage: Passage, tokens: int) -> str:
     checks: dict[str, list[str]] = {}
     for case, check in passage.by:
         checks.setdefault(case, []).append(check)
-    by = ", ".join(f"{case} ({', '.join(checks[case])})" for case in list(checks)[:_MOST_NAMED])
-    if len(checks) > _MOST_NAMED:
-        by += f" and {len(checks) - _MOST_NAMED:,} more"
+    by = some_of([f"{case} ({', '.join(names)})" for case, names in checks.items()], _MOST_NAMED)
     if passage.state == "protected":
         return f"protected by {by}"
     if passage.state == "unsure":

@@ -4,9 +4,11 @@ import os
 import unicodedata
 from collections.abc import Sequence
 from contextlib import suppress
+from textwrap import wrap
 from typing import Literal, TextIO
 
 from stillgood.reports.inert import defused, visible
+from stillgood.text.privacy import mask
 
 Style = Literal["", "bold", "dim", "good", "bad", "warn", "note", "good badge", "bad badge", "warn badge"]
 Piece = str | tuple[str, Style]
@@ -97,18 +99,12 @@ class Screen:
             self._stream.flush()
 
     def masked(self, text: str) -> str:
-        if not self._masking:
-            return text
-        from stillgood.text.privacy import mask
-
-        return mask(text)
+        return mask(text) if self._masking else text
 
     def field(
         self, label: str, text: str, style: Style = "", *, indent: int = 6, most_lines: int = 6
     ) -> None:
         """`text` beside its label, wrapped, and cut after `most_lines`."""
-        from textwrap import wrap
-
         width = max(20, self.width - indent - _LABEL_WIDTH - 2)
         shown = self.masked(text).strip("\n")
         start = visible(shown[: width * (most_lines + 1)])
@@ -125,8 +121,6 @@ class Screen:
     def paragraph(self, text: str, style: Style = "", *, indent: int = 2) -> None:
         lines = [text]
         if self.live and len(text) + indent > self.width:
-            from textwrap import wrap
-
             lines = wrap(self.masked(text), self.width - indent, break_on_hyphens=False)
         for line in lines:
             self.line(" " * indent, (line, style))

@@ -36,23 +36,10 @@ class _Script(Struct):
 
     case: Case
     mocks: MockSet
-    steps: Sequence[ReadyStep] = ()
-
-    @property
-    def goes_on(self) -> bool:
-        """Whether the last step leaves the model something to answer."""
-        return bool(self.steps) and self.steps[-1].goes_on
-
-    @property
-    def loop_keys(self) -> tuple[str, ...]:
-        return _loop_keys(bool(self.steps), self.goes_on, bool(self.mocks.of))
-
-
-def _loop_keys(scripted: bool, goes_on: bool, mocked: bool) -> tuple[str, ...]:
-    """The keys of the verdicts on the turns that no step covers."""
-    if scripted:
-        return _OF_A_LOOP if goes_on else (_MOCKED,) * mocked
-    return _OF_A_LOOP if mocked else (_VALID,)
+    steps: Sequence[ReadyStep]
+    goes_on: bool
+    """Whether the last step leaves the model something to answer."""
+    loop_keys: tuple[str, ...]
 
 
 class Agent:
@@ -105,8 +92,7 @@ class Agent:
         plan, digest = CheckPlan((), setup, from_model=False), script_digest(case)
         steps = [StepKeys(number, digest, setup, case) for number in range(1, len(case.steps) + 1)]
         goes_on = any((one.observe, one.error, one.user) != (None,) * 3 for one in case.steps[-1:])
-        loop = _loop_keys(bool(steps), goes_on, bool(case.mocks or self._mocks.of))
-        return frozenset(loop).union(*(step.keys(plan) for step in steps))
+        return frozenset(self._loop_keys(case, goes_on)).union(*(step.keys(plan) for step in steps))
 
     def request(self, case: Case, messages: list[Message]) -> Request:
         return request_for(messages, self.toolbox, self._writes_text(case))
@@ -126,6 +112,13 @@ class Agent:
             await episode.go_free(self._max_turns)
         return episode.attempt()
 
+    def _loop_keys(self, case: Case, goes_on: bool) -> tuple[str, ...]:
+        """The keys of the verdicts on the turns that no step covers."""
+        mocked = bool(case.mocks or self._mocks.of)
+        if case.steps:
+            return _OF_A_LOOP if goes_on else (_MOCKED,) * mocked
+        return _OF_A_LOOP if mocked else (_VALID,)
+
     def _writes_text(self, case: Case) -> bool:
         if self._in_text or self.toolbox.tools:
             return self._in_text
@@ -136,13 +129,14 @@ class Agent:
         if known := self._scripts.get(id(case)):
             return known
         self._loaded = self._loaded or self._mocks.loaded(self._setup.folder)
-        script = _Script(case, self._loaded.for_case(case))
+        mocks = self._loaded.for_case(case)
         if case.mocks:
             own = MockSet(case.mocks)
             own.require_known(self.toolbox)
-            script.mocks = own.loaded(self._setup.folder).for_case(case).before(script.mocks)
-        if case.steps:
-            script.steps = self._ready_steps(case, script.mocks)
+            mocks = own.loaded(self._setup.folder).for_case(case).before(mocks)
+        steps = self._ready_steps(case, mocks) if case.steps else []
+        goes_on = bool(steps) and steps[-1].goes_on
+        script = _Script(case, mocks, steps, goes_on, self._loop_keys(case, goes_on))
         if case.steps or case.mocks:
             self._scripts[id(case)] = script  # It holds the case, so no other can get this id.
         return script

@@ -17,6 +17,7 @@ from stillgood.store.files import Folder
 from stillgood.targets.agent.dialogue import ToolResult
 from stillgood.targets.agent.script import Mock
 from stillgood.targets.agent.tools import Toolbox
+from stillgood.targets.app.function import result_as_text
 from stillgood.text.strings import describe, fingerprint
 from stillgood.text.templates import has_template, render_all
 
@@ -103,8 +104,6 @@ def _render(case: Case, mock: Mock) -> Mock:
 
 
 async def _call_mock(function: Callable[..., Any], call: ToolCall, caller: Caller) -> str:
-    from stillgood.targets.app.function import result_as_text
-
     try:
         bound = inspect.signature(function).bind(**deepcopy(call.args))
     except TypeError as error:

@@ -2,7 +2,7 @@
 
 from collections.abc import Awaitable, Iterator
 from itertools import islice
-from typing import TYPE_CHECKING, Any, Literal
+from typing import Any, Literal
 
 from msgspec import structs
 
@@ -11,6 +11,7 @@ from stillgood.checks.base import Finding, Setup
 from stillgood.checks.builtin.meaning.comparing import Comparing, said, tidy
 from stillgood.checks.builtin.meaning.means import Means
 from stillgood.checks.builtin.meaning.similar import Similar
+from stillgood.checks.builtin.meaning.word_diff import Piece, data_changes, marked, text_changes
 from stillgood.checks.parts import json_path, parts_of
 from stillgood.core.case import Case
 from stillgood.core.errors import SuiteError
@@ -19,9 +20,6 @@ from stillgood.store.files import shown
 from stillgood.text.json_text import same_data, unpacked
 from stillgood.text.privacy import mask_data
 from stillgood.text.search import fold
-
-if TYPE_CHECKING:
-    from stillgood.checks.builtin.meaning.word_diff import Piece
 
 __all__ = ["Golden"]
 
@@ -47,6 +45,7 @@ class Golden(Comparing):
 
     key = "golden"
     verbatim = ("folder", "ignore")
+    uses_stored_answer = True
 
     folder: str
     by: Literal["text", "json", "similarity", "meaning", "judge"] | None = None
@@ -54,10 +53,6 @@ class Golden(Comparing):
     min: float | None = None
     model: str | ModelSpec | None = None
     ignore_case: bool = False
-
-    @property
-    def uses_stored_answer(self) -> bool:
-        return True
 
     @property
     def judge_calls(self) -> int:
@@ -141,17 +136,13 @@ def is_json(text: str) -> bool:
     return unpacked(text) is not text
 
 
-def changes(old: Any, new: Any, *, context: int, width: int) -> "Iterator[list[Piece]]":
-    from stillgood.checks.builtin.meaning.word_diff import data_changes, text_changes
-
+def changes(old: Any, new: Any, *, context: int, width: int) -> Iterator[list[Piece]]:
     if isinstance(old, str) and isinstance(new, str) and tidy(old) != tidy(new):
         return text_changes(old, new, context=context, width=width)
     return data_changes(old, new, context=context, width=width)
 
 
 def _differs(found: Finding, file: str, old: Any, new: Any) -> Finding:
-    from stillgood.checks.builtin.meaning.word_diff import marked
-
     # Masked first: once a diff has cut a phone number in two, no report could recognise it.
     first = islice(changes(mask_data(old), mask_data(new), context=5, width=120), _CHANGES_SHOWN + 1)
     lines = ["".join(map(marked, pieces)) for pieces in first]

@@ -5,6 +5,7 @@ from typing import Any
 from stillgood.checks.answer import Answer, Missing
 from stillgood.checks.base import Finding, Setup
 from stillgood.checks.builtin.meaning.comparing import Comparing, said, tidy
+from stillgood.checks.builtin.meaning.judging import background, open_judging
 from stillgood.checks.builtin.meaning.similar import references
 from stillgood.checks.builtin.text import listed
 from stillgood.core.case import Case
@@ -82,8 +83,6 @@ class Judge(Comparing):
         return None if self.against == "baseline" else self.against
 
     def prepare(self, setup: Setup) -> None:
-        from stillgood.checks.builtin.meaning.judging import open_judging
-
         self._setup = setup
         for name in ("rubric", "tone", "against"):
             if (value := getattr(self, name)) is not None and not value.strip():
@@ -254,8 +253,6 @@ class Judge(Comparing):
         return results
 
     def _background(self, answer: Answer) -> dict[str, str]:
-        from stillgood.checks.builtin.meaning.judging import background
-
         shown = background(answer, self._setup, self.context, needs_context=self._ready == "faithful")
         # Where `expected` is the category, it is the very thing that the judge is asked.
         if answer.case.expected is not None and (self.allow or not self.categories):

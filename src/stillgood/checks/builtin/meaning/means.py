@@ -2,19 +2,18 @@
 
 import re
 from itertools import pairwise
-from typing import TYPE_CHECKING, Any, Literal
+from typing import Any, Literal
 
 from stillgood.checks.answer import Answer
 from stillgood.checks.base import Check, Finding, Setup
+from stillgood.checks.builtin.meaning.judging import Judging, open_judging
 from stillgood.checks.builtin.meaning.similar import references, require_share
 from stillgood.core.case import Case
 from stillgood.core.errors import NoVerdict, SuiteError
 from stillgood.core.model_spec import ModelSpec
+from stillgood.models.encoders import pieces_of
 from stillgood.text.privacy import mask
 from stillgood.text.strings import quoted
-
-if TYPE_CHECKING:
-    from stillgood.checks.builtin.meaning.judging import Judging
 
 __all__ = ["Means"]
 
@@ -57,9 +56,7 @@ class Means(Check):
         elif self.model or self.min != _USUAL_BAR:
             raise SuiteError("`min` and `model` do not apply to `by: judge`. Remove them.")
         else:
-            from stillgood.checks.builtin.meaning import judging
-
-            self._judging = judging.open_judging(setup)
+            self._judging = open_judging(setup)
 
     def identity(self, setup: Setup, case: Case) -> Any:
         return setup.judge_identity if self.by == "judge" else None
@@ -133,8 +130,6 @@ def _sentences(text: str) -> list[str]:
 
 def _passages(text: str) -> tuple[list[str], list[str]]:
     """Each sentence; and each with the one before, which may say what "it" is. More confuse the model."""
-    from stillgood.models.encoders import pieces_of
-
     alone = [piece for sentence in _sentences(text) for piece in pieces_of(sentence, _SENTENCE_BYTES)]
     return list(dict.fromkeys(alone)), list(dict.fromkeys(map(" ".join, pairwise(alone))))
 
