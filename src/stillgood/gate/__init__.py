@@ -3,6 +3,7 @@
 from stillgood.gate.decision import decide, next_draws
 from stillgood.gate.evidence import (
     BASELINE_SAMPLES,
+    HISTORY_SAMPLES,
     CaseDecision,
     CaseEvidence,
     Decision,
@@ -11,9 +12,11 @@ from stillgood.gate.evidence import (
     SuiteEvidence,
     Want,
 )
+from stillgood.gate.rounds import baseline_draws, baseline_size, history_draws
 
 __all__ = [
     "BASELINE_SAMPLES",
+    "HISTORY_SAMPLES",
     "CaseDecision",
     "CaseEvidence",
     "Decision",
@@ -21,6 +24,9 @@ __all__ = [
     "DrawKind",
     "SuiteEvidence",
     "Want",
+    "baseline_draws",
+    "baseline_size",
     "decide",
+    "history_draws",
     "next_draws",
 ]

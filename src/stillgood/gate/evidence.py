@@ -9,6 +9,9 @@ from stillgood.core.settings import Gate
 from stillgood.core.verdict import Tally
 
 BASELINE_SAMPLES = 10
+"""The fewest samples a case in a baseline."""
+HISTORY_SAMPLES = 50
+"""The most samples a case, the latest ones, that are worth pooling from earlier runs."""
 
 DrawKind = Literal["scheduled", "follow_up", "reference"]
 
@@ -20,6 +23,10 @@ class Draw(Struct, frozen=True, gc=False):
     failed: frozenset[str]
     error: bool = False
     """There was no answer, or some check had no verdict."""
+    idle: frozenset[str] = frozenset()
+    """Checks whose `when` did not hold, or whose `[*]` matched nothing. They may be in `passed` too."""
+    unjudged: frozenset[str] = frozenset()
+    """Checks whose verdict was an error."""
 
 
 class CaseEvidence(Struct, kw_only=True):
@@ -33,6 +40,22 @@ class CaseEvidence(Struct, kw_only=True):
     """A baseline's counts for the comparable checks."""
     baseline_overall: Tally | None = None
     """A baseline's count of samples that passed all checks, where it had exactly today's checks."""
+    baseline_idle: dict[str, int] = {}
+    """In how many of the baseline's samples each check was idle. Give all of them where that is unknown."""
+    history: dict[str, Tally] = {}
+    """Counts of the `history_draws` of earlier runs, none of them also in the baseline or in this run.
+
+    They count only beside a baseline, and must come from its very request and checks.
+    """
+    history_overall: Tally | None = None
+    drawn: bool = True
+    """Under a git ref: the case's reference is drawn now. False where its baseline counts instead."""
+    hint: dict[str, Tally] = {}
+    """A stale baseline's counts, for a drawn case. They are no evidence, and only say where to look."""
+    group: str = ""
+    """Cases with the same group, unless it is empty, share their samples: they are one piece of evidence."""
+    varies: bool = True
+    """False while every answer of this case in this run has had the very same text."""
     replayed: bool = False
     """The scheduled draws are the reference's own answers, so they are no new evidence."""
     scheduled: list[Draw] = []
@@ -44,7 +67,7 @@ class SuiteEvidence(Struct, kw_only=True):
     gate: Gate
     cases: list[CaseEvidence]
     reference: Literal["none", "baseline", "drawn"] = "none"
-    """`drawn`: the reference is a git ref, sampled as the gate asks."""
+    """`drawn`: the reference is a git ref, sampled as the gate asks for each case that is `drawn`."""
     redrawable: bool = True
     """False for recorded answers."""
     share: float = 1.0
@@ -61,6 +84,15 @@ class SuiteEvidence(Struct, kw_only=True):
     Give each shard, or each lone test, the whole suite's `share` and `whole`, and give the same to the
     decision over all of them: a case is then held to one standard wherever it is judged.
     """
+    frugal: bool = False
+    """For a survey of many variants: a small suite gets no extra rounds, and a reference no second chance."""
+
+    @property
+    def size(self) -> int:
+        return self.whole or len(self.cases)
+
+    def is_drawn(self, case: CaseEvidence) -> bool:
+        return case.drawn and self.reference == "drawn"
 
 
 class Want(Struct, frozen=True, gc=False):
@@ -75,6 +107,8 @@ class CaseDecision(Struct, frozen=True, gc=False):
     status: Status
     checks: tuple[str, ...] = ()
     """The keys of the checks behind a status that compares with the reference."""
+    stopped: tuple[str, ...] = ()
+    """Those of `checks` that are there because they no longer apply."""
 
 
 class Decision(Struct, kw_only=True):
@@ -83,7 +117,10 @@ class Decision(Struct, kw_only=True):
     reasons: list[str]
     """Why the verdict is not `pass`, one plain sentence each."""
     pass_rate: float | None
+    """The mean over cases. A sample with an error counts as not passed."""
     interval: tuple[float, float] | None
     pass_k: dict[int, float]
     reach: str
-    """With a reference: one sentence on what this run could and could not have caught."""
+    """One sentence on what this run may have missed, or none where nothing in it gives cause."""
+    before_and_now: tuple[float, float] | None = None
+    """The mean pass rate of the cases that were compared, in the reference and now. Replays are left out."""

@@ -1,9 +1,39 @@
 """Whole rounds: one scheduled sample of every case, whatever its earlier samples showed."""
 
 from stillgood.gate.bar import count, gather, mean_rate, meets, rate_bounds, within_noise
-from stillgood.gate.evidence import CaseEvidence, SuiteEvidence, Want
+from stillgood.gate.evidence import BASELINE_SAMPLES, CaseEvidence, Draw, SuiteEvidence, Want
 
 _MOST_ROUNDS = 5
+_BASELINE_IN_ALL = 300
+_LARGEST_BASELINE = 30
+
+
+def baseline_size(cases: int) -> int:
+    """The samples a case in the baseline of a suite of this many cases."""
+    return max(BASELINE_SAMPLES, min(_LARGEST_BASELINE, round(_BASELINE_IN_ALL / max(1, cases))))
+
+
+def baseline_draws(suite: SuiteEvidence) -> list[Want]:
+    """The draws that a new baseline still needs.
+
+    Their number never depends on the answers: a baseline that stops while it looks steady flatters its case.
+    """
+    size = max(baseline_size(suite.size), suite.gate.samples or 0) if suite.redrawable else 1
+    return [
+        Want(index, "scheduled", size - len(case.scheduled))
+        for index, case in enumerate(suite.cases)
+        if len(case.scheduled) < size
+    ]
+
+
+def history_draws(suite: SuiteEvidence, case: CaseEvidence) -> list[Draw]:
+    """The case's draws that later runs may pool, whatever this run's verdict.
+
+    They are those of the first rounds, since whether any other is drawn depends on how these came out.
+    """
+    if case.replayed or not suite.redrawable:
+        return []
+    return [draw for draw in case.scheduled[: first_rounds(suite)] if not draw.error]
 
 
 def first_rounds(suite: SuiteEvidence) -> int:
