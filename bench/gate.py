@@ -8,6 +8,7 @@ import argparse
 import csv
 import sys
 import time
+from collections import Counter, defaultdict
 from functools import cache
 from math import comb, exp, log
 from pathlib import Path
@@ -19,12 +20,11 @@ from scipy import optimize, stats
 
 from stillgood.core.settings import Gate
 from stillgood.core.verdict import Tally
-from stillgood.gate import BASELINE_SAMPLES, decide, next_draws
-from stillgood.gate.decline import LOOKS
+from stillgood.gate import decide, history_draws, next_draws
 from stillgood.gate.stats import fisher
 
 sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
-from support.simulation import calls, drive, model, sample, suite_for
+from support.simulation import FAIL, IDLE, PASS, calls, drive, drive_alone, model, sample, suite_for, tallies
 
 SETS = {
     "Stability": ("repeats-llm-stability/counts.csv", "gpt-4o_temp0_json-schema"),
@@ -32,6 +32,7 @@ SETS = {
     "CRUX input": ("repeats-cruxeval/input_prediction.csv", "gpt-4-0613+cot_temp0.8"),
 }
 SOLID = 0.95
+NIGHTS = 30
 
 
 def fit(path, variant):
@@ -81,34 +82,121 @@ def change(broken=0, to=0.0, fixed=0, keep=1.0):
     return apply
 
 
+def ninety_percent_case(before):
+    before[0] = 0.9
+    return [0.0, *before[1:]], [0]
+
+
+def most_break(before):
+    return [0.0 if index % 4 else rate for index, rate in enumerate(before)], []
+
+
+def gain_with_breaks(before):
+    """Three solid cases break, and two in three of the weak ones are fixed."""
+    if changed := change(broken=3)(before):
+        now, hit = changed
+        return [1.0 if rate < 0.7 and index % 3 else now[index] for index, rate in enumerate(before)], hit
+    return None
+
+
 NONE, ONE_BROKEN = change(), change(broken=1)
 CHANGES = {
     "None": NONE,
     "One solid case always fails (caught and named)": ONE_BROKEN,
+    "A 90% case always fails (caught and named)": ninety_percent_case,
     "Three solid cases fall to 10%, the three worst are fixed": change(broken=3, to=0.1, fixed=3),
     "Every case loses 15%": change(keep=0.85),
     "Every case loses 10%": change(keep=0.9),
+    "Every case loses 5%": change(keep=0.95),
     "Five solid cases fall to 50%": change(broken=5, to=0.5),
 }
+TWO_HALVED, ALL_LOSE_20 = change(broken=2, to=0.5), change(keep=0.8)
 
 
-def trial(make, apply, rng, reference="baseline", repeats=None):
-    """Whether the run failed, its calls a case, and its round trips."""
+def trial(make, apply, rng, driver=drive, labels=False, **options):
+    """Whether the run failed, and its calls."""
     while not (changed := apply(before := make(rng))):
         pass
     now, hit = changed
-    suite, trips = suite_for(before, rng, reference, Gate(samples=repeats)), 1
-    if repeats:
-        for case, rate in zip(suite.cases, now, strict=True):
-            case.scheduled = sample(rate, rng, repeats)
-    else:
-        trips = drive(suite, model(before, now, rng))
+    suite = suite_for(before, rng, **options)
+    driver(suite, model(before, now, rng), labels)
     decision = decide(suite)
-    # That no case passed is a rule of its own, outside of the budget.
-    failed = decision.verdict == "fail" and decision.reasons != ["No case passed."]
-    if apply is ONE_BROKEN:
+    failed = raised_alarm(decision)
+    if apply in (ONE_BROKEN, ninety_percent_case):
         failed &= decision.cases[hit[0]].status == "regressed"
-    return failed, calls(suite) / len(before), trips
+    if apply is gain_with_breaks:
+        named = [index for index, case in enumerate(decision.cases) if case.status == "regressed"]
+        failed = named == hit and len(decision.reasons) == 1
+    return failed, calls(suite)
+
+
+def raised_alarm(decision):
+    """That no case passed is a rule of its own, outside of the budget."""
+    return decision.verdict == "fail" and decision.reasons != ["No case passed."]
+
+
+def shared_trial(make, _, rng):
+    """No change, and each five cases send one request."""
+    rates = make(rng)[::5]
+    suite = suite_for(rates, rng)
+    suite.cases = [
+        replace(case, group=str(number), scheduled=[], follow_up=[])
+        for number, case in enumerate(suite.cases)
+        for _ in range(5)
+    ]
+    answers = Answers(rates, rng)
+    drive(suite, lambda want: answers.next(suite, want, request=want.case // 5))
+    return raised_alarm(decide(suite)), calls(suite) / 5
+
+
+def idle_trial(make, _, rng):
+    """No change, and the fitted rate is how often a check applies."""
+    rates = make(rng)
+    suite = suite_for(rates, rng)
+    for case in suite.cases:
+        overall = case.baseline_overall
+        case.baseline_idle = {"0": overall.failures}
+        case.baseline, case.baseline_overall = tallies([PASS] * overall.trials)
+    source = model(rates, rates, rng)
+    drive(suite, lambda want: [IDLE if draw is FAIL else draw for draw in source(want)])
+    return raised_alarm(decide(suite)), calls(suite)
+
+
+class Answers:
+    """A model whose nth answer to a request is the same whoever asks."""
+
+    def __init__(self, rates, rng):
+        self.rates, self.rng, self.given = rates, rng, defaultdict(list)
+
+    def next(self, suite, want, request):
+        start = len(getattr(suite.cases[want.case], want.kind))
+        given = self.given[request, want.kind]
+        given += sample(self.rates[request], self.rng, start + want.count - len(given))
+        return given[start : start + want.count]
+
+
+def drift_trial(make, rng):
+    """Which of a gate with history and one without catch a loss that grows to 5% over the nights."""
+    rates = make(rng)
+    accepted, history, caught = suite_for(rates, rng), [[] for _ in rates], set()
+    for night in range(1, NIGHTS + 1):
+        answers = Answers([rate * (1 - 0.05 * night / NIGHTS) for rate in rates], rng)
+        for way in sorted({"pooled", "alone"} - caught):
+            suite = afresh(accepted)
+            if way == "pooled" and night > 1:
+                for case, draws in zip(suite.cases, history, strict=True):
+                    case.history, case.history_overall = tallies(draws)
+            drive(suite, lambda want, suite=suite, answers=answers: answers.next(suite, want, want.case))
+            if raised_alarm(decide(suite)):
+                caught.add(way)
+            elif way == "pooled":
+                for case, draws in zip(suite.cases, history, strict=True):
+                    draws += history_draws(suite, case)
+    return caught
+
+
+def afresh(suite):
+    return replace(suite, cases=[replace(case, scheduled=[], follow_up=[]) for case in suite.cases])
 
 
 class Bench:
@@ -116,96 +204,127 @@ class Bench:
         self.shapes = {name: fit(data / file, variant) for name, (file, variant) in SETS.items()}
         self.trials, self.seed = trials, seed
 
-    def measure(self, label, make, apply, **options):
-        rng = Random(f"{self.seed} {label} {options}")
-        results = [trial(make, apply, rng, **options) for _ in range(self.trials)]
-        return [fmean(column) for column in zip(*results, strict=True)]
-
-    def cell(self, label, make, apply, **options):
-        failed, cost, _ = self.measure(label, make, apply, **options)
-        return f"{failed:.{2 if apply is NONE else 1}%} ({cost:.2f})"
+    def cell(self, label, make, apply, run=trial, trials=None, **options):
+        rng = Random(f"{self.seed} {label}")
+        trials = trials or self.trials * (2 if apply is NONE else 1)
+        failed, cost = map(
+            fmean, zip(*[run(make, apply, rng, **options) for _ in range(trials)], strict=True)
+        )
+        return f"{failed:.1%} ({cost:,.0f})"
 
     def across(self, label, apply, size=100, checks=1, **options):
+        seed = f"{label} {options.get('reference')} {options.get('history')}"
         row(
             label,
             *[
-                self.cell(f"{label} {name}", fitted(shape, size, checks), apply, **options)
+                self.cell(f"{seed} {name}", fitted(shape, size, checks), apply, **options)
                 for name, shape in self.shapes.items()
             ],
         )
 
-    def baseline(self):
-        """Against a baseline: runs that fail (calls a case)"""
+    def changes(self, **options):
         header("Change", *SETS)
         for label, apply in CHANGES.items():
-            self.across(label, apply)
-        trips = [self.measure(name, fitted(shape), NONE)[2] for name, shape in self.shapes.items()]
-        row("Round trips, with no change", *[f"{each:.1f}" for each in trips])
+            self.across(label, apply, **options)
+
+    def baseline(self):
+        """100 cases against a baseline: runs that fail (calls)"""
+        self.changes()
+        self.across("A gain, but three solid cases break (only they are named)", gain_with_breaks)
         row("Fitted rates", *[f"Beta({a:.3f}, {b:.3f})" for a, b in self.shapes.values()])
-        print(f"\nThe baseline costs {BASELINE_SAMPLES} calls a case, once.")
+
+    def history(self):
+        """100 cases against a baseline and 20 earlier runs: runs that fail (calls)"""
+        self.changes(history=20)
 
     def against(self):
-        """Against a git ref from a cold cache: runs that fail (calls a case, the reference's included)"""
-        header("Change", *SETS)
-        for label, apply in CHANGES.items():
-            self.across(label, apply, reference="drawn")
+        """100 cases against a git ref with no baseline: runs that fail (calls, the reference's included)"""
+        self.changes(reference="drawn")
+
+    def small(self):
+        """Small suites: runs that fail (calls)"""
+        header("Suite and change", *SETS)
+        self.across("10 cases: one breaks", ONE_BROKEN, 10)
+        ways = {"": {}, ", one-word answers": {"labels": True}, ", pytest": {"driver": drive_alone}}
+        for way, options in ways.items():
+            self.across(f"10 cases{way}: none", NONE, 10, **options)
+            self.across(f"10 cases{way}: two solid ones fall to 50%", TWO_HALVED, 10, **options)
+            self.across(f"10 cases{way}: all lose 20%", ALL_LOSE_20, 10, **options)
+        self.across("26 cases: none", NONE, 26)
+        self.across("26 cases: all lose 10%", CHANGES["Every case loses 10%"], 26)
+        self.across("26 cases: three in four break", most_break, 26)
+        self.across("26 cases, git ref: three in four break", most_break, 26, reference="drawn")
 
     def sizes(self):
-        """Other suites: runs that fail (calls a case)"""
+        """Other suites: runs that fail (calls)"""
         header("Suite and change", *SETS)
-        for size, checks in ((10, 1), (30, 1), (1000, 1), (100, 10)):
+        for size, checks in ((30, 1), (1000, 1), (100, 10)):
             suite = f"{size:,} cases" + (f", {checks} checks each" if checks > 1 else "")
-            self.across(f"{suite}: none", NONE, size, checks)
-            self.across(f"{suite}: one breaks", ONE_BROKEN, size, checks)
+            trials = self.trials // 2 if size * checks > 100 else None
+            self.across(f"{suite}: none", NONE, size, checks, trials=trials)
+            self.across(f"{suite}: one breaks", ONE_BROKEN, size, checks, trials=trials)
+
+    def harmless(self):
+        """No change, with other kinds of evidence: runs that fail (calls)"""
+        header("Suite", *SETS)
+        self.across("100 cases that share 20 requests", NONE, run=shared_trial)
+        self.across("100 cases whose check applies only at times", NONE, run=idle_trial)
+        self.across("100 cases, half with a baseline and half drawn", NONE, reference="mixed")
+        self.across("100 cases, `samples: 5`, 20 earlier runs", NONE, gate=Gate(samples=5), history=20)
+        self.across("10 cases, 20 earlier runs", NONE, 10, history=20)
+        self.across("10 cases, git ref", NONE, 10, reference="drawn")
 
     def flakiest(self):
-        """No change, with every case as flaky as this: runs that fail (calls a case)"""
-        sizes = (1, 10, 100)
-        header("Pass rate of each case", *[f"{size} in the suite" for size in sizes], "100, against a ref")
+        """No change, with every case as flaky as this: runs that fail (calls)"""
+        suites = {
+            "1 case": (1, {}),
+            "10 cases": (10, {}),
+            "100 cases": (100, {}),
+            "100, with history": (100, {"history": 20}),
+            "100, git ref": (100, {"reference": "drawn"}),
+        }
+        header("Pass rate", *suites)
         for rate in (0.3, 0.5, 0.7, 0.9):
-            suites = [(size, "baseline") for size in sizes] + [(100, "drawn")]
             cells = [
-                self.cell(f"{rate} {size}", lambda _, rates=[rate] * size: rates, NONE, reference=reference)
-                for size, reference in suites
+                self.cell(f"{rate} {name}", lambda _, rates=[rate] * size: rates, NONE, **options)
+                for name, (size, options) in suites.items()
             ]
             row(f"{rate:.0%}", *cells)
 
+    def drift(self):
+        """Every case slowly loses 5% over 30 nights: projects in which some night fails"""
+        header("Gate", *SETS)
+        trials, counts = self.trials // 10, []
+        for name, shape in self.shapes.items():
+            rng = Random(f"{self.seed} drift {name}")
+            counts.append(Counter(way for _ in range(trials) for way in drift_trial(fitted(shape), rng)))
+        for label, way in (("With history", "pooled"), ("With the baseline alone", "alone")):
+            row(label, *[f"{each[way] / trials:.0%}" for each in counts])
+
     def unlucky(self):
-        """No change, with the 5% of baselines that most flatter their suite: runs that fail (calls a case)"""
-        header("Baselines", *SETS)
-        row("Unluckiest 5%", *[self._unlucky(name, shape) for name, shape in self.shapes.items()])
+        """No change, with the 5% of baselines that most flatter their suite: runs that fail (calls)"""
+        header("Suite", *SETS)
+        for label, size, history in (
+            ("100 cases", 100, 0),
+            ("100 cases, 20 earlier runs", 100, 20),
+            ("10 cases", 10, 0),
+        ):
+            row(label, *[self._unlucky(name, shape, size, history) for name, shape in self.shapes.items()])
 
-    def _unlucky(self, name, shape):
-        rng = Random(f"{self.seed} unlucky {name}")
-        suites = [
-            (rates, suite_for(rates, rng)) for rates in (fitted(shape)(rng) for _ in range(self.trials))
-        ]
-        suites.sort(key=lambda entry: -flattery(*entry))
+    def _unlucky(self, name, shape, size, history):
+        rng = Random(f"{self.seed} unlucky {name} {size}")
+        made = (fitted(shape, size)(rng) for _ in range(4 * self.trials))
+        suites = sorted(((rates, suite_for(rates, rng)) for rates in made), key=lambda each: -flattery(*each))
         failed, cost = [], []
-        for rates, accepted in suites[: self.trials // 20]:
-            for _ in range(60):
-                cases = [replace(case, scheduled=[], follow_up=[]) for case in accepted.cases]
-                suite = replace(accepted, cases=cases)
+        for rates, accepted in suites[: len(suites) // 20]:
+            for _ in range(20):
+                suite = afresh(accepted)
+                for case, rate in zip(suite.cases, rates, strict=True) if history else ():
+                    case.history, case.history_overall = tallies(sample(rate, rng, history))
                 drive(suite, model(rates, rates, rng))
-                failed.append(decide(suite).verdict == "fail")
-                cost.append(calls(suite) / len(cases))
-        return f"{fmean(failed):.2%} ({fmean(cost):.2f})"
-
-    def repeats(self):
-        """The same two tests on fixed repeats, with no follow-ups: runs that fail, in each of the sets"""
-        counts = (1, 3, 5, 8)
-        header("Change", *[f"{count} a case" for count in counts])
-        for label, apply in CHANGES.items():
-            cells = []
-            for count in counts:
-                rates = [
-                    self.measure(f"{label} {name}", fitted(shape), apply, repeats=count)[0]
-                    for name, shape in self.shapes.items()
-                ]
-                cells.append(
-                    " / ".join(f"{rate * 100:.{1 if apply is NONE else 0}f}" for rate in rates) + "%"
-                )
-            row(label, *cells)
+                failed.append(raised_alarm(decide(suite)))
+                cost.append(calls(suite))
+        return f"{fmean(failed):.1%} ({fmean(cost):.0f})"
 
     def speed(self):
         """CPU seconds for `next_draws` and `decide` on a finished run"""
@@ -244,11 +363,7 @@ def flattery(rates, suite):
     """How much worse than its baseline an unchanged suite is expected to look, beyond what is usual."""
     total = 0.0
     for rate, case in zip(rates, suite.cases, strict=True):
-        surprises = expected_surprises(round(rate, 3))
-        usual = sum(
-            chance * surprises[passes] for passes, chance in binomial(BASELINE_SAMPLES, round(rate, 3))
-        )
-        total += surprises[case.baseline_overall.passes] - usual
+        total += excess_surprises(round(rate, 3), case.baseline_overall.trials)[case.baseline_overall.passes]
     return total
 
 
@@ -258,16 +373,18 @@ def binomial(samples, rate):
 
 
 @cache
-def expected_surprises(rate):
-    """For each count of passes in the baseline, the mean of -log p in the longest run."""
-    rounds = LOOKS["baseline"][-1].rounds
-    return [
+def excess_surprises(rate, samples):
+    """For each count of passes in the baseline, the mean of -log p in a long run, less its usual value."""
+    rounds = samples * 3 // 5
+    surprises = [
         sum(
-            -chance * log(fisher(Tally(before, BASELINE_SAMPLES), Tally(now, rounds)))
+            -chance * log(fisher(Tally(before, samples), Tally(now, rounds)))
             for now, chance in binomial(rounds, rate)
         )
-        for before in range(BASELINE_SAMPLES + 1)
+        for before in range(samples + 1)
     ]
+    usual = sum(chance * surprises[passes] for passes, chance in binomial(samples, rate))
+    return [each - usual for each in surprises]
 
 
 def row(*cells):
@@ -280,11 +397,22 @@ def header(*cells):
 
 
 def main():
-    tables = ["baseline", "against", "sizes", "flakiest", "unlucky", "repeats", "speed"]
+    tables = [
+        "baseline",
+        "history",
+        "against",
+        "small",
+        "sizes",
+        "harmless",
+        "flakiest",
+        "drift",
+        "unlucky",
+        "speed",
+    ]
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path)
     parser.add_argument("tables", nargs="*", default=tables, help=f"any of {', '.join(tables)}")
-    parser.add_argument("--trials", type=int, default=2000)
+    parser.add_argument("--trials", type=int, default=1000)
     parser.add_argument("--seed", default="reported")
     options = parser.parse_args()
     if unknown := set(options.tables) - set(tables):

@@ -2,9 +2,11 @@
 
 from functools import cache
 
+from msgspec.structs import replace
+
 from stillgood.core.settings import Gate
 from stillgood.core.verdict import Tally
-from stillgood.gate import BASELINE_SAMPLES, CaseEvidence, Draw, SuiteEvidence, decide, next_draws
+from stillgood.gate import CaseEvidence, Draw, SuiteEvidence, baseline_size, decide, next_draws
 
 ERROR = Draw(frozenset(), frozenset(), error=True)
 
@@ -17,6 +19,7 @@ def draw_of(*outcomes):
 
 
 PASS, FAIL = draw_of(True), draw_of(False)
+IDLE = Draw(PASS.passed, frozenset(), idle=PASS.passed)
 
 
 def sample(rates, rng, count):
@@ -27,49 +30,80 @@ def sample(rates, rng, count):
 
 
 @cache
-def _tallies(draws):
+def _one_check(passes, samples):
+    return {"0": Tally(passes, samples)}, Tally(passes, samples)
+
+
+def tallies(draws):
+    """The counts of each check, and of all together."""
+    overall = sum([not draw.failed for draw in draws])
     checks = draws[0].passed | draws[0].failed
-    baseline = {check: Tally(sum(check in draw.passed for draw in draws), len(draws)) for check in checks}
-    return checks, baseline, Tally(sum(not draw.failed for draw in draws), len(draws))
+    if checks == PASS.passed:
+        return _one_check(overall, len(draws))
+    each = {check: Tally(sum(check in draw.passed for draw in draws), len(draws)) for check in checks}
+    return each, Tally(overall, len(draws))
 
 
 def accepted(draws):
     """A case whose baseline was made from these samples."""
-    draws = tuple(draws)
-    checks, baseline, overall = (_tallies if draws[0] in (PASS, FAIL) else _tallies.__wrapped__)(draws)
-    return CaseEvidence(id="", comparable=checks, baseline=baseline, baseline_overall=overall)
+    baseline, overall = tallies(draws)
+    return CaseEvidence(id="", comparable=frozenset(baseline), baseline=baseline, baseline_overall=overall)
 
 
-def suite_for(rates, rng, reference="baseline", gate=None, **options):
-    """A suite that is yet to run, whose reference has these pass rates."""
-    if reference == "baseline":
-        cases = [accepted(sample(rate, rng, BASELINE_SAMPLES)) for rate in rates]
-    else:
-        checks = sample(rates[0], rng, 1)[0]
-        comparable = checks.passed | checks.failed if reference == "drawn" else frozenset()
-        cases = [CaseEvidence(id="", comparable=comparable) for _ in rates]
+def suite_for(rates, rng, reference="baseline", gate=None, history=0, **options):
+    """A suite that is yet to run, whose reference has these pass rates, after `history` earlier runs.
+
+    With the reference "mixed", every other case is drawn and the rest have a baseline.
+    """
+    first = sample(rates[0], rng, 1)[0]
+    comparable = frozenset() if reference == "none" else first.passed | first.failed
+    size, cases = baseline_size(len(rates)), []
+    for index, rate in enumerate(rates):
+        if reference == "baseline" or (reference == "mixed" and index % 2):
+            case = accepted(sample(rate, rng, size))
+            case.drawn = False
+            if history:
+                case.history, case.history_overall = tallies(sample(rate, rng, history))
+        else:
+            case = CaseEvidence(id="", comparable=comparable)
+        cases.append(case)
+    reference = "drawn" if reference == "mixed" else reference
     return SuiteEvidence(gate=gate or Gate(), cases=cases, reference=reference, **options)
 
 
-def drive(suite, source):
-    """Make the draws that the gate wants, each by `source(want)`. Returns the number of round trips."""
+def drive(suite, source, labels=False):
+    """Make the draws that the gate wants, each by `source(want)`. Returns the number of round trips.
+
+    With `labels`, answers that come out alike have the very same text.
+    """
     trips = 0
     while wants := next_draws(suite):
         trips += 1
         assert trips < 200, "the gate never stops asking"
         for want in wants:
-            getattr(suite.cases[want.case], want.kind).extend(source(want))
+            case = suite.cases[want.case]
+            getattr(case, want.kind).extend(source(want))
+            if labels:
+                case.varies = len({*case.scheduled, *case.follow_up}) > 1
     return trips
+
+
+def drive_alone(suite, source, labels=False):
+    """As pytest does: each case by itself, with no rounds once they are all together."""
+    suite.whole, suite.more_rounds = len(suite.cases), False
+    for index, case in enumerate(suite.cases):
+        alone = replace(suite, cases=[case], shard=True)
+        drive(alone, lambda want, index=index: source(replace(want, case=index)), labels)
 
 
 def model(before, now, rng):
     return lambda want: sample((before if want.kind == "reference" else now)[want.case], rng, want.count)
 
 
-def run(before, now, rng, **options):
+def run(before, now, rng, labels=False, **options):
     """The suite after a whole run, and the decision on it."""
     suite = suite_for(before, rng, **options)
-    drive(suite, model(before, now, rng))
+    drive(suite, model(before, now, rng), labels)
     return suite, decide(suite)
 
 

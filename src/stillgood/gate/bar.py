@@ -4,7 +4,7 @@ from collections import Counter
 from math import comb, fsum, sqrt
 from typing import NamedTuple
 
-from stillgood.gate.evidence import Draw
+from stillgood.gate.evidence import CaseEvidence, Draw
 
 _ROUNDING = 1e-9
 _Z = 1.959963984540054
@@ -46,6 +46,19 @@ def gather(counts: list[tuple[int, int, int]]) -> Counts:
     return Counter({Count(*fields): cases for fields, cases in Counter(counts).items()})
 
 
+def errors_as_failures(counts: Counts) -> Counts:
+    strict: Counts = Counter()
+    for each, cases in counts.items():
+        strict[Count(each.passes, each.failures + each.errors, 0)] += cases
+    return strict
+
+
+def overlap(cases: list[CaseEvidence]) -> float:
+    """By how much shared samples may multiply the variance of the mean: 1 where none are shared."""
+    sizes = Counter([case.group for case in cases if case.group])
+    return 1 + sum(size * (size - 1) for size in sizes.values()) / max(1, len(cases))
+
+
 def meets(rate: float, bar: float) -> bool:
     return rate >= bar - _ROUNDING
 
@@ -61,7 +74,7 @@ def rate_bounds(counts: Counts, rounds: int) -> tuple[float, float]:
     return fsum(b[0] * n for b, n in bounds) / total, fsum(b[1] * n for b, n in bounds) / total
 
 
-def within_noise(counts: Counts, rate: float, bar: float) -> bool:
+def within_noise(counts: Counts, rate: float, bar: float, overlap: float) -> bool:
     """Whether drawing these same cases again might well put the rate on the other side of the bar."""
     variance = 0.0
     for each, cases in counts.items():
@@ -70,15 +83,15 @@ def within_noise(counts: Counts, rate: float, bar: float) -> bool:
         else:
             # One sample cannot show whether a case varies, so suppose that all of the spread is noise.
             variance += cases * rate * (1 - rate)
-    return abs(rate - bar) < _Z * sqrt(variance) / counts.total() - _ROUNDING
+    return abs(rate - bar) < _Z * sqrt(variance * overlap) / counts.total() - _ROUNDING
 
 
-def interval(counts: Counts) -> tuple[float, float] | None:
+def interval(counts: Counts, overlap: float = 1.0) -> tuple[float, float] | None:
     """Wilson's 95% interval. Its unit is the case, since repeats say nothing of other inputs."""
     rate = mean_rate(counts)
     if rate is None:
         return None
-    weight = _Z**2 / sum(cases for each, cases in counts.items() if each.judged)
+    weight = _Z**2 * overlap / sum(cases for each, cases in counts.items() if each.judged)
     middle = (rate + weight / 2) / (1 + weight)
     half = sqrt(weight * rate * (1 - rate) + weight**2 / 4) / (1 + weight)
     return (middle - half if rate > 0 else 0.0), (middle + half if rate < 1 else 1.0)

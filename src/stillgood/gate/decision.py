@@ -17,12 +17,24 @@ def next_draws(suite: SuiteEvidence) -> list[Want]:
     from stillgood.gate.comparison import Comparison
 
     first = first_rounds(suite)
-    return missing_rounds(suite, first, first) or Comparison(suite).wants()
+    return missing_rounds(suite, first, first) or Comparison(suite).wants(_is_lost(suite))
 
 
 def decide(suite: SuiteEvidence) -> Decision:
     """The verdict on the draws so far. Missing draws leave it undecided, unless failure is certain."""
     return _Judgement(suite).decision()
+
+
+def _is_lost(suite: SuiteEvidence) -> bool:
+    """Whether some case fails the run already, whatever the comparison may find."""
+    must_pass = suite.gate.case_rate is None
+    return any(
+        not case.critical.isdisjoint(draw.failed)
+        or (must_pass and not draw.failed <= comparable(suite, case))
+        for case in suite.cases
+        for draw in case.scheduled
+        if draw.failed
+    )
 
 
 def _failed_critical(case: CaseEvidence) -> bool:
@@ -43,24 +55,30 @@ class _Judgement:
         self.counts = bar.gather(self.each)
         self.failures: list[str] = []
         self.doubts: list[str] = []
+        self.overlap = bar.overlap(suite.cases)
+        self.reach = ""
+        self.before_and_now: tuple[float, float] | None = None
 
     def decision(self) -> Decision:
-        suite, reach = self.suite, ""
         cases = self._own_statuses(self._weigh_rates())
-        if suite.reference != "none":
-            reach = self._weigh_comparison(cases)
+        if self.suite.reference != "none":
+            self._weigh_comparison(cases)
         self._weigh_critical(cases)
-        if not self.failures and not self.doubts:
-            self._require_a_pass()
+        if not self.suite.shard:
+            self._require_verdicts()
+            if not self.failures and not self.doubts:
+                self._require_a_pass(cases)
+        shown = bar.errors_as_failures(self.counts)
         verdict: RunVerdict = "fail" if self.failures else "undecided" if self.doubts else "pass"
         return Decision(
             verdict=verdict,
             cases=cases,
             reasons=self.failures or self.doubts,
-            pass_rate=bar.mean_rate(self.counts),
-            interval=bar.interval(self.counts),
-            pass_k=bar.pass_k(self.counts),
-            reach=reach,
+            pass_rate=bar.mean_rate(shown),
+            interval=bar.interval(shown, self.overlap),
+            pass_k=bar.pass_k(shown),
+            reach=self.reach if verdict == "pass" else "",
+            before_and_now=self.before_and_now,
         )
 
     def _lacking(self) -> str:
@@ -92,7 +110,8 @@ class _Judgement:
 
     def _weigh_pass_rate(self, wanted: float, may_go_on: bool) -> bool:
         least, most = bar.rate_bounds(self.counts, self.rounds)
-        if not bar.meets(most, wanted) and not (may_go_on and bar.within_noise(self.counts, most, wanted)):
+        may_recover = may_go_on and bar.within_noise(self.counts, most, wanted, self.overlap)
+        if not bar.meets(most, wanted) and not may_recover:
             rate = percent(most) if bar.meets(least, most) else f"at most {percent(most)}"
             if percent(most) == percent(wanted):
                 self.failures.append(f"The pass rate is just below the bar of {percent(wanted)}.")
@@ -119,10 +138,9 @@ class _Judgement:
                 statuses[each] = _FAIL
         return [statuses[each] for each in self.each]
 
-    def _weigh_comparison(self, cases: list[CaseDecision]) -> str:
-        """Updates `cases`, and returns the run's reach."""
+    def _weigh_comparison(self, cases: list[CaseDecision]) -> None:
+        """Updates `cases`."""
         from stillgood.gate.comparison import Comparison
-        from stillgood.gate.reach import reach_of
 
         gate, comparison = self.suite.gate, Comparison(self.suite)
         for index, found in comparison.decisions().items():
@@ -135,14 +153,7 @@ class _Judgement:
                 new += 1
                 if cases[index].status != "regressed":
                     cases[index] = _FAIL
-        regressed = len(comparison.regressed)
-        if regressed > gate.regressions:
-            allowed = f", and the gate allows {gate.regressions:,}" if gate.regressions else ""
-            self.failures.append(f"{counted(regressed, 'case')} regressed{allowed}.")
-        if comparison.trend.declined:
-            self.failures.append(
-                "The suite as a whole passes less often than it did, beyond what chance explains."
-            )
+        self.failures += comparison.failures()
         if new:
             self.failures.append(
                 f"{counted(new, 'case')} failed where the case or the check is new or edited; "
@@ -154,7 +165,7 @@ class _Judgement:
                 f"Tokens grew by {percent(growth)}, and the gate allows {percent(gate.token_growth)}."
             )
         self.doubts += comparison.doubts()
-        return reach_of(self.suite)
+        self.reach, self.before_and_now = comparison.reach(), comparison.before_and_now
 
     def _at_best(self, index: int) -> float:
         return bar.Count(*self.each[index]).bounds(self.rounds)[1]
@@ -181,8 +192,25 @@ class _Judgement:
         elif not self.doubts and (unjudged := sum(_missed_critical(case) for _, case in troubled)):
             self.doubts.append(f"A critical check could not be judged on {counted(unjudged, 'case')}.")
 
-    def _require_a_pass(self) -> None:
-        if self.suite.shard or any(each.passes for each in self.counts):
+    def _require_verdicts(self) -> None:
+        """A check that met only errors has tested nothing, whatever the bars forgive."""
+        if not any(each.errors or each.failures for each in self.counts):
+            return
+        draws = {draw for case in self.suite.cases for draw in case.scheduled}
+        unjudged = {check for draw in draws for check in draw.unjudged}
+        judged = {check for draw in draws for check in (draw.passed - draw.idle) | draw.failed}
+        if silent := unjudged - judged:
+            self.doubts.append(f"{counted(len(silent), 'check')} got no verdict on any case.")
+
+    def _require_a_pass(self, cases: list[CaseDecision]) -> None:
+        suite = self.suite
+        if any(each.passes for each in self.counts):
+            return
+        accepted = (
+            decided.status in ("known_failing", "flaky") and not suite.is_drawn(case)
+            for case, decided in zip(suite.cases, cases, strict=True)
+        )
+        if cases and suite.reference != "none" and all(accepted):
             return
         if lacking := self._lacking():
             self.doubts.append(f"No case passed, and {lacking}.")

@@ -3,32 +3,20 @@
 from collections import Counter
 from collections.abc import Collection
 from functools import lru_cache
-from math import log
+from math import ceil, fsum, log
 from typing import NamedTuple
 
-from stillgood.gate import suspects
+from stillgood.core.verdict import Tally
+from stillgood.gate import budget
+from stillgood.gate.budget import Look
 from stillgood.gate.evidence import CaseEvidence, Draw, SuiteEvidence
-from stillgood.gate.rounds import first_rounds, may_add_rounds, takes_part
+from stillgood.gate.rounds import STEADY_ROUNDS, may_add_rounds, missing_rounds, planned_rounds, takes_part
 from stillgood.gate.stats import Lottery, chance_of_total, deal, mean_points
-from stillgood.gate.tallies import baseline_tallies
-
-
-class Look(NamedTuple):
-    rounds: int
-    part: float
-    """Of the false-alarm budget. The looks of one run add up to no more than single cases leave."""
-    go_on: float
-    """The next look is worth its calls if chance gives so bad a result no more often than this."""
-
-
-LOOKS = {
-    # Some of the budget is left unspent, since a baseline that was lucky is lucky in every run.
-    "baseline": (Look(1, 0.03, 0.2), Look(2, 0.03, 0.15), Look(3, 0.03, 0.03), Look(6, 0.25, 0.0)),
-    "drawn": (Look(1, 0.05, 0.2), Look(2, 0.1, 0.12), Look(4, 0.2, 0.04), Look(8, 0.4, 0.0)),
-}
+from stillgood.gate.tallies import baseline_tallies, tally
 
 _POINTS_A_NAT = 4
 _LEAST_CHANCE = 1e-4
+_ANY_WORSE = 0.999
 
 _Table = tuple[int, int, int, int]
 """One case's failures and samples in the reference, then its failures and samples now."""
@@ -42,53 +30,121 @@ class Trend(NamedTuple):
 
 def trend(suite: SuiteEvidence, excused: Collection[int] = ()) -> Trend:
     """Take each look that the draws allow. As many `excused` cases as may regress score no points."""
-    budget = suite.gate.false_alarms * suite.share
-    only = Look(first_rounds(suite), 1 - suspects.PART if suite.redrawable else 1.0, 0.0)
-    looks = LOOKS[suite.reference] if may_add_rounds(suite) else (only,)
-    cases = [case for case in suite.cases if takes_part(case)]
-    drawn = min([len(case.scheduled) for case in cases], default=0)
-    if suite.reference == "drawn":
-        drawn = min([drawn, *[len(case.reference) for case in cases]])
-    for rounds, part, go_on in looks:
-        if drawn < rounds:
+    allowed = suite.gate.false_alarms * suite.share
+    cases = {index: case for index, case in enumerate(suite.cases) if takes_part(case)}
+    has_history = suite.redrawable and any(case.history for case in cases.values())
+    for look in _looks(suite, cases.values()):
+        if missing_rounds(suite, 0, look.rounds):
             break
-        pardons = [_table(suite, suite.cases[i], rounds) for i in excused if takes_part(suite.cases[i])]
-        pardoned = sum(sorted(map(_points, pardons), reverse=True)[: suite.gate.regressions])
-        tables = Counter([_table(suite, case, rounds) for case in cases])
-        chance = _chance(frozenset(tables.items()), pardoned)
-        if chance <= budget * part:
-            return Trend(True, rounds)
-        if chance > go_on:
+        alone = _chance_of(suite, cases, excused, look.rounds, pooled=False)
+        pooled = _chance_of(suite, cases, excused, look.rounds, pooled=True) if has_history else 1.0
+        if alone <= allowed * look.part or pooled <= allowed * look.pooled:
+            return Trend(True, look.rounds)
+        if min(alone, pooled) > look.go_on:
             break
-    return Trend(False, rounds)
+    return Trend(False, look.rounds)
 
 
-def _table(suite: SuiteEvidence, case: CaseEvidence, rounds: int) -> _Table:
+def _looks(suite: SuiteEvidence, cases: Collection[CaseEvidence]) -> tuple[Look, ...]:
+    if not suite.redrawable:
+        return budget.RECORDED
+    rounds = planned_rounds(suite)
+    mostly_drawn = suite.reference == "drawn" and 2 * sum(case.drawn for case in cases) > len(cases)
+    if not may_add_rounds(suite):
+        looks = budget.single(rounds)
+    elif rounds == 1:
+        looks = budget.LARGE_DRAWN if mostly_drawn else budget.LARGE
+    else:
+        looks = budget.small(rounds)
+        if rounds > 2 and not any(case.varies for case in cases):
+            # This look can only end in a pass, so it needs no part of the budget.
+            early = Look(min(STEADY_ROUNDS, ceil(rounds / 2)), 0.0, 0.0, _ANY_WORSE)
+            looks = (looks[0], early, *looks[1:])
+    if mostly_drawn:
+        return tuple(look._replace(part=look.part + look.pooled, pooled=0.0) for look in looks)
+    return looks
+
+
+def _chance_of(
+    suite: SuiteEvidence, cases: dict[int, CaseEvidence], excused: Collection[int], rounds: int, pooled: bool
+) -> float:
+    """One table stands for a group: that of the case that failed most, old and new samples together."""
+    tables: dict[int | str, _Table] = {}
+    for index, case in cases.items():
+        table = _table(suite, case, rounds, pooled)
+        if case.group not in tables or _telling(table) > _telling(tables[case.group]):
+            tables[case.group or index] = table
+    pardons = [_points(tables[key]) for key in {cases[i].group or i for i in excused if i in cases}]
+    pardoned = sum(sorted(pardons, reverse=True)[: suite.gate.regressions])
+    return _chance(frozenset(Counter(tables.values()).items()), pardoned)
+
+
+def _table(suite: SuiteEvidence, case: CaseEvidence, rounds: int, pooled: bool) -> _Table:
     """Whether samples pass all checks; or one check, if the reference cannot tell or none of them does.
 
-    The choice looks only at old and new samples pooled, so it favours neither. A sample with an error
+    The choice looks only at old and new samples together, so it favours neither. A sample with an error
     is left out even if it failed, since it would have been left out had it passed.
     """
     now = [draw for draw in case.scheduled[:rounds] if not draw.error]
     failed = _failures(now, case.comparable)
-    if suite.reference == "drawn":
+    if suite.is_drawn(case):
         old = [draw for draw in case.reference[:rounds] if not draw.error]
         table = _failures(old, case.comparable), len(old), failed, len(now)
         if table[0] + failed < len(old) + len(now):
             return table
-        before = {check: (_failures(old, {check}), len(old)) for check in case.comparable}
+        before = {check: tally(old, check) for check in case.comparable}
     else:
         overall = case.baseline_overall
+        if overall is not None and pooled and case.history_overall:
+            overall += case.history_overall
         if overall is not None and suite.redrawable and (overall.passes or failed < len(now)):
             return overall.trials - overall.passes, overall.trials, failed, len(now)
-        before = {check: (each.failures, each.trials) for check, each in baseline_tallies(case).items()}
+        before = baseline_tallies(case)
+        if pooled:
+            before = {check: each + case.history.get(check, Tally()) for check, each in before.items()}
         if not suite.redrawable:
             # Copies of one recorded answer are one sample.
-            before = {check: (min(1, lost), min(1, of)) for check, (lost, of) in before.items()}
-            was = max(before.values())
-            if was[0] + failed < was[1] + len(now):
-                return *was, failed, len(now)
-    return _most_failed_check(before, now)
+            samples = min(1, max(each.trials for each in before.values()))
+            before = {
+                check: Tally(0 if each.failures else samples, samples) for check, each in before.items()
+            }
+            lost = max(each.failures for each in before.values())
+            if lost + failed < samples + len(now):
+                return lost, samples, failed, len(now)
+    checks = [(before[check], tally(now, check)) for check in sorted(before, reverse=True)]
+    return max([(old.failures, old.trials, new.failures, new.trials) for old, new in checks], key=_telling)
+
+
+def _telling(table: _Table) -> int:
+    """The failures in a table. Where no sample passed, a shuffle changes nothing, so they tell nothing."""
+    lost, before, failed, now = table
+    return lost + failed if lost + failed < before + now else 0
+
+
+def mean_rates(suite: SuiteEvidence, rounds: int) -> tuple[float, float] | None:
+    """The mean pass rate of the cases that are compared, in the reference and now."""
+    tables = Counter([_overall(suite, case, rounds) for case in suite.cases if takes_part(case)])
+    rates = [
+        (cases, 1 - lost / before, 1 - failed / now)
+        for (lost, before, failed, now), cases in tables.items()
+        if before and now
+    ]
+    if not (total := sum(cases for cases, _, _ in rates)):
+        return None
+    return fsum(n * old for n, old, _ in rates) / total, fsum(n * new for n, _, new in rates) / total
+
+
+def _overall(suite: SuiteEvidence, case: CaseEvidence, rounds: int) -> _Table:
+    """Whether samples pass all checks. Where a baseline cannot tell, each side's weakest check must do."""
+    now = [draw for draw in case.scheduled if not draw.error]
+    if suite.is_drawn(case):
+        old = [draw for draw in case.reference[:rounds] if not draw.error]
+        return _failures(old, case.comparable), len(old), _failures(now, case.comparable), len(now)
+    if overall := case.baseline_overall:
+        return overall.failures, overall.trials, _failures(now, case.comparable), len(now)
+    weakest = min(baseline_tallies(case).values(), key=lambda each: each.passes)
+    failed = max(tally(now, check).failures for check in case.comparable)
+    return weakest.failures, weakest.trials, failed, len(now)
 
 
 def _failures(draws: list[Draw], checks: Collection[str]) -> int:
@@ -97,17 +153,6 @@ def _failures(draws: list[Draw], checks: Collection[str]) -> int:
         if draw.failed and not draw.failed.isdisjoint(checks):
             failures += 1
     return failures
-
-
-def _most_failed_check(before: dict[str, tuple[int, int]], now: list[Draw]) -> _Table:
-    """The table of the check with the most failures, of those that passed at least once."""
-    failed = [check for draw in now for check in draw.failed]
-    best, most = (0, 0, 0, 0), (0, "")
-    for check, (lost, samples) in before.items():
-        pooled = lost + failed.count(check)
-        if 0 < pooled < samples + len(now) and (pooled, check) > most:
-            best, most = (lost, samples, pooled - lost, len(now)), (pooled, check)
-    return best
 
 
 def _surprise(chance: float) -> int:

@@ -1,11 +1,14 @@
 """Whole rounds: one scheduled sample of every case, whatever its earlier samples showed."""
 
-from stillgood.gate.bar import count, gather, mean_rate, meets, rate_bounds, within_noise
+from stillgood.gate.bar import count, gather, mean_rate, meets, overlap, rate_bounds, within_noise
 from stillgood.gate.evidence import BASELINE_SAMPLES, CaseEvidence, Draw, SuiteEvidence, Want
 
 _MOST_ROUNDS = 5
 _BASELINE_IN_ALL = 300
 _LARGEST_BASELINE = 30
+_RUN_IN_ALL = 100
+STEADY_ROUNDS = 5
+"""The most rounds for answers that never vary and show nothing wrong."""
 
 
 def baseline_size(cases: int) -> int:
@@ -40,6 +43,16 @@ def first_rounds(suite: SuiteEvidence) -> int:
     return (suite.gate.samples or 1) if suite.redrawable else 1
 
 
+def planned_rounds(suite: SuiteEvidence) -> int:
+    """The rounds that a comparison gets unless it fails first: several in a small suite.
+
+    Only the whole suite's size bears on it, so that shards and lone tests all plan the same.
+    """
+    if suite.gate.samples or suite.frugal or not suite.redrawable:
+        return first_rounds(suite)
+    return max(1, min(_LARGEST_BASELINE, round(_RUN_IN_ALL / max(1, suite.size))))
+
+
 def may_add_rounds(suite: SuiteEvidence) -> bool:
     return suite.redrawable and suite.more_rounds and not suite.shard and suite.gate.samples is None
 
@@ -54,7 +67,8 @@ def rounds_for_bar(suite: SuiteEvidence) -> int:
         counts = gather([count(case.scheduled[:rounds]) for case in suite.cases])
         rate = mean_rate(counts)
         least, most = rate_bounds(counts, _MOST_ROUNDS)
-        if rate is None or meets(least, bar) or not meets(most, bar) or not within_noise(counts, rate, bar):
+        settled = meets(least, bar) or not meets(most, bar)
+        if rate is None or settled or not within_noise(counts, rate, bar, overlap(suite.cases)):
             break
         rounds += 1
     return rounds
@@ -67,15 +81,32 @@ def takes_part(case: CaseEvidence) -> bool:
 
 def missing_rounds(suite: SuiteEvidence, for_bar: int, for_trend: int) -> list[Want]:
     """The draws that complete the whole rounds. Only cases that are compared need those `for_trend`."""
-    wants = []
+    scheduled, references = [], []
+    first = first_rounds(suite)
     for index, case in enumerate(suite.cases):
-        rounds = for_trend if for_trend > for_bar and takes_part(case) else for_bar
-        if len(case.scheduled) < rounds:
-            wants.append(Want(index, "scheduled", rounds - len(case.scheduled)))
-    if suite.reference == "drawn":
-        wants += [
-            Want(index, "reference", for_trend - len(case.reference))
-            for index, case in enumerate(suite.cases)
-            if len(case.reference) < for_trend and takes_part(case)
-        ]
-    return wants
+        rounds = for_trend if for_trend and takes_part(case) else 0
+        if rounds > first:
+            rounds = max(first, _worth_drawing(suite, case, rounds))
+        if len(case.scheduled) < rounds or len(case.scheduled) < for_bar:
+            scheduled.append(Want(index, "scheduled", max(rounds, for_bar) - len(case.scheduled)))
+        if len(case.reference) < rounds and suite.is_drawn(case):
+            references.append(Want(index, "reference", rounds - len(case.reference)))
+    return scheduled + references
+
+
+def _worth_drawing(suite: SuiteEvidence, case: CaseEvidence, rounds: int) -> int:
+    for draws in (case.scheduled, case.reference):
+        if draws and draws[0].error and all(draw.error for draw in draws):
+            return 0
+    return STEADY_ROUNDS if rounds > STEADY_ROUNDS and _is_flawless(suite, case) else rounds
+
+
+def _is_flawless(suite: SuiteEvidence, case: CaseEvidence) -> bool:
+    """Whether the case never varies and has never failed, now or before.
+
+    Further samples of it could only count against the suite, so to do without them adds no false alarm.
+    """
+    if case.varies or case.group or suite.is_drawn(case):
+        return False
+    before = [*case.baseline.values(), *case.history.values()]
+    return not any(each.failures for each in before) and not any(draw.failed for draw in case.scheduled)

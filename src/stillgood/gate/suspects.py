@@ -7,18 +7,26 @@ from typing import NamedTuple
 from stillgood.core import limits
 from stillgood.core.run import Status
 from stillgood.core.verdict import Tally
+from stillgood.gate import budget
 from stillgood.gate.evidence import BASELINE_SAMPLES, CaseDecision, CaseEvidence, Draw, SuiteEvidence
 from stillgood.gate.stats import fisher, log_odds
-from stillgood.gate.tallies import baseline_tallies, reference_tally, tally
-
-PART = 0.25
-"""The part of the false-alarm budget that single cases share."""
+from stillgood.gate.tallies import (
+    applied,
+    baseline_tallies,
+    comparable,
+    reference_applied,
+    reference_tally,
+    tally,
+)
 
 _PATIENCE = 4
 """A pair gets this many times the draws that would confirm the break of a flawless one."""
 _FIRST_STEP = 2
 _GLANCE = 4
 """The samples of a drawn reference that show whether it is steady enough to be worth the rest."""
+_REFERENCES = (BASELINE_SAMPLES, 20, 30)
+"""A drawn reference gets the fewest of these samples that could confirm a break."""
+_STEADY = 0.85
 _LOOKS_WORSE = 0.05
 _LOOKS_FIXED = 0.02
 _WORST_FIRST: tuple[Status, ...] = ("regressed", "suspect", "known_failing", "flaky")
@@ -43,12 +51,43 @@ class _Step(NamedTuple):
     status: Status
     follow_ups: int = 0
     references: int = 0
+    open: bool = False
+    odds: float = 0.0
 
 
-def needed_odds(suite: SuiteEvidence, case: CaseEvidence) -> float:
+def examine(suite: SuiteEvidence, case: CaseEvidence) -> Examination | None:
+    """None where the comparison has nothing to say of the case."""
+    troubled = [draw for draw in case.scheduled if draw.failed or draw.idle]
+    if not troubled:
+        return _examine_passing(suite, case) if case.scheduled else None
+    checks = comparable(suite, case)
+    failed = {check for draw in troubled for check in draw.failed & checks}
+    idle = {check for draw in troubled for check in draw.idle & checks}
+    failing = {check: _failing_step(suite, case, check) for check in sorted(failed)}
+    stopping = {check: step for check in sorted(idle) if (step := _idle_step(suite, case, check))}
+    if failing or stopping:
+        return _sum_up(failing, stopping)
+    return _examine_passing(suite, case)
+
+
+def _sum_up(failing: dict[str, _Step], stopping: dict[str, _Step]) -> Examination:
+    steps = [*failing.values(), *stopping.values()]
+    status = min((step.status for step in steps), key=_WORST_FIRST.index)
+    stopped = tuple(check for check, step in stopping.items() if step.status == status)
+    checks = {check for check, step in failing.items() if step.status == status}.union(stopped)
+    decision = CaseDecision(status, tuple(sorted(checks)), stopped)
+    if status == "regressed":
+        return Examination(decision)
+    follow_ups, references = max(step.follow_ups for step in steps), max(step.references for step in steps)
+    return Examination(
+        decision, follow_ups, references, any(step.open for step in steps), max(step.odds for step in steps)
+    )
+
+
+def _needed_odds(suite: SuiteEvidence, case: CaseEvidence, part: float) -> float:
     """The log of the odds that confirm a pair. No other case's samples bear on it."""
-    pairs = (suite.whole or len(suite.cases)) * len(case.comparable)
-    return log(pairs / (suite.gate.false_alarms * suite.share * PART))
+    pairs = suite.size * len(case.comparable)
+    return log(pairs / (suite.gate.false_alarms * suite.share * part))
 
 
 @lru_cache(maxsize=4096)
@@ -61,25 +100,87 @@ def _most_follow_ups(needed: float) -> int:
     return _PATIENCE * (_failures_to_confirm(flawless, Tally(), needed, limits.SAMPLES) or 0)
 
 
-def would_confirm_a_break(before: Tally, needed: float) -> bool:
-    return _failures_to_confirm(before, Tally(0, 1), needed, _most_follow_ups(needed)) is not None
+def _failing_step(suite: SuiteEvidence, case: CaseEvidence, check: str) -> _Step:
+    before, scheduled = reference_tally(suite, case, check), tally(case.scheduled, check)
+    hint = case.hint.get(check, Tally())
+    if case.replayed and suite.is_drawn(case):
+        return _Step("flaky" if scheduled.passes or hint.passes else "known_failing")
+    followed = tally(case.follow_up, check)
+    tries = 1 if suite.frugal else 3 if hint.passes > hint.failures else 2
+    step = _weigh(suite, case, before, scheduled, followed, budget.BROKEN, tries)
+    history = case.history.get(check)
+    if (
+        not history
+        or step.status == "regressed"
+        or case.replayed
+        or suite.is_drawn(case)
+        or not suite.redrawable
+    ):
+        return step
+    known = before + history
+    pooled = _weigh(suite, case, known, scheduled, followed, budget.BROKEN_POOLED, tries)
+    worth_pursuing = pooled.open and not step.open and known.passes >= _STEADY * known.trials
+    return pooled if pooled.status == "regressed" or worth_pursuing else step
+
+
+def _idle_step(suite: SuiteEvidence, case: CaseEvidence, check: str) -> _Step | None:
+    """As for a check that fails, with "it applied" for a pass. To be idle at times is no fault."""
+    if case.replayed and suite.is_drawn(case):
+        return None
+    tallies = (
+        reference_applied(suite, case, check),
+        applied(case.scheduled, check),
+        applied(case.follow_up, check),
+    )
+    step = _weigh(suite, case, *tallies, budget.STOPPED, tries=1)
+    return step if step.status in ("regressed", "suspect") else None
+
+
+def _weigh(
+    suite: SuiteEvidence,
+    case: CaseEvidence,
+    before: Tally,
+    scheduled: Tally,
+    followed: Tally,
+    part: float,
+    tries: int,
+) -> _Step:
+    """The next move for one pair. A drawn reference gets `tries` samples in which to pass once."""
+    if not suite.redrawable and not before.trials:
+        return _Step("suspect", open=True)
+    if before.failures and (case.replayed or not suite.redrawable):
+        return _Step("flaky" if before.passes else "known_failing")
+    if not suite.redrawable:
+        return _Step("suspect" if suite.gate.noisy else "regressed")
+    drawn = suite.is_drawn(case)
+    now = followed if case.replayed else scheduled + followed
+    step = _step(before, now, _needed_odds(suite, case, part), followed.trials, tries if drawn else 0)
+    if not (step.follow_ups or step.references):
+        return step
+    if _blocked(case.follow_up, followed) or (drawn and _blocked(case.reference, before)):
+        return _Step("suspect", open=True)
+    return step._replace(open=True, odds=log_odds(before, now))
+
+
+def _blocked(draws: list[Draw], judged: Tally) -> bool:
+    """Whether so many of these draws met errors that asking for more is pointless."""
+    return len(draws) - judged.trials >= max(2, judged.trials)
 
 
 @lru_cache(maxsize=4096)
-def _step(before: Tally, now: Tally, needed: float, spent: int, undrawn: int) -> _Step:
-    """The next move for a failing pair, with `spent` follow-ups made and `undrawn` references to be had."""
+def _step(before: Tally, now: Tally, needed: float, spent: int, tries: int) -> _Step:
+    """The next move with `spent` follow-ups made. `tries` is 0 where the reference cannot be drawn."""
     if log_odds(before, now) >= needed:
         return _Step("regressed")
-    if not before.trials:
+    if not before.trials or (before.trials < tries and not before.passes and not now.passes):
         return _Step("suspect", references=1)
     if not before.passes:
         return _Step("flaky" if now.passes else "known_failing")
+    more, undrawn = _way_to_confirm(before, now, needed, spent, tries)
     # Against a drawn reference most suspects rest on one lucky pass, so they get less patience.
     lively = now.passes * 4 > now.trials
     recovered = lively and (now.passes >= 2 or (undrawn and now.passes >= now.failures))
-    unsteady = undrawn and before.failures > 1
-    at_best = before + Tally(undrawn, undrawn)
-    more = _failures_to_confirm(at_best, now, needed, _most_follow_ups(needed) - spent)
+    unsteady = undrawn and before.failures > 1 + (before.trials / 3 if tries > 1 else 0)
     if more is None or recovered or unsteady:
         flipped = not before.failures and not now.passes
         return _Step("suspect" if flipped or fisher(before, now) <= _LOOKS_WORSE else "flaky")
@@ -90,59 +191,23 @@ def _step(before: Tally, now: Tally, needed: float, spent: int, undrawn: int) ->
     return _Step("suspect", min(more, 3 * now.trials), undrawn)
 
 
-def _blocked(draws: list[Draw], judged: Tally) -> bool:
-    """Whether so many of these draws met errors that asking for more is pointless."""
-    return len(draws) - judged.trials >= max(2, judged.trials)
+def _way_to_confirm(
+    before: Tally, now: Tally, needed: float, spent: int, tries: int
+) -> tuple[int | None, int]:
+    """The further failures now, and passes of the reference, that would confirm a break."""
+    for samples in _REFERENCES if tries > 1 else _REFERENCES[:1]:
+        undrawn = max(0, samples - before.trials) if tries else 0
+        more = _failures_to_confirm(
+            before + Tally(undrawn, undrawn), now, needed, _most_follow_ups(needed) - spent
+        )
+        if more is not None:
+            break
+    return more, undrawn
 
 
-def _recorded_status(suite: SuiteEvidence, before: Tally) -> Status:
-    if not before.trials:
-        return "suspect"
-    if before.failures:
-        return "flaky" if before.passes else "known_failing"
-    return "suspect" if suite.gate.noisy else "regressed"
-
-
-def examine_failing(suite: SuiteEvidence, case: CaseEvidence, checks: frozenset[str]) -> Examination:
-    """Weigh the comparable `checks` that failed in the case's scheduled samples."""
-    drawn = suite.reference == "drawn"
-    if drawn and case.replayed:
-        mixed = all(tally(case.scheduled, check).passes for check in checks)
-        return Examination(CaseDecision("flaky" if mixed else "known_failing", tuple(sorted(checks))))
-    needed = needed_odds(suite, case)
-    by_status: dict[Status, list[str]] = {}
-    follow_ups = references = 0
-    is_open, odds = False, 0.0
-    for check in sorted(checks):
-        before = reference_tally(suite, case, check)
-        followed = tally(case.follow_up, check)
-        now = followed if case.replayed else tally(case.scheduled, check) + followed
-        if not suite.redrawable:
-            step = _Step(_recorded_status(suite, before))
-            is_open |= not before.trials
-        elif case.replayed and before.failures:
-            step = _Step("flaky" if before.passes else "known_failing")
-        else:
-            undrawn = max(0, BASELINE_SAMPLES - before.trials) if drawn else 0
-            step = _step(before, now, needed, followed.trials, undrawn)
-        by_status.setdefault(step.status, []).append(check)
-        if step.follow_ups or step.references:
-            is_open = True
-            odds = max(odds, log_odds(before, now))
-            if not _blocked(case.follow_up, followed) and not (drawn and _blocked(case.reference, before)):
-                follow_ups, references = max(follow_ups, step.follow_ups), max(references, step.references)
-    status = next(status for status in _WORST_FIRST if status in by_status)
-    decision = CaseDecision(status, tuple(by_status[status]))
-    return (
-        Examination(decision)
-        if status == "regressed"
-        else Examination(decision, follow_ups, references, is_open, odds)
-    )
-
-
-def examine_passing(suite: SuiteEvidence, case: CaseEvidence) -> Examination | None:
+def _examine_passing(suite: SuiteEvidence, case: CaseEvidence) -> Examination | None:
     """Whether a case that passes is fixed: a check that never passed now does, too often for luck."""
-    drawn = suite.reference == "drawn"
+    drawn = suite.is_drawn(case)
     if drawn:
         failed = frozenset().union(*[draw.failed for draw in case.reference]) & case.comparable
         before = {check: tally(case.reference, check) for check in failed}

@@ -14,6 +14,16 @@ def tally(draws: list[Draw], check: str) -> Tally:
     return Tally(passes, passes + failures)
 
 
+def applied(draws: list[Draw], check: str) -> Tally:
+    """How often the check applied, of the samples that can tell."""
+    idle = sum(check in draw.idle for draw in draws)
+    told = sum(
+        check in draw.idle or check in draw.passed or check in draw.failed or check in draw.unjudged
+        for draw in draws
+    )
+    return Tally(told - idle, told)
+
+
 def baseline_samples(case: CaseEvidence) -> int:
     samples = max([each.trials for each in case.baseline.values()], default=0)
     return samples if case.baseline_overall is None else max(samples, case.baseline_overall.trials)
@@ -21,7 +31,7 @@ def baseline_samples(case: CaseEvidence) -> int:
 
 def comparable(suite: SuiteEvidence, case: CaseEvidence) -> frozenset[str]:
     """The checks that can be compared. A baseline that judged nothing vouches for nothing."""
-    return case.comparable if suite.reference == "drawn" or baseline_samples(case) else frozenset()
+    return case.comparable if suite.is_drawn(case) or baseline_samples(case) else frozenset()
 
 
 def baseline_tallies(case: CaseEvidence) -> dict[str, Tally]:
@@ -35,7 +45,15 @@ def baseline_tallies(case: CaseEvidence) -> dict[str, Tally]:
 
 
 def reference_tally(suite: SuiteEvidence, case: CaseEvidence, check: str) -> Tally:
-    if suite.reference == "drawn":
+    if suite.is_drawn(case):
         return tally(case.reference, check)
     samples = baseline_samples(case)
     return Tally(samples - case.baseline.get(check, Tally()).failures, samples)
+
+
+def reference_applied(suite: SuiteEvidence, case: CaseEvidence, check: str) -> Tally:
+    if suite.is_drawn(case):
+        return applied(case.reference, check)
+    samples = baseline_samples(case)
+    judged = case.baseline.get(check, Tally()).trials
+    return Tally(max(0, min(judged, samples - case.baseline_idle.get(check, 0))), samples)

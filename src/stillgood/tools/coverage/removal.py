@@ -32,7 +32,8 @@ async def notices(
     for stream in (Stream.RUNS, Stream.COVERAGE_SECOND_LOOK):
         evidence = (CaseEvidence(id=str(number), comparable=checks[number]) for number in order)
         cases = [TrialCase(each, next_index=stream, first_reference_index=stream) for each in evidence]
-        found = await _look(Trial(cases, SuiteEvidence(gate=gate, cases=[], reference="drawn")), source)
+        trial = Trial(cases, SuiteEvidence(gate=gate, cases=[], reference="drawn", frugal=True))
+        found = await _look(trial, source)
         looks.append(found)
         if found.state == "protected" or found.errors:
             return found
