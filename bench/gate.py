@@ -33,6 +33,18 @@ SETS = {
 }
 SOLID = 0.95
 NIGHTS = 30
+TABLES = (
+    "small",
+    "history",
+    "against",
+    "baseline",
+    "unlucky",
+    "drift",
+    "harmless",
+    "flakiest",
+    "sizes",
+    "speed",
+)
 
 
 def fit(path, variant):
@@ -397,25 +409,13 @@ def header(*cells):
 
 
 def main():
-    tables = [
-        "baseline",
-        "history",
-        "against",
-        "small",
-        "sizes",
-        "harmless",
-        "flakiest",
-        "drift",
-        "unlucky",
-        "speed",
-    ]
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path)
-    parser.add_argument("tables", nargs="*", default=tables, help=f"any of {', '.join(tables)}")
-    parser.add_argument("--trials", type=int, default=1000)
+    parser.add_argument("tables", nargs="*", default=TABLES, help=f"any of {', '.join(TABLES)}")
+    parser.add_argument("--trials", type=int, default=500)
     parser.add_argument("--seed", default="reported")
     options = parser.parse_args()
-    if unknown := set(options.tables) - set(tables):
+    if unknown := set(options.tables) - set(TABLES):
         parser.error(f"no such table: {', '.join(sorted(unknown))}")
     bench = Bench(options.data, options.trials, options.seed)
     for name in options.tables:

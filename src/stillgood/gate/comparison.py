@@ -147,11 +147,11 @@ class Comparison:
         if not self.trend.declined:
             return []
         before, now = self.before_and_now or (0.0, 0.0)
-        if not meets(now, before):
-            return ["The suite as a whole passes less often than it did, beyond what chance explains."]
-        if self.too_many:
+        if self.too_many and meets(now, before):
             return []
-        return ["Some cases got worse, beyond what chance explains, though others made up for them."]
+        if not meets(before, now):
+            return ["Some cases got worse, beyond what chance explains, though others gained more."]
+        return ["The suite as a whole passes less often than it did, beyond what chance explains."]
 
     def reach(self) -> str:
         """What a run that passes may have missed, where its own samples give cause to wonder."""

@@ -11,12 +11,13 @@ from stillgood.gate import budget
 from stillgood.gate.budget import Look
 from stillgood.gate.evidence import CaseEvidence, Draw, SuiteEvidence
 from stillgood.gate.rounds import STEADY_ROUNDS, may_add_rounds, missing_rounds, planned_rounds, takes_part
-from stillgood.gate.stats import Lottery, chance_of_total, deal, mean_points
+from stillgood.gate.stats import Lottery, chance_of_total, deal, fisher, mean_points
 from stillgood.gate.tallies import baseline_tallies, tally
 
 _POINTS_A_NAT = 4
 _LEAST_CHANCE = 1e-4
 _ANY_WORSE = 0.999
+_ROUNDS_ON_A_HUNCH = 2
 
 _Table = tuple[int, int, int, int]
 """One case's failures and samples in the reference, then its failures and samples now."""
@@ -31,18 +32,34 @@ class Trend(NamedTuple):
 def trend(suite: SuiteEvidence, excused: Collection[int] = ()) -> Trend:
     """Take each look that the draws allow. As many `excused` cases as may regress score no points."""
     allowed = suite.gate.false_alarms * suite.share
-    cases = {index: case for index, case in enumerate(suite.cases) if takes_part(case)}
+    cases = _independent(suite)
     has_history = suite.redrawable and any(case.history for case in cases.values())
+    rounds, go_on = 0, True
     for look in _looks(suite, cases.values()):
         if missing_rounds(suite, 0, look.rounds):
-            break
-        alone = _chance_of(suite, cases, excused, look.rounds, pooled=False)
-        pooled = _chance_of(suite, cases, excused, look.rounds, pooled=True) if has_history else 1.0
-        if alone <= allowed * look.part or pooled <= allowed * look.pooled:
-            return Trend(True, look.rounds)
-        if min(alone, pooled) > look.go_on:
-            break
-    return Trend(False, look.rounds)
+            return Trend(False, look.rounds if go_on else rounds)
+        rounds = look.rounds
+        alone = _chance_of(suite, cases, excused, rounds, pooled=False)
+        pooled = _chance_of(suite, cases, excused, rounds, pooled=True) if has_history else 1.0
+        if alone <= allowed * look.part or pooled <= allowed * look.pooled_part:
+            return Trend(True, rounds)
+        go_on = alone <= look.go_on or pooled <= look.pooled_go_on
+        if has_history and not go_on and rounds <= _ROUNDS_ON_A_HUNCH:
+            go_on = any(_stands_out(case, suite.size) for case in cases.values() if case.follow_up)
+    return Trend(False, rounds)
+
+
+def _stands_out(case: CaseEvidence, size: int) -> bool:
+    """Whether follow-ups left the case looking worse than its history, more than one in `size` would.
+
+    They are no evidence of a decline, since a failure called for them; but they say that rounds may find one.
+    """
+    draws = case.scheduled + case.follow_up
+    return any(
+        fisher(case.baseline[check] + earlier, tally(draws, check)) <= 0.5 / size
+        for check, earlier in case.history.items()
+        if check in case.baseline
+    )
 
 
 def _looks(suite: SuiteEvidence, cases: Collection[CaseEvidence]) -> tuple[Look, ...]:
@@ -58,25 +75,30 @@ def _looks(suite: SuiteEvidence, cases: Collection[CaseEvidence]) -> tuple[Look,
         looks = budget.small(rounds)
         if rounds > 2 and not any(case.varies for case in cases):
             # This look can only end in a pass, so it needs no part of the budget.
-            early = Look(min(STEADY_ROUNDS, ceil(rounds / 2)), 0.0, 0.0, _ANY_WORSE)
+            early = Look(min(STEADY_ROUNDS, ceil(rounds / 2)), 0.0, _ANY_WORSE)
             looks = (looks[0], early, *looks[1:])
     if mostly_drawn:
-        return tuple(look._replace(part=look.part + look.pooled, pooled=0.0) for look in looks)
+        return tuple(Look(look.rounds, look.part + look.pooled_part, look.go_on) for look in looks)
     return looks
+
+
+def _independent(suite: SuiteEvidence) -> dict[int, CaseEvidence]:
+    """The cases that take part, by their place. The first of a group stands for it, however it came out."""
+    cases, seen = {}, set()
+    for index, case in enumerate(suite.cases):
+        if takes_part(case) and case.group not in seen:
+            cases[index] = case
+            if case.group:
+                seen.add(case.group)
+    return cases
 
 
 def _chance_of(
     suite: SuiteEvidence, cases: dict[int, CaseEvidence], excused: Collection[int], rounds: int, pooled: bool
 ) -> float:
-    """One table stands for a group: that of the case that failed most, old and new samples together."""
-    tables: dict[int | str, _Table] = {}
-    for index, case in cases.items():
-        table = _table(suite, case, rounds, pooled)
-        if case.group not in tables or _telling(table) > _telling(tables[case.group]):
-            tables[case.group or index] = table
-    pardons = [_points(tables[key]) for key in {cases[i].group or i for i in excused if i in cases}]
-    pardoned = sum(sorted(pardons, reverse=True)[: suite.gate.regressions])
-    return _chance(frozenset(Counter(tables.values()).items()), pardoned)
+    tables = {index: _table(suite, case, rounds, pooled) for index, case in cases.items()}
+    pardons = sorted((_points(tables[index]) for index in excused if index in tables), reverse=True)
+    return _chance(frozenset(Counter(tables.values()).items()), sum(pardons[: suite.gate.regressions]))
 
 
 def _table(suite: SuiteEvidence, case: CaseEvidence, rounds: int, pooled: bool) -> _Table:

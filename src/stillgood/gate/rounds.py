@@ -106,7 +106,7 @@ def _is_flawless(suite: SuiteEvidence, case: CaseEvidence) -> bool:
 
     Further samples of it could only count against the suite, so to do without them adds no false alarm.
     """
-    if case.varies or case.group or suite.is_drawn(case):
+    if case.varies or suite.is_drawn(case):
         return False
     before = [*case.baseline.values(), *case.history.values()]
     return not any(each.failures for each in before) and not any(draw.failed for draw in case.scheduled)

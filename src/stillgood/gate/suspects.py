@@ -23,7 +23,7 @@ _PATIENCE = 4
 """A pair gets this many times the draws that would confirm the break of a flawless one."""
 _FIRST_STEP = 2
 _GLANCE = 4
-"""The samples of a drawn reference that show whether it is steady enough to be worth the rest."""
+"""The samples of a drawn reference that show whether it is worth the rest; as many more for each failure."""
 _REFERENCES = (BASELINE_SAMPLES, 20, 30)
 """A drawn reference gets the fewest of these samples that could confirm a break."""
 _STEADY = 0.85
@@ -180,14 +180,15 @@ def _step(before: Tally, now: Tally, needed: float, spent: int, tries: int) -> _
     # Against a drawn reference most suspects rest on one lucky pass, so they get less patience.
     lively = now.passes * 4 > now.trials
     recovered = lively and (now.passes >= 2 or (undrawn and now.passes >= now.failures))
-    unsteady = undrawn and before.failures > 1 + (before.trials / 3 if tries > 1 else 0)
+    unsteady = undrawn and before.failures > 1 + (before.trials / 4 if tries > 1 else 0)
     if more is None or recovered or unsteady:
         flipped = not before.failures and not now.passes
         return _Step("suspect" if flipped or fisher(before, now) <= _LOOKS_WORSE else "flaky")
     if more and (now.trials <= _FIRST_STEP or lively):
         return _Step("suspect", 1 if undrawn else min(more, _FIRST_STEP))
-    if undrawn and before.trials < _GLANCE:
-        return _Step("suspect", references=_GLANCE - before.trials)
+    glance = _GLANCE * (1 + before.failures if tries > 1 else 1)
+    if undrawn and before.trials < glance:
+        return _Step("suspect", references=min(undrawn, _GLANCE, glance - before.trials))
     return _Step("suspect", min(more, 3 * now.trials), undrawn)
 
 
