@@ -8,7 +8,7 @@ import argparse
 import csv
 import sys
 import time
-from collections import Counter, defaultdict
+from collections import defaultdict
 from functools import cache
 from math import comb, exp, log
 from pathlib import Path
@@ -188,19 +188,19 @@ class Answers:
 
 
 def drift_trial(make, rng):
-    """Which of a gate with history and one without catch a loss that grows to 5% over the nights."""
+    """The night on which a gate with history, and one without, first catches a loss that grows to 5%."""
     rates = make(rng)
-    accepted, history, caught = suite_for(rates, rng), [[] for _ in rates], set()
+    accepted, history, caught = suite_for(rates, rng), [[] for _ in rates], {}
     for night in range(1, NIGHTS + 1):
         answers = Answers([rate * (1 - 0.05 * night / NIGHTS) for rate in rates], rng)
-        for way in sorted({"pooled", "alone"} - caught):
+        for way in sorted({"pooled", "alone"} - caught.keys()):
             suite = afresh(accepted)
             if way == "pooled" and night > 1:
                 for case, draws in zip(suite.cases, history, strict=True):
                     case.history, case.history_overall = tallies(draws)
             drive(suite, lambda want, suite=suite, answers=answers: answers.next(suite, want, want.case))
             if raised_alarm(decide(suite)):
-                caught.add(way)
+                caught[way] = night
             elif way == "pooled":
                 for case, draws in zip(suite.cases, history, strict=True):
                     draws += history_draws(suite, case)
@@ -304,14 +304,15 @@ class Bench:
             row(f"{rate:.0%}", *cells)
 
     def drift(self):
-        """Every case slowly loses 5% over 30 nights: projects in which some night fails"""
+        """Every case slowly loses 5% over 30 nights: projects that catch it (mean night)"""
         header("Gate", *SETS)
-        trials, counts = self.trials // 10, []
+        sets = []
         for name, shape in self.shapes.items():
             rng = Random(f"{self.seed} drift {name}")
-            counts.append(Counter(way for _ in range(trials) for way in drift_trial(fitted(shape), rng)))
+            sets.append([drift_trial(fitted(shape), rng) for _ in range(self.trials // 5)])
         for label, way in (("With history", "pooled"), ("With the baseline alone", "alone")):
-            row(label, *[f"{each[way] / trials:.0%}" for each in counts])
+            nights = [[caught[way] for caught in projects if way in caught] for projects in sets]
+            row(label, *[f"{len(each) / len(sets[0]):.0%} ({fmean(each or [0]):.0f})" for each in nights])
 
     def unlucky(self):
         """No change, with the 5% of baselines that most flatter their suite: runs that fail (calls)"""

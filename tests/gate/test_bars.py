@@ -68,10 +68,36 @@ def test_a_mixed_case_is_flaky_only_where_that_is_tolerated(gate, mixed):
     assert [case.status for case in decision.cases] == ["pass", mixed, "fail", "error"]
 
 
-def test_the_rate_is_a_mean_over_cases_without_errors_or_follow_ups():
-    suite = suite_of("pppp pf ee")
+def test_the_rate_is_a_mean_over_cases_that_counts_errors_but_no_follow_ups():
+    suite = suite_of("pppp pf ee pe")
     suite.cases[1].follow_up = [PASS] * 9
-    assert decide(suite).pass_rate == 0.75
+    assert decide(suite).pass_rate == 0.5
+
+
+@pytest.mark.parametrize(
+    ("other", "verdict"),
+    [
+        (PASS, "undecided"),
+        (Draw(frozenset("0j"), frozenset(), idle=frozenset("j")), "undecided"),
+        (Draw(frozenset("0j"), frozenset()), "pass"),
+        (Draw(frozenset("0"), frozenset("j")), "pass"),
+    ],
+)
+def test_a_check_needs_a_verdict_on_some_case(other, verdict):
+    suite = suite_of("p " * 8 + "- -", pass_rate=0.5, samples=1)
+    suite.cases[-2].scheduled = [Draw(frozenset("0"), frozenset(), error=True, unjudged=frozenset("j"))]
+    suite.cases[-1].scheduled = [other]
+    assert decide(suite).verdict == verdict
+    assert decide(suite).reasons == ["1 check got no verdict on any case."] * (verdict != "pass")
+    suite.shard = True
+    assert "no verdict" not in " ".join(decide(suite).reasons)
+
+
+def test_cases_that_share_their_samples_do_not_narrow_the_interval():
+    suite = suite_of("p " * 20)
+    for index, case in enumerate(suite.cases):
+        case.group = str(index % 4)
+    assert decide(suite).interval == pytest.approx(decide(suite_of("p " * 4)).interval)
 
 
 def test_the_first_draws_are_one_round_or_as_many_as_stated():

@@ -7,11 +7,11 @@ from random import Random
 import numpy
 import pytest
 from scipy import special, stats
-from support.simulation import FAIL, PASS, accepted
+from support.simulation import FAIL, IDLE, PASS, accepted
 
 from stillgood.core.settings import Gate
 from stillgood.core.verdict import Tally
-from stillgood.gate import CaseEvidence, SuiteEvidence, decide, decline, suspects
+from stillgood.gate import CaseEvidence, SuiteEvidence, budget, decide
 from stillgood.gate.stats import chance_of_total, deal, fisher, log_odds
 
 
@@ -96,8 +96,42 @@ def test_noisy_recorded_answers_get_the_exact_sign_test():
 
 
 def test_the_parts_of_the_budget_do_not_exceed_it():
-    for looks in decline.LOOKS.values():
-        assert suspects.PART + sum(look.part for look in looks) <= 1 + 1e-12
+    single_cases = budget.BROKEN + budget.BROKEN_POOLED + budget.STOPPED
+    for looks in (budget.LARGE, budget.LARGE_DRAWN, budget.small(10), budget.single(1)):
+        assert single_cases + sum(look.part + look.pooled_part for look in looks) <= 1 + 1e-12
+
+
+@pytest.mark.parametrize(
+    ("options", "history", "level"),
+    [
+        ({}, 0, 0.0003),
+        ({"more_rounds": False}, 0, 0.005),
+        ({"more_rounds": False}, 30, 0.002),
+        ({"more_rounds": False, "share": 0.1}, 0, 0.0005),
+    ],
+)
+def test_a_decline_needs_the_stated_chance(options, history, level):
+    """Each case's one failure is new with a chance of 1 in its samples, so the test is binomial."""
+    for new in range(1, 14):
+        old = 30 - new
+        cases = [accepted([FAIL] * (index < old) + [PASS] * (10 - (index < old))) for index in range(100)]
+        for index, case in enumerate(cases):
+            case.scheduled = [FAIL if old <= index < 30 else PASS]
+            if history:
+                case.history, case.history_overall = {"0": Tally(history, history)}, Tally(history, history)
+        suite = SuiteEvidence(gate=Gate(), cases=cases, reference="baseline", **options)
+        significant = stats.binom.sf(new - 1, 30, 1 / (11 + history)) <= level
+        assert (decide(suite).verdict == "fail") == significant, new
+
+
+@pytest.mark.parametrize(("draw", "history", "needed"), [(FAIL, 0, 8), (IDLE, 0, 11), (FAIL, 20, 6)])
+def test_a_case_needs_the_stated_odds(draw, history, needed):
+    case = accepted([PASS] * 10)
+    case.history = {"0": Tally(history, history)}
+    suite = SuiteEvidence(gate=Gate(), cases=[case], reference="baseline", shard=True, whole=100)
+    for count in (needed - 1, needed):
+        case.scheduled = [draw] * count
+        assert (decide(suite).cases[0].status == "regressed") == (count == needed)
 
 
 def plain(*cases):

@@ -17,6 +17,7 @@ _NAMED, _NAMED_DRAWN = 5, 3
 _TRIED = 20
 """And no more cases than this are followed up in search of them."""
 _CHEAP = 2
+"""The draws of a step that never waits for those of other cases."""
 _PART_OF_A_DECLINE = 0.25
 
 

@@ -27,6 +27,7 @@ _GLANCE = 4
 _REFERENCES = (BASELINE_SAMPLES, 20, 30)
 """A drawn reference gets the fewest of these samples that could confirm a break."""
 _STEADY = 0.85
+"""The pass rate from which history alone makes a failure worth follow-ups."""
 _LOOKS_WORSE = 0.05
 _LOOKS_FIXED = 0.02
 _WORST_FIRST: tuple[Status, ...] = ("regressed", "suspect", "known_failing", "flaky")
@@ -109,13 +110,8 @@ def _failing_step(suite: SuiteEvidence, case: CaseEvidence, check: str) -> _Step
     tries = 1 if suite.frugal else 3 if hint.passes > hint.failures else 2
     step = _weigh(suite, case, before, scheduled, followed, budget.BROKEN, tries)
     history = case.history.get(check)
-    if (
-        not history
-        or step.status == "regressed"
-        or case.replayed
-        or suite.is_drawn(case)
-        or not suite.redrawable
-    ):
+    may_pool = suite.redrawable and not case.replayed and not suite.is_drawn(case)
+    if not history or not may_pool or step.status == "regressed":
         return step
     known = before + history
     pooled = _weigh(suite, case, known, scheduled, followed, budget.BROKEN_POOLED, tries)
@@ -169,7 +165,10 @@ def _blocked(draws: list[Draw], judged: Tally) -> bool:
 
 @lru_cache(maxsize=4096)
 def _step(before: Tally, now: Tally, needed: float, spent: int, tries: int) -> _Step:
-    """The next move with `spent` follow-ups made. `tries` is 0 where the reference cannot be drawn."""
+    """The next move with `spent` follow-ups made.
+
+    `tries` is 0 where the reference cannot be drawn. Where it is 1, a flawed reference is soon given up.
+    """
     if log_odds(before, now) >= needed:
         return _Step("regressed")
     if not before.trials or (before.trials < tries and not before.passes and not now.passes):
@@ -180,7 +179,7 @@ def _step(before: Tally, now: Tally, needed: float, spent: int, tries: int) -> _
     # Against a drawn reference most suspects rest on one lucky pass, so they get less patience.
     lively = now.passes * 4 > now.trials
     recovered = lively and (now.passes >= 2 or (undrawn and now.passes >= now.failures))
-    unsteady = undrawn and before.failures > 1 + (before.trials / 4 if tries > 1 else 0)
+    unsteady = undrawn and before.failures > (tries - 1 + before.trials / 4 if tries > 1 else 1)
     if more is None or recovered or unsteady:
         flipped = not before.failures and not now.passes
         return _Step("suspect" if flipped or fisher(before, now) <= _LOOKS_WORSE else "flaky")
