@@ -7,7 +7,7 @@ from msgspec import structs
 from stillgood.gate import decline, suspects
 from stillgood.gate.bar import meets
 from stillgood.gate.evidence import CaseDecision, CaseEvidence, SuiteEvidence, Want
-from stillgood.gate.rounds import missing_rounds, planned_rounds, rounds_for_bar, takes_part
+from stillgood.gate.rounds import lacks_rounds, missing_rounds, planned_rounds, rounds_for_bar, takes_part
 from stillgood.gate.stats import fisher
 from stillgood.gate.tallies import reference_tally, tally
 from stillgood.text.strings import counted
@@ -178,6 +178,6 @@ class Comparison:
             compared = [case for case in self.suite.cases if case.drawn and takes_part(case)]
             if unknown := sum(any(draw.error for draw in case.reference[:rounds]) for case in compared):
                 doubts.append(f"The reference could not be judged on {counted(unknown, 'case')}.")
-        if not doubts and missing_rounds(self.suite, 0, self.trend.rounds):
+        if not doubts and lacks_rounds(self.suite, self.trend.rounds):
             doubts.append("The comparison with the reference needs more samples than were drawn.")
         return doubts

@@ -10,7 +10,7 @@ from stillgood.core.verdict import Tally
 from stillgood.gate import budget
 from stillgood.gate.budget import Look
 from stillgood.gate.evidence import CaseEvidence, Draw, SuiteEvidence
-from stillgood.gate.rounds import STEADY_ROUNDS, may_add_rounds, missing_rounds, planned_rounds, takes_part
+from stillgood.gate.rounds import STEADY_ROUNDS, lacks_rounds, may_add_rounds, planned_rounds, takes_part
 from stillgood.gate.stats import Lottery, chance_of_total, deal, fisher, mean_points
 from stillgood.gate.tallies import baseline_tallies, tally
 
@@ -36,7 +36,7 @@ def trend(suite: SuiteEvidence, excused: Collection[int] = ()) -> Trend:
     has_history = suite.redrawable and any(case.history for case in cases.values())
     rounds, go_on = 0, True
     for look in _looks(suite, cases.values()):
-        if missing_rounds(suite, 0, look.rounds):
+        if lacks_rounds(suite, look.rounds):
             return Trend(False, look.rounds if go_on else rounds)
         rounds = look.rounds
         alone = _chance_of(suite, cases, excused, rounds, pooled=False)

@@ -1,5 +1,7 @@
 """Whole rounds: one scheduled sample of every case, whatever its earlier samples showed."""
 
+from collections.abc import Iterator
+
 from stillgood.gate.bar import count, gather, mean_rate, meets, overlap, rate_bounds, within_noise
 from stillgood.gate.evidence import BASELINE_SAMPLES, CaseEvidence, Draw, SuiteEvidence, Want
 
@@ -81,17 +83,23 @@ def takes_part(case: CaseEvidence) -> bool:
 
 def missing_rounds(suite: SuiteEvidence, for_bar: int, for_trend: int) -> list[Want]:
     """The draws that complete the whole rounds. Only cases that are compared need those `for_trend`."""
-    scheduled, references = [], []
+    return sorted(_missing(suite, for_bar, for_trend), key=lambda want: want.kind == "reference")
+
+
+def lacks_rounds(suite: SuiteEvidence, for_trend: int) -> bool:
+    return any(_missing(suite, 0, for_trend))
+
+
+def _missing(suite: SuiteEvidence, for_bar: int, for_trend: int) -> Iterator[Want]:
     first = first_rounds(suite)
     for index, case in enumerate(suite.cases):
         rounds = for_trend if for_trend and takes_part(case) else 0
         if rounds > first:
             rounds = max(first, _worth_drawing(suite, case, rounds))
         if len(case.scheduled) < rounds or len(case.scheduled) < for_bar:
-            scheduled.append(Want(index, "scheduled", max(rounds, for_bar) - len(case.scheduled)))
+            yield Want(index, "scheduled", max(rounds, for_bar) - len(case.scheduled))
         if len(case.reference) < rounds and suite.is_drawn(case):
-            references.append(Want(index, "reference", rounds - len(case.reference)))
-    return scheduled + references
+            yield Want(index, "reference", rounds - len(case.reference))
 
 
 def _worth_drawing(suite: SuiteEvidence, case: CaseEvidence, rounds: int) -> int:
