@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any, Self
 from msgspec import structs
 
 from stillgood.api.calling import current_caller, is_of_a_suite
+from stillgood.api.chains import call_site, is_still_in_use
 from stillgood.api.running_test import RunningTest, running_test
 from stillgood.calls.caller import current_sample
 from stillgood.calls.loops import wait
@@ -21,7 +22,7 @@ from stillgood.core.case import Case
 from stillgood.core.chat import Output
 from stillgood.core.errors import NoVerdict, SuiteError
 from stillgood.core.verdict import Verdict
-from stillgood.engine.sampling import split_reasoning
+from stillgood.engine.sampling import refuse_empty, split_reasoning
 from stillgood.loading.arguments import ModelLike, as_model, validated
 from stillgood.store.baseline import entry_name
 from stillgood.store.files import Folder
@@ -63,6 +64,9 @@ class Expectation(CheckMethods):
         self._output, self._case, self._judge_model = output, case, judge_model
         self._passed: list[Verdict] = []
         self._golden_name = ""
+        self._calls = [call_site()]
+        self._failure: AssertionError | None = None
+        self._may_be_empty = False
         self._test = running_test()
         # In a suite that a test runs, the verdict is the suite's to give.
         self._judged_test = None if is_of_a_suite(current_sample.get()) else self._test
@@ -76,29 +80,59 @@ class Expectation(CheckMethods):
         if not isinstance(check, Check):
             raise SuiteError(f"{check!r} is not a check. For a function, use `.python(function)`.")
         check = validated(check, Check, check.typed_key)
+        self._calls.append(call_site())
+        if self._failure is None or check.critical:
+            self._apply(check)
+        if (failure := self._failure) and not self._holds_back(failure):
+            self._failure = None
+            raise failure
+        return self
+
+    def _apply(self, check: Check) -> None:
+        __tracebackhide__ = True
         setup = self._setup(check)
         try:
             case = self._case_for(check, setup)
             checks = _bound(check, case, setup)
         except SuiteError as error:
             raise SuiteError(f"`{check.typed_key}`: {error.message}", error.where) from None
+        self._may_be_empty |= check.may_want_nothing
+        if not self._may_be_empty:
+            refuse_empty(self._output)
         verdicts = wait(checks.apply(self._output, (), current_caller()))
         for verdict in sorted(verdicts, key=lambda verdict: verdict.outcome != "fail"):
             if verdict.outcome == "fail" and self._updates and isinstance(check, Comparing) and case.id:
                 self._update_golden(check, case, setup)
             elif verdict.outcome == "fail":
-                if self._judged_test:
-                    self._judged_test.failed_critical |= verdict.critical
-                failure = AssertionError(f"{verdict.name}: {verdict.reason}")
-                if not verdict.critical:
-                    failure.add_note(f"The answer was {quoted(self._output.text, 400)}")
-                raise failure
+                return self._fail(verdict)
             elif verdict.outcome == "error" and verdict.key != "when":
                 _setups.clear()  # The user may mend a key or an address, and try again.
+                if self._judged_test and self._failure:
+                    self._judged_test.held_failures.clear()  # A critical check with no verdict outweighs it.
                 raise NoVerdict(f"{verdict.name}: {verdict.reason}")
             elif verdict.outcome == "pass":
                 self._passed.append(verdict)
-        return self
+        return None
+
+    def _fail(self, verdict: Verdict) -> None:
+        __tracebackhide__ = True
+        failure = AssertionError(f"{verdict.name}: {verdict.reason}")
+        if verdict.critical:
+            if self._judged_test:
+                self._judged_test.failed_critical = True
+            raise failure
+        failure.add_note(f"The answer was {quoted(self._output.text, 400)}")
+        self._failure = self._failure or failure
+
+    def _holds_back(self, failure: AssertionError) -> bool:
+        """In a marked test, until the expectation's last check, or at the latest until the test ends."""
+        test = self._judged_test
+        if not (test and test.is_marked) or current_sample.get():
+            return False
+        test.held_failures.pop(failure, None)
+        if holds := is_still_in_use(self._calls):
+            test.held_failures[failure] = None
+        return holds
 
     def _setup(self, check: Check) -> Setup:
         given, test = self._judge_model, self._test

@@ -10,9 +10,9 @@ from stillgood.core.chat import Message
 from stillgood.core.errors import SuiteError, Where
 from stillgood.core.model_spec import ModelSpec
 from stillgood.loading.conversion import build
-from stillgood.loading.discovery import is_suite_file
 from stillgood.loading.prompts import PromptFile, message_parts, read_prompt
 from stillgood.loading.suite_keys import SuiteKeys
+from stillgood.loading.suites.discovery import is_suite_file
 from stillgood.loading.targets import as_spec, prompt_of
 from stillgood.models.registry import open_model
 from stillgood.models.wire.turns import split_system

@@ -8,6 +8,7 @@ from stillgood.calls.options import Options
 from stillgood.calls.session import Session
 from stillgood.core.run import Run
 from stillgood.engine.prepare import prepare
+from stillgood.engine.results import require_a_pass
 from stillgood.engine.suite import Suite
 from stillgood.engine.suite_trial import SuiteTrial, share_false_alarms
 
@@ -29,8 +30,8 @@ def open_trials(suites: Sequence[Suite], options: Options) -> list[SuiteTrial]:
     return trials
 
 
-async def run_trials(trials: Sequence[SuiteTrial], session: Session) -> Run:
-    """Run the trials side by side."""
+async def run_trials(trials: Sequence[SuiteTrial], session: Session, *, whole: bool = True) -> Run:
+    """Run the trials side by side. Unless they are the `whole` run, none of their cases need pass."""
     drawn = [trial for trial in trials if trial.cases]
     await session.together([trial.draw(session) for trial in drawn])
     partial = any(trial.prepared.partial for trial in trials)
@@ -40,4 +41,12 @@ async def run_trials(trials: Sequence[SuiteTrial], session: Session) -> Run:
         prune = session.options.prune and not session.dispatcher.stopped
         if note := tend_stale_goldens([trial.prepared for trial in trials], session.state, prune=prune):
             session.note(note)
-    return session.as_run([trial.result() for trial in drawn], partial=partial)
+    results = [trial.result() for trial in drawn]
+    if whole and not session.options.shard:
+        require_a_pass(results)
+    run, revisions = (
+        session.as_run(results, partial=partial),
+        (trial.prepared.suite.revision for trial in trials),
+    )
+    run.removed = sorted({file for revision in revisions if revision for file in revision.removed_suites})
+    return run

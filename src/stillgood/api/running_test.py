@@ -32,6 +32,9 @@ class RunningTest:
         self.answer = ""
         """What `expect` last looked at."""
         self.failed = self.failed_critical = False
+        self.is_marked = False
+        self.held_failures: dict[AssertionError, None] = {}
+        """Those of `expect` that are yet to be raised."""
         self.unnamed_goldens = 0
         self.goldens: list[GoldenUpdate] = []
         """To be written, should the test pass."""

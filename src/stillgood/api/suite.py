@@ -108,7 +108,7 @@ class Suite:
         from stillgood.approvals.accept import Acceptance, accept_all
         from stillgood.engine.prepare import prepare
 
-        with self._session(options) as session:
+        with self._session(options, accepting=True) as session:
             (prepared,) = prepare([self.data], session.options)
             acceptance = Acceptance(prepared, everything=session.options.fresh, answers=answers)
             (accepted,) = wait(accept_all([acceptance], session))
@@ -117,23 +117,25 @@ class Suite:
             raise AssertionError("\n".join(["stillgood: refused to write the baseline", *reasons]))
         return acceptance.path
 
-    def _session(self, given: Mapping[str, Any]) -> Session:
+    def _session(self, given: Mapping[str, Any], *, accepting: bool = False) -> Session:
         kinds, options = RunOptions.__annotations__, dict[str, Any]()
         for name, value in given.items():
             if name not in kinds:
                 raise SuiteError(f"unknown option `{name}`. {suggest(name, kinds)}")
             value = validated(value, kinds[name], name)
             options[name] = [value] if isinstance(value, str) else value
-        return Session(Options(**options), self.data.folder.path)
+        return Session(Options(**options, accepting=accepting), self.data.folder.path)
 
 
 def load(path: StrPath, *, model: str | None = None, against: str | None = None) -> Suite:
     """The suite in a file. `model` and `against` are the command's flags."""
-    from stillgood.loading.suites import load_suites
+    from stillgood.loading.suites.load import load_suites
+    from stillgood.loading.suites.strays import refuse_strays
 
     for name, value in (("model", model), ("against", against)):
         if value is not None and not value.strip():
             raise SuiteError(f"`{name}` is empty. Give it a value, or leave it out.")
+    refuse_strays([Path(path)])
     suite = object.__new__(Suite)  # A file's suite is valid already.
     (suite.data,) = load_suites([Path(path)], model=model, against=against)
     return suite

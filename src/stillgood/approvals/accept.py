@@ -1,63 +1,79 @@
 """`accept`: records a suite's baseline."""
 
 from collections import Counter
-from collections.abc import Sequence
-from functools import partial
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from msgspec import structs
 
+from stillgood.approvals.entries import new_entry, update_baseline, usual_answer
 from stillgood.calls.session import Session
 from stillgood.checks.plan import FINISHED
 from stillgood.core.approvals import Accepted
 from stillgood.core.errors import SuiteError
 from stillgood.core.plans import Estimate
-from stillgood.core.run import RunVerdict, Sample, averages_of
-from stillgood.core.verdict import Tally, Verdict
+from stillgood.core.run import RunVerdict
+from stillgood.core.verdict import Verdict
 from stillgood.engine.estimates import estimate
-from stillgood.engine.prepare import PreparedCase, PreparedSuite, case_fingerprint
+from stillgood.engine.prepare import PreparedCase, PreparedSuite
+from stillgood.engine.reference.losses import gone_checks, judged_keys
 from stillgood.engine.rejects import Rejects
 from stillgood.engine.results import served_models
 from stillgood.engine.sampling import Order, Sampler
-from stillgood.engine.trial import Job, Trial, TrialCase, as_draw, tally_of
-from stillgood.gate import BASELINE_SAMPLES, CaseEvidence, SuiteEvidence
-from stillgood.gate.rounds import missing_rounds
-from stillgood.store.baseline import Baseline, Entry, entry_name, read_baseline, read_tally, write_baseline
+from stillgood.engine.trial import Job, Trial, TrialCase, as_draw
+from stillgood.gate import CaseEvidence, SuiteEvidence, baseline_draws, baseline_size
+from stillgood.store.baseline import Entry, entry_name, read_tally
 from stillgood.store.files import shown
-from stillgood.targets.base import Target
-from stillgood.text.privacy import mask
 from stillgood.text.strings import counted
-
-_LONGEST_ANSWER = 20_000
 
 
 class Acceptance:
     """One suite's new baseline: a trial of the cases that must be drawn again, and then a write.
 
-    With `everything`, that is each selected case.
+    With `everything`, that is each selected case. With `changed`, from `changed_cases`, it is those that
+    came out otherwise or are new or edited. The rest then stay as they are, even if their request changed.
     """
 
-    def __init__(self, suite: PreparedSuite, *, everything: bool, answers: bool | None = None) -> None:
+    def __init__(
+        self,
+        suite: PreparedSuite,
+        *,
+        everything: bool,
+        answers: bool | None = None,
+        changed: Mapping[str, bool] | None = None,
+    ) -> None:
         if suite.suite.baseline is None:
             raise SuiteError("this suite has no place for a baseline. Give it `baseline=Path(...)`.")
         self.suite = suite
         self.path: Path = suite.suite.baseline
-        self._baseline = read_baseline(self.path) or Baseline()
-        if answers is not None:
-            self._baseline.answers = answers
+        self._has_answers = (
+            answers if answers is not None else not suite.on_disk or suite.on_disk.baseline.answers
+        )
         self._rejects = Rejects(suite)
-        self._count = max(BASELINE_SAMPLES, suite.gate.samples or 0) if suite.target.redrawable else 1
-        plan = partial(missing_rounds, for_bar=self._count, for_trend=0)
-        self.trial = Trial([], SuiteEvidence(gate=suite.gate, cases=[]), plan)
+        evidence = SuiteEvidence(
+            gate=suite.gate, cases=[], redrawable=suite.target.redrawable, whole=len(suite.all_cases)
+        )
+        self.trial = Trial([], evidence, baseline_draws)
         self.redrawn: list[PreparedCase] = []
         """The cases of `trial`."""
-        self._kept: list[PreparedCase] = []
+        self._kept: list[tuple[PreparedCase, Entry]] = []
+        """Those whose request is unchanged, and whose entry stays unless the model has drifted."""
         self._answers: dict[str, str | None] = {}
+        # A first baseline lists every case, since one that it lacks would count as new.
+        if suite.on_disk is None and changed and any(changed.values()):
+            changed = None
         for each in suite.cases:
-            if (start := self._first_index(each, everything)) is None:
-                self._kept.append(each)
-            else:
-                self._redraw(each, start)
+            if changed is None or (suite.on_disk and each.case.id in changed):
+                self._plan(each, everything, changed)
+
+    @property
+    def is_needed(self) -> bool:
+        """Whether any case is to be drawn, or any case or check to be struck out."""
+        if self.redrawn or (on_disk := self.suite.on_disk) is None:
+            return bool(self.redrawn)
+        entries = ((on_disk.latest(each.case), each.keys) for each in self.suite.cases)
+        lost_checks = any(entry and gone_checks(judged_keys(entry), keys) for entry, keys in entries)
+        return lost_checks or bool(self.suite.selected_names(on_disk.pairing.gone))
 
     async def estimate(self, session: Session) -> Estimate:
         await self._add_drifted(Sampler(session, self.suite.suite))
@@ -79,27 +95,64 @@ class Acceptance:
             refusals.append(("undecided", f"Stopped: {stopped}."))
         if refusals:
             return Accepted(shown(self.path), refusals)
-        baseline = self._write()
-        entries = {each.case.id: baseline.cases[entry_name(each.case.id)] for each in self.suite.cases}
-        failures = {name: failing for name, entry in entries.items() if (failing := entry.failures)}
-        return Accepted(shown(self.path), [], len(baseline.cases), failures)
+        served = served_models(sample for case in self.trial.cases for sample in case.samples)
+        entries = {
+            each.case.id: self._entry(each, case)
+            for each, case in zip(self.redrawn, self.trial.cases, strict=True)
+        }
+        baseline, removed = update_baseline(self.suite, entries, served=served, answers=self._has_answers)
+        selected = {each.case.id: baseline.cases.get(entry_name(each.case.id)) for each in self.suite.cases}
+        failures = {
+            name: failing for name, entry in selected.items() if entry and (failing := entry.failures)
+        }
+        never_passes = not any(read_tally(entry.passed).passes for entry in baseline.cases.values())
+        return Accepted(shown(self.path), [], len(baseline.cases), failures, removed, never_passes)
 
-    def _first_index(self, prepared: PreparedCase, everything: bool) -> int | None:
-        """Where the case's new samples begin. None where its entry can stay."""
-        target, case = self.suite.target, prepared.case
-        entry = self._baseline.cases.get(entry_name(case.id))
-        if entry is None or not target.redrawable:
-            return 0
-        if everything or not entry.request or entry.request != target.request_key(case):
-            return entry.indices.stop  # Runs since the last baseline have drawn and cached these.
-        unchanged = (
-            entry.case == case_fingerprint(case, target)
-            and entry.checks.keys() | {FINISHED} == prepared.keys | {FINISHED}
-            and len(entry.indices) >= self._count
-            and (entry.answer is not None or not self._baseline.answers)
+    def _plan(self, prepared: PreparedCase, everything: bool, changed: Mapping[str, bool] | None) -> None:
+        """Choose whether the case is drawn again, and from which index."""
+        target, case, on_disk = self.suite.target, prepared.case, self.suite.on_disk
+        if on_disk is None or (entry := on_disk.latest(case)) is None:
+            return self._redraw(prepared, 0)
+        # Runs since the last baseline have drawn and cached the indices after its own.
+        if changed and changed[case.id]:
+            return self._redraw(prepared, entry.indices.stop)
+        same_request = (
+            not everything and entry.request is not None and entry.request == target.request_key(case)
+        )
+        # A check that is gone is just struck out, unless its failures are in the case's count.
+        lacks = prepared.keys - entry.checks.keys() | entry.failures.keys() - prepared.keys
+        fits = case.id in on_disk.pairing.same and lacks <= {FINISHED}
+        if fits and changed is not None:
+            return None
+        if fits and same_request and self._is_complete(entry, prepared):
+            return self._kept.append((prepared, entry))
+        return self._redraw(
+            prepared, entry.first_index if same_request or not target.redrawable else entry.indices.stop
+        )
+
+    def _is_complete(self, entry: Entry, prepared: PreparedCase) -> bool:
+        return (
+            len(entry.indices) >= max(baseline_size(len(self.suite.all_cases)), self.suite.gate.samples or 0)
+            and (entry.answer is not None or not self._has_answers)
+            and entry.idle is not None
             and prepared.critical.isdisjoint(entry.failures)
         )
-        return None if unchanged else entry.first_index
+
+    def _entry(self, prepared: PreparedCase, case: TrialCase) -> Entry:
+        entry, on_disk = new_entry(prepared, self.suite, case.samples), self.suite.on_disk
+        old = on_disk.entry(prepared.case) if on_disk else None
+        # Where answers vary any one is arbitrary, and a new one would only clutter the diff.
+        varies = len({sample.output for sample in case.samples}) > 1
+        if (
+            varies
+            and old
+            and old.answer
+            and old.checks.keys() == entry.checks.keys()
+            and old.mostly_passes == entry.mostly_passes
+        ):
+            entry.answer = old.answer
+        entry.answer = self._answers.get(prepared.case.id) or entry.answer
+        return entry
 
     def _redraw(self, prepared: PreparedCase, start: int) -> None:
         self.redrawn.append(prepared)
@@ -112,13 +165,12 @@ class Acceptance:
     async def _add_drifted(self, sampler: Sampler) -> None:
         """A retest may have shown that the model changed under a request that did not."""
         target, kept, self._kept = self.suite.target, self._kept, []
-        for prepared in kept:
-            entry = self._baseline.cases[entry_name(prepared.case.id)]
+        for prepared, entry in kept:
             if await sampler.is_cached(target, prepared.case, start := entry.indices.stop):
                 (retest,) = await sampler.draw_all([Order(target, prepared, start)])
-                failed = as_draw(retest).failed & entry.checks.keys() if retest else ()
+                failed = as_draw(retest).failed if retest else ()
                 if any(
-                    tally.passes > tally.failures for tally in (read_tally(entry.checks[k]) for k in failed)
+                    tally.passes > tally.failures for key, tally in entry.tallies.items() if key in failed
                 ):
                     self._redraw(prepared, start)
 
@@ -127,7 +179,7 @@ class Acceptance:
         self.suite.setup.accepted_answer = lambda case: self._answers.get(case.id)
         for place, (prepared, case) in enumerate(zip(self.redrawn, self.trial.cases, strict=True)):
             if any(getattr(bound.check, "against", None) == "baseline" for bound in prepared.checks.bound):
-                self._answers[prepared.case.id] = _usual_answer(case.samples)
+                self._answers[prepared.case.id] = usual_answer(case.samples)
                 self.redrawn[place] = structs.replace(
                     prepared, checks=self.suite.plan.for_case(prepared.case)
                 )
@@ -148,46 +200,7 @@ class Acceptance:
         ]
         return found + [("undecided", f"{counted(n, 'error')}: {why}") for why, n in errors.most_common(5)]
 
-    def _write(self) -> Baseline:
-        """Entries of unselected cases stay, and those of cases that are gone do not."""
-        baseline, target = self._baseline, self.suite.target
-        present = {entry_name(each.case.id) for each in self.suite.all_cases}
-        baseline.cases = {name: entry for name, entry in baseline.cases.items() if name in present}
-        for prepared, case in zip(self.redrawn, self.trial.cases, strict=True):
-            entry = baseline.cases[entry_name(prepared.case.id)] = new_entry(prepared, target, case.samples)
-            entry.answer = self._answers.get(prepared.case.id) or entry.answer
-        served = served_models(sample for case in self.trial.cases for sample in case.samples)
-        whole = len(self.redrawn) == len(baseline.cases)
-        baseline.served = served if whole else sorted({*served, *baseline.served})
-        baseline.record(target.version())
-        write_baseline(self.path, baseline)
-        return baseline
-
 
 async def accept_all(acceptances: Sequence[Acceptance], session: Session) -> list[Accepted]:
     await session.together([acceptance.draw(session) for acceptance in acceptances])
     return [acceptance.finish(session.dispatcher.stopped) for acceptance in acceptances]
-
-
-def new_entry(prepared: PreparedCase, target: Target, samples: list[Sample]) -> Entry:
-    """The baseline's record of samples with consecutive indices and no errors."""
-    draws, averages = [as_draw(sample) for sample in samples], averages_of(samples)
-    return Entry(
-        case=case_fingerprint(prepared.case, target),
-        request=target.request_key(prepared.case),
-        first_index=samples[0].index,
-        passed=str(Tally(sum(sample.outcome == "pass" for sample in samples), len(samples))),
-        checks={key: str(tally_of(key, draws)) for key in prepared.keys.union(*(d.failed for d in draws))},
-        tokens=averages.tokens and round(averages.tokens, 1),
-        usd=averages.usd and float(f"{averages.usd:.3g}"),
-        seconds=averages.seconds and float(f"{averages.seconds:.2g}"),
-        answer=_usual_answer(samples),
-    )
-
-
-def _usual_answer(samples: list[Sample]) -> str:
-    passed = [sample for sample in samples if sample.outcome == "pass"]
-    usual = passed if 2 * len(passed) >= len(samples) else [s for s in samples if s.outcome != "pass"]
-    # Masked before it is cut, since half a secret is no longer recognised.
-    answer = mask(usual[0].output)
-    return answer if len(answer) <= _LONGEST_ANSWER else answer[:_LONGEST_ANSWER] + "…"

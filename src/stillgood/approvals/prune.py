@@ -29,12 +29,17 @@ def tend_stale_goldens(suites: Sequence[PreparedSuite], state: Path, *, prune: b
     count, files = counted(len(stale), "stale golden"), some_of([shown(path) for path in stale])
     if not prune:
         return f"{count} with no case: {files}. `stillgood run --prune` removes what is stale."
+    return f"Removed {count}: {files}. Copies are in {shown(set_aside(stale, state))}/."
+
+
+def set_aside(paths: Sequence[Path], state: Path) -> Path:
+    """Move files to a new folder in the state folder, and return that."""
     kept = state / "pruned" / time.strftime("%Y%m%d-%H%M%S")
-    for number, path in enumerate(stale, 1):
+    for number, path in enumerate(paths, len(list(kept.glob("*"))) + 1):
         try:
             create_state(state)
             kept.mkdir(parents=True, exist_ok=True)
             shutil.move(path, kept / f"{number}-{path.name}")
         except OSError as error:
             raise SuiteError(f"cannot remove {shown(path)}: {error.strerror}.") from None
-    return f"Removed {count}: {files}. Copies are in {shown(kept)}/."
+    return kept

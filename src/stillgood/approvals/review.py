@@ -8,15 +8,17 @@ from pathlib import Path
 import msgspec
 from msgspec import Struct
 
-from stillgood.approvals.accept import new_entry
+from stillgood.approvals.changed import result_of, unedited
+from stillgood.approvals.entries import new_entry, update_baseline
 from stillgood.approvals.goldens import Unfit, candidate, golden_checks, write_from_sample
 from stillgood.checks.builtin.meaning.comparing import tidy
 from stillgood.core.approvals import Proposal
 from stillgood.core.errors import SuiteError
 from stillgood.core.run import CaseResult, Run, SuiteResult
+from stillgood.engine.identity import MatchedBaseline
 from stillgood.engine.prepare import PreparedCase, PreparedSuite
 from stillgood.gate import BASELINE_SAMPLES
-from stillgood.store.baseline import Baseline, Entry, entry_name, read_baseline, read_tally, write_baseline
+from stillgood.store.baseline import Entry, read_tally
 from stillgood.store.files import read_text, shown, write_atomically
 from stillgood.text.strings import fingerprint
 
@@ -31,30 +33,13 @@ def offers_in(run: Run, suites: Sequence[PreparedSuite], state: Path) -> Iterato
             yield from _offers(result, suite)
 
 
-def result_of(suite: PreparedSuite, run: Run, state: Path) -> SuiteResult | None:
-    """A report names a suite from the folder where it ran: this one, the project's, or the suite's own."""
-    file = suite.suite.file
-    for result in run.suites if file else ():
-        places = ((base / result.file).resolve() for base in (Path(), state.parent, suite.suite.folder.path))
-        # The answers in a `compare` are other variants'.
-        if file and file.resolve() in places and not result.comparison:
-            return result
-    return None
-
-
 def _offers(result: SuiteResult, suite: PreparedSuite) -> Iterator[Offer]:
-    today, path = {each.case.id: each for each in suite.cases}, suite.suite.baseline
-    compared = path and result.reference and Path(result.reference.source).name == path.name
     same_target = fingerprint(result.version) == fingerprint(suite.target.version())
-    baseline = suite.baseline if compared and same_target else None
-    for case in result.cases:
-        prepared = today.get(case.id)
-        if prepared and fingerprint(case.vars, case.expected) == fingerprint(
-            prepared.case.vars, prepared.case.expected
-        ):
-            yield from _golden_offers(suite, prepared, case)
-            if baseline and (offer := _case_offer(suite, prepared, case, baseline)):
-                yield offer
+    baseline = suite.on_disk if result.reference and same_target else None
+    for prepared, case in unedited(suite, result):
+        yield from _golden_offers(suite, prepared, case)
+        if baseline and (offer := _case_offer(suite, prepared, case, baseline)):
+            yield offer
 
 
 def _golden_offers(suite: PreparedSuite, prepared: PreparedCase, case: CaseResult) -> Iterator[Offer]:
@@ -83,7 +68,7 @@ def _golden_offers(suite: PreparedSuite, prepared: PreparedCase, case: CaseResul
 
 
 def _case_offer(
-    suite: PreparedSuite, prepared: PreparedCase, case: CaseResult, baseline: Baseline
+    suite: PreparedSuite, prepared: PreparedCase, case: CaseResult, baseline: MatchedBaseline
 ) -> Offer | None:
     if case.status not in ("regressed", "fail", "fixed") or not (sample := case.telling_sample):
         return None
@@ -95,11 +80,13 @@ def _case_offer(
     if changed.isdisjoint(prepared.keys - goldens):
         return None
     is_thin = suite.target.redrawable and len(case.samples) < BASELINE_SAMPLES
-    entry = new_entry(prepared, suite.target, case.samples)
+    entry = new_entry(prepared, suite, case.samples)
     # So few passes could never confirm a break. A check that is left out must pass.
     kept = {key for key, counts in entry.checks.items() if read_tally(counts).trials and not is_thin}
-    entry.checks = {key: entry.checks[key] for key in (kept | entry.failures.keys()) - goldens}
-    if (saved := baseline.cases.get(entry_name(case.id))) and _is_as_new(saved, entry):
+    entry.checks = {
+        key: entry.checks[key] for key in (kept | entry.failures.keys() | (entry.idle or {}).keys()) - goldens
+    }
+    if (saved := baseline.entry(prepared.case)) and _is_as_new(saved, entry):
         return None
     counts = [(change.check, change.before) for change in case.changes]
     proposal = Proposal(
@@ -110,7 +97,7 @@ def _case_offer(
         objection=_objection_to(case),
         is_thin=is_thin,
     )
-    return proposal, partial(_record, suite.suite.baseline, case.id, entry)
+    return proposal, partial(_record, suite, case.id, entry)
 
 
 def _objection_to(case: CaseResult) -> str:
@@ -122,19 +109,16 @@ def _objection_to(case: CaseResult) -> str:
 
 def _is_as_new(saved: Entry, entry: Entry) -> bool:
     """Whether the baseline already has these samples, or was recorded after them."""
-    if saved.case != entry.case:
-        return False
     if saved.request and saved.request == entry.request and entry.checks.keys() <= saved.checks.keys():
         return saved.first_index >= entry.first_index
     return (saved.first_index, saved.passed, saved.checks) == (entry.first_index, entry.passed, entry.checks)
 
 
-def _record(path: Path | None, case_id: str, entry: Entry) -> Path:
-    if not (path and (baseline := read_baseline(path))):
+def _record(suite: PreparedSuite, case_id: str, entry: Entry) -> Path:
+    if not (suite.suite.baseline and suite.suite.baseline.exists()):
         raise SuiteError("the baseline is gone. Record one with `stillgood accept`.")
-    baseline.cases[entry_name(case_id)] = entry
-    write_baseline(path, baseline)
-    return path
+    update_baseline(suite, {case_id: entry})
+    return suite.suite.baseline
 
 
 class _Rejected(Struct):

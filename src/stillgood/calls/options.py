@@ -28,6 +28,8 @@ class Options(Struct, kw_only=True, frozen=True):
     """Write the goldens that are missing or no longer match."""
     prune: bool = False
     """Remove the goldens that belong to no case."""
+    accepting: bool = False
+    """The baseline is about to be written, so a merge conflict in it is mended."""
     concurrency: int | None = None
     """Calls at once to each endpoint. Left alone, it adapts."""
     timeout: float = DEFAULT_TIMEOUT

@@ -31,6 +31,8 @@ class Setup(Struct):
     updating: str = "`stillgood run --update`"
     """How the user updates goldens, for a reason to say."""
     opened: dict[Any, Any] = {}
+    former_keys: dict[str, str] = {}
+    """The keys that checks have in a baseline of format 1, by today's, where the two differ."""
 
     def once(self, key: Any, make: Callable[[], T]) -> T:
         """Something that all of the suite's checks share."""
@@ -101,6 +103,11 @@ class Check(Struct, kw_only=True, omit_defaults=True, dict=True):
         return 0
 
     @property
+    def reads_any_variable(self) -> bool:
+        """It may read variables of the case that it does not name, as a judge does."""
+        return self.judge_calls > 0 or not type(self).__module__.startswith("stillgood.")
+
+    @property
     def uses_stored_answer(self) -> bool:
         """It compares with one, so no two cases share it, and `test` applies `at` and `section` itself."""
         return False
@@ -138,6 +145,9 @@ class Check(Struct, kw_only=True, omit_defaults=True, dict=True):
 
     def identity(self, setup: Setup, case: Case) -> Any:
         """What the check depends on beyond its options, such as the text of the files that it reads."""
+
+    def former_identity(self, setup: Setup) -> Any:
+        """`identity` as a baseline of format 1 has it, where that differs."""
 
     def test(self, answer: Answer) -> Finding | Awaitable[Finding]:
         """Judge one answer, or one part of it. Raises `NoVerdict` where it cannot tell."""

@@ -70,7 +70,10 @@ class _PlannedCheck:
     def _key(self, check: Check, case: Case) -> str:
         identity = check.identity(self._setup, case)
         usual = self._skipped.key
-        return usual if identity is None else f"{check.typed_key}:{fingerprint(usual, identity)}"
+        key = usual if identity is None else f"{check.typed_key}:{fingerprint(usual, identity)}"
+        if former := check.former_identity(self._setup):
+            self._setup.former_keys[key] = f"{check.typed_key}:{fingerprint(usual, former)}"
+        return key
 
     def _applies(self, case: Case) -> bool | None:
         """None leaves it to each answer, where a faulty condition becomes an error verdict."""

@@ -95,11 +95,21 @@ def screen() -> "Screen":
     return Screen(sys.stdout)
 
 
-def load(paths: Sequence[Path], *, model: str | None = None, against: str | None = None) -> list["Suite"]:
-    """The suites at `paths`, after `.env` here and beside each of them. The environment outranks those."""
+def load(
+    paths: Sequence[Path],
+    *,
+    model: str | None = None,
+    against: str | None = None,
+    orphans: list[Path] | None = None,
+) -> list["Suite"]:
+    """The suites at `paths`, after `.env` here and beside each of them. The environment outranks those.
+
+    A baseline with no suite is an error, unless there are `orphans` to add it to.
+    """
     from stillgood.core.errors import SuiteError
-    from stillgood.loading.discovery import find_suites
-    from stillgood.loading.suites import load_suites
+    from stillgood.loading.suites.discovery import find_suites
+    from stillgood.loading.suites.load import load_suites
+    from stillgood.loading.suites.strays import find_orphans, refuse_strays
 
     # An unset variable in a CI script leaves these empty, and ignoring that would skip the comparison.
     for flag, value in (("--model", model), ("--against", against)):
@@ -107,7 +117,11 @@ def load(paths: Sequence[Path], *, model: str | None = None, against: str | None
             raise SuiteError(f"{flag} is empty. Give it a value, or leave it out.")
     if model and ":" not in model:
         raise SuiteError(f"--model takes SERVICE:NAME, such as `openai:{model}`.")
-    files = find_suites(paths)
+    files = find_suites(paths, others := list[Path]())
+    if orphans is None:
+        refuse_strays(files, others)
+    else:
+        orphans += find_orphans(files, others)
     for folder in dict.fromkeys([Path(), *(file.parent for file in files)]):
         if (folder / ".env").is_file():
             from io import StringIO
@@ -117,7 +131,7 @@ def load(paths: Sequence[Path], *, model: str | None = None, against: str | None
             from stillgood.store.files import read_text
 
             load_dotenv(stream=StringIO(read_text(folder / ".env")))
-    suites = load_suites(files, model=model, against=against)
+    suites = load_suites(files, model=model, against=against, searched=paths or [Path()])
     for report in click.get_current_context().params.get("reports", ()):
         if report.exists() and any(report.resolve() in suite.inputs() for suite in suites):
             raise SuiteError(f"{report} is an input, which the report would replace. Name another file.")

@@ -4,7 +4,7 @@ import json
 import re
 from pathlib import Path
 
-from stillgood.loading.discovery import find_suites
+from stillgood.loading.suites.discovery import find_suites
 from stillgood.store.files import read_text
 from stillgood.store.git import git
 

@@ -44,7 +44,7 @@ def command(
     LOG is JSONL, CSV or another table, with plain records or OpenAI-style `messages`. No model is called.
     """
     from stillgood.core.errors import SuiteError
-    from stillgood.loading.discovery import find_suites
+    from stillgood.loading.suites.discovery import find_suites
     from stillgood.reports.terminal import new_cases_view
     from stillgood.tools.cases.case_file import CaseFile, usual_place
     from stillgood.tools.cases.harvest import harvest

@@ -20,9 +20,11 @@ def command(shards: tuple[Path, ...], reports: tuple[Path, ...], verbose: bool, 
     from stillgood.api.running import open_trials, run_trials
     from stillgood.core.errors import SuiteError
     from stillgood.engine.shards import Merger
+    from stillgood.reports.files import remove_stale_reports
     from stillgood.reports.json_report import read_report
     from stillgood.store.state import find_state
 
+    remove_stale_reports(set(map(Path.resolve, reports)) - set(map(Path.resolve, shards)))
     merger = Merger([(str(path), read_report(path)) for path in shards])
     shard, more, notes = merger.shard, None, []
     flags |= {"keywords": shard.keywords, "tags": shard.tags, "samples": shard.samples}

@@ -56,6 +56,10 @@ def command(
 
     Each PATH is a suite file, or a folder to search for stillgood.yaml and NAME.stillgood.yaml.
     """
+    if reports and not dry_run:
+        from stillgood.reports.files import remove_stale_reports
+
+        remove_stale_reports(reports)
     load = partial(common.load, model=model, against=against)
     if watch and (flags["update"] or flags["prune"]):
         raise click.UsageError(
@@ -101,7 +105,7 @@ def command(
 def _require_all_owners(suites: Sequence["Suite"], root: Path) -> None:
     """A golden that looks stale may belong to a suite that was not named."""
     from stillgood.core.errors import SuiteError
-    from stillgood.loading.discovery import find_suites
+    from stillgood.loading.suites.discovery import find_suites
     from stillgood.store.files import read_text, shown
 
     named = {suite.file.resolve() for suite in suites if suite.file}

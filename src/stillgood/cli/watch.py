@@ -10,7 +10,7 @@ from stillgood.cli import common
 from stillgood.core.errors import SuiteError
 from stillgood.core.run import Run
 from stillgood.engine.suite import Suite
-from stillgood.loading.discovery import find_suites, is_suite_file
+from stillgood.loading.suites.discovery import find_suites, is_suite_file
 from stillgood.store.files import shown
 from stillgood.store.user_code import forget_modules
 

@@ -15,6 +15,9 @@ class Accepted(Struct):
     cases: int = 0
     failures: dict[str, dict[str, Tally]] = {}
     """Each selected case that is recorded as failing, with the counts of its failing checks."""
+    removed: list[str] = []
+    """In words, the cases and checks that it no longer lists."""
+    never_passes: bool = False
 
     @property
     def verdict(self) -> RunVerdict:

@@ -84,12 +84,21 @@ class Sample(Struct, omit_defaults=True):
         return [Verdict("no answer", "error", self.error), *found] if self.error else found
 
 
-class Change(Struct, gc=False):
+class Change(Struct, gc=False, omit_defaults=True):
     """One check's counts on one case, in the reference and now."""
 
     check: str
     before: Tally
     now: Tally
+    stopped: bool = False
+    """The counts are of the samples to which the check applied, not of those that passed it."""
+
+
+class Loss(Struct, gc=False):
+    """A case that does worse in the baseline than it did at the git ref. A `before` may have no trials."""
+
+    case: str
+    changes: list[Change]
 
 
 class CaseResult(Struct, omit_defaults=True):
@@ -171,7 +180,18 @@ class Reference(Struct, omit_defaults=True):
     removed: list[str] = []
     """The ids of cases that only the reference has."""
     reach: str = ""
-    """One sentence on what this run could and could not have caught."""
+    """One sentence on what this run may have missed, where there is cause to wonder."""
+    ref: str = ""
+    """From `--against`."""
+    has_baseline: bool = False
+    rates: tuple[float, float] | None = None
+    """The pass rate of the cases that were compared, before and now."""
+    declined: bool = False
+    """The suite as a whole got worse, in its pass rate or its tokens."""
+    accepted: list[Loss] = []
+    """The losses that were accepted since the git ref."""
+    untested: list[str] = []
+    """In words, the cases and checks that are gone without failing the run."""
 
 
 class Point(Struct, omit_defaults=True, gc=False):
@@ -268,6 +288,8 @@ class Run(Struct, kw_only=True):
     """Why the run ended early, if it did."""
     shard: Shard | None = None
     notes: list[str] = []
+    removed: list[str] = []
+    """The files of the suites that only the git ref has."""
     suites: list[SuiteResult]
 
     @property

@@ -11,13 +11,14 @@ from stillgood.checks.plan import CaseChecks, CheckPlan
 from stillgood.core.case import Case
 from stillgood.core.chat import Usage
 from stillgood.core.errors import SuiteError, Where
+from stillgood.engine.identity import MatchedBaseline, case_fingerprint, variables_read, with_ids
 from stillgood.engine.suite import Suite
 from stillgood.models.base import Model, Provider
-from stillgood.store.baseline import Baseline, entry_name, read_baseline
+from stillgood.store.baseline import FORMAT, Baseline, read_baseline
 from stillgood.store.files import shown
 from stillgood.store.goldens import Goldens
-from stillgood.targets.base import Outline, Target
-from stillgood.text.strings import fingerprint
+from stillgood.targets.base import Outline
+from stillgood.text.strings import fingerprint, suggest
 
 
 class PreparedCase(Struct, gc=False):
@@ -51,7 +52,8 @@ class PreparedSuite:
         if not suite.cases:
             raise SuiteError("the suite has no cases, so nothing would be tested. Add one.", self.where)
         self.plan = CheckPlan(suite.checks, self.setup, from_model=self.target.from_model)
-        self.all_cases = [self._admit(case) for case in with_ids(suite.cases, self.target)]
+        self._written = with_ids(suite.cases, self.target)
+        self.all_cases = [self._admit(case) for case in self._written]
         self.selected = [each for each in self.all_cases if _is_selected(each.case, options)]
         self.cases = [each for each in self.selected if _is_in_shard(each.case, options.shard)]
         if suite.budget.usd is not None:
@@ -66,12 +68,45 @@ class PreparedSuite:
         return [each for each in self.setup.opened.values() if isinstance(each, Goldens)]
 
     @cached_property
-    def baseline(self) -> Baseline | None:
-        return read_baseline(self.suite.baseline) if self.suite.baseline else None
+    def variables_read(self) -> list[str] | None:
+        return variables_read(self._written, self.suite.checks, self.target, self.setup)
+
+    @cached_property
+    def on_disk(self) -> MatchedBaseline | None:
+        """The suite's baseline, if it has one."""
+        return self._upgraded(self._as_read) if self._as_read else None
+
+    def matched(self, baseline: Baseline) -> MatchedBaseline:
+        return self._upgraded(MatchedBaseline(baseline, self._written, self.target, self.variables_read))
+
+    def fingerprint(self, case: Case) -> str:
+        return case_fingerprint(case, self.target, self.variables_read)
+
+    def selected_names(self, names: list[str]) -> list[str]:
+        """Those of the cases that are gone which the filter would have selected. Their tags are unknown."""
+        if self.options.ids is not None and not self.partial:
+            return names
+        return [name for name in names if _is_selected(Case(id=name), self.options)]
+
+    @cached_property
+    def _as_read(self) -> MatchedBaseline | None:
+        path = self.suite.baseline
+        baseline = read_baseline(path, mend=self.options.accepting) if path else None
+        return (
+            MatchedBaseline(baseline, self._written, self.target, self.variables_read) if baseline else None
+        )
+
+    def _upgraded(self, matched: MatchedBaseline) -> MatchedBaseline:
+        if matched.baseline.format < FORMAT:
+            from stillgood.engine.migration import upgrade
+
+            entries = [(each.checks.bound, matched.entry(each.case)) for each in self.all_cases]
+            upgrade(matched.baseline, self.setup.former_keys, entries)
+        return matched
 
     def _accepted_answer(self, case: Case) -> str | None:
-        entry = self.baseline.cases.get(entry_name(case.id)) if self.baseline else None
-        return entry.answer if entry and entry.case == case_fingerprint(case, self.target) else None
+        entry = self._as_read.entry(case) if self._as_read else None
+        return entry.answer if entry else None
 
     def _admit(self, case: Case) -> PreparedCase:
         try:
@@ -123,46 +158,21 @@ def require_prices(setup: Setup, models: Sequence[Model], *, judged: bool, where
 
 
 def prepare(suites: Sequence[Suite], options: Options) -> list[PreparedSuite]:
-    """Every suite, validated. At least one of them has a selected case."""
+    """Every suite, validated. Some case is selected, and each keyword and tag matches one."""
     prepared = [PreparedSuite(suite, options) for suite in suites]
     if not any(suite.selected for suite in prepared):
         total = sum(len(suite.all_cases) for suite in prepared)
         raise SuiteError(
             f"no cases ran: the filter matches none of {total:,}. -k looks in ids, --tag in tags."
         )
+    cases = [each.case for suite in prepared for each in suite.all_cases]
+    for word in options.keywords:
+        if not any(word.lower() in case.id.lower() for case in cases):
+            raise SuiteError(f"-k {word} matches no case's id. Mend it, or leave it out.")
+    for tag in options.tags:
+        if tag.lower() not in (tags := {each.lower() for case in cases for each in case.tags}):
+            raise SuiteError(f"no case has the tag `{tag}`. {suggest(tag, tags)}")
     return prepared
-
-
-def case_fingerprint(case: Case, target: Target) -> str:
-    """What a case asks and expects. A recorded answer is no part of it."""
-    asked = {name.lower(): value for name, value in case.vars.items() if name not in target.answer_variables}
-    if not (case.steps or case.mocks):
-        return fingerprint(asked, case.expected, case.images)
-    from stillgood.targets.agent.steps import script_digest
-
-    return fingerprint(asked, case.expected, case.images, script_digest(case))
-
-
-def with_ids(cases: Sequence[Case], target: Target) -> list[Case]:
-    """The cases, each with an id of its own. One that is made up depends on no other case."""
-    named: dict[str, Case] = {}
-    for case in cases:
-        if case.id and (first := named.setdefault(case.id, case)) is not case:
-            origin = f" at {first.where}" if first.where else ""
-            raise SuiteError(
-                f"the id `{case.id}` is already used{origin}. Give each case its own.", case.where
-            )
-    uses = dict.fromkeys(named, 0)
-    result = []
-    for case in cases:
-        only_answer = not case.id and target.answer_variables and case.vars.keys() <= target.answer_variables
-        name = case.id or (
-            fingerprint(case.vars, case.expected) if only_answer else case_fingerprint(case, target)
-        )
-        uses[name] = uses.get(name, 0) + 1
-        unique = name if uses[name] == 1 else f"{name}-{uses[name]}"
-        result.append(case if unique == case.id else structs.replace(case, id=unique))
-    return result
 
 
 def _is_selected(case: Case, options: Options) -> bool:

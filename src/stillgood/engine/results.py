@@ -1,10 +1,12 @@
 """From the gate's decision on a trial to the result that reports read."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 from stillgood.core.run import Averages, Change, Reference, Sample, SuiteResult, averages_of, mean, worst
+from stillgood.core.verdict import Tally
 from stillgood.engine.trial import Trial, TrialCase, tally_of
 from stillgood.gate import decide
+from stillgood.gate.tallies import applied, baseline_samples
 
 
 def conclude(trial: Trial, result: SuiteResult) -> SuiteResult:
@@ -17,15 +19,26 @@ def conclude(trial: Trial, result: SuiteResult) -> SuiteResult:
     result.pass_rate, result.interval, result.pass_k = decision.pass_rate, decision.interval, decision.pass_k
     result.served = served_models(sample for case in trial.cases for sample in case.samples)
     if reference:
-        reference.reach = decision.reach
+        reference.reach, reference.rates = decision.reach, decision.before_and_now
+        reference.declined = decision.declined
         drawn = served_models(sample for case in trial.cases for sample in case.reference_samples)
         reference.served = drawn or reference.served
     for case, shown, decided in zip(trial.cases, result.cases, decision.cases, strict=True):
         shown.status, shown.new = decided.status, bool(reference) and not case.known
         if decided.checks:
-            shown.changes = [_change(key, case) for key in decided.checks]
+            shown.changes = [_change(key, case, stopped=key in decided.stopped) for key in decided.checks]
             shown.answer_before = _answer_before(case, improved=decided.status == "fixed")
     return result
+
+
+def require_a_pass(results: Sequence[SuiteResult]) -> None:
+    """A suite whose failures are all accepted passes beside others, but some case of the run must pass."""
+    samples = (sample for result in results for case in result.cases for sample in case.samples)
+    if all(result.verdict == "pass" for result in results) and all(
+        each.outcome != "pass" for each in samples
+    ):
+        for result in results:
+            result.verdict, result.reasons = "fail", ["No case passed."]
 
 
 def served_models(samples: Iterable[Sample]) -> list[str]:
@@ -56,12 +69,17 @@ def _median(values: list[float]) -> float | None:
     return sorted(values)[(len(values) - 1) // 2] if values else None
 
 
-def _change(key: str, case: TrialCase) -> Change:
-    evidence = case.evidence
+def _change(key: str, case: TrialCase, *, stopped: bool) -> Change:
+    evidence, count = case.evidence, applied if stopped else lambda draws, key: tally_of(key, draws)
     names = (verdict.name for sample in case.samples for verdict in sample.checks if verdict.key == key)
-    now = tally_of(key, evidence.scheduled + evidence.follow_up)
-    before = evidence.baseline.get(key) or (now if evidence.replayed else tally_of(key, evidence.reference))
-    return Change(next(names, key.partition(":")[0]), before, now)
+    now, before = count(evidence.scheduled + evidence.follow_up, key), evidence.baseline.get(key)
+    if before is None:
+        before = now if evidence.replayed else count(evidence.reference, key)
+    elif stopped:
+        before = Tally(
+            baseline_samples(evidence) - evidence.baseline_idle.get(key, 0), baseline_samples(evidence)
+        )
+    return Change(next(names, key.partition(":")[0]), before, now, stopped)
 
 
 def _answer_before(case: TrialCase, *, improved: bool) -> str | None:

@@ -72,9 +72,8 @@ class Sampler:
             split_reasoning(output)
         verdicts = list(attempt.verdicts)
         if attempt.answered:
-            # An application that swallows an outage returns nothing, which lacks every forbidden word.
-            if not target.from_model and _is_empty(output) and not prepared.checks.may_want_nothing:
-                output.end, output.end_detail = "cut_off", "empty"
+            if not (target.from_model or prepared.checks.may_want_nothing):
+                refuse_empty(output)
             alone = not prepared.outline.judges
             verdicts += await prepared.checks.apply(output, attempt.sent, caller, alone=alone)
         return Sample(
@@ -99,6 +98,12 @@ def split_reasoning(output: Output) -> None:
     set_reasoning_apart(output)
     if output.reasoning and _is_empty(output):
         output.end, output.end_detail = "cut_off", "cut off after its reasoning"
+
+
+def refuse_empty(output: Output) -> None:
+    """An application that swallows an outage returns nothing, which lacks every forbidden word."""
+    if _is_empty(output):
+        output.end, output.end_detail = "cut_off", "empty"
 
 
 def _is_empty(output: Output) -> bool:

@@ -8,8 +8,8 @@ from msgspec import Struct, field, structs
 
 from stillgood.core.errors import SuiteError
 from stillgood.core.run import Averages, Run, RunVerdict, Sample, Shard, SuiteResult, joined_runs
-from stillgood.engine.prepare import case_fingerprint
-from stillgood.engine.results import averages_before, conclude
+from stillgood.engine.identity import case_fingerprint
+from stillgood.engine.results import averages_before, conclude, require_a_pass
 from stillgood.engine.suite_trial import SuiteTrial
 from stillgood.engine.trial import Trial, TrialCase
 from stillgood.gate import SuiteEvidence
@@ -26,6 +26,8 @@ class _SavedTrial(Struct):
     before: list[Averages | None]
     reference_samples: list[tuple[Sample, ...]]
     objections: list[tuple[RunVerdict, str]] = field(name="rejects")
+    format: int = 1
+    """Shards of format 1 drew no further rounds for a small suite."""
 
 
 def mark_as_shard(run: Run, trials: Sequence[SuiteTrial], model: str | None, against: str | None) -> None:
@@ -44,6 +46,7 @@ def mark_as_shard(run: Run, trials: Sequence[SuiteTrial], model: str | None, aga
             [averages_before(case) if case.known else None for case in trial.cases],
             [case.reference_samples for case in trial.cases],
             trial.objections,
+            format=2,
         )
 
 
@@ -59,7 +62,11 @@ def _plan(trials: Sequence[SuiteTrial]) -> str:
             (each.case.id, case_fingerprint(each.case, target), sorted(each.keys))
             for each in prepared.selected
         ]
-        recorded = read_text(baseline) if reference and baseline and reference.kind == "baseline" else None
+        recorded = (
+            read_text(baseline)
+            if baseline and prepared.on_disk and not (reference and reference.earlier)
+            else None
+        )
         parts.append((prepared.suite.name, version.prompts, settings, prepared.gate, cases, recorded))
         parts.append(reference and reference.shown.version.prompts)
     return fingerprint(sorted(map(fingerprint, parts)))
@@ -90,7 +97,7 @@ class Merger:
             raise SuiteError("the suites here are not those that the shards ran. Check out the same commit.")
         for trial in (trial for trial in trials if trial.cases):
             saved, _ = self._suites[trial.prepared.suite.name]
-            trial.evidence.cases = saved.evidence.cases
+            trial.evidence.cases, trial.evidence.frugal = saved.evidence.cases, saved.evidence.frugal
             for case, drawn in zip(trial.cases, saved.cases, strict=True):
                 case.evidence, case.samples = drawn.evidence, drawn.samples
                 case.reference_samples = drawn.reference_samples
@@ -100,7 +107,8 @@ class Merger:
         """The verdict on the shards' own samples, or that of the run which went on from them."""
         seconds = max(run.seconds for run in self._runs)
         if more is None:
-            run = joined_runs(self._runs, [conclude(*suite) for suite in self._suites.values()])
+            require_a_pass(results := [conclude(*suite) for suite in self._suites.values()])
+            run = joined_runs(self._runs, results)
         else:
             run, seconds = joined_runs([*self._runs, more], more.suites), seconds + more.seconds
         return structs.replace(run, seconds=seconds)
@@ -150,9 +158,14 @@ def _join(results: list[SuiteResult]) -> tuple[Trial, SuiteResult]:
     except ValueError as error:
         message = f"the shards of `{results[0].name}` are not whole ({error}). Run them again."
         raise SuiteError(message) from None
-    trial = Trial([case for _, _, case in rows], structs.replace(parts[0].evidence, shard=False))
+    trial = Trial(
+        [case for _, _, case in rows],
+        structs.replace(parts[0].evidence, shard=False, frugal=parts[0].format == 1),
+    )
     trial.objections = list(dict.fromkeys(each for part in parts for each in part.objections))
     notes = list(dict.fromkeys(note for result in results for note in result.notes))
+    if reference := results[0].reference:
+        reference.accepted = [loss for one in results if one.reference for loss in one.reference.accepted]
     return trial, structs.replace(results[0], cases=[case for _, case, _ in rows], notes=notes, tallies=None)
 
 

@@ -11,6 +11,7 @@ from stillgood.core.case import Case
 from stillgood.core.errors import Where
 from stillgood.core.model_spec import ModelSpec
 from stillgood.core.settings import Budget, Gate
+from stillgood.store.baseline import Baseline
 from stillgood.store.files import Folder
 from stillgood.targets.base import Target
 
@@ -34,7 +35,11 @@ class Revision(Struct):
     ref: str
     suite: "Suite | None"
     why_not: str = ""
-    """Why there is no `suite`."""
+    """Why there is no `suite`, unless that is because it tests running code."""
+    baseline: Baseline | None = None
+    """As it was committed."""
+    removed_suites: list[str] = []
+    """The files of the suites that the ref has and that this run should have found."""
 
 
 class Suite(Struct, kw_only=True):

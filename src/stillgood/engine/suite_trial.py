@@ -1,41 +1,53 @@
 """The trial of a suite, whose samples come from its target."""
 
+from collections import Counter
 from collections.abc import Sequence
 from functools import partial
 
 from stillgood.calls.session import Session
 from stillgood.core.case import Case
 from stillgood.core.chat import Message
-from stillgood.core.run import CaseResult, Deferred, Sample, SuiteResult
+from stillgood.core.run import CaseResult, Change, Deferred, Sample, SuiteResult
 from stillgood.engine.prepare import PreparedSuite
-from stillgood.engine.reference import find_reference
+from stillgood.engine.reference.losses import is_loss, kind_of
+from stillgood.engine.reference.source import ReferenceSource
 from stillgood.engine.rejects import Rejects
 from stillgood.engine.results import conclude
 from stillgood.engine.sampling import Order, Sampler
-from stillgood.engine.trial import Job, Trial, TrialCase
-from stillgood.gate import CaseEvidence, SuiteEvidence
+from stillgood.engine.trial import Job, Trial, TrialCase, as_draw, tally_of
+from stillgood.gate import BASELINE_SAMPLES, CaseEvidence, SuiteEvidence
 from stillgood.targets.base import Target
+from stillgood.text.strings import counted
+
+_ALL_FOR_LOSSES, _FEWEST_FOR_A_LOSS = 60, 3
 
 
 class SuiteTrial(Trial):
     """Making one reads the reference and validates the rejects, but sends nothing."""
 
     def __init__(self, prepared: PreparedSuite) -> None:
-        cases = [TrialCase(CaseEvidence(id=each.case.id, critical=each.critical)) for each in prepared.cases]
+        cases = [
+            TrialCase(CaseEvidence(id=each.case.id, critical=each.critical, varies=False))
+            for each in prepared.cases
+        ]
         self.prepared = prepared
-        self.reference = find_reference(prepared, cases)
+        revision = prepared.suite.revision
+        self.reference = ReferenceSource(prepared, cases) if revision or prepared.on_disk else None
         self.notes = list(prepared.target.notes)
         self._rejects = Rejects(prepared)
         self.ran_out = ""
         evidence = SuiteEvidence(
             gate=prepared.gate,
             cases=[],
-            reference=self.reference.kind if self.reference else "none",
+            reference="none" if not self.reference else "drawn" if self.reference.earlier else "baseline",
             redrawable=prepared.target.redrawable,
             shard=prepared.options.shard is not None,
             whole=len(prepared.selected),
         )
         super().__init__(cases, evidence)
+        if self.reference and self.reference.unaccepted:
+            gone = "; ".join(self.reference.unaccepted)
+            self.objections.append(("fail", f"Less is tested, and that must be accepted. Gone: {gone}."))
 
     async def draw(self, session: Session) -> None:
         """Draw until the gate has enough. Cases that already have samples go on from those."""
@@ -44,10 +56,19 @@ class SuiteTrial(Trial):
             each for each in await self._rejects.judge(sampler) if each not in self.objections
         ]
         await self.find_replays(sampler)
+        # Samples that came from shards were pooled where they were drawn.
+        pool = self.reference.pool if self.reference and not self.cases[0].samples else None
+        if pool:
+            pool.lend(self, session)
         if await self.step(source := partial(self._draw_jobs, sampler)):
             await self.after_first_draws(sampler)
             await self.run(source)
         self.ran_out = sampler.wallet.ran_out
+        if pool:
+            pool.keep(self, session)
+        if self.reference:
+            self._object_to_idle_replacements(self.reference)
+            await self._measure_losses(self.reference, sampler)
 
     async def after_first_draws(self, sampler: Sampler) -> None:
         """A subclass may act on the first answers before the gate asks for more."""
@@ -66,8 +87,10 @@ class SuiteTrial(Trial):
 
     def order_for(self, job: Job) -> Order:
         if self.reference and job.kind == "reference":
-            assert self.reference.target
-            return Order(self.reference.target, self.reference.asked[job.case], job.sample_index, True)
+            assert self.reference.earlier
+            return Order(
+                self.reference.earlier.target, self.reference.asked[job.case], job.sample_index, True
+            )
         return Order(self.prepared.target, self.prepared.cases[job.case], job.sample_index)
 
     def result(self) -> SuiteResult:
@@ -87,8 +110,13 @@ class SuiteTrial(Trial):
         )
         conclude(self, result)
         aliases = [model.alias_note(name) for model in target.models[:1] for name in result.served]
-        why_not = self.reference.why_not if self.reference else ""
-        result.notes = list(filter(None, [*self.notes, *aliases, self._idle_note(), why_not]))
+        result.notes = list(filter(None, [*self.notes, *aliases, self._idle_note()]))
+        if (
+            self.reference
+            and self.reference.why_not
+            and not all(case.evidence.comparable for case in self.cases)
+        ):
+            result.notes.append(f"{self.reference.why_not}, so every case must pass or be accepted.")
         if self.ran_out:
             told = result.notes if result.verdict == "pass" else result.reasons
             told.append(f"{self.ran_out[0].upper()}{self.ran_out[1:]}.")
@@ -100,10 +128,40 @@ class SuiteTrial(Trial):
         samples = await sampler.draw_all([self.order_for(job) for job in jobs])
         if self.reference and (why := sampler.of_reference.stopped):
             # Its model may have been retired, which is just when a team moves to another.
-            self.reference.why_not = f"The reference cannot be run, so every case must pass: {why}"
-            for case in self.evidence.cases:
+            self.reference.why_not = f"The reference cannot be run ({why.rstrip('.')})"
+            for case in filter(self.evidence.is_drawn, self.evidence.cases):
                 case.comparable = frozenset()
         return samples
+
+    def _object_to_idle_replacements(self, reference: ReferenceSource) -> None:
+        """An edit that keeps a check from applying removes it in all but name."""
+        idle = Counter(
+            kind_of(key)
+            for place, keys in reference.replacements.items()
+            for key in keys
+            if (draws := self.cases[place].evidence.scheduled) and all(key in draw.idle for draw in draws)
+        )
+        for kind, cases in sorted(idle.items()):
+            reason = (
+                f"As edited, `{kind}` no longer applies to {counted(cases, 'case')}. That must be accepted."
+            )
+            self.objections += [("fail", reason)] * (("fail", reason) not in self.objections)
+
+    async def _measure_losses(self, reference: ReferenceSource, sampler: Sampler) -> None:
+        """Where no baseline says how an accepted failure did at the git ref, a few samples of the ref do."""
+        unmeasured, reference.unmeasured_losses = reference.unmeasured_losses, {}
+        count = max(_FEWEST_FOR_A_LOSS, min(BASELINE_SAMPLES, _ALL_FOR_LOSSES // max(1, len(unmeasured))))
+        count = count if self.evidence.redrawable else 1
+        jobs = [
+            Job(at, "reference", index)
+            for at in unmeasured
+            for index in self.cases[at].indices_for("reference", count, 0)
+        ]
+        samples = await sampler.draw_all([self.order_for(job) for job in jobs])
+        for number, (place, entry) in enumerate(unmeasured.items()):
+            draws = [as_draw(sample) for sample in samples[number * count : (number + 1) * count] if sample]
+            changes = [Change(kind_of(key), tally_of(key, draws), now) for key, now in entry.failures.items()]
+            reference.add_loss(place, list(filter(is_loss, changes)))
 
     def _case_result(self, case: Case, tried: TrialCase) -> CaseResult:
         target, samples = self.prepared.target, tried.samples

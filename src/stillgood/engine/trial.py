@@ -60,6 +60,12 @@ class TrialCase(Struct, gc=False):
             self.reference_samples += (sample,)
         else:
             sample.follow_up = kind == "follow_up"
+            first = self.samples[0] if self.samples else sample
+            # With no text to go by, as in a test that does not use `expect`, the answers may well vary.
+            self.evidence.varies |= not sample.answer or (sample.answer, sample.calls) != (
+                first.answer,
+                first.calls,
+            )
             self.samples.append(sample)
             self.next_index = max(self.next_index, sample.index + 1)
 
@@ -116,15 +122,19 @@ class Trial:
 
 def as_draw(sample: Sample) -> Draw:
     """What the gate needs of a sample."""
-    return _draw(tuple([(verdict.key, verdict.outcome) for verdict in sample.checks]), bool(sample.error))
+    return _draw(tuple([(each.key, each.outcome, each.idle) for each in sample.checks]), bool(sample.error))
 
 
 @lru_cache(maxsize=4096)
-def _draw(outcomes: tuple[tuple[str, str], ...], no_answer: bool) -> Draw:
-    failed = frozenset(key for key, outcome in outcomes if outcome == "fail")
-    passed = frozenset(key for key, outcome in outcomes if outcome == "pass") - failed
-    error = no_answer or not (passed or failed) or any(outcome == "error" for _, outcome in outcomes)
-    return Draw(passed, failed, error)
+def _draw(verdicts: tuple[tuple[str, str, object], ...], no_answer: bool) -> Draw:
+    failed, passed, unjudged = (
+        frozenset(key for key, outcome, _ in verdicts if outcome == wanted)
+        for wanted in ("fail", "pass", "error")
+    )
+    idle = frozenset(key for key, _, is_idle in verdicts if is_idle)
+    return Draw(
+        passed - failed, failed, no_answer or bool(unjudged) or not (passed or failed), idle, unjudged
+    )
 
 
 def tally_of(key: str, draws: list[Draw]) -> Tally:

@@ -56,7 +56,7 @@ class _Judgement:
         self.failures: list[str] = []
         self.doubts: list[str] = []
         self.overlap = bar.overlap(suite.cases)
-        self.reach = ""
+        self.reach, self.declined = "", False
         self.before_and_now: tuple[float, float] | None = None
 
     def decision(self) -> Decision:
@@ -79,6 +79,7 @@ class _Judgement:
             pass_k=bar.pass_k(shown),
             reach=self.reach if verdict == "pass" else "",
             before_and_now=self.before_and_now,
+            declined=self.declined,
         )
 
     def _lacking(self) -> str:
@@ -154,6 +155,7 @@ class _Judgement:
                 if cases[index].status != "regressed":
                     cases[index] = _FAIL
         self.failures += comparison.failures()
+        self.declined = comparison.trend.declined and not comparison.too_many
         if new:
             self.failures.append(
                 f"{counted(new, 'case')} failed where the case or the check is new or edited; "
@@ -161,6 +163,7 @@ class _Judgement:
             )
         growth = None if self.suite.shard else self.suite.token_growth
         if growth is not None and gate.token_growth is not None and not bar.meets(gate.token_growth, growth):
+            self.declined = True
             self.failures.append(
                 f"Tokens grew by {percent(growth)}, and the gate allows {percent(gate.token_growth)}."
             )

@@ -124,3 +124,5 @@ class Decision(Struct, kw_only=True):
     """One sentence on what this run may have missed, or none where nothing in it gives cause."""
     before_and_now: tuple[float, float] | None = None
     """The mean pass rate of the cases that were compared, in the reference and now. Replays are left out."""
+    declined: bool = False
+    """The suite as a whole got worse, in its pass rate or its tokens."""

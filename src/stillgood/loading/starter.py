@@ -11,9 +11,9 @@ from stillgood.core.case import Case
 from stillgood.core.errors import SuiteError
 from stillgood.core.model_spec import ModelSpec
 from stillgood.loading.cases.files import cases_from_files
-from stillgood.loading.discovery import is_suite_file
 from stillgood.loading.prompts import read_prompt
 from stillgood.loading.suite_keys import SourceKeys
+from stillgood.loading.suites.discovery import is_suite_file
 from stillgood.models.registry import open_model
 from stillgood.store.files import Folder
 

@@ -17,6 +17,10 @@ _VARIABLE = re.compile(r"\$\{env:([^{}]*)\}")
 _CREDENTIAL = re.compile(
     r"auth|key|token(?!s)|secret|passw|cookie|credential|^sig|signature|^code$", re.IGNORECASE
 )
+_ONLY_A_CREDENTIAL = (
+    r"auth(?!ority|or$)|(?:^|api|access|account|subscription|functions|license)[-_]?key$|token(?!s)|secret|passw"
+    r"|cookie|credential|^sig|signature|^code$"
+)
 # Servers that check no key are given words such as "none", which answers may well contain.
 _SHORTEST_IN_ANSWERS = 8
 _SHORTEST_IN_ERRORS = 4
@@ -25,6 +29,11 @@ _SHORTEST_IN_ERRORS = 4
 def names_a_credential(name: str) -> bool:
     """Whether a header or query parameter of this name proves who is calling."""
     return _CREDENTIAL.search(name) is not None
+
+
+def is_only_a_credential(name: str) -> bool:
+    """Whether a header or query parameter has no bearing on the answer. `x-routing-key` has some."""
+    return re.search(_ONLY_A_CREDENTIAL, name, re.IGNORECASE) is not None
 
 
 class Secrets:

@@ -11,17 +11,21 @@ from msgspec import structs
 
 from stillgood.approvals.goldens import write_held_goldens, written_note
 from stillgood.calls.session import Session
+from stillgood.core.approvals import Accepted
 from stillgood.core.errors import SuiteError
 from stillgood.core.run import Run, SuiteResult, joined_runs
+from stillgood.engine.results import require_a_pass
 from stillgood.pytest_plugin import showing
-from stillgood.pytest_plugin.judging import HeldFailures, accept_marked, judge_marked
+from stillgood.pytest_plugin.marked.judging import HeldFailures, accept_marked, judge_marked
 from stillgood.pytest_plugin.results import ItemResult, MarkedResult
 from stillgood.pytest_plugin.settings import Settings
 from stillgood.reports.publish import publish, show_verdict
 from stillgood.reports.summary import spending_facts
 from stillgood.reports.terminal.accept_view import show_outcome
-from stillgood.reports.terminal.screen import Screen
-from stillgood.text.strings import counted
+from stillgood.reports.terminal.screen import Screen, in_ci
+from stillgood.store.baseline import Baseline, read_baseline, write_baseline
+from stillgood.store.files import shown
+from stillgood.text.strings import counted, some_of
 
 
 class Controller:
@@ -42,6 +46,7 @@ class Controller:
         """`held` are the reports of a failure that counts or not, depending on the other tests."""
         self._ran += result.ours
         self._all.collected = self._all.collected or result.collected
+        self._all.skipped += result.skipped
         self._all.runs += result.runs
         self._all.accepted += result.accepted
         self._all.goldens += result.goldens
@@ -57,7 +62,14 @@ class Controller:
         missing = self._all.collected.selected - self._ran if self._all.collected else 0
         if missing > 0:
             session.dispatcher.stop(f"{counted(missing, 'selected test')} did not finish")
+        skipped = [*self._all.skipped, *(self._all.collected.skipped if self._all.collected else ())]
+        if skipped and in_ci() and not self._settings.accept:
+            tests_skipped = counted(len(skipped), "test")
+            session.dispatcher.stop(
+                f"under CI every test in a baseline must run, and {tests_skipped} did not: {some_of(skipped)}"
+            )
         suites = [*self._judge_marked(session.dispatcher.stopped), *self._suite_files()]
+        require_a_pass(suites)
         self._found_none = self._settings.demands_tests and not (self._marked or suites or self._all.accepted)
         with self._noting_errors():
             if self._all.goldens and (written := write_held_goldens(self._all.goldens)):
@@ -76,7 +88,7 @@ class Controller:
                 publish(run, session.state, self._settings.reports)
         if self._errors:
             self._fail_the_run("\n".join(self._errors))
-        elif suites and not tests.testsfailed and run.verdict != "pass":
+        elif (suites or (skipped and run.stopped)) and not tests.testsfailed and run.verdict != "pass":
             self._fail_the_run(" ".join([*(why for suite in suites for why in suite.reasons), run.stopped]))
 
     def _judge_marked(self, stopped: str) -> list[SuiteResult]:
@@ -88,8 +100,11 @@ class Controller:
                 accepted, failures = accept_marked(results, self._held, collected, self._settings, stopped)
                 self._all.accepted.append(accepted)
             elif results and collected:
-                suite, failures = judge_marked(results, self._held, collected, self._settings)
+                alone = not any(run.suites for run in self._all.runs)
+                suite, failures = judge_marked(results, self._held, collected, self._settings, alone=alone)
                 suites.append(suite)
+            elif collected and collected.gone:
+                self._settle_gone(collected.gone)
         for name, (call, teardown) in sorted(self._held.items()):
             if name in failures.tolerated and name not in failures.blamed:
                 showing.tolerate(call, failures.tolerated[name])
@@ -97,6 +112,18 @@ class Controller:
                 showing.fail(call, failures.blamed.get(name) or " ".join(self._errors))
             self._log(call, teardown)
         return suites
+
+    def _settle_gone(self, gone: list[str]) -> None:
+        """Where no marked test ran, to stand beside those that are gone."""
+        path, text = self._settings.baseline, f"{counted(len(gone), 'test')} ({some_of(gone)})"
+        if not self._settings.accept:
+            raise SuiteError(
+                f"Less is tested, and that must be accepted with --stillgood-accept. Gone: {text}."
+            )
+        baseline = read_baseline(path, mend=True) or Baseline()
+        baseline.cases = {name: entry for name, entry in baseline.cases.items() if name not in gone}
+        write_baseline(path, baseline)
+        self._all.accepted.append(Accepted(shown(path), [], len(baseline.cases), removed=[text]))
 
     def _suite_files(self) -> list[SuiteResult]:
         suites = sorted((suite for run in self._all.runs for suite in run.suites), key=lambda each: each.file)

@@ -24,6 +24,7 @@ class Hooks:
         self._config, self._markers = config, markers
         self._started = time.time()
         self._ours: set[pytest.Item] = set()
+        self._files: dict[str, str] = {}
         self._unmarked: RunningTest | None = None
         self.updates_goldens: bool = config.option.stillgood_update
         outside_tests = ExitStack()
@@ -74,8 +75,12 @@ class Hooks:
         yield
         ours = [item for item in collected if self._is_ours(item)]
         self._ours = set(ours).intersection(items)
-        if self._ours:
-            self._runner.plan(ours, [item for item in items if item in self._ours])
+        # With no test of ours left, a baseline may still list some that are gone.
+        if self._ours or (self._config.rootpath / self._config.getini("stillgood_baseline")).exists():
+            self._runner.plan(ours, [item for item in items if item in self._ours], self._files)
+
+    def pytest_collectreport(self, report: pytest.CollectReport) -> None:
+        self._files[report.nodeid] = report.outcome
 
     def _is_ours(self, item: pytest.Item) -> bool:
         return hasattr(item, "stillgood_case") or any(m.name in self._markers for m in item.iter_markers())

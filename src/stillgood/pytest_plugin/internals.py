@@ -33,3 +33,19 @@ def close_request(item: Any) -> None:
 def tear_down_until(item: pytest.Item, nextitem: pytest.Item | None) -> None:
     """Tear down the fixtures that `nextitem` does not need."""
     item.session._setupstate.teardown_exact(nextitem)
+
+
+def fixtures_of(item: Any) -> list[Any]:
+    """The definitions of the fixtures that a running test uses, each after those that it builds on."""
+    request = getattr(item, "_request", None)
+    return list(request._fixture_defs.values()) if request else []
+
+
+def result_of(fixture: Any) -> Any:
+    return fixture.cached_result
+
+
+def put_result(fixture: Any, result: Any) -> None:
+    """Unless the fixture has been torn down."""
+    if fixture.cached_result is not None:
+        fixture.cached_result = result

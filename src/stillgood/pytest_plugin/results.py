@@ -36,6 +36,8 @@ class MarkedResult(Struct, omit_defaults=True):
     """None where the test was skipped, or is marked as expected to fail."""
     critical: bool = False
     replayed: bool = False
+    group: str = ""
+    """The wide fixture whose answer it shares with other tests."""
     prompt: list[Message] = []
 
 
@@ -47,6 +49,10 @@ class Collected(Struct):
     partial: bool
     gone: list[str]
     """Tests that the baseline has and that no longer exist."""
+    renamed: dict[str, str]
+    """The baseline's names for tests whose ids have changed."""
+    skipped: list[str]
+    """The baseline's tests in modules that were skipped whole."""
     share: float
     whole: int
 
@@ -58,6 +64,8 @@ class ItemResult(Struct, omit_defaults=True):
     """It is a marked test or a suite's case."""
     collected: Collected | None = None
     marked: MarkedResult | None = None
+    skipped: list[str] = []
+    """Its id, if a baseline has it and it was skipped."""
     runs: list[Run] = []
     """That of its suite file, if it drew it; and one with no suites, for the calls of its own code."""
     accepted: list[Accepted] = []

@@ -7,8 +7,9 @@ from typing import TYPE_CHECKING, Any
 import msgspec
 import pytest
 
-from stillgood.api.running_test import PytestRun, RunningTest
+from stillgood.api.running_test import PytestRun, RunningTest, running_test
 from stillgood.calls.session import Session
+from stillgood.core.case import Case
 from stillgood.core.errors import SuiteError
 from stillgood.core.progress import Meter
 from stillgood.core.run import encodable
@@ -16,17 +17,19 @@ from stillgood.engine.prepare import PreparedSuite
 from stillgood.engine.trial import Trial
 from stillgood.pytest_plugin import showing
 from stillgood.pytest_plugin.controller import Controller
-from stillgood.pytest_plugin.execution import EXECUTION
 from stillgood.pytest_plugin.internals import runtestprotocol
-from stillgood.pytest_plugin.marked import MarkedTest
-from stillgood.pytest_plugin.marked_suite import blank_result, marked_trial, prepared_suite
+from stillgood.pytest_plugin.marked.baselined import is_a_selection, missing_tests
+from stillgood.pytest_plugin.marked.execution import EXECUTION
+from stillgood.pytest_plugin.marked.runs import MarkedTest
+from stillgood.pytest_plugin.marked.suite import blank_result, marked_trial, prepared_suite
+from stillgood.pytest_plugin.marked.wide_fixtures import WideFixtures
 from stillgood.pytest_plugin.results import Collected, ItemResult, MarkedResult
 from stillgood.pytest_plugin.settings import Marking, Settings, as_usage_error, read_marking
 from stillgood.store.baseline import entry_name, read_baseline
 from stillgood.text.strings import counted
 
 if TYPE_CHECKING:
-    from stillgood.pytest_plugin.recorder import Recorder
+    from stillgood.pytest_plugin.marked.recorder import Recorder
 
 
 class Runner:
@@ -45,41 +48,54 @@ class Runner:
         self._marked: dict[pytest.Item, tuple[Marking, MarkedResult, int]] = {}
         """Each selected test's options, its result before any run, and its place in `_trial`."""
         self._recorder: Recorder | None = None
+        self._wide = WideFixtures()
         config.pluginmanager.register(self, "stillgood-runner")
+        # A recording has just one answer for a wide fixture.
+        if self.settings.calls not in ("record", "replay"):
+            config.pluginmanager.register(self._wide, "stillgood-wide-fixtures")
 
     def start_recorder(self) -> None:
         if self.settings.calls is None:
             return
         try:
-            from stillgood.pytest_plugin.recorder import Recorder
+            from stillgood.pytest_plugin.marked.recorder import Recorder
         except ModuleNotFoundError:
             raise pytest.UsageError("--stillgood-calls needs `pip install stillgood[record]`.") from None
         self._recorder = Recorder(self.settings.calls, self.session.progress)
         self._config.pluginmanager.register(self._recorder, "stillgood-recorder")
 
-    def plan(self, collected: list[pytest.Item], selected: list[pytest.Item]) -> None:
-        """Validate every test of ours, selected or not, before any of them runs."""
-        settings, chosen = self.settings, set(selected)
+    def plan(self, collected: list[pytest.Item], selected: list[pytest.Item], files: dict[str, str]) -> None:
+        """Validate every test of ours, selected or not, before any runs. `files` has each file's outcome."""
+        settings, chosen, blanks = self.settings, set(selected), []
         with as_usage_error():
-            baseline = read_baseline(settings.baseline)
+            baseline = read_baseline(settings.baseline, mend=settings.accept)
         tests = [item for item in collected if not hasattr(item, "stillgood_case")]
         for item in tests:
             with as_usage_error(item.nodeid):
                 marking = read_marking(item, self._markers, settings)
+            if item in chosen or baseline:
+                blanks.append(blank_result(item, marking, compared=baseline is not None or settings.accept))
             if item in chosen:
-                blank = blank_result(item, marking, compared=baseline is not None or settings.accept)
-                self._marked[item] = marking, blank, len(self._marked)
+                self._marked[item] = marking, blanks[-1], len(self._marked)
         cases = [item for item in selected if item not in self._marked]
         share = self._plan_suite_files(cases, compared_too=bool(baseline and self._marked))
         names = list(baseline.cases) if baseline else []
-        gone = self._gone(names, tests)
-        whole = max(len(names) - len(gone), len(self._marked))
-        left_out = len(selected) < len(collected) or 0 < len(self._marked) < whole
+        gone, renamed = missing_tests(names, tests, files, self._config), {}
+        if blanks:
+            absent = set(names).difference(gone, (entry_name(each.id) for each in blanks))
+            self._prepared = prepared_suite(blanks, absent, {item.nodeid for item in self._marked}, settings)
+            if on_disk := self._prepared.on_disk:
+                gone = on_disk.pairing.gone
+                renamed = {
+                    test: name for test, name in on_disk.pairing.same.items() if name != entry_name(test)
+                }
+        whole, picks = max(len(names) - len(gone), len(self._marked)), is_a_selection(self._config)
+        partial = picks or len(selected) < len(collected) or 0 < len(self._marked) < whole
+        skipped = [name for name in names if files.get(name.partition("::")[0]) == "skipped" and not picks]
         self._collected = Collected(
-            len(selected), left_out or not self._collects_whole_files, gone, share, whole
+            len(selected), partial, [] if picks else gone, renamed, skipped, share, whole
         )
         if self._marked:
-            self._prepared = prepared_suite([blank for _, blank, _ in self._marked.values()], (), settings)
             self._trial = self._trial_of(self._prepared, self._collected)
 
     def _plan_suite_files(self, cases: list[Any], *, compared_too: bool) -> float:
@@ -104,21 +120,6 @@ class Runner:
 
         return Acceptance(prepared, everything=True).trial
 
-    @property
-    def _collects_whole_files(self) -> bool:
-        return not (self._config.getoption("lf", False) or any("::" in path for path in self._config.args))
-
-    def _gone(self, names: list[str], tests: list[pytest.Item]) -> list[str]:
-        """A test is gone only if its file is, or if that was collected whole and lacks it."""
-        present = {entry_name(item.nodeid) for item in tests} if names else set()
-        seen = {name.partition("::")[0] for name in present} if self._collects_whole_files else set()
-        return [
-            name
-            for name in names
-            if name not in present
-            and ((file := name.partition("::")[0]) in seen or not (self._config.rootpath / file).exists())
-        ]
-
     def run(self, item: Any, nextitem: pytest.Item | None, run: PytestRun) -> bool | None:
         if self._config.getoption("setuponly", False):
             return None
@@ -129,14 +130,18 @@ class Runner:
             reports, held = self._reports_of(test)
             passed = test.result.votes and test.telling.sample.outcome == "pass"
             result = ItemResult(marked=test.result, goldens=test.telling.goldens if passed else [])
+            on_disk = None if test.result.votes else self._prepared.on_disk
+            result.skipped = [item.nodeid] if on_disk and on_disk.latest(Case(id=item.nodeid)) else []
         else:
             reports = runtestprotocol(item, log=False, nextitem=nextitem)
             result, item.parent.result = item.parent.result, ItemResult()
+            result.skipped = (
+                [item.nodeid] if reports[0].skipped and item.parent.suite.baseline.exists() else []
+            )
             if item.outcome.tolerated:
                 showing.tolerate(reports[1], item.outcome.tolerated)
         for report in reports:
             showing.mask_if_posted(report, self._config)
-        result.collected, self._collected = self._collected, None
         self._send(reports[0], result, reports[1:] if held else [])
         for report in reports[:1] if held else reports:
             hooks.pytest_runtest_logreport(report=report)
@@ -146,11 +151,11 @@ class Runner:
     def _run_marked(self, item: pytest.Item, nextitem: pytest.Item | None, run: PytestRun) -> MarkedTest:
         marking, blank, place = self._marked[item]
         result, case = msgspec.structs.replace(blank, votes=[]), self._trial.cases[place]
-        if self._recorder and case.known and (baseline := self._prepared.baseline):
-            case.baseline_indices = baseline.cases[entry_name(item.nodeid)].indices
+        if self._recorder and case.known and (on_disk := self._prepared.on_disk):
+            case.baseline_indices = on_disk.baseline.cases[on_disk.pairing.same[item.nodeid]].indices
             result.replayed = self._recorder.replays_only(item, case.baseline_indices, marking.samples)
             case.evidence.replayed = result.replayed
-        test = MarkedTest(item, marking, result, self._trial.part([case]), self._recorder)
+        test = MarkedTest(item, marking, result, self._trial.part([case]), self._recorder, self._wide)
         test.run(nextitem, partial(RunningTest, run, item.path, item.nodeid))
         result.prompt = test.telling.prompt
         return test
@@ -187,10 +192,22 @@ class Runner:
             item.stash[EXECUTION].raised.append((report, call.excinfo.value))
         return report
 
+    @pytest.hookimpl(wrapper=True, trylast=True)
+    def pytest_runtest_call(self) -> Generator[None]:
+        """Raise a failure that `expect` held back. What went wrong after it would not have happened."""
+        __tracebackhide__ = True
+        try:
+            yield
+        except (Exception, pytest.fail.Exception, pytest.skip.Exception):
+            if not (test := running_test()) or not test.held_failures or test.failed_critical:
+                raise
+        if (test := running_test()) and test.held_failures:
+            raise next(iter(test.held_failures)) from None
+
     def pass_on_unmarked(self, test: RunningTest, teardown: pytest.TestReport) -> None:
         """Send the calls and goldens of an ordinary test that used `expect`."""
         goldens = [] if test.failed or test.failed_critical else test.goldens
-        if goldens or self._has_spent:
+        if goldens or self._collected or self._has_spent:
             self._send(teardown, ItemResult(ours=False, goldens=goldens), [])
 
     @property
@@ -199,6 +216,7 @@ class Runner:
         return bool(calls.made or calls.cached or self.session.notes)
 
     def _send(self, carrier: pytest.TestReport, result: ItemResult, held: list[pytest.TestReport]) -> None:
+        result.collected, self._collected = self._collected, None
         if self._has_spent:
             result.runs.append(self.session.as_run())
             self.session.progress.target, self.session.progress.judge = Meter(), Meter()

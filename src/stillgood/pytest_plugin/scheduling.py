@@ -4,7 +4,7 @@ from pathlib import PurePosixPath
 
 from xdist.scheduler import LoadScopeScheduling  # type: ignore[import-untyped]
 
-from stillgood.loading.discovery import is_suite_file
+from stillgood.loading.suites.discovery import is_suite_file
 
 
 class SuitesTogether(LoadScopeScheduling):  # type: ignore[misc]

@@ -43,16 +43,21 @@ class Settings:
             rate = config.getini("stillgood_pass_rate") or None
         self.gate = Gate(pass_rate=None if rate is None else parse_rate(rate))
         self.options = Options(
-            fresh=given.stillgood_fresh, offline=given.stillgood_offline, update=self.update
+            fresh=given.stillgood_fresh,
+            offline=given.stillgood_offline,
+            update=self.update,
+            accepting=self.accept,
         )
         self.judge_model = _read_judge(config)
         if self.accept and (self.update or self.reports):
             raise SuiteError("--stillgood-accept gives no verdict to update or report on. Run it by itself.")
         if self.reports:
-            from stillgood.reports.files import check_report_path
+            from stillgood.reports.files import check_report_path, remove_stale_reports
 
             for path in self.reports:
                 check_report_path(path)
+            if not hasattr(config, "workerinput"):
+                remove_stale_reports(self.reports)
 
 
 def _read_judge(config: pytest.Config) -> ModelSpec | None:

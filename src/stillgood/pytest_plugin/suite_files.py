@@ -18,8 +18,9 @@ from stillgood.core.errors import SuiteError
 from stillgood.core.run import CaseResult, SuiteResult
 from stillgood.engine.prepare import PreparedSuite
 from stillgood.engine.suite import Suite
-from stillgood.loading.discovery import is_suite_file
-from stillgood.loading.suites import load_suites
+from stillgood.loading.suites.discovery import is_suite_file
+from stillgood.loading.suites.load import load_suites
+from stillgood.loading.suites.strays import refuse_strays
 from stillgood.pytest_plugin.internals import evaluate_skip_marks
 from stillgood.pytest_plugin.results import ItemResult
 from stillgood.pytest_plugin.settings import Settings
@@ -58,8 +59,11 @@ class SuiteFile(pytest.File):
 
     def collect(self) -> Iterator[pytest.Item]:
         try:
+            refuse_strays([self.path])
             (self.suite,) = load_suites([self.path])
-            self.prepared = prepared = open_trials([self.suite], Options())[0].prepared
+            self.prepared = prepared = open_trials(
+                [self.suite], Options(accepting=self.config.option.stillgood_accept)
+            )[0].prepared
         except SuiteError as error:
             raise self.CollectError(str(error)) from None
         self.selected, self.result = [], ItemResult()
@@ -92,7 +96,7 @@ class SuiteFile(pytest.File):
     def _run(self, session: Session) -> dict[str, CaseOutcome]:
         (trial,) = open_trials([self.suite], session.options)
         trial.evidence.share = self.share
-        self.result.runs.append(run := wait(run_trials([trial], session)))
+        self.result.runs.append(run := wait(run_trials([trial], session, whole=False)))
         return _outcomes(run.suites[0], good=run.verdict == "pass", stopped=run.stopped)
 
     def _accept(self, session: Session) -> dict[str, CaseOutcome]:

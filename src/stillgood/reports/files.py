@@ -1,6 +1,8 @@
 """Report files, each in the format that its name asks for."""
 
+import re
 from collections.abc import Callable, Iterable
+from contextlib import suppress
 from importlib import import_module
 from pathlib import Path
 
@@ -18,12 +20,28 @@ _MODULES = {
 """Each has `render(run)`, giving text or chunks of bytes."""
 
 
+_OUR_OPENINGS = (
+    r'(?s)\{"format":\d+,"verdict":|<\?xml[^>]*>\s<testsuites name="stillgood"'
+    r"|## (?:✅ Still good|❌ Failed|⚠️ Undecided)\n|<!doctype html>.*<title>stillgood<"
+)
+
+
 def check_report_path(path: Path) -> None:
     """Refuse, before any call is paid for, a report that could not be written."""
     if path.suffix.lower() not in _MODULES or path.is_dir():
         raise SuiteError(
             f"cannot write a report to {shown(path)}. Name a file ending in {', '.join(_MODULES)}."
         )
+
+
+def remove_stale_reports(paths: Iterable[Path]) -> None:
+    """So that a run which ends early leaves no earlier verdict. Any other file may be an input."""
+    for path in paths:
+        with suppress(OSError):
+            with path.open("rb") as file:
+                opening = file.read(4_000).decode(errors="replace")
+            if re.match(_OUR_OPENINGS, opening):
+                path.unlink()
 
 
 def write_report(run: Run, path: Path) -> None:

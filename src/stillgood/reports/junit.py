@@ -9,6 +9,7 @@ from msgspec import Struct
 from stillgood.core.errors import Where
 from stillgood.core.run import CaseResult, Run, RunVerdict, worst
 from stillgood.reports import summary
+from stillgood.reports.changes import opening_lines
 from stillgood.reports.excerpts import UniqueNames, evidence, excerpt, labelled, name_of, one_line
 from stillgood.reports.summary import Severity
 
@@ -34,6 +35,11 @@ def render(run: Run) -> str:
     names = UniqueNames()
     lines = [line for name, tests in suites for line in _suite_lines(escape(names.take(name)), tests)]
     counts = _counts(test for _, tests in suites for test in tests)
+    if opening := opening_lines(run):  # In the first suite, as `testsuites` has no place for text.
+        lines.insert(
+            lines.index("</testsuite>"),
+            f"<system-out>{escape(excerpt(' '.join(opening), _TEXT_CHARS))}</system-out>",
+        )
     head = f'<testsuites name="stillgood" {counts} time="{run.seconds:.3f}">'
     return "\n".join(['<?xml version="1.0" encoding="UTF-8"?>', head, *lines, "</testsuites>\n"])
 

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from stillgood.core.findings import Blame, Coverage
 from stillgood.core.run import CaseResult, Reference, Run, RunVerdict, Status, SuiteResult
-from stillgood.reports import summary
+from stillgood.reports import changes, summary
 from stillgood.reports.confusion import confusions
 from stillgood.reports.excerpts import evidence, excerpt, labelled, masked_passages, masked_version
 from stillgood.reports.markup import code, fenced, folded, prose, table
@@ -60,9 +60,12 @@ def render(run: Run, most_bytes: int = COMMENT_BYTES) -> str:
 def _heading(run: Run, detail: _Detail) -> Iterator[str]:
     verdict = f"{_ICONS[run.verdict]} {summary.HEADLINES[run.verdict]}"
     yield f"## {'Comparison' if summary.is_comparison(run) else verdict}"
+    yield from (f"**{prose(line, 2_000)}**" for line in changes.opening_lines(run)[:10])
     counts = summary.status_counts(case for suite in run.suites for case in suite.cases)
     yield " · ".join([f"**{counts}**", *summary.spending_facts(run.calls, run.judge_calls, run.seconds)])
-    yield from (f"> {prose(note)}" for note in summary.run_notes(run)[:5])
+    yield from (f"> {prose(note)}" for note in summary.run_notes(run)[:5] + summary.replay_notes(run))
+    if command := changes.accept_command(run):
+        yield f"If this is intended: after the same run on your machine, {code(command)} and commit."
     rows = [
         [
             code(found.prompt),
@@ -86,6 +89,7 @@ def _suite(suite: SuiteResult, detail: _Detail) -> Iterator[str]:
         yield f"### {code(suite.name)}"
     else:
         yield f"### {_ICONS[suite.verdict]} {code(suite.name)}"
+        yield from filter(None, [changes.net_result(suite)])
         yield from (f"**{prose(reason)}**" for reason in suite.reasons[:10])
     facts = [code(suite.version.tested)] if suite.version.tested else []
     facts += [summary.status_counts(suite.cases), *summary.rate_facts(suite)]

@@ -10,6 +10,7 @@ from stillgood.core.chat import ToolCall
 from stillgood.core.findings import Blame, Coverage, VariantResult
 from stillgood.core.run import CaseResult, Reference, Run, RunVerdict, Sample, Spending, Status, SuiteResult
 from stillgood.core.verdict import Verdict
+from stillgood.reports.changes import change_text
 from stillgood.text.strings import as_text, counted, dollars, percent
 
 HEADLINES: dict[RunVerdict, str] = {"pass": "Still good", "fail": "Failed", "undecided": "Undecided"}
@@ -24,6 +25,8 @@ _STATUS_WORDS: dict[Status, tuple[str, str]] = {
     "error": ("error", "errors"),
 }
 _NOT_RUN = Verdict("no answer", "error", "the run ended before this case")
+
+_TELLING_SECONDS = 0.5
 
 Severity = Literal["failure", "error", "skipped"] | None
 """What a case means for its suite's verdict, in JUnit's words. The gate tolerates a `skipped` one."""
@@ -40,7 +43,8 @@ class Problem(Struct):
     def verdicts(self) -> list[Verdict]:
         """All that the checks held against the sample, the main thing first."""
         found = self.sample.problems if self.sample else [self.verdict]
-        return sorted(found, key=lambda verdict: verdict is not self.verdict)
+        others = [verdict for verdict in found if verdict != self.verdict]
+        return others if self.verdict.outcome == "pass" else [self.verdict, *others]
 
 
 def severity(case: CaseResult, verdict: RunVerdict) -> Severity:
@@ -112,7 +116,8 @@ def growth_facts(reference: Reference) -> list[str]:
     shapes = (("tokens", "tokens", "{:,.0f}".format), ("usd", "cost", dollars), ("seconds", "time", duration))
     for measure, name, show in shapes:
         before, now = getattr(reference.before, measure), getattr(reference.now, measure)
-        if before and now is not None:
+        # Between two machines, or a cold and a warm one, times differ by many times and mean nothing.
+        if before and now is not None and (measure != "seconds" or abs(now - before) >= _TELLING_SECONDS):
             facts.append(f"{name} {show(before)} → {show(now)} ({round(100 * (now / before - 1)):+,}%)")
     return facts
 
@@ -124,10 +129,11 @@ def served_change(suite: SuiteResult) -> str | None:
     return f"The service ran {', '.join(suite.served)}; the reference had {', '.join(before)}."
 
 
-def replay_note(suite: SuiteResult) -> str | None:
-    if replayed := sum(case.replayed for case in suite.cases):
-        return f"{counted(replayed, 'case')} replayed from the cache, not retested; --fresh retests."
-    return None
+def replay_notes(run: Run) -> list[str]:
+    replayed = sum(case.replayed for suite in run.suites for case in suite.cases)
+    return [f"{counted(replayed, 'case')} replayed from the cache, not retested; --fresh retests."] * bool(
+        replayed
+    )
 
 
 def input_parts(case: CaseResult, sample: Sample | None = None) -> dict[str, str]:
@@ -163,7 +169,7 @@ def answer_text(sample: Sample) -> str:
 
 def change_counts(case: CaseResult) -> list[str]:
     """`label 10/10 → 0/5` for each check that changed; else how many of several samples passed."""
-    counts = [f"{change.check} {change.before} → {change.now}" for change in case.changes]
+    counts = list(map(change_text, case.changes))
     return counts or ([f"{case.tally} passed"] if len(case.samples) > 1 else [])
 
 
@@ -176,7 +182,11 @@ def telling_problem(case: CaseResult) -> Problem:
 
 def case_list_changes(suite: SuiteResult, reference: Reference) -> list[str]:
     """The cases that are new or edited since the reference, and those that are gone."""
-    ids = {"new or edited": [case.id for case in suite.cases if case.new], "removed": reference.removed}
+    told = reference.ref or reference.has_baseline  # Then `opening_lines` or a reason names what is gone.
+    ids = {
+        "new or edited": [case.id for case in suite.cases if case.new],
+        "removed": [] if told else reference.removed,
+    }
     return [f"{len(names):,} {kind}: {first_names(names, 10)}" for kind, names in ids.items() if names]
 
 
@@ -191,7 +201,7 @@ def suite_notes(suite: SuiteResult) -> list[str]:
         if growth := growth_facts(reference):
             notes.append(f"Per sample: {', '.join(growth)}.")
         notes += [*case_list_changes(suite, reference), served_change(suite), reference.reach]
-    return [*filter(None, [*notes, replay_note(suite)]), *suite.notes]
+    return [*filter(None, notes), *suite.notes]
 
 
 def is_comparison(run: Run) -> bool:
@@ -226,15 +236,21 @@ def comparison_text(comparison: VariantResult) -> str:
     if comparison.difference is not None:
         text += f": {round(100 * comparison.difference):+} points"
     if comparison.interval:
-        low, high = (round(100 * end) for end in comparison.interval)
-        text += f" (95% interval {low:+} to {high:+})"
+        # An end that only just clears zero must not be rounded to it.
+        low, high = (f"{100 * end:+.{'1g' if 0 < abs(end) < 0.005 else '0f'}}" for end in comparison.interval)
+        text += f" (95% interval {low} to {high})"
     return text
 
 
 def main_problem(case: CaseResult) -> Problem:
     """What most explains a case that did not pass. A cut-off answer explains whatever else it fails."""
     changed = {change.check for change in case.changes}
-    found = (Problem(case, sample, verdict) for sample in case.samples for verdict in sample.problems)
+    found = [Problem(case, sample, verdict) for sample in case.samples for verdict in sample.problems]
+    stopped = {change.check for change in case.changes if change.stopped}
+    for sample in case.samples if stopped else ():
+        for each in (each for each in sample.checks if each.idle and each.name in stopped):
+            why = f"it no longer applies: {each.reason or 'its `at` matches nothing'}"
+            found.append(Problem(case, sample, Verdict(each.name, "fail", why)))
     return min(
         found,
         key=lambda problem: (

@@ -1,24 +1,33 @@
 """The baseline file: what `accept` saw, to be committed."""
 
 import re
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager, suppress
 from functools import cache
 from pathlib import Path
 from typing import Any
 
 import msgspec
-from msgspec import Struct
+from msgspec import Struct, structs
 
 from stillgood.core import limits
 from stillgood.core.errors import SuiteError, Where
 from stillgood.core.run import Version
 from stillgood.core.verdict import Tally
 from stillgood.store.files import format_of, read_text, remove_old_drafts, shown, write_atomically
+from stillgood.store.state import create_state, find_state
 from stillgood.text.privacy import mask, mask_data
 from stillgood.text.strings import fingerprint
 
-FORMAT = 1
+FORMAT = 2
+SUFFIX = ".baseline.json"
 
-_CONFLICT = re.compile(r"^(<{7}|={7}|>{7})( |$)", re.MULTILINE)
+_CONFLICT = r"(?ms)^<{7}(?: [^\n]*)?\n(.*?)(?:^\|{7}(?: [^\n]*)?\n.*?)?^={7}\n(.*?)^>{7}(?: [^\n]*)?$\n?"
+
+Drawing = tuple[str | None, int, float | None, float | None, float | None]
+"""The fields of an entry that change whenever it is drawn again, whatever its samples show."""
+_DRAWING = ("request", "first_index", "tokens", "usd", "seconds")
+_NO_DRAWING: Drawing = (None, 0, None, None, None)
 
 
 @cache
@@ -39,6 +48,8 @@ class Entry(Struct, kw_only=True, omit_defaults=True, gc=False):
     first_index: int = 0
     passed: str
     checks: dict[str, str]
+    idle: dict[str, int] | None = {}
+    """In how many samples a check did not apply. None where format 1 left that unknown."""
     tokens: float | None = None
     usd: float | None = None
     seconds: float | None = None
@@ -49,18 +60,38 @@ class Entry(Struct, kw_only=True, omit_defaults=True, gc=False):
             read_tally(counts)
 
     @property
+    def tallies(self) -> dict[str, Tally]:
+        return {key: read_tally(counts) for key, counts in self.checks.items()}
+
+    @property
     def failures(self) -> dict[str, Tally]:
         """The counts of the checks that ever failed."""
-        return {key: tally for key, counts in self.checks.items() if (tally := read_tally(counts)).failures}
+        return {key: tally for key, tally in self.tallies.items() if tally.failures}
+
+    @property
+    def mostly_passes(self) -> bool:
+        overall = read_tally(self.passed)
+        return overall.passes >= overall.failures
 
     @property
     def indices(self) -> range:
         """The sample indices that it used, which are never new evidence."""
         return range(self.first_index, self.first_index + read_tally(self.passed).trials)
 
+    @property
+    def drawing(self) -> Drawing:
+        return self.request, self.first_index, self.tokens, self.usd, self.seconds
+
+    def with_drawing(self, drawing: Drawing) -> "Entry":
+        return structs.replace(self, **dict(zip(_DRAWING, drawing, strict=True)))
+
 
 class Baseline(Struct, kw_only=True):
+    """The accepted results of one suite, and the prompt and model that gave them."""
+
     format: int = FORMAT
+    suite: str | None = None
+    """The name of its suite's file. None for pytest's tests and for a suite in code."""
     answers: bool = True
     """False after `--no-answers`."""
     model: dict[str, Any] = {}
@@ -68,7 +99,11 @@ class Baseline(Struct, kw_only=True):
     changelog: list[str] = []
     prompts: dict[str, list[str]] = {}
     """Line by line, to be readable in a diff."""
+    variables: list[str] | None = None
+    """Those that the cases' fingerprints cover. None means all."""
     cases: dict[str, Entry] = {}
+    drawings: dict[str, Drawing] = {}
+    """On one line, so that accepting a new prompt changes only that line and the cases that differ."""
 
     def record(self, version: Version) -> None:
         self.model = mask_data(version.model)
@@ -95,32 +130,73 @@ def entry_name(case_id: str) -> str:
     return case_id if masked == case_id else f"{masked}-{fingerprint(case_id)}"
 
 
-def read_baseline(path: Path) -> Baseline | None:
+def read_baseline(path: Path, *, mend: bool = False) -> Baseline | None:
+    """With `mend`, a merge conflict gives the cases of both sides, and ours where they have the same."""
     if not path.exists():
         return None
-    text, file = read_text(path), shown(path)
+    text, where = read_text(path), Where(shown(path))
+    if "\n<<<<<<<" not in f"\n{text}":
+        return _decode(text, where)
+    if not mend:
+        line = f"\n{text}".partition("\n<<<<<<<")[0].count("\n") + 1
+        raise SuiteError(
+            "the baseline has a merge conflict. `stillgood accept` mends it.", Where(where.file, line)
+        )
+    sides = []
+    for side in (r"\1", r"\2"):
+        # Git may cut a hunk so that a side is left with a comma too many.
+        with suppress(SuiteError):
+            sides.append(_decode(re.sub(r",(\n\s*[\]}])", r"\1", re.sub(_CONFLICT, side, text)), where))
+    if not sides:
+        advice = f"Take either side (`git checkout --theirs {where.file}`), then run `stillgood accept`."
+        raise SuiteError(f"the baseline has a merge conflict that cannot be mended. {advice}", where)
+    sides[0].cases = sides[-1].cases | sides[0].cases
+    return sides[0]
+
+
+def _decode(text: str, where: Where) -> Baseline:
     try:
         if (found := format_of(text)) > FORMAT:
-            raise SuiteError(f"this baseline has format {found}. Upgrade stillgood to read it.", Where(file))
-        return msgspec.json.decode(text, type=Baseline)
+            raise SuiteError(f"this baseline has format {found}. Upgrade stillgood to read it.", where)
+        baseline = msgspec.json.decode(text, type=Baseline)
     except (msgspec.DecodeError, RecursionError) as error:
-        if conflict := _CONFLICT.search(text):
-            raise SuiteError(
-                f"the baseline has a merge conflict. Take either side (`git checkout --theirs {file}`), "
-                "then run `stillgood accept`.",
-                Where(file, text.count("\n", 0, conflict.start()) + 1),
-            ) from None
-        raise SuiteError(
-            f"the baseline is unreadable ({error}). Restore it from git, or delete it and accept again.",
-            Where(file),
-        ) from None
+        message = f"the baseline is unreadable ({error}). Restore it from git, or delete it and accept again."
+        raise SuiteError(message, where) from None
+    for name, drawing in baseline.drawings.items():
+        if (entry := baseline.cases.get(name)) and entry.drawing == _NO_DRAWING:
+            entry.request, entry.first_index, entry.tokens, entry.usd, entry.seconds = drawing
+    return baseline
 
 
 def write_baseline(path: Path, baseline: Baseline) -> None:
-    """Sorted, so that equal content gives equal bytes."""
-    if not baseline.answers:
-        for entry in baseline.cases.values():
-            entry.answer = None
-    encoded = msgspec.json.encode(baseline, order="deterministic")
+    """Sorted, so that equal content gives equal bytes.
+
+    While few cases were drawn anew they keep their own `Drawing`, so two such changes merge cleanly.
+    """
+    drawings, cases = baseline.drawings, baseline.cases
+    own = {name for name, entry in cases.items() if entry.drawing != drawings.get(name, _NO_DRAWING)}
+    if 2 * len(own) > len(cases) or any(cases[name].drawing == _NO_DRAWING for name in own):
+        drawings = {name: entry.drawing for name, entry in cases.items() if entry.drawing != _NO_DRAWING}
+        own = set()
+    for entry in () if baseline.answers else cases.values():
+        entry.answer = None
+    written = {
+        name: entry if name in own else entry.with_drawing(_NO_DRAWING) for name, entry in cases.items()
+    }
+    encode = msgspec.json.Encoder(order="deterministic").encode
+    spread = msgspec.json.format(encode(structs.replace(baseline, cases=written, drawings={})), indent=2)
     remove_old_drafts(path.parent)
-    write_atomically(path, [msgspec.json.format(encoded, indent=2), b"\n"])
+    write_atomically(path, [spread.removesuffix(b"{}\n}"), encode(drawings), b"\n}\n"])
+
+
+@contextmanager
+def baseline_lock(path: Path) -> Iterator[None]:
+    """Held from reading a baseline to writing it, so that two processes lose none of each other's cases."""
+    from filelock import FileLock
+
+    state = find_state(path.parent)
+    with ExitStack() as held:
+        with suppress(OSError):  # A state folder that cannot be written must not stop `accept`.
+            create_state(state)
+            held.enter_context(FileLock(state / "baselines.lock"))
+        yield

@@ -1,6 +1,6 @@
 """Results over time. No input, prompt or answer is kept here."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
@@ -23,7 +23,9 @@ _MIGRATIONS = [
         )""",
         # A suite's case ids seldom change, so each list of them is kept once.
         "CREATE TABLE rosters (fingerprint TEXT NOT NULL UNIQUE, ids BLOB NOT NULL)",
-    ]
+    ],
+    # For each request and its checks, the keys of those that failed in each of its latest samples.
+    ["CREATE TABLE samples (key TEXT PRIMARY KEY, saved TEXT NOT NULL, failures BLOB NOT NULL)"],
 ]
 _TREND_RUNS = 100
 
@@ -64,6 +66,18 @@ class History:
                 (suite.name, run.started, encode(_point(run, suite)), roster, encode(_details(run, suite))),
             )
 
+    def samples(self, keys: Iterable[str]) -> dict[str, list[list[str]]]:
+        query = "SELECT failures FROM samples WHERE key = ?"
+        return {
+            key: msgspec.json.decode(row[0]) for key in keys for row in self._database.execute(query, [key])
+        }
+
+    def add_samples(self, new: dict[str, list[list[str]]], most: int) -> None:
+        """Only the latest `most` of each key are kept."""
+        old, saved = self.samples(new), _stamp(0)
+        rows = [(key, saved, msgspec.json.encode([*old.get(key, []), *new[key]][-most:])) for key in new]
+        self._database.commit("REPLACE INTO samples VALUES (?, ?, ?)", rows)
+
     def suites(self) -> list[str]:
         return [name for (name,) in self._database.execute("SELECT DISTINCT suite FROM runs ORDER BY suite")]
 
@@ -89,13 +103,18 @@ class History:
 
     def prune(self, days: float) -> int:
         """Remove the runs older than `days`, and return how many there were."""
-        limit = (datetime.now(UTC) - timedelta(days=days)).isoformat(timespec="milliseconds")
+        limit = _stamp(days)
+        self._database.remove("samples", "saved < ?", (limit,))
         removed = self._database.remove("runs", "started < ?", (limit,))
         self._database.remove("rosters", "fingerprint NOT IN (SELECT roster FROM runs)")
         return removed
 
     def close(self) -> None:
         self._database.close()
+
+
+def _stamp(days_ago: float) -> str:
+    return (datetime.now(UTC) - timedelta(days=days_ago)).isoformat(timespec="milliseconds")
 
 
 def _point(run: Run, suite: SuiteResult) -> Point:

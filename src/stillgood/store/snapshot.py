@@ -5,6 +5,7 @@ import posixpath
 import shlex
 import tempfile
 from bisect import bisect_left
+from collections.abc import Callable, Collection
 from contextlib import suppress
 from itertools import takewhile
 from pathlib import Path
@@ -60,6 +61,25 @@ class Snapshot:
             # A link that led back to the work tree would pass today's file off as the old one.
             with suppress(SuiteError):
                 (self.mirror / link).symlink_to(self.copy_of(self.root / posixpath.dirname(link) / target))
+
+    def files(self, is_wanted: Callable[[str], bool]) -> list[Path]:
+        """The places in the work tree of the files that it has, chosen by their last name."""
+        return [self.root / name for name in self._names if is_wanted(posixpath.basename(name))]
+
+    def tracks(self, path: Path) -> bool:
+        """Whether the work tree's index has this file."""
+        return bool(git(self.root, "--literal-pathspecs", "ls-files", "--", str(path)))
+
+    def is_the_work_tree(self, inputs: Collection[Path]) -> bool:
+        """Whether no tracked file differs from it, and none of these files or folders holds a new one."""
+        if git(self.root, "rev-parse", "HEAD") != self.commit:
+            return False
+        status = git(self.root, "--no-optional-locks", "status", "--porcelain", "-z", "--untracked-files=all")
+        lines = [line for line in (status or "").split("\0") if line]
+        if status is None or any(line[:2] != "??" for line in lines):
+            return False
+        untracked = [self.root / line[3:] for line in lines]
+        return not any(each in inputs for path in untracked for each in (path, *path.parents))
 
     def has_changed(self, path: Path) -> bool:
         """Whether git sees a change to this file. One that it does not track counts as unchanged."""

@@ -73,6 +73,8 @@ class Target(ABC):
     redrawable = True
     variables: frozenset[str] = frozenset()
     """The case variables that it is known to use."""
+    reads_any_variable = False
+    """It is given the other variables too."""
     answer_variables: frozenset[str] = frozenset()
     """Variables that hold the answer. They are no part of a case's identity."""
     models: Sequence[Model] = ()
@@ -105,6 +107,10 @@ class Target(ABC):
 
     def check_keys(self, case: Case, setup: Setup) -> frozenset[str]:
         """`Outline.keys`, without running any of the user's code."""
+        return frozenset()
+
+    def identifying_keys(self, case: Case) -> frozenset[str]:
+        """Check keys that an earlier case under another name must have, to be this one."""
         return frozenset()
 
     def first_request(self, case: Case) -> Request | None:

@@ -62,6 +62,10 @@ class Calls(Check):
         if isinstance(self.calls, list | tuple | dict):
             self.calls = list(as_calls(self.calls))
 
+    @property
+    def judge_calls(self) -> int:
+        return sum(check.judge_calls for call in as_calls(self.calls or []) for check in call.checks)
+
     def prepare(self, setup: Setup) -> None:
         self._wanted, self._plan = as_calls(self.calls), CheckPlan((), setup, from_model=False)
         if self.negate and (self.order != "listed" or any(call.times is not None for call in self._wanted)):

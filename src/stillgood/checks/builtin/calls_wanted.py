@@ -85,12 +85,13 @@ def bind(plan: CheckPlan, checks: Sequence[Any], case: Case) -> CaseChecks:
 
 
 def inner_keys(calls: Sequence[Call], setup: Setup, case: Case) -> list[list[str]]:
-    """The keys of the checks on arguments, which cover the files that they read."""
-    return [
-        sorted(CheckPlan(call.checks, setup, from_model=False).keys_for(structs.replace(case, checks=())))
-        for call in calls
-        if call.checks
-    ]
+    """The keys of the checks on arguments, which cover the files that they read.
+
+    They are digested into another key, where no migration could find them, so they keep their first form.
+    """
+    bare = structs.replace(case, checks=())
+    plans = (CheckPlan(call.checks, setup, from_model=False) for call in calls if call.checks)
+    return [sorted(setup.former_keys.get(key, key) for key in plan.keys_for(bare)) for plan in plans]
 
 
 def spell(call: Call | ToolCall) -> str:

@@ -125,6 +125,10 @@ class Grounded(Check):
 
     source: str | None = None
 
+    @property
+    def reads_any_variable(self) -> bool:
+        return self.source is None
+
     def prepare(self, setup: Setup) -> None:
         self._recorded = setup.answer_variables
 

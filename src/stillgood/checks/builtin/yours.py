@@ -11,6 +11,7 @@ from stillgood.checks.answer import Answer
 from stillgood.checks.base import Check, Finding, Setup
 from stillgood.core.case import Case
 from stillgood.core.errors import NoVerdict, SuiteError
+from stillgood.text.code import meaning_of, parse_source
 from stillgood.text.strings import shorten, suggest
 
 __all__ = ["Expr", "Python"]
@@ -102,6 +103,12 @@ class Python(Check):
                 raise SuiteError(f"{self._title} takes `{name}`, which nothing supplies. {hint}")
 
     def identity(self, setup: Setup, case: Case) -> Any:
+        """What the function does, so that a comment or another function in its file is no edit."""
+        source, given = self.former_identity(setup), self.function
+        name = given.rpartition(":")[2].strip().partition(".")[0] if isinstance(given, str) else None
+        return source and meaning_of(source, name)
+
+    def former_identity(self, setup: Setup) -> Any:
         from stillgood.store.user_code import source_of
 
         return source_of(self.function, setup.folder)
@@ -159,9 +166,7 @@ class Python(Check):
 def _only_asserts(function: Callable[..., Any]) -> bool:
     """Whether returning nothing is this function's way to pass, rather than a forgotten `return`."""
     try:
-        # The `if` lets an indented definition parse.
-        source = getsource(function)
-        tree = ast.parse(f"if True:\n{source}" if source[0].isspace() else source)
+        tree = parse_source(getsource(function))
     except (OSError, TypeError, SyntaxError):
         return False
     nodes = list(ast.walk(tree))

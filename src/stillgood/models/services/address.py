@@ -8,7 +8,7 @@ from urllib.parse import parse_qsl, unquote, urlsplit
 from stillgood.core.errors import CallError, SuiteError
 from stillgood.core.model_spec import ModelSpec
 from stillgood.models.http import origin
-from stillgood.models.secrets import Secrets, expand_env, names_a_credential
+from stillgood.models.secrets import Secrets, expand_env, is_only_a_credential, names_a_credential
 from stillgood.text.strings import fingerprint
 
 
@@ -49,9 +49,9 @@ class Address:
         url = self.url(path)
         parts = urlsplit(url)
         settings = [
-            (name.lower(), _expanded_if_set(value))
+            (name.lower(), expanded_if_set(value))
             for name, value in (*parse_qsl(parts.query), *sorted(headers.items()))
-            if not names_a_credential(name)
+            if not is_only_a_credential(name)
         ]
         shown = origin(url) + parts.path
         if "${env:" in self._written:
@@ -106,7 +106,7 @@ class Key:
         return "To send a key to this `base_url`, name its variable in `api_key_env`."
 
 
-def _expanded_if_set(value: str) -> str:
+def expanded_if_set(value: str) -> str:
     with suppress(CallError):
         return expand_env(value, None)
     return value

@@ -13,8 +13,8 @@ from stillgood.models import prices
 from stillgood.models.base import Model
 from stillgood.models.http import Http, Reply
 from stillgood.models.retry import error_for, error_in
-from stillgood.models.secrets import expand_env
-from stillgood.models.services.address import Address, Key, first_set
+from stillgood.models.secrets import expand_env, is_only_a_credential
+from stillgood.models.services.address import Address, Key, expanded_if_set, first_set
 from stillgood.models.wire.reader import SHAPE_ERRORS, ErrorInReply, TurnReader
 from stillgood.models.wire.turns import cut_at_stop, merged, refuse_settings, set_reasoning_apart, stops_for
 from stillgood.text.strings import quoted, shorten
@@ -56,6 +56,12 @@ class Service(Model):
         self.address = Address(self.base_url())
         self.key = Key(spec, self.key_variables, required=self.needs_key)
         self.endpoint = self.address.endpoint(self.path(), self.own_headers() | spec.headers)
+        # Filled in now, as the endpoint is: an earlier commit's model is made under that commit's `.env`.
+        self._settings = {
+            name.lower(): expanded_if_set(text)
+            for name, text in spec.headers.items()
+            if not is_only_a_credential(name)
+        }
         self.cap = spec.max_tokens
         self._url = self.address.url(self.path())
         self._headers: tuple[Http, dict[str, str]] | None = None
@@ -156,7 +162,7 @@ class Service(Model):
                 headers |= self.key_headers(variable, key)
             added = {name.lower(): expand_env(text, http.secrets) for name, text in self.spec.headers.items()}
             http.secrets.add_credentials(added.items())
-            headers |= added
+            headers |= added | self._settings
             self._headers = http, headers
         return self._headers[1]
 

@@ -37,7 +37,7 @@ function verdictCard() {
     `div.card.verdict.${OUTCOMES[run.verdict].tone}`,
     null,
     h("div.headline", null, h("h1", null, icon(run.verdict), run.headline), h("div.stats", null, stats)),
-    [...reasons, ...run.notes].map((text) => h("p.reason", null, text)),
+    [...run.opening, ...reasons, ...run.notes].map((text) => h("p.reason", null, text)),
     h("div.meter", { "aria-hidden": true }, segments),
     h("p.small", null, dotted([when(run.started), run.commit?.slice(0, 7), ...run.facts])),
   );

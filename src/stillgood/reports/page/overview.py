@@ -6,7 +6,7 @@ from msgspec import structs
 
 from stillgood.core.findings import Blame
 from stillgood.core.run import Point, Run, SuiteResult
-from stillgood.reports import summary
+from stillgood.reports import changes, summary
 from stillgood.reports.confusion import NO_LABEL, Confusion, confusions
 from stillgood.reports.excerpts import UniqueNames, excerpt, masked_passages, masked_version
 from stillgood.reports.version_diff import new_changelog, version_diff
@@ -23,11 +23,13 @@ def overview(run: Run, *, masked: bool) -> dict[str, Any]:
     suites, names = [shown(_suite(suite, masked)) for suite in run.suites], UniqueNames()
     for suite in suites:
         suite["name"] = names.take(suite["name"])
+    advice = [f"If this is intended: {command}"] if (command := changes.accept_command(run)) else []
     return {
         "verdict": "compared" if summary.is_comparison(run) else run.verdict,
         "headline": "Compared" if summary.is_comparison(run) else summary.HEADLINES[run.verdict],
         "facts": summary.spending_facts(run.calls, run.judge_calls, run.seconds),
-        "notes": shown(summary.run_notes(run)),
+        "opening": shown(changes.opening_lines(run)),
+        "notes": shown([*summary.run_notes(run), *summary.replay_notes(run), *advice]),
         "started": run.started,
         "commit": run.commit,
         "masked": masked,
@@ -40,7 +42,7 @@ def _suite(suite: SuiteResult, masked: bool) -> dict[str, Any]:
         "name": suite.name,
         "verdict": suite.verdict,
         "tested": suite.version.tested,
-        "reasons": [] if suite.comparison else suite.reasons,
+        "reasons": [] if suite.comparison else [*filter(None, [changes.net_result(suite)]), *suite.reasons],
         "rate": suite.pass_rate,
         "rateText": summary.rate_text(suite.pass_rate),
         "bar": suite.gate.pass_rate,

@@ -25,6 +25,12 @@ def show_outcome(accepted: Accepted, screen: Screen) -> None:
             screen.paragraph(reason)
         return
     screen.line((f"Wrote {accepted.file}", "good"), f" with {counted(accepted.cases, 'case')}. Commit it.")
+    if accepted.removed:
+        screen.paragraph(f"It no longer lists {'; '.join(accepted.removed)}.", "warn")
+    if accepted.never_passes:
+        screen.paragraph(
+            "No case ever passed, so this suite passes only in a run where another's case does.", "warn"
+        )
     if not (failures := accepted.failures):
         screen.paragraph("Every sample passed.")
         return

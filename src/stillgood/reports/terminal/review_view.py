@@ -8,6 +8,7 @@ from stillgood.checks.builtin.meaning.comparing import said, tidy
 from stillgood.checks.builtin.meaning.golden import changes, is_json
 from stillgood.checks.builtin.meaning.word_diff import marked
 from stillgood.core.approvals import Proposal
+from stillgood.reports.changes import change_text
 from stillgood.reports.summary import input_text
 from stillgood.reports.terminal.screen import Piece, Screen, Style
 from stillgood.store.files import shown
@@ -26,7 +27,7 @@ def show_change(change: Proposal, position: str, screen: Screen, *, every: bool)
     if change.is_golden:
         what = f"differs from {change.golden_file}" if change.golden_file else "has no golden yet"
     else:
-        counts = ", ".join(f"{each.check} {each.before} → {each.now}" for each in case.changes)
+        counts = ", ".join(map(change_text, case.changes))
         what = f"{case.status}: {counts}" if counts else "fails a check that the baseline does not know"
     screen.section((f"{position}  {change.suite}  ", "dim"), (case.id, "bold"), f"  {what}")
     if text := input_text(case, sample):

@@ -3,7 +3,7 @@
 import shlex
 
 from stillgood.core.run import Reference, Run, RunVerdict, SuiteResult
-from stillgood.reports import summary
+from stillgood.reports import changes, summary
 from stillgood.reports.confusion import Confusion, confusions
 from stillgood.reports.terminal.cases import show_changes, show_failures
 from stillgood.reports.terminal.screen import Piece, Screen, Style, cells, header
@@ -17,9 +17,23 @@ _MOST_CONFUSIONS = 10
 
 def show_run(run: Run, screen: Screen, *, every: bool = False) -> None:
     """Each suite, then the verdict. With `every`, nothing is left out for brevity."""
-    for suite in run.suites:
-        show_suite(suite, screen, every=every)
+    for line in (opening := changes.opening_lines(run)):
+        screen.paragraph(line, "warn", indent=0)
+    if opening:
         screen.line()
+    quiet = [suite for suite in run.suites if len(run.suites) > 1 and not every and _is_quiet(suite)]
+    for suite in quiet:
+        screen.line((suite.name, "bold"), f"  {summary.status_counts(suite.cases)}")
+    if quiet:
+        screen.line()
+    for suite in run.suites:
+        if not any(suite is each for each in quiet):
+            show_suite(suite, screen, every=every)
+            screen.line()
+    for note in _caveats(run):
+        screen.paragraph(note, "dim", indent=0)
+    if command := changes.accept_command(run):
+        screen.line("If this is intended: ", (command, "bold"))
     for note in run.notes:
         screen.paragraph(note, "warn", indent=0)
     if run.stopped:
@@ -42,6 +56,8 @@ def show_run(run: Run, screen: Screen, *, every: bool = False) -> None:
 
 def show_suite(suite: SuiteResult, screen: Screen, *, every: bool = False) -> None:
     screen.line((suite.name, "bold"), (f"  {suite.version.tested}", "dim"))
+    if net := changes.net_result(suite):
+        screen.paragraph(net, "bold")
     if suite.reference:
         _show_diff(suite, suite.reference, screen, every)
     show_changes("regressed", summary.with_status(suite, "regressed"), screen, every=every)
@@ -59,7 +75,7 @@ def show_suite(suite: SuiteResult, screen: Screen, *, every: bool = False) -> No
     screen.paragraph(" · ".join(summary.rate_facts(suite)) or "nothing was judged")
     if suite.reference:
         _show_comparison(suite, suite.reference, screen)
-    for note in filter(None, [summary.replay_note(suite), *suite.notes]):
+    for note in suite.notes:
         screen.paragraph(note, "dim")
     for reason in suite.reasons:
         screen.paragraph(reason, "bad" if suite.verdict == "fail" else "warn")
@@ -88,23 +104,46 @@ def _show_comparison(suite: SuiteResult, reference: Reference, screen: Screen) -
         screen.paragraph(change, "warn")
     if reference.reach:
         screen.paragraph(reference.reach, "dim")
-        if command := _next_command(suite, reference):
-            screen.line("  ", (command, "dim"))
+    if command := _next_command(suite, reference):
+        screen.line("  ", (command, "dim"))
 
 
 def _next_command(suite: SuiteResult, reference: Reference) -> str:
     """A line that suggests how to learn more than this run could."""
     if not suite.file or suite.version.is_recorded:
         return ""
-    against = [] if reference.source.endswith(".baseline.json") else ["--against", reference.source]
-    edited = bool(version_diff(reference.version, suite.version))
-    if against and not edited:
-        return "To catch a change in the model itself, record a baseline: stillgood accept"
-    if edited and suite.version.is_prompt and not suite.blame and summary.with_status(suite, "regressed"):
+    against = ["--against", reference.ref] if reference.ref else []
+    regressed = not suite.blame and summary.with_status(suite, "regressed")
+    if regressed and suite.version.is_prompt and version_diff(reference.version, suite.version):
         return f"To find the edit at fault: {shlex.join(['stillgood', 'blame', suite.file, *against])}"
+    if suite.verdict != "pass" or not (reference.reach or summary.with_status(suite, "suspect")):
+        return ""
     rounds = max(sum(not sample.follow_up for sample in case.samples) for case in suite.cases)
     more = ["--samples", str(max(5, 2 * rounds))]
     return f"To dig deeper: {shlex.join(['stillgood', 'run', suite.file, *against, '--fresh', *more])}"
+
+
+def _is_quiet(suite: SuiteResult) -> bool:
+    """Whether the suite was compared, and there is nothing to say of it but its counts."""
+    if not (reference := suite.reference) or suite.verdict != "pass" or summary.served_change(suite):
+        return False
+    as_before = all(
+        case.status in ("pass", "flaky", "known_failing") and not case.new for case in suite.cases
+    )
+    return as_before and not (
+        reference.reach or suite.notes or version_diff(reference.version, suite.version)
+    )
+
+
+def _caveats(run: Run) -> list[str]:
+    """Those that hold for the run as a whole, and so are said once."""
+    blind = any(
+        reference.ref and not reference.has_baseline and not version_diff(reference.version, suite.version)
+        for suite in run.suites
+        if (reference := suite.reference) and not suite.version.is_recorded
+    )
+    advice = "To catch a change in the model itself, record a baseline: stillgood accept"
+    return summary.replay_notes(run) + [advice] * blind
 
 
 def _show_confusion(confusion: Confusion, screen: Screen) -> None:

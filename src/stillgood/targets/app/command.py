@@ -28,6 +28,8 @@ _ERROR_BYTES = 4096
 class CommandTarget(Target):
     """It runs in the suite's folder, with no shell."""
 
+    reads_any_variable = True
+
     def __init__(self, command: Sequence[str], folder: Folder, *, cache: bool) -> None:
         if not command:
             raise SuiteError("`command` is empty. Write it like [node, app.js].")

@@ -52,7 +52,7 @@ class FunctionTarget(Target):
         self.variables = frozenset(p.name for p in named)
         self._required = [p.name for p in named if p.default is p.empty]
         self._positional = [p.name for p in named if p.kind is p.POSITIONAL_ONLY]
-        self._takes_all = any(p.kind is p.VAR_KEYWORD for p in parameters)
+        self.reads_any_variable = any(p.kind is p.VAR_KEYWORD for p in parameters)
         self._source = (source or _source_fingerprint(function)) if cache else None
 
     def version(self) -> Version:
@@ -94,7 +94,7 @@ class FunctionTarget(Target):
         return {
             name: deepcopy(value) if type(value) in (dict, list) else value
             for name, value in case.vars.items()
-            if self._takes_all or name in self.variables
+            if self.reads_any_variable or name in self.variables
         }
 
 

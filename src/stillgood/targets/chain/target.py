@@ -30,6 +30,7 @@ class ChainTarget(Target):
         targets, names = [link.target for link in links], {link.name for link in links}
         self.from_model = targets[-1].from_model
         self.redrawable = any(target.redrawable for target in targets)
+        self.reads_any_variable = any(target.reads_any_variable for target in targets)
         self.variables = frozenset[str]().union(*(target.variables for target in targets)) - names
         self.answer_variables = frozenset[str]().union(*(one.answer_variables for one in targets)) - names
         self.models = [model for target in targets for model in target.models]

@@ -57,14 +57,14 @@ async def add_blame(run: Run, trials: Sequence[SuiteTrial], session: Session) ->
         trial = named[result.name]
         if trial.prepared.target.variant and result.reference and _symptoms(result):
             result.blame = await _Inquiry(trial, session).blame(result)
-    return session.as_run(run.suites, partial=run.partial)
+    return structs.replace(session.as_run(run.suites, partial=run.partial), removed=run.removed)
 
 
 def _difference(trial: SuiteTrial) -> Difference:
     now, reference = own_variant(trial.prepared, "blame"), trial.reference
     assert reference
     try:
-        before = reference.target and reference.target.variant
+        before = reference.earlier.target.variant if reference.earlier else None
         return Difference(before or rebuilt(reference.shown.version, now), now)
     except SuiteError as error:
         message = f"{reference.shown.source} cannot be searched: {error.message}"
@@ -199,6 +199,7 @@ class _Inquiry:
     async def _run(self, target: Target) -> SuiteResult:
         suite = structs.replace(self._suite.suite, target=target, rejects=())
         trial = SuiteTrial(PreparedSuite(suite, self._session.options))
+        trial.objections.clear()  # No edit to the prompt can bring back a case or a check.
         await trial.draw(self._session)
         result = trial.result()
         if result.verdict == "undecided":

@@ -14,7 +14,7 @@ from stillgood.core.errors import SuiteError, Where
 from stillgood.engine.prepare import PreparedSuite
 from stillgood.engine.suite import Suite
 from stillgood.loading.cases.sources import read_cases
-from stillgood.loading.discovery import suite_stem
+from stillgood.loading.suites.discovery import suite_stem
 from stillgood.store.files import Folder, read_text, shown, write_atomically
 from stillgood.store.yaml_tree import parse_yaml
 

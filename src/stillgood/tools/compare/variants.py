@@ -140,6 +140,10 @@ def _weigh(first: SuiteResult, others: list[SuiteResult]) -> None:
         low, high = paired.gap_interval(differences)
         if chance <= paired.LEVEL:
             found.finding = "better" if found.difference > 0 else "worse"
+            # The exact test has ruled out zero, where the rougher interval may not have.
+            edge = min(0.01, abs(found.difference))
+            if low <= 0 <= high:
+                low, high = (edge, high) if found.difference > 0 else (low, -edge)
         else:
             low, high = min(low, 0.0), max(high, 0.0)  # It must not claim more than the exact test does.
             if len(found.differing) < fewest:

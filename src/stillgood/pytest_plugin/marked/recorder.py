@@ -19,7 +19,7 @@ from stillgood.core.progress import Progress
 from stillgood.core.run import Sample
 from stillgood.models.secrets import Secrets, names_a_credential
 from stillgood.models.wire.exchanges import answer_in, prompt_in, service_called
-from stillgood.pytest_plugin.execution import Execution
+from stillgood.pytest_plugin.marked.execution import Execution
 from stillgood.pytest_plugin.showing import drawn
 from stillgood.reports.summary import answer_text
 from stillgood.reports.terminal.screen import Screen

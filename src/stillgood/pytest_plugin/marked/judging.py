@@ -7,9 +7,10 @@ from msgspec import Struct, structs
 from stillgood.core.approvals import Accepted
 from stillgood.core.run import SuiteResult, worst
 from stillgood.engine.prepare import PreparedSuite
+from stillgood.engine.results import require_a_pass
 from stillgood.engine.trial import Trial
 from stillgood.gate import decide
-from stillgood.pytest_plugin.marked_suite import marked_trial, prepared_suite
+from stillgood.pytest_plugin.marked.suite import marked_trial, prepared_suite
 from stillgood.pytest_plugin.results import Collected, MarkedResult
 from stillgood.pytest_plugin.settings import Settings
 from stillgood.store.baseline import entry_name, read_baseline
@@ -26,8 +27,14 @@ class HeldFailures(Struct):
 
 
 def judge_marked(
-    results: list[MarkedResult], held: Collection[str], collected: Collected, settings: Settings
+    results: list[MarkedResult],
+    held: Collection[str],
+    collected: Collected,
+    settings: Settings,
+    *,
+    alone: bool,
 ) -> tuple[SuiteResult, HeldFailures]:
+    """`alone` says that no suite file ran beside them."""
     trial = marked_trial(_prepared(results, collected, settings), collected)
     _add_votes(trial, results)
     suite, broken = trial.result(), 0
@@ -43,6 +50,8 @@ def judge_marked(
         for case, result in zip(suite.cases, results, strict=True)
         if case.id in held
     }
+    if alone:
+        require_a_pass([suite])
     blamed = _to_blame(trial, suite, held) if held and suite.verdict == "fail" else ()
     return suite, HeldFailures(dict.fromkeys(blamed, " ".join(suite.reasons)), tolerated)
 
@@ -59,14 +68,15 @@ def accept_marked(
 
 
 def _prepared(results: list[MarkedResult], collected: Collected, settings: Settings) -> PreparedSuite:
-    baseline = read_baseline(settings.baseline)
-    absent = baseline.cases.keys() - {entry_name(each.id) for each in results} if baseline else set()
-    return prepared_suite(results, absent - set(collected.gone), settings)
+    baseline, ids = read_baseline(settings.baseline, mend=settings.accept), {each.id for each in results}
+    taken = {*map(entry_name, ids), *(name for test, name in collected.renamed.items() if test in ids)}
+    absent = baseline.cases.keys() - taken - set(collected.gone) if baseline else set()
+    return prepared_suite(results, absent, ids.union(collected.gone), settings)
 
 
 def _add_votes(trial: Trial, results: list[MarkedResult]) -> None:
     for case, result in zip(trial.cases, results, strict=True):
-        case.evidence.replayed = result.replayed
+        case.evidence.replayed, case.evidence.group = result.replayed, result.group
         for vote in result.votes:
             case.add("follow_up" if vote.follow_up else "scheduled", vote.sample)
 
@@ -79,6 +89,8 @@ def _to_blame(trial: Trial, suite: SuiteResult, held: Collection[str]) -> Collec
         return held
     statuses = {case.id: case.status for case in suite.cases}
     if any(statuses[name] in ("fail", "regressed", "error") for name in statuses.keys() - held):
+        return ()
+    if trial.objections:
         return ()
     # No one test is at fault: the suite has declined, or nothing passed.
     return [name for name in held if statuses[name] != "known_failing"] or held

@@ -12,13 +12,14 @@ from stillgood.core.verdict import Verdict
 from stillgood.engine.trial import Trial
 from stillgood.gate import decide
 from stillgood.pytest_plugin import internals
-from stillgood.pytest_plugin.execution import EXECUTION, Execution
-from stillgood.pytest_plugin.failures import is_failure, reason_for
+from stillgood.pytest_plugin.marked.execution import EXECUTION, Execution
+from stillgood.pytest_plugin.marked.failures import is_failure, reason_for
+from stillgood.pytest_plugin.marked.wide_fixtures import WideFixtures
 from stillgood.pytest_plugin.results import MarkedResult, Vote
 from stillgood.pytest_plugin.settings import Marking
 
 if TYPE_CHECKING:
-    from stillgood.pytest_plugin.recorder import Recorder
+    from stillgood.pytest_plugin.marked.recorder import Recorder
 
 
 class MarkedTest:
@@ -31,10 +32,12 @@ class MarkedTest:
         result: MarkedResult,
         trial: Trial,
         recorder: "Recorder | None",
+        wide: WideFixtures,
     ) -> None:
         self.result = result
         self.executions: list[Execution] = []
         self._item, self._marking, self._trial, self._recorder = item, marking, trial, recorder
+        self._wide = wide
         self._properties = list(item.user_properties)
 
     def run(self, nextitem: pytest.Item | None, running: Callable[[int], RunningTest]) -> None:
@@ -45,7 +48,9 @@ class MarkedTest:
             self.executions.append(execution := Execution(index))
             watching = self._recorder.watching(self._item, execution) if self._recorder else nullcontext()
             with watching, current_test.holding(running(index)) as test:
+                test.is_marked = True
                 self._set_up_and_call(execution)
+                self._wide.note_use(self._item, test.answer)
                 self._judge(execution, test)
                 # What is torn down depends on whether this run is the last.
                 index = None if execution.excused and len(self.executions) == 1 else next(indices, None)
@@ -54,7 +59,9 @@ class MarkedTest:
                 self._tear_down(execution, last if index is None else self._item.parent)
             if execution.reports[-1].failed or self._has_fault(execution):
                 self._end_in_error(execution, last, owes_teardown=index is not None)
-                return
+                break
+        self.result.group = self._wide.varying
+        self._wide.restore()
 
     @property
     def fails_alone(self) -> bool:
@@ -99,6 +106,7 @@ class MarkedTest:
         if len(self.executions) > 1:
             item.user_properties[:] = self._properties
             internals.forget_last_run(item)
+            self._wide.run_again()
         internals.open_request(item)
         execution.reports.append(internals.call_and_report(item, "setup", log=False))
         if execution.reports[0].passed:

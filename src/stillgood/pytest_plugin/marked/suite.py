@@ -2,7 +2,7 @@
 
 import ast
 import inspect
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping
 from functools import cache
 from typing import Any
 
@@ -20,6 +20,7 @@ from stillgood.engine.suite_trial import SuiteTrial
 from stillgood.pytest_plugin.results import Collected, MarkedResult
 from stillgood.pytest_plugin.settings import Marking, Settings
 from stillgood.targets.base import Attempt, Outline, Target
+from stillgood.text.code import parse_source
 from stillgood.text.strings import fingerprint, valid
 
 NAME = "pytest"
@@ -28,6 +29,8 @@ _DEEPEST = 20
 
 class _MarkedTests(Target):
     """The marked tests, as a target. It only describes them: their samples come from pytest's runs."""
+
+    reads_any_variable = True
 
     def __init__(self, results: Mapping[str, MarkedResult]) -> None:
         self._results = results
@@ -41,12 +44,16 @@ class _MarkedTests(Target):
         keys = frozenset({result.key})
         return Outline(keys, keys if result.critical else frozenset(), judges=True)
 
+    def identifying_keys(self, case: Case) -> frozenset[str]:
+        """A test is known by its code and parameters. One that did not run is like no other."""
+        return frozenset({self._results[case.id].key if case.id in self._results else "absent"})
+
     async def answer(self, case: Case, caller: Caller) -> Attempt:
         raise NoVerdict("only pytest can run a test")
 
 
 def prepared_suite(
-    results: Iterable[MarkedResult], absent: Iterable[str], settings: Settings
+    results: Iterable[MarkedResult], absent: Iterable[str], selected: Collection[str], settings: Settings
 ) -> PreparedSuite:
     """`absent` names the baseline's tests that still exist but did not run. They stay in it."""
     by_id = {result.id: result for result in results}
@@ -58,7 +65,7 @@ def prepared_suite(
         gate=settings.gate,
         baseline=settings.baseline,
     )
-    return PreparedSuite(suite, Options(ids=by_id.keys()))
+    return PreparedSuite(suite, Options(ids=selected, accepting=settings.accept))
 
 
 def marked_trial(prepared: PreparedSuite, collected: Collected) -> SuiteTrial:
@@ -90,8 +97,7 @@ def _code_of(function: Callable[..., Any]) -> str:
     """Its statements, whatever their layout. Decorators stay out, so that a new parameter edits no other."""
     try:
         source = inspect.getsource(function)
-        # The `if` lets an indented definition parse.
-        tree = ast.parse(f"if True:\n{source}" if source[0].isspace() else source)
+        tree = parse_source(source)
     except (OSError, TypeError, SyntaxError):
         return ""
     found = next((n for n in ast.walk(tree) if isinstance(n, ast.FunctionDef | ast.AsyncFunctionDef)), None)

@@ -1,0 +1,72 @@
+"""`accept --changed`: which cases the last run found changed."""
+
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+from stillgood.core.errors import SuiteError
+from stillgood.core.run import CaseResult, Run, SuiteResult
+from stillgood.engine.prepare import PreparedCase, PreparedSuite
+from stillgood.text.strings import fingerprint
+
+
+def result_of(suite: PreparedSuite, run: Run, state: Path) -> SuiteResult | None:
+    """A report names a suite from the folder where it ran: this one, the project's, or the suite's own."""
+    file, bases = suite.suite.file, (Path(), state.parent, suite.suite.folder.path)
+    # The answers in a `compare` are other variants'.
+    for result in (result for result in run.suites if not result.comparison):
+        if file and any((base / result.file).resolve() == file.resolve() for base in bases):
+            return result
+    return None
+
+
+def changed_cases(
+    suites: Sequence[PreparedSuite], run: Run | None, state: Path
+) -> list[tuple[PreparedSuite, dict[str, bool]]]:
+    """Each suite of the last run, with the ids of the cases that ran and whether each came out otherwise.
+
+    What is new, edited or gone shows in the baseline itself.
+    """
+    found = []
+    for suite in suites:
+        if run is None or (result := result_of(suite, run, state)) is None:
+            continue
+        if fingerprint(result.version) != fingerprint(suite.target.version()):
+            message = (
+                "the prompt or model is not the one that last ran. Run it again, or give the same --model."
+            )
+            raise SuiteError(message, suite.where)
+        found.append(
+            (
+                suite,
+                {
+                    each.case.id: _has_changed(case, each, result, suite)
+                    for each, case in unedited(suite, result)
+                },
+            )
+        )
+    if not found:
+        raise SuiteError("--changed accepts what the last run found, and this was not in it. Run it first.")
+    return found
+
+
+def unedited(suite: PreparedSuite, result: SuiteResult) -> Iterator[tuple[PreparedCase, CaseResult]]:
+    """The selected cases that ran, and that are still as they were then."""
+    today = {each.case.id: each for each in suite.cases}
+    for case in result.cases:
+        prepared = today.get(case.id)
+        if prepared and fingerprint(case.vars, case.expected) == fingerprint(
+            prepared.case.vars, prepared.case.expected
+        ):
+            yield prepared, case
+
+
+def _has_changed(case: CaseResult, prepared: PreparedCase, result: SuiteResult, suite: PreparedSuite) -> bool:
+    entry = suite.on_disk.entry(prepared.case) if suite.on_disk else None
+    if entry and all(sample.index < entry.indices.stop for sample in case.samples):
+        return False  # The baseline has these samples: they were replayed, or accepted since.
+    if result.reference and result.reference.declined:
+        return True
+    # Once a run has failed, it leaves further broken cases as suspects.
+    return case.status in ("regressed", "fixed", "fail") or (
+        case.status == "suspect" and result.verdict == "fail"
+    )

@@ -1,0 +1,1 @@
+"""The reference: what is known about each case before the change."""

@@ -1,0 +1,54 @@
+"""A suite as it was at a git ref, made ready to answer today's cases."""
+
+from msgspec import Struct, structs
+
+from stillgood.checks.base import Setup
+from stillgood.checks.plan import CheckPlan
+from stillgood.core.errors import SuiteError
+from stillgood.engine.identity import case_fingerprint, pair_cases, with_ids
+from stillgood.engine.prepare import PreparedCase, PreparedSuite
+from stillgood.engine.suite import Suite
+from stillgood.store.baseline import entry_name
+
+
+class EarlierCase(Struct):
+    """One of today's cases, as the earlier target is asked it."""
+
+    prepared: PreparedCase
+    keys: frozenset[str]
+    """Of the checks that it had then."""
+    request: str | None
+
+
+class EarlierSuite:
+    """Making one raises `SuiteError` if the suite was faulty. None of its code is run."""
+
+    def __init__(self, then: Suite, now: PreparedSuite) -> None:
+        self._then, self._now = then, now
+        self._setup = Setup(then.folder, then.judge_model)
+        self._plan = CheckPlan(then.checks, self._setup, from_model=then.target.from_model)
+        self._cases = {entry_name(case.id): case for case in with_ids(then.cases, then.target)}
+        self.target = now.target.as_of(then.target)
+        # Of today's variables, only those that the earlier cases had too can tell them apart.
+        had = {name.lower() for case in then.cases for name in case.vars}
+        read = None if now.variables_read is None else had.intersection(now.variables_read)
+        earlier = {
+            name: (case_fingerprint(case, then.target, read), ()) for name, case in self._cases.items()
+        }
+        today = [each.case for each in now.all_cases]
+        contents = [{case_fingerprint(case, now.target, read)} for case in today]
+        self.pairing = pair_cases(today, now.target, contents, dict(earlier))
+
+    def case_like(self, prepared: PreparedCase) -> EarlierCase | None:
+        """None for a case that is new or edited, or that could not run then."""
+        if (name := self.pairing.same.get(prepared.case.id)) is None:
+            return None
+        old = self._cases[name]
+        # A recorded answer differs between the two, and so may a variable that only the old prompt read.
+        asked = structs.replace(prepared.case, vars=prepared.case.vars | old.vars)
+        try:
+            self.target.admit(asked, self._now.setup)
+            keys = self._plan.keys_for(old) | self._then.target.check_keys(old, self._setup)
+        except SuiteError:
+            return None
+        return EarlierCase(structs.replace(prepared, case=asked), keys, self.target.request_key(asked))

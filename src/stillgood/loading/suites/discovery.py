@@ -1,0 +1,90 @@
+"""Finds suite files."""
+
+import os
+import re
+from collections.abc import Iterator, Sequence
+from itertools import product
+from pathlib import Path
+
+from stillgood.core.errors import SuiteError
+from stillgood.store.baseline import SUFFIX
+from stillgood.store.files import read_bytes, shown
+
+_SUITE_NAME = re.compile(r"(?:(.+)\.)?stillgood\.ya?ml", re.IGNORECASE)
+_NOT_OURS = frozenset({"node_modules", "site-packages", "__pycache__"})
+
+
+def is_suite_file(name: str) -> bool:
+    return _SUITE_NAME.fullmatch(name) is not None
+
+
+def suite_stem(path: Path) -> str:
+    """`triage` for `triage.stillgood.yaml`."""
+    found = _SUITE_NAME.fullmatch(path.name)
+    return (found[1] or "stillgood") if found else path.stem
+
+
+def baseline_of(suite: Path) -> Path:
+    return suite.with_name(suite_stem(suite) + SUFFIX)
+
+
+def find_suites(paths: Sequence[Path], others: list[Path] | None = None) -> list[Path]:
+    """The files among `paths`, and the suites below the folders. With no paths, those below this folder.
+
+    To `others` are added the files in those folders that look like baselines, or nearly like suites.
+    """
+    found: dict[Path, Path] = {}
+    for path in paths or [Path()]:
+        if not path.exists():
+            try:
+                read_bytes(path)
+            except SuiteError as error:
+                raise SuiteError(f"no cases ran: {error.message}") from None
+        files = sorted(_below(str(path))) if path.is_dir() else []
+        suites = [file for file in files if is_suite_file(file.name)] if path.is_dir() else [path]
+        if others is not None:
+            others += [file for file in files if not is_suite_file(file.name)]
+        if not suites:
+            near = [shown(file) for file in files if not file.name.endswith(SUFFIX)]
+            raise SuiteError(
+                f"no cases ran: there is no stillgood.yaml or NAME.stillgood.yaml in {shown(path)}/. "
+                + (f"Is {near[0]} misnamed?" if near else "Run `stillgood init` to write one.")
+            )
+        found |= {suite.resolve(): suite for suite in suites}
+    return list(found.values())
+
+
+def is_searched(file: Path, top: Path) -> bool:
+    """Whether a search of the folder `top` would come to this file."""
+    inside = file.is_relative_to(top := top.resolve())
+    return inside and all(map(_is_searched, file.relative_to(top).parts))
+
+
+def _is_searched(name: str) -> bool:
+    return name[0] != "." and name not in _NOT_OURS
+
+
+def _below(top: str) -> Iterator[Path]:
+    for folder, folders, files in os.walk(top):
+        if "pyvenv.cfg" in files or "conda-meta" in folders:
+            folders.clear()
+            continue
+        folders[:] = filter(_is_searched, folders)
+        for name in filter(_is_searched, files):
+            if is_suite_file(name) or name.endswith(SUFFIX) or _is_near_miss(name):
+                yield Path(folder, name)
+
+
+def _is_near_miss(name: str) -> bool:
+    """Whether one letter more, less, changed or swapped would make it a suite's name."""
+    name = f".{name.lower()}"
+    if ("good" not in name and "stil" not in name) or name.endswith(("~", ".xml")):
+        return False
+    from difflib import SequenceMatcher
+
+    for ending, more in product((".stillgood.yaml", ".stillgood.yml"), (-1, 0, 1)):
+        written = name[-len(ending) - more :]
+        shared = sum(block.size for block in SequenceMatcher(None, written, ending).get_matching_blocks())
+        if max(len(written), len(ending)) - shared == 1:
+            return True
+    return False

@@ -1,0 +1,81 @@
+"""One suite file."""
+
+import re
+from typing import Any
+
+from stillgood.checks.base import Setup
+from stillgood.core.case import Case
+from stillgood.core.errors import Where, errors_at
+from stillgood.engine.suite import Suite
+from stillgood.loading.cases.sources import read_cases
+from stillgood.loading.conversion import build
+from stillgood.loading.suite_keys import SuiteKeys, as_list
+from stillgood.loading.suites.discovery import baseline_of, suite_stem
+from stillgood.loading.targets import Context, as_spec, is_in_git, read_target
+from stillgood.models.registry import open_model
+from stillgood.store.files import Folder, shown
+from stillgood.store.yaml_tree import parse_yaml, place
+from stillgood.targets.base import Target
+from stillgood.text.strings import valid
+from stillgood.text.templates import render_all
+
+
+class SuiteReader:
+    """A suite file whose keys are valid, and from which the suite can be built."""
+
+    def __init__(self, folder: Folder, name: str) -> None:
+        self._folder = folder
+        self.path = folder.path / name
+        self._where = Where(shown(self.path))
+        self._text = folder.read(name)
+        self._written: Any = parse_yaml(self._text, Where(self._where.file, 1)) or {}
+        self._keys = build(SuiteKeys, self._written, self._where, "the suite")
+        self.in_git = is_in_git(self._keys)
+
+    def suite(self, model: str | None = None) -> Suite:
+        keys, folder, stem = self._keys, self._folder, suite_stem(self.path)
+        judge = as_spec(keys.judge_model)
+        if judge:
+            with errors_at(self._at("judge_model")):
+                open_model(judge, folder.path)
+        context = Context(setup=Setup(folder, judge), checks=keys.checks, model_id=model)
+        target = self._target(context)
+        cases = read_cases(
+            keys.cases, folder, {*target.variables, *self._variables_named()}, self._at("cases")
+        )
+        if keys.images:
+            self._attach_images(cases)
+        return Suite(
+            target=target,
+            cases=cases,
+            checks=keys.checks,
+            name=keys.name or valid(self.path.resolve().parent.name if stem == "stillgood" else stem),
+            gate=keys.gate,
+            budget=keys.budget,
+            judge_model=judge,
+            rejects=keys.rejects,
+            baseline=baseline_of(self.path),
+            folder=folder,
+            file=self.path,
+        )
+
+    def _target(self, context: Context) -> Target:
+        if self._keys.chain is None:
+            return read_target(self._keys, self._written, self._where, context)
+        from stillgood.loading.chains import read_chain
+
+        return read_chain(self._keys, self._written, self._where, context)
+
+    def _at(self, key: str) -> Where:
+        return place(self._written, key, self._where)
+
+    def _variables_named(self) -> set[str]:
+        """Roughly, the variables in checks. They only guide how columns are matched."""
+        found = re.findall(r"\bvars\.(\w+)|\{\{-?\s*(\w+)", self._text)
+        return {in_expression or in_template for in_expression, in_template in found} - {"expected"}
+
+    def _attach_images(self, cases: list[Case]) -> None:
+        for case in cases:
+            with errors_at(self._at("images")):
+                paths = render_all(as_list(self._keys.images), case.vars)
+            case.images = [*case.images, *filter(str.strip, paths)]

@@ -1,0 +1,54 @@
+"""Files that show that a suite has gone missing: a baseline with no suite, or a suite under a wrong name."""
+
+import re
+from collections.abc import Sequence
+from contextlib import suppress
+from pathlib import Path
+
+from stillgood.core.errors import SuiteError, Where
+from stillgood.loading.suites.discovery import baseline_of, is_suite_file
+from stillgood.store.baseline import SUFFIX, read_baseline
+from stillgood.store.files import read_text, shown
+
+
+def refuse_strays(suites: Sequence[Path], others: Sequence[Path] = ()) -> None:
+    for orphan in find_orphans(suites, others):
+        raise SuiteError(
+            "this baseline has no suite. If the suite was renamed, moved or removed on purpose, "
+            "`stillgood accept --changed` does the same to the baseline.",
+            Where(shown(orphan)),
+        )
+
+
+def find_orphans(suites: Sequence[Path], others: Sequence[Path] = ()) -> list[Path]:
+    """The baselines with no suite, among `others` from `find_suites` or beside a suite that has none.
+
+    Raises `SuiteError` if one of `others` is a misnamed suite.
+    """
+    named = {suite.resolve() for suite in suites}
+    for path in others:
+        unrun = not path.name.endswith(SUFFIX) and path.resolve() not in named
+        if unrun and re.search(r'(?m)^cases *:|"cases" *:', read_text(path)):
+            raise SuiteError(
+                "this looks like a suite, but under this name it is never run. Name it like "
+                "NAME.stillgood.yaml, or else less like that.",
+                Where(shown(path)),
+            )
+    lacking = {suite.parent for suite in suites if not baseline_of(suite).exists()}
+    beside = [path for folder in lacking for path in folder.glob(f"*{SUFFIX}")]
+    owned = {baseline_of(suite).resolve() for suite in suites}
+    baselines = {path.resolve() for path in (*others, *beside) if path.name.endswith(SUFFIX)}
+    return sorted(filter(_is_orphan, baselines - owned))
+
+
+def _is_orphan(path: Path) -> bool:
+    if any(is_suite_file(each.name) and baseline_of(each) == path for each in path.parent.iterdir()):
+        return False
+    with suppress(SuiteError):  # Another tool's file may have such a name.
+        if baseline := read_baseline(path, mend=True):
+            # Format 1 does not say whether its suite had a file, as one from pytest or from code has not.
+            if baseline.format == 1 and path.name == f"stillgood{SUFFIX}":
+                return True
+            # A suite under any other kind of name runs only when it is named.
+            return bool(baseline.suite) and not path.with_name(baseline.suite or "").exists()
+    return False

@@ -1,0 +1,1 @@
+"""Marked tests: the user's own, sampled and judged as a suite's cases are."""

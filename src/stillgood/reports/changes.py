@@ -1,0 +1,62 @@
+"""What every report says of a change as a whole: what it gives up, what it gains, and how to accept it."""
+
+import shlex
+
+from stillgood.core.run import Change, Loss, Run, SuiteResult
+from stillgood.reports.version_diff import version_diff
+from stillgood.text.strings import percent, some_of
+
+_MOST_LOSSES = 20
+
+
+def opening_lines(run: Run) -> list[str]:
+    """The losses that were accepted in this change, and what is no longer tested."""
+    lines = [f"No longer tested: the suite in {some_of(run.removed)}."] if run.removed else []
+    for suite in run.suites:
+        name = f"{suite.name}: " if len(run.suites) > 1 else ""
+        if (reference := suite.reference) and reference.accepted:
+            losses = some_of([_loss_text(loss) for loss in reference.accepted], _MOST_LOSSES)
+            lines.append(f"Accepted in this change: {name}{losses}.")
+        if reference and reference.untested:
+            lines.append(f"No longer tested: {name}{'; '.join(reference.untested)}.")
+    return lines
+
+
+def _loss_text(loss: Loss) -> str:
+    """`refund 10/10 → 0/10 (label)`."""
+    texts = (
+        f"{change.before if change.before.trials else 'new'} → {change.now} ({_counted(change)})"
+        for change in loss.changes
+    )
+    return f"{loss.case} {' and '.join(texts)}"
+
+
+def change_text(change: Change) -> str:
+    """`label 10/10 → 0/5`."""
+    return f"{_counted(change)} {change.before} → {change.now}"
+
+
+def _counted(change: Change) -> str:
+    return f"{change.check} applied" if change.stopped else change.check
+
+
+def net_result(suite: SuiteResult) -> str:
+    """After an edit to the prompt or model, how the cases that were compared did before and now."""
+    reference = suite.reference
+    if not (reference and reference.rates and version_diff(reference.version, suite.version)):
+        return ""
+    before, now = map(percent, reference.rates)
+    return "" if before == now else f"Net result: the pass rate went from {before} to {now}."
+
+
+def accept_command(run: Run) -> str:
+    """What would clear a run that failed in comparison with its reference, if anything would."""
+    failed = [suite for suite in run.suites if suite.verdict == "fail" and suite.reference]
+    samples = (sample for suite in failed for case in suite.cases for sample in case.samples)
+    if not failed or any(each.critical and each.outcome == "fail" for one in samples for each in one.checks):
+        return ""
+    if not all(suite.file for suite in failed):
+        return "pytest --stillgood-accept"
+    # A search finds only the usual names.
+    unusual = any("stillgood.y" not in suite.file.lower() for suite in failed)
+    return shlex.join(["stillgood", "accept", "--changed", *(suite.file for suite in failed if unusual)])
