@@ -1,8 +1,13 @@
+import signal
+
 import pytest
 from support.project import Project
 from support.server import ScriptedServer
 
 pytest_plugins = ["pytester"]
+
+# A shell starts a background job with Ctrl-C ignored, and some tests press it.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 def pytest_collection_modifyitems(items):

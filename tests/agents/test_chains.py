@@ -89,6 +89,7 @@ def test_a_known_failure_in_one_step_hides_no_regression_in_the_next(chain, proj
     chain(["good", "long"])
     project.cli("accept") if reference == "baseline" else project.commit()
     against = ["--against", "main"] * (reference == "commit")
+    project.write("stillgood.yaml", project.read("stillgood.yaml") + "# Edited.\n")
     same = project.run(*against)
     assert (same.code, same.statuses) == (0, {"good": "pass", "long": "known_failing"}), same.text
     chain(["good", "long"], second="Snub {{ extract.json.name }}")

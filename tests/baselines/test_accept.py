@@ -21,22 +21,22 @@ def test_it_says_what_it_costs_and_which_failures_it_records(project, bot):
     bot.suite(cases("b", "a"), "b", model={"price": {"input": 1, "output": 1}})
     project.run()
     result = project.cli("accept")
-    assert "20 calls (2 cached), about $" in result.text
-    assert "b  not_contains passed 0/10" in result.text
+    assert "60 calls (2 cached), about $" in result.text
+    assert "b  not_contains passed 0/30" in result.text
     written = baseline(project)
-    assert (written["format"], list(written["cases"])) == (1, ["a", "b"])
+    assert (written["format"], list(written["cases"])) == (2, ["a", "b"])
     assert written["prompts"] == {"prompt.md": ["Be good.", "Break b", "{{ input }}"]}
-    assert written["cases"]["a"].items() >= {"passed": "10/10", "answer": "fine", "tokens": 10}.items()
+    assert written["cases"]["a"].items() >= {"passed": "30/30", "answer": "fine"}.items()
 
 
 def test_only_what_changed_is_redrawn(project, server, bot):
     bot.suite(cases("a", "b"))
-    assert (paid(project, server, "--dry-run"), paid(project, server)) == (0, 20)
+    assert (paid(project, server, "--dry-run"), paid(project, server)) == (0, 60)
     first = project.read(FILE)
     assert (paid(project, server), project.read(FILE)) == (0, first)
     bot.suite(cases("b", "c"), checks=[{"equals": "fine"}])
-    assert (paid(project, server), list(baseline(project)["cases"])) == (10, ["b", "c"])
-    assert paid(project, server, "--all") == 20
+    assert (paid(project, server), list(baseline(project)["cases"])) == (30, ["b", "c"])
+    assert paid(project, server, "--all") == 60
 
 
 def test_unselected_cases_keep_their_entries(project, server, bot):
@@ -44,9 +44,9 @@ def test_unselected_cases_keep_their_entries(project, server, bot):
     project.cli("accept")
     before = baseline(project)["cases"]
     bot.suite(cases("a", "b"), "a", "b")
-    assert paid(project, server, "-k", "a") == 10
+    assert paid(project, server, "-k", "a") == 30
     assert (baseline(project)["cases"]["a"]["passed"], baseline(project)["cases"]["b"]) == (
-        "0/10",
+        "0/30",
         before["b"],
     )
     assert project.run().statuses == {"a": "known_failing", "b": "regressed"}
@@ -81,9 +81,9 @@ def test_a_spoilt_baseline_is_never_ignored(project, bot):
     project.cli("accept")
     good = project.read(FILE)
     spoilt = {
-        f"{FILE}:2: the baseline has a merge conflict": good.replace("\n", "\n<<<<<<< HEAD\n", 1),
-        "Upgrade stillgood": good.replace('"format": 1', '"format": 2'),
-        "not a count like 9/10": good.replace("10/10", "11/10"),
+        "the baseline has a merge conflict": good.replace("\n", "\n<<<<<<< HEAD\n", 1),
+        "Upgrade stillgood": good.replace('"format": 2', '"format": 3'),
+        "not a count like 9/10": good.replace("30/30", "31/30"),
         "unreadable": "",
     }
     for message, text in spoilt.items():

@@ -35,6 +35,9 @@ def test_the_reference_is_the_merge_base_not_the_tip(project, bot):
 def test_an_unchanged_prompt_needs_no_reference_calls_and_a_new_case_must_pass(project, bot):
     bot.suite(cases("a", "b"), "b", "c")
     project.commit()
+    project.git("checkout", "-b", "work")
+    project.write("README", "Unrelated")
+    project.commit()
     result = project.run("--against", "main")
     assert (result.code, calls(result)) == (0, (2, 0))
     bot.suite(cases("a", "b", "c"), "b", "c")
@@ -84,6 +87,7 @@ def test_running_code_is_pointed_to_accept(project):
     project.write("app.py", "def f(input): return input")
     project.suite(python="app.py:f", cases=cases("a"), checks=[{"equals": "a"}])
     project.commit()
+    project.write("app.py", "def f(input): return input.lower()")
     result = project.run("--against", "main")
     assert result.code == 2 and "stillgood accept" in result.text
     project.cli("accept")

@@ -15,10 +15,10 @@ def test_cases_are_matched_by_id_not_by_rate_or_order(project, bot):
     for shown in (
         "- Break b",
         "+ Break a",
-        "10/10 → 0/",
+        "30/30 → 0/",
         "before │ fine",
         "now │ bad",
-        "1 removed: c",
+        "Gone: 1 case (c)",
         "1 new or edited: d",
     ):
         assert shown in result.text
@@ -56,28 +56,29 @@ def test_an_unchanged_request_is_replayed_until_it_is_retested(project, server, 
     assert (replay.code, calls(replay)) == (0, (0, 2))
     assert "2 cases replayed from the cache, not retested" in replay.text
     assert project.run("--fresh").code == 1
-    assert min(request.body["seed"] for request in server.requests) == 10
+    assert min(request.body["seed"] for request in server.requests) == 30
     assert project.run().code == 1
 
 
-def test_a_cold_cache_costs_one_call_a_case(project, bot):
-    bot.suite(numbered(20))
+def test_a_cold_cache_costs_a_large_suite_one_call_a_case(project, bot):
+    bot.suite(numbered(70))
     project.cli("accept")
     shutil.rmtree(project.path / ".stillgood")
     result = project.run()
-    assert (result.code, calls(result)) == (0, (20, 0))
+    assert (result.code, calls(result)) == (0, (70, 0))
 
 
 def test_a_fluke_is_flaky_and_its_follow_ups_stay_out_of_the_rate(project, server, bot):
     bot.suite(numbered(10), model={"seed": 0})
     project.cli("accept")
     server.script = lambda request: (
-        "bad" if (request.prompt[-2:], request.body["seed"]) == ("c3", 10) else "fine"
+        "bad" if (request.prompt[-2:], request.body["seed"]) == ("c3", 30) else "fine"
     )
     result = project.run("--fresh")
     assert (result.code, result.statuses["c3"]) == (0, "flaky")
-    scheduled = sum(not s.get("follow_up") for case in result.cases.values() for s in case["samples"])
-    assert result.report["suites"][0]["pass_rate"] == pytest.approx(1 - 1 / scheduled)
+    follow_ups = [bool(sample.get("follow_up")) for sample in result.cases["c3"]["samples"]]
+    assert any(follow_ups)
+    assert result.report["suites"][0]["pass_rate"] == pytest.approx(1 - 1 / follow_ups.count(False) / 10)
 
 
 def test_a_broad_decline_fails_though_no_case_broke(project, server, bot):
@@ -93,7 +94,7 @@ def test_an_unsettled_suspect_leaves_the_run_undecided(project, server, bot, hin
     bot.suite(cases("a", "b"), model={"seed": 0})
     project.cli("accept")
     bot.suite(cases("a", "b"), "a", model={"seed": 0}, budget={"calls": 1000 if hindrance == "errors" else 2})
-    server.script = lambda request: bot.answer(request) if request.body["seed"] == 10 else Reply("down", 500)
+    server.script = lambda request: bot.answer(request) if request.body["seed"] == 30 else Reply("down", 500)
     result = project.run("--retries", "0")
     result = project.run("--offline") if hindrance == "offline" else result
     assert (result.code, result.statuses["a"]) == (3, "suspect")

@@ -28,4 +28,4 @@ def test_only_the_configured_server_is_contacted(project, server):
         assert "about $" in priced.text
     finally:
         proxy.stop()
-    assert (project.read("connections"), proxy.requests, len(server.requests)) == ("", [], 10)
+    assert (project.read("connections"), proxy.requests, len(server.requests)) == ("", [], 30)

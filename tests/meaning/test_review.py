@@ -47,7 +47,7 @@ def test_a_regression_is_accepted_into_the_baseline(project, server):
     write("{{ q }}!")
     assert project.run().statuses == {"a": "regressed", "b": "regressed", "c": "pass"}
     calls = len(server.requests)
-    assert "contains 10/10 → 0/" in project.cli("review", stdin="a\ns\n").text
+    assert "contains 30/30 → 0/" in project.cli("review", stdin="a\ns\n").text
     assert len(server.requests) == calls and "1/1" in project.cli("review").text
     counts = json.loads(project.read("stillgood.baseline.json"))["cases"]["a"]["checks"]
     assert [tally.partition("/")[0] for tally in counts.values()] == ["0"]

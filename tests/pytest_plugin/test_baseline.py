@@ -35,24 +35,24 @@ def entries(project):
 
 
 @pytest.mark.parametrize("workers", ["0", "2"])
-def test_each_test_runs_once_and_again_only_when_suspect(project, workers):
+def test_a_test_whose_answer_never_varies_runs_only_a_few_times(project, workers):
     project.write("test_it.py", TESTS)
     accepted = project.pytest("--stillgood-accept", "-n", workers, env={"BROKEN": "d"})
     assert accepted.code == 0 and accepted.text.count("Wrote pytest.baseline.json") == 1
-    assert calls(project) == dict.fromkeys("abcd", 10)
-    assert [entry["passed"] for entry in entries(project).values()] == ["10/10"] * 3 + ["0/10"]
+    assert calls(project) == dict.fromkeys("abcd", 30)
+    assert [entry["passed"] for entry in entries(project).values()] == ["30/30"] * 3 + ["0/30"]
     assert entries(project)["test_it.py::test_it[a]"]["answer"] == "good, says [email]"
 
     noisy = project.pytest("-n", workers, env={"BROKEN": "d", "SLIP": "b"}, report=True)
     assert (noisy.code, list(noisy.statuses.values())) == (0, ["pass", "flaky", "pass", "known_failing"])
     assert noisy.named("skipped") == ["test_it[b]", "test_it[d]"]
     made = calls(project)
-    assert (made["a"], made["c"], made["d"]) == (1, 1, 1) and 1 < made["b"] < 6
+    assert (made["a"], made["c"]) == (5, 5) and 25 <= made["b"] < 30
 
     broken = project.pytest("-n", workers, env={"BROKEN": "b"}, report=True)
     assert (broken.code, list(broken.statuses.values())) == (1, ["pass", "regressed", "pass", "fixed"])
     assert broken.named("failure") == ["test_it[b]"]
-    assert min(sample["index"] for sample in broken.cases["test_it.py::test_it[b]"]["samples"]) == 10
+    assert min(sample["index"] for sample in broken.cases["test_it.py::test_it[b]"]["samples"]) == 30
 
 
 def test_a_new_or_edited_test_has_no_standing_but_layout_is_no_edit(project):
@@ -95,7 +95,9 @@ def test_accepting_some_tests_keeps_the_others_and_drops_those_that_are_gone(pro
     assert len(entries(project)) == 8
     project.pytest("--stillgood-accept", "test_it.py", "-k", "test_it[b]", env={"BROKEN": "b"})
     found = entries(project)
-    assert len(found) == 7 and found["test_it.py::test_it[b]"]["passed"] == "0/10"
+    assert len(found) == 8 and found["test_it.py::test_it[b]"]["passed"].startswith("0/")
+    project.pytest("--stillgood-accept", "test_it.py")
+    assert len(entries(project)) == 7
     (project.path / "test_other.py").unlink()
     project.pytest("--stillgood-accept")
     assert len(entries(project)) == 3

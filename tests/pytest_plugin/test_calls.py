@@ -195,7 +195,7 @@ def test_calls_are_live_unless_replay_is_asked_for_and_an_echoed_key_is_not_stor
     files = {path: path.read_text() for path in project.path.glob("recordings/*/*")}
     assert len(files) == 3 and KEY not in str(files)
     server.script = "changed"
-    assert "9 calls made" in project.pytest("--stillgood-calls=watch", env=env).text
+    assert "11 calls made" in project.pytest("--stillgood-calls=watch", env=env).text
     assert project.lines("log.txt")[-1] == "changed,changed,changed"
     assert files == {path: path.read_text() for path in files}
 

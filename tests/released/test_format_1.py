@@ -25,6 +25,11 @@ def cases_of(report):
     return [case for suite in report["suites"] for case in suite["cases"]]
 
 
+def comparable(key):
+    """Format 2 gives a `python` check another digest."""
+    return "python" if key.startswith("python:") else key
+
+
 def assert_standing(result, statuses, baseline):
     """Each case has its status, and is still judged by each check that the baseline lists."""
     assert result.code == 0, result.text
@@ -34,8 +39,8 @@ def assert_standing(result, statuses, baseline):
     for name, case in result.cases.items():
         assert not case.get("new"), name
         # A key with no digest is that of a built-in check, which need not be listed where it passes.
-        known = {key for key in baseline["cases"][name]["checks"] if ":" in key}
-        assert {check["key"] for check in case["samples"][0]["checks"]} >= known, name
+        known = {comparable(key) for key in baseline["cases"][name]["checks"] if ":" in key}
+        assert {comparable(check["key"]) for check in case["samples"][0]["checks"]} >= known, name
 
 
 @pytest.mark.parametrize("suite", STATUSES)
@@ -54,6 +59,21 @@ def test_all_ten_accepted_samples_are_replayed(project, suite):
     for case in result.cases.values():
         assert {sample["index"] for sample in case["samples"] if sample.get("cached")} >= set(range(10))
         assert "error" not in {check["outcome"] for sample in case["samples"] for check in sample["checks"]}
+
+
+def test_a_python_check_keeps_its_counts_under_its_new_key(project):
+    def counts(key_as):
+        entry = stored(project, "triage.baseline.json")["cases"]["crash"]
+        return {key_as(key): tally for key, tally in entry["checks"].items()}
+
+    before = counts(comparable)
+    rows = project.read("tickets.csv").splitlines(keepends=True)
+    project.write("tickets.csv", "".join(row for row in rows if not row.startswith("dark")))
+    result = project.run("triage.stillgood.yaml", "--offline")
+    assert project.cli("accept", "triage.stillgood.yaml", "--changed", "--offline").code == 0
+    assert (stored(project, "triage.baseline.json")["format"], counts(comparable)) == (2, before)
+    keys = {check["key"] for check in result.cases["crash"]["samples"][0]["checks"]}
+    assert {key for key in counts(str) if key.startswith("python:")} < keys
 
 
 def test_the_baseline_knows_that_no_request_changed(project):

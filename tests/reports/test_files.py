@@ -179,11 +179,12 @@ def test_answers_stay_text_everywhere(project, server):
     for text in (result.text, *map(project.read, FILES)):
         assert not re.search("[\x00\x07\x1b\u202e\uffff]", text)
         assert "forged" in text
-    assert [line[:12] for line in commands(result.text)] == ["::error titl"] + ["::error file"] * len(ACTIVE)
+    confirmed, suspects = ["::error file"] * 3, ["::warning fi"] * (len(ACTIVE) - 3)
+    assert [line[:12] for line in commands(result.text)] == ["::error titl", *confirmed, *suspects]
     assert "##[" not in result.text
     assert not any(commands(project.read(name)) for name in FILES)
     assert_inert(project.read("r.md"))
-    assert list(marks(project.read("r.xml")).values()) == ["failure"] * (len(ACTIVE) + 1)
+    assert list(marks(project.read("r.xml")).values()) == ["failure"] * 4 + ["skipped"] * len(suspects)
     cells = [cell for row in rows_of(project) for cell in row.values()]
     assert "'=SUM(1,2)" in cells
     assert not [cell for cell in cells if re.search(r"(^\s*|;)[=+\-@]", cell)]

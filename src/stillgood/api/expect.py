@@ -96,7 +96,7 @@ class Expectation(CheckMethods):
             checks = _bound(check, case, setup)
         except SuiteError as error:
             raise SuiteError(f"`{check.typed_key}`: {error.message}", error.where) from None
-        self._may_be_empty |= check.may_want_nothing
+        self._may_be_empty |= checks.may_want_nothing
         if not self._may_be_empty:
             refuse_empty(self._output)
         verdicts = wait(checks.apply(self._output, (), current_caller()))

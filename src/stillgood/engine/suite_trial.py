@@ -43,6 +43,7 @@ class SuiteTrial(Trial):
             redrawable=prepared.target.redrawable,
             shard=prepared.options.shard is not None,
             whole=len(prepared.selected),
+            frugal=prepared.options.update,
         )
         super().__init__(cases, evidence)
         if self.reference and self.reference.unaccepted:

@@ -85,7 +85,7 @@ class SuiteEvidence(Struct, kw_only=True):
     decision over all of them: a case is then held to one standard wherever it is judged.
     """
     frugal: bool = False
-    """For a survey of many variants: a small suite gets no extra rounds, and a reference no second chance."""
+    """A small suite gets no extra rounds, and a reference no second chance: for surveys and `--update`."""
 
     @property
     def size(self) -> int:
