@@ -20,7 +20,7 @@ from scipy import optimize, stats
 
 from stillgood.core.settings import Gate
 from stillgood.core.verdict import Tally
-from stillgood.gate import decide, history_draws, next_draws
+from stillgood.gate import Want, decide, history_draws, next_draws
 from stillgood.gate.stats import fisher
 
 sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
@@ -38,6 +38,7 @@ TABLES = (
     "history",
     "against",
     "baseline",
+    "repeats",
     "unlucky",
     "drift",
     "harmless",
@@ -140,6 +141,12 @@ def trial(make, apply, rng, driver=drive, labels=False, **options):
         named = [index for index, case in enumerate(decision.cases) if case.status == "regressed"]
         failed = named == hit and len(decision.reasons) == 1
     return failed, calls(suite)
+
+
+def drive_fixed(suite, source, _):
+    """The same number of samples for every case, and no follow-ups."""
+    for index, case in enumerate(suite.cases):
+        case.scheduled = source(Want(index, "scheduled", suite.gate.samples))
 
 
 def raised_alarm(decision):
@@ -252,6 +259,12 @@ class Bench:
     def against(self):
         """100 cases against a git ref with no baseline: runs that fail (calls, the reference's included)"""
         self.changes(reference="drawn")
+
+    def repeats(self):
+        """Fixed repeats of 100 cases against a baseline: runs that name one broken case (calls)"""
+        header("Samples a case", *SETS)
+        for count in (3, 5, 7, 8):
+            self.across(str(count), ONE_BROKEN, driver=drive_fixed, gate=Gate(samples=count))
 
     def small(self):
         """Small suites: runs that fail (calls)"""

@@ -98,3 +98,11 @@ def test_mistakes_are_refused_before_any_call(project, server, keys):
         result = project.cli("compare", *args)
         assert result.code == 2 and cause in result.text
     assert not server.requests
+
+
+@pytest.mark.parametrize("skill", [3, 4, 5, 16, 17])
+def test_the_word_and_the_interval_agree(project, keys, skill):
+    project.write("other.md", f"{skill} {{{{ n }}}}")
+    found = compare(project, "--prompt", "10.md", "--prompt", "other.md").found[1]
+    low, high = found["interval"]
+    assert found["finding"] == ("better" if low > 0 else "worse" if high < 0 else "cannot tell")
