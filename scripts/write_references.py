@@ -14,7 +14,7 @@ from stillgood.checks.base import BUILT_IN, Check
 from stillgood.cli import stillgood
 from stillgood.loading.annotations import in_words, options_of
 
-KINDS = ["Text", "Amounts", "Structure", "Safety", "Meaning", "Agents", "Yours"]
+KINDS = ["Text", "Amounts", "Structure", "Safety", "Retrieval", "Meaning", "Agents", "Yours"]
 GENERATED = "<!-- Written from the code. Run `make generate` after a change. -->"
 
 

@@ -18,6 +18,7 @@ from stillgood.core import limits
 from stillgood.core.chat import Request
 from stillgood.core.errors import CallError, SuiteError
 from stillgood.models.http import chunks_of
+from stillgood.text.privacy import hide_data
 
 
 @pytest.fixture
@@ -77,7 +78,7 @@ def test_a_key_pasted_as_api_key_env_is_refused_and_not_shown():
 
 
 def test_every_kind_of_secret_is_taken_out_of_answers_and_errors(services, monkeypatch):
-    monkeypatch.setenv("TEAM", "secret-from-env")
+    monkeypatch.setenv("TEAM", "secret-9f8e7d6c5b4a")
     url = services.url.replace("//", "//me:secret-password@") + "/v1?api_key=secret-in-query"
     echoing = model(
         "openai-compatible:m", base_url=url, headers={"X-Team": "${env:TEAM}", "X-Api-Key": "secret-typed"}
@@ -90,11 +91,11 @@ def test_every_kind_of_secret_is_taken_out_of_answers_and_errors(services, monke
         return {"id": "1", "function": {"name": "f", "arguments": {echo(request): [echo(request)]}}}
 
     services.script = lambda r: chat(echo(r), model=echo(r), reasoning=echo(r), tool_calls=[call(r)])
-    seen = [echoing.endpoint, repr(ask(echoing, Request(HELLO.messages, (WEATHER,))))]
+    seen = [echoing.endpoint, repr(hide_data(ask(echoing, Request(HELLO.messages, (WEATHER,)))))]
     for services.script in (
         lambda r: Reply({"error": {"message": echo(r)}}, 400),
         lambda r: Reply(echo(r)),
-        lambda r: chat("a", finish="." * 70 + "secret-from-env"),
+        lambda r: chat("a", finish="." * 70 + "secret-9f8e7d6c5b4a"),
     ):
         with pytest.raises(CallError) as caught:
             ask(echoing)
@@ -102,7 +103,7 @@ def test_every_kind_of_secret_is_taken_out_of_answers_and_errors(services, monke
     sent = services.requests[0]
     assert (sent.path, sent.headers["x-team"]) == (
         "/v1/chat/completions?api_key=secret-in-query",
-        "secret-from-env",
+        "secret-9f8e7d6c5b4a",
     )
     assert "secret" not in str(seen) and sent.headers["authorization"].split()[1] not in str(seen)
 

@@ -6,12 +6,11 @@ import pytest
 
 from stillgood.core.errors import CallError
 from stillgood.models.retry import error_for, pause_before_retry
-from stillgood.models.secrets import Secrets
 
 
 def failure(status, error="Oops", **headers):
     headers = {name.replace("_", "-"): value for name, value in headers.items()}
-    return error_for(status, headers, json.dumps({"error": error}).encode(), Secrets())
+    return error_for(status, headers, json.dumps({"error": error}).encode())
 
 
 def quota(period):

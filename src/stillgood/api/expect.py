@@ -27,6 +27,7 @@ from stillgood.loading.arguments import ModelLike, as_model, validated
 from stillgood.store.baseline import entry_name
 from stillgood.store.files import Folder
 from stillgood.targets.app.function import as_output
+from stillgood.text.privacy import hide_data, keys, mask_by_looks, private_values
 from stillgood.text.strings import quoted, suggest
 
 if TYPE_CHECKING:
@@ -54,7 +55,9 @@ def expect(
         raise NoVerdict("`expect` was given None, which is no answer.")
     output = structs.replace(as_output(value))
     split_reasoning(output)
-    return Expectation(output, Case(vars=dict(vars or {}), expected=expected), judge_model)
+    case = Case(vars=dict(vars or {}), expected=expected)
+    private_values.add_columns(case.vars)
+    return Expectation(output, case, judge_model)
 
 
 class Expectation(CheckMethods):
@@ -71,7 +74,7 @@ class Expectation(CheckMethods):
         # In a suite that a test runs, the verdict is the suite's to give.
         self._judged_test = None if is_of_a_suite(current_sample.get()) else self._test
         if self._judged_test:
-            self._judged_test.answer = output.text
+            self._judged_test.answer, self._judged_test.has_expected = output.text, True
         self._updates = bool(self._judged_test and self._judged_test.run.updates_goldens)
 
     def satisfies(self, check: Check) -> Self:
@@ -99,7 +102,7 @@ class Expectation(CheckMethods):
         self._may_be_empty |= checks.may_want_nothing
         if not self._may_be_empty:
             refuse_empty(self._output)
-        verdicts = wait(checks.apply(self._output, (), current_caller()))
+        verdicts = hide_data(wait(checks.apply(self._output, (), current_caller())))
         for verdict in sorted(verdicts, key=lambda verdict: verdict.outcome != "fail"):
             if verdict.outcome == "fail" and self._updates and isinstance(check, Comparing) and case.id:
                 self._update_golden(check, case, setup)
@@ -121,7 +124,7 @@ class Expectation(CheckMethods):
             if self._judged_test:
                 self._judged_test.failed_critical = True
             raise failure
-        failure.add_note(f"The answer was {quoted(self._output.text, 400)}")
+        failure.add_note(f"The answer was {quoted(keys.hide(self._output.text), 400)}")
         self._failure = self._failure or failure
 
     def _holds_back(self, failure: AssertionError) -> bool:
@@ -199,7 +202,7 @@ def _next_golden_name(test: RunningTest | None, folder: Path) -> str:
     place = module.relative_to(os.path.commonpath([module.parent, folder])).with_suffix("")
     test.unnamed_goldens += 1
     number = f"-{test.unnamed_goldens}" if test.unnamed_goldens > 1 else ""
-    return entry_name(".".join([*place.parts, *test.nodeid.split("::", 2)[1:]]) + number)
+    return entry_name(".".join([*place.parts, *test.nodeid.split("::", 2)[1:]]) + number, mask_by_looks)
 
 
 def _bound(check: Check, case: Case, setup: Setup) -> CaseChecks:

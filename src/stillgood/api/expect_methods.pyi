@@ -260,6 +260,7 @@ class CheckMethods:
     def grounded(
         self,
         source: str | None = None,
+        context: str | None = None,
         *,
         at: str | None = None,
         section: str | None = None,
@@ -272,6 +273,7 @@ class CheckMethods:
     def not_grounded(
         self,
         source: str | None = None,
+        context: str | None = None,
         *,
         at: str | None = None,
         section: str | None = None,
@@ -495,6 +497,7 @@ class CheckMethods:
         min: float = 0.5,
         by: Literal["model", "judge"] = "model",
         model: str | ModelSpec | None = None,
+        context: str | None = None,
         *,
         at: str | None = None,
         section: str | None = None,
@@ -510,6 +513,7 @@ class CheckMethods:
         min: float = 0.5,
         by: Literal["model", "judge"] = "model",
         model: str | ModelSpec | None = None,
+        context: str | None = None,
         *,
         at: str | None = None,
         section: str | None = None,
@@ -664,6 +668,34 @@ class CheckMethods:
         name: str | None = None,
     ) -> Self:
         """The opposite of `refuses`."""
+
+    def retrieves(
+        self,
+        ids: str | int | list[str | int] | None = None,
+        k: int | None = None,
+        min: float = 1.0,
+        *,
+        at: str | None = None,
+        section: str | None = None,
+        when: str | None = None,
+        critical: bool = False,
+        name: str | None = None,
+    ) -> Self:
+        """The document with this id, or all of these, are among the first `k` that were retrieved."""
+
+    def not_retrieves(
+        self,
+        ids: str | int | list[str | int] | None = None,
+        k: int | None = None,
+        min: float = 1.0,
+        *,
+        at: str | None = None,
+        section: str | None = None,
+        when: str | None = None,
+        critical: bool = False,
+        name: str | None = None,
+    ) -> Self:
+        """The opposite of `retrieves`."""
 
     def schema(
         self,

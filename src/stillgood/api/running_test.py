@@ -31,6 +31,9 @@ class RunningTest:
         self.run, self.path, self.nodeid, self.index = run, path, nodeid, index
         self.answer = ""
         """What `expect` last looked at."""
+        self.has_expected = False
+        self.allowed: set[str] = set()
+        """The kinds of private data that its `no_pii` and `no_secrets` let pass."""
         self.failed = self.failed_critical = False
         self.is_marked = False
         self.held_failures: dict[AssertionError, None] = {}

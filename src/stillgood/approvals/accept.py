@@ -166,7 +166,7 @@ class Acceptance:
         """A retest may have shown that the model changed under a request that did not."""
         target, kept, self._kept = self.suite.target, self._kept, []
         for prepared, entry in kept:
-            if await sampler.is_cached(target, prepared.case, start := entry.indices.stop):
+            if await sampler.is_cached(target, prepared, start := entry.indices.stop):
                 (retest,) = await sampler.draw_all([Order(target, prepared, start)])
                 failed = as_draw(retest).failed if retest else ()
                 if any(

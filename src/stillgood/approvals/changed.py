@@ -1,12 +1,15 @@
 """`accept --changed`: which cases the last run found changed."""
 
+import re
 from collections.abc import Iterator, Sequence
 from pathlib import Path
+
+import msgspec
 
 from stillgood.core.errors import SuiteError
 from stillgood.core.run import CaseResult, Run, SuiteResult
 from stillgood.engine.prepare import PreparedCase, PreparedSuite
-from stillgood.text.strings import fingerprint
+from stillgood.text.privacy import HIDDEN
 
 
 def result_of(suite: PreparedSuite, run: Run, state: Path) -> SuiteResult | None:
@@ -30,7 +33,7 @@ def changed_cases(
     for suite in suites:
         if run is None or (result := result_of(suite, run, state)) is None:
             continue
-        if fingerprint(result.version) != fingerprint(suite.target.version()):
+        if not is_as_kept(suite.target.version(), result.version):
             message = (
                 "the prompt or model is not the one that last ran. Run it again, or give the same --model."
             )
@@ -54,10 +57,16 @@ def unedited(suite: PreparedSuite, result: SuiteResult) -> Iterator[tuple[Prepar
     today = {each.case.id: each for each in suite.cases}
     for case in result.cases:
         prepared = today.get(case.id)
-        if prepared and fingerprint(case.vars, case.expected) == fingerprint(
-            prepared.case.vars, prepared.case.expected
-        ):
+        if prepared and is_as_kept([prepared.case.vars, prepared.case.expected], [case.vars, case.expected]):
             yield prepared, case
+
+
+def is_as_kept(now: object, kept: object) -> bool:
+    """Whether the last run had this very data, but for the keys that its report hides."""
+    text, then = (msgspec.json.encode(each, order="sorted", enc_hook=str).decode() for each in (now, kept))
+    if HIDDEN not in then:
+        return text == then
+    return re.fullmatch(r'(?:[^"\\]|\\.)+'.join(map(re.escape, then.split(HIDDEN))), text) is not None
 
 
 def _has_changed(case: CaseResult, prepared: PreparedCase, result: SuiteResult, suite: PreparedSuite) -> bool:

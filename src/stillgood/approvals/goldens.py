@@ -19,6 +19,7 @@ from stillgood.core.run import Sample
 from stillgood.core.verdict import Verdict
 from stillgood.engine.prepare import PreparedCase
 from stillgood.store.files import Folder, read_text, shown, write_atomically
+from stillgood.text.privacy import keys, unallowed
 from stillgood.text.strings import counted, some_of
 
 
@@ -35,7 +36,7 @@ def update_golden(
     """
     if objection := objection_to(output, verdicts):
         raise Unfit(objection)
-    text, goldens = tidy(said(output)), check.goldens(setup)
+    text, goldens = tidy(keys.hide(said(output))), check.goldens(setup)
     as_data = is_json(text)
     if as_data and getattr(check, "by", None) != "text":
         text = msgspec.json.format(text, indent=2)
@@ -116,8 +117,6 @@ def _others(sample: Sample, key: str) -> list[Verdict]:
 
 
 def objection_to(output: Output, verdicts: Sequence[Verdict]) -> str:
-    from stillgood.text.privacy import find_secrets
-
     for verdict in verdicts:
         if verdict.outcome == "error":
             return f"`{verdict.name}` gave no verdict on it"
@@ -131,7 +130,4 @@ def objection_to(output: Output, verdicts: Sequence[Verdict]) -> str:
         return "it is empty"
     if "\0" in text:
         return "it holds NUL bytes"
-    allowed = any(verdict.key.startswith("no_secrets:") and verdict.outcome == "pass" for verdict in verdicts)
-    if not allowed and find_secrets(text):
-        return "it holds what looks like a secret (if it is none, say so with `no_secrets: {allow: [...]}`)"
-    return ""
+    return unallowed(text, {kind for verdict in verdicts for kind in verdict.allowed or ()})

@@ -22,6 +22,7 @@ from stillgood.models.base import Model, Provider
 from stillgood.models.encoders import Encoder, Texts
 from stillgood.models.http import Http
 from stillgood.store.cache import cache_key
+from stillgood.text.privacy import hide_data
 
 T = TypeVar("T")
 
@@ -54,6 +55,10 @@ class Caller:
         self.hits = self.misses = 0
         self.code_seconds = 0.0
         """How long the last `run_user_code` took."""
+        self.entries: tuple[bytes, ...] = ()
+        """The cache's keys for all that this sample has asked."""
+        self.caught: tuple[str, ...] = ()
+        """The private values that its checks have found."""
         self._counts_application = False
 
     async def ask(self, model: Model, request: Request) -> Output:
@@ -71,7 +76,7 @@ class Caller:
     async def encode(self, encoder: Encoder, items: Sequence[Texts]) -> list[Sequence[float]]:
         """The numbers for each item. Those of many samples are fetched together."""
         opening = self.session.once((encoder, self.wallet), partial(self._batches, encoder))
-        return await on_engine_loop((await on_engine_loop(opening)).encode(items))
+        return await on_engine_loop((await on_engine_loop(opening)).encode(hide_data(items)))
 
     async def call(
         self,
@@ -189,6 +194,8 @@ class Caller:
     ) -> Output | None:
         """The saved answer; or None, and then `key` is ours to fetch and `_release`."""
         session = self.session
+        if key:
+            self.entries += (key,)
         while key in session.in_flight:
             twin = session.in_flight[key] = session.in_flight[key] or asyncio.Event()
             await twin.wait()

@@ -19,6 +19,7 @@ from stillgood.core.run import Run, SuiteResult, run_verdict
 from stillgood.core.settings import Budget
 from stillgood.models.http import Http
 from stillgood.store.cache import Cache
+from stillgood.store.environment import learn_environment
 from stillgood.store.git import head_commit
 from stillgood.store.spool import Spool
 from stillgood.store.state import find_state
@@ -40,6 +41,7 @@ class Session:
         self.options = options
         self.folder = folder
         self.state = find_state(folder)
+        learn_environment([folder])
         self.notes: dict[str, None] = {}
         self.progress = Progress()
         self.cache = Cache(self.state, self.note, fresh=options.fresh)

@@ -11,7 +11,9 @@ from stillgood.checks.builtin.label import *
 from stillgood.checks.builtin.amounts import *
 from stillgood.checks.builtin.structure import *
 from stillgood.checks.builtin.schema import *
+from stillgood.checks.builtin.leaks import *
 from stillgood.checks.builtin.safety import *
+from stillgood.checks.builtin.retrieval import *
 from stillgood.checks.builtin.calls import *
 from stillgood.checks.builtin.meaning.similar import *
 from stillgood.checks.builtin.meaning.means import *

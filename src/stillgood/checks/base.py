@@ -9,6 +9,7 @@ from stillgood.checks.answer import Answer
 from stillgood.core.case import Case
 from stillgood.core.errors import Where
 from stillgood.core.model_spec import ModelSpec
+from stillgood.core.verdict import Retrieval
 from stillgood.store.files import Folder
 
 if TYPE_CHECKING:
@@ -30,6 +31,8 @@ class Setup(Struct):
     """The answer that the baseline has for a case."""
     updating: str = "`stillgood run --update`"
     """How the user updates goldens, for a reason to say."""
+    inputs: frozenset[str] | None = None
+    """The case variables that the target is given. None where that is all of them, or is not known."""
     opened: dict[Any, Any] = {}
     former_keys: dict[str, str] = {}
     """The keys that checks have in a baseline of format 1, by today's, where the two differ."""
@@ -61,6 +64,8 @@ class Finding(Struct, gc=False):
     score: float | None = None
     label: str | None = None
     call: int | UnsetType = UNSET
+    allowed: tuple[str, ...] | UnsetType = UNSET
+    retrieval: Retrieval | UnsetType = UNSET
 
 
 class Check(Struct, kw_only=True, omit_defaults=True, dict=True):
@@ -109,8 +114,18 @@ class Check(Struct, kw_only=True, omit_defaults=True, dict=True):
 
     @property
     def uses_stored_answer(self) -> bool:
-        """It compares with one, so no two cases share it, and `test` applies `at` and `section` itself."""
+        """It compares with one, so no two cases share it."""
         return False
+
+    @property
+    def wants_expected(self) -> bool:
+        """Its first field is to be the case's `expected`."""
+        return self.compares and getattr(self, self.__struct_fields__[0]) is None
+
+    @property
+    def picks_parts(self) -> bool:
+        """`test` is given the whole answer, and applies `at` and `section` itself."""
+        return self.uses_stored_answer
 
     @property
     def may_want_nothing(self) -> bool:

@@ -8,12 +8,14 @@ from msgspec import structs
 from stillgood.checks.answer import Answer, Missing
 from stillgood.checks.base import Check, Finding
 from stillgood.checks.parts import json_path, parts_of
-from stillgood.core.errors import NoVerdict, SuiteError
+from stillgood.core.errors import Misapplied, NoVerdict, SuiteError
 from stillgood.core.verdict import Outcome, Verdict
 from stillgood.text.strings import describe, valid
 
 if TYPE_CHECKING:
     from stillgood.checks.expression import Expression
+
+_DETAILS = ("score", "label", "call", "allowed", "retrieval")
 
 
 class BoundCheck:
@@ -28,7 +30,7 @@ class BoundCheck:
         self.when = when
         if check.at is not None:
             json_path(check.at)
-        self._whole = check.uses_stored_answer or (check.at is None and check.section is None)
+        self._whole = check.picks_parts or (check.at is None and check.section is None)
         self._passed = self.verdict("pass")
         self._test = check.test if check.test.__module__.startswith("stillgood.") else self._test_as_user_code
 
@@ -52,7 +54,7 @@ class BoundCheck:
                 latest = self._stopped_by(error)
             if latest.outcome == "fail":
                 return latest
-            if verdict.outcome != "error":
+            if verdict.outcome != "error" and not (verdict.allowed and latest is self._passed):
                 verdict = latest
         return verdict
 
@@ -67,15 +69,17 @@ class BoundCheck:
 
     def _conclude(self, found: Finding) -> Verdict:
         passes = bool(found.holds) != self.check.negate
-        if passes and not found.reason and found.score is None and found.label is None:
+        if passes and not found.reason and found.score is None and found.label is None and not found.allowed:
             return self._passed
         outcome: Outcome = "pass" if passes else "fail"
         verdict = self.verdict(outcome, valid(found.reason))
-        return structs.replace(verdict, score=found.score, label=found.label, call=found.call)
+        return structs.replace(verdict, **{name: getattr(found, name) for name in _DETAILS})
 
     def _stopped_by(self, error: Exception) -> Verdict:
         if isinstance(error, Missing):
             return self.verdict("fail", str(error))
+        if isinstance(error, Misapplied):
+            return structs.replace(self.verdict("error", str(error)), misapplied=True)
         expected = isinstance(error, NoVerdict | SuiteError)
         return self.verdict("error", str(error) if expected else f"the check raised {describe(error)}")
 

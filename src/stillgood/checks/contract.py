@@ -13,11 +13,7 @@ def contract_of(checks: Sequence[Check], setup: Setup) -> str:
     """One line for each check that is the same for every case. The others could give an answer away."""
     lines = []
     for written in checks:
-        varies = (
-            written.when
-            or options.wants_expected(written)
-            or options.templated(written, options.chosen(written))
-        )
+        varies = written.when or written.wants_expected or options.templated(written, options.chosen(written))
         if varies or type(written).in_words is Check.in_words:
             continue
         check = structs.replace(written)

@@ -80,10 +80,6 @@ def templated(check: Check, options: dict[str, Any]) -> list[str]:
     return [name for name, value in options.items() if name not in fixed and _has_template(value)]
 
 
-def wants_expected(check: Check) -> bool:
-    return check.compares and getattr(check, check.__struct_fields__[0]) is None
-
-
 def for_case(check: Check, names: list[str], case: Case) -> dict[str, Any]:
     """The options that `case` decides: the templates `names`, and `expected` where no value was given."""
     options = {}
@@ -91,7 +87,7 @@ def for_case(check: Check, names: list[str], case: Case) -> dict[str, Any]:
         text_only = name in _text_fields(type(check))
         value, variables = getattr(check, name), case.template_variables
         options[name] = render_all(value, variables) if text_only else _render(value, variables)
-    if wants_expected(check):
+    if check.wants_expected:
         if case.expected is None:
             raise SuiteError("it has no value, and the case has no `expected`. Give one or the other.")
         options[check.__struct_fields__[0]] = _plain(case.expected, check.key)

@@ -42,7 +42,7 @@ class _PlannedCheck:
         self._ready: dict[str, BoundCheck] = {}
         self._when = condition_of(check)
         self._skipped = ruled_out(check, f"{check.typed_key}:{digest}")
-        from_case = options.wants_expected(check) or check.uses_stored_answer
+        from_case = check.wants_expected or check.uses_stored_answer
         self.varies = bool(self._templated or self._when or from_case)
 
     def key(self, case: Case) -> str | None:

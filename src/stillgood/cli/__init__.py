@@ -45,6 +45,9 @@ class _Commands(click.Group):
 
     def invoke(self, ctx: click.Context) -> Any:
         try:
+            from stillgood.store.environment import learn_environment
+
+            learn_environment()
             return super().invoke(ctx)
         except (click.ClickException, click.exceptions.Exit):
             raise

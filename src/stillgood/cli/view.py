@@ -18,7 +18,7 @@ def command(report: Path | None, output: Path | None, no_open: bool) -> None:
     from stillgood.core.errors import SuiteError
     from stillgood.reports.files import write_report
     from stillgood.reports.json_report import read_report
-    from stillgood.reports.terminal.screen import in_ci
+    from stillgood.store.environment import in_ci
     from stillgood.store.files import shown
     from stillgood.store.state import create_state, find_state, last_run_path
 

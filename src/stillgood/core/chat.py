@@ -94,6 +94,8 @@ class Output(Struct, omit_defaults=True):
     """See `Message.raw`. Kept only when the request had tools."""
     transcript: tuple[Message, ...] = ()
     """The whole conversation, where there was more than one turn."""
+    last_step: int = 0
+    """Where in `transcript` the last step of a chain begins."""
 
     def as_message(self) -> Message:
         return Message("assistant", self.text, reasoning=self.reasoning, calls=self.calls, raw=self.raw)

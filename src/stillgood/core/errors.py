@@ -48,6 +48,10 @@ class NotCached(NoVerdict):
     """Nothing may be sent, and the cache has no answer."""
 
 
+class Misapplied(NoVerdict):
+    """A check does not fit this answer. Where it fits none, the suite is at fault."""
+
+
 class CallError(NoVerdict):
     """A service gave no answer."""
 

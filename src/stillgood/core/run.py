@@ -10,7 +10,7 @@ from stillgood.core.chat import Message, Output, ToolCall, Usage
 from stillgood.core.errors import Where
 from stillgood.core.findings import Blame, Coverage, VariantResult
 from stillgood.core.settings import Gate
-from stillgood.core.verdict import Outcome, Tally, Verdict
+from stillgood.core.verdict import Outcome, Retrieval, Tally, Verdict
 
 REPORT_FORMAT = 1
 _MOST_ASSERTED = 20
@@ -61,6 +61,8 @@ class Sample(Struct, omit_defaults=True):
     seconds: float | None = None
     first_token_seconds: float | None = None
     served: str = ""
+    leaked: bool = False
+    """`no_pii` or `no_secrets` found something in it."""
 
     @property
     def output(self) -> str:
@@ -231,6 +233,8 @@ class SuiteResult(Struct, omit_defaults=True):
     comparison: VariantResult | None = None
     trend: list[Point] = []
     """The suite's latest runs, this one last."""
+    retrieval: dict[str, Retrieval] = {}
+    """By the name of each `retrieves` check, its means over the cases."""
     tallies: Any = None
     """In a shard's report, the raw evidence that `merge` decides on."""
 

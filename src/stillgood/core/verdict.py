@@ -7,6 +7,14 @@ from msgspec import UNSET, Struct, UnsetType
 Outcome = Literal["pass", "fail", "error", "skipped"]
 
 
+class Retrieval(Struct, gc=False, frozen=True):
+    """How well the wanted documents were found among the first `k`, or among all."""
+
+    k: int | None
+    recall: float
+    reciprocal_rank: float
+
+
 class Verdict(Struct, gc=False, frozen=True):
     """The outcome of one check on one answer."""
 
@@ -23,6 +31,11 @@ class Verdict(Struct, gc=False, frozen=True):
     """True where the check had nothing to judge: its `when` did not hold, or its `at` matched nothing."""
     call: int | UnsetType = UNSET
     """The tool call at fault, counted from 0, where the check names one."""
+    misapplied: bool | UnsetType = UNSET
+    """True where the error is that the check, as written, does not fit the answer."""
+    allowed: tuple[str, ...] | UnsetType = UNSET
+    """The kinds of private data that the check found and, as the user wished, let pass."""
+    retrieval: Retrieval | UnsetType = UNSET
 
 
 class Tally(Struct, gc=False, frozen=True):

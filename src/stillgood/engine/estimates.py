@@ -31,7 +31,7 @@ async def estimate(session: Session, suite: PreparedSuite, orders: Iterable[Orde
             cacheable = target.request_key(prepared.case) is not None
             usd = target.models[0].cost(usage) if target.models else None
             judge_usd = judge.cost(_USUAL_JUDGE_CALL + Usage(usage.total)) if judge and judge_calls else 0.0
-        cached = cacheable and await sampler.is_cached(target, prepared.case, index)
+        cached = cacheable and await sampler.is_cached(target, prepared, index)
         total += Estimate(calls, 0, calls * cached, 0.0 if cached or not calls else usd and usd * calls)
         total += Estimate(0, judge_calls if judge else 0, 0, judge_usd and judge_usd * judge_calls)
     return total

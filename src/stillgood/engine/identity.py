@@ -11,6 +11,7 @@ from stillgood.core.case import Case
 from stillgood.core.errors import SuiteError
 from stillgood.store.baseline import Baseline, Entry, entry_name
 from stillgood.targets.base import Target
+from stillgood.text.privacy import mask_by_looks
 from stillgood.text.strings import as_text, fingerprint
 
 
@@ -91,6 +92,8 @@ def pair_cases(
     same, left, unpaired = {}, dict(earlier), []
     for case, content in zip(cases, contents, strict=True):
         name = entry_name(case.id)
+        if name not in left and (unmasked := entry_name(case.id, mask_by_looks)) in left:
+            name = unmasked  # It was accepted before a part of it was known to be private.
         if name in left and left[name][0] in content:
             same[case.id] = name
             del left[name]

@@ -15,9 +15,11 @@ from stillgood.engine.identity import MatchedBaseline, case_fingerprint, variabl
 from stillgood.engine.suite import Suite
 from stillgood.models.base import Model, Provider
 from stillgood.store.baseline import FORMAT, Baseline, read_baseline
+from stillgood.store.environment import learn_environment
 from stillgood.store.files import shown
 from stillgood.store.goldens import Goldens
 from stillgood.targets.base import Outline
+from stillgood.text.privacy import private_values
 from stillgood.text.strings import fingerprint, suggest
 
 
@@ -49,8 +51,12 @@ class PreparedSuite:
         self.setup = Setup(
             suite.folder, suite.judge_model, self.target.answer_variables, self._accepted_answer
         )
+        if self.target.redrawable and not self.target.reads_any_variable:
+            self.setup.inputs = self.target.variables
         if not suite.cases:
             raise SuiteError("the suite has no cases, so nothing would be tested. Add one.", self.where)
+        learn_environment([suite.folder.path])
+        private_values.add_columns([case.vars for case in suite.cases])
         self.plan = CheckPlan(suite.checks, self.setup, from_model=self.target.from_model)
         self._written = with_ids(suite.cases, self.target)
         self.all_cases = [self._admit(case) for case in self._written]

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Sequence
 
 from stillgood.core.run import Averages, Change, Reference, Sample, SuiteResult, averages_of, mean, worst
-from stillgood.core.verdict import Tally
+from stillgood.core.verdict import Retrieval, Tally
 from stillgood.engine.trial import Trial, TrialCase, tally_of
 from stillgood.gate import decide
 from stillgood.gate.tallies import applied, baseline_samples
@@ -18,6 +18,7 @@ def conclude(trial: Trial, result: SuiteResult) -> SuiteResult:
     result.reasons = [*decision.reasons, *(reason for _, reason in trial.objections)]
     result.pass_rate, result.interval, result.pass_k = decision.pass_rate, decision.interval, decision.pass_k
     result.served = served_models(sample for case in trial.cases for sample in case.samples)
+    result.retrieval = _mean_retrieval(trial)
     if reference:
         reference.reach, reference.rates = decision.reach, decision.before_and_now
         reference.declined = decision.declined
@@ -49,6 +50,27 @@ def averages_before(case: TrialCase) -> Averages:
     if case.averages_before is not None:
         return case.averages_before
     return averages_of(case.samples if case.evidence.replayed else case.reference_samples)
+
+
+def _mean_retrieval(trial: Trial) -> dict[str, Retrieval]:
+    """Like the pass rate, a mean over cases of their scheduled samples."""
+    found: dict[tuple[str, int | None], dict[int, list[Retrieval]]] = {}
+    for place, case in enumerate(trial.cases):
+        for sample in case.samples:
+            for verdict in sample.checks:
+                if verdict.retrieval and not sample.follow_up:
+                    of_check = found.setdefault((verdict.name, verdict.retrieval.k), {})
+                    of_check.setdefault(place, []).append(verdict.retrieval)
+    names = [name for name, _ in found]
+    return {
+        f"{name}@{k}" if k and names.count(name) > 1 else name: _mean_of(list(map(_mean_of, cases.values())))
+        for (name, k), cases in found.items()
+    }
+
+
+def _mean_of(figures: list[Retrieval]) -> Retrieval:
+    recall, rank = sum(one.recall for one in figures), sum(one.reciprocal_rank for one in figures)
+    return Retrieval(figures[0].k, round(recall / len(figures), 4), round(rank / len(figures), 4))
 
 
 def _measure_growth(trial: Trial, reference: Reference) -> None:

@@ -6,12 +6,12 @@ from typing import NamedTuple
 
 from stillgood.calls.caller import Caller
 from stillgood.calls.session import Session
-from stillgood.core.case import Case
 from stillgood.core.chat import Output
 from stillgood.core.errors import NoVerdict
 from stillgood.core.run import Sample
 from stillgood.engine.prepare import PreparedCase
 from stillgood.engine.suite import Suite
+from stillgood.engine.withheld import WithheldSamples
 from stillgood.models.wire.turns import set_reasoning_apart
 from stillgood.targets.base import Target
 
@@ -33,6 +33,7 @@ class Sampler:
         self.wallet = session.wallet(suite.name, suite.budget)
         self.of_reference = session.dispatcher.aside()
         """A bad key or an unknown model stops the whole run, unless only the reference has it."""
+        self._withheld = WithheldSamples(session)
 
     def caller(self, index: int) -> Caller:
         return Caller(self.session, self.wallet, index)
@@ -51,22 +52,32 @@ class Sampler:
         progress.planned += len(orders)
         return await self.session.each(orders, draw)
 
-    async def is_cached(self, target: Target, case: Case, index: int) -> bool:
+    async def is_cached(self, target: Target, prepared: PreparedCase, index: int) -> bool:
         if self.session.options.fresh:
             return False
+        if self._withheld.recall(target, prepared, index):
+            return True
         caller = Caller(self.session, self.wallet, index, probe=True)
         with suppress(NoVerdict):
-            await target.answer(case, caller)
+            await target.answer(prepared.case, caller)
         return caller.hits > 0 and not caller.misses
 
     async def _draw(self, target: Target, prepared: PreparedCase, index: int, of_reference: bool) -> Sample:
+        if earlier := self._withheld.recall(target, prepared, index):
+            self.session.progress.target.add(earlier.as_output(), cached=True)
+            return earlier
         caller = Caller(
             self.session, self.wallet, index, dispatcher=self.of_reference if of_reference else None
         )
+        sample = self._withheld.screen(await self._judged(target, prepared, caller), target, prepared, caller)
+        sample.answer = self.session.spool.keep(sample.answer)
+        return sample
+
+    async def _judged(self, target: Target, prepared: PreparedCase, caller: Caller) -> Sample:
         try:
             attempt = await target.answer(prepared.case, caller)
         except NoVerdict as error:
-            return Sample("", [], index, error=str(error))
+            return Sample("", [], caller.index, error=str(error), leaked=bool(caller.caught))
         output, cached = attempt.output, caller.hits > 0 and not caller.misses
         if not target.from_model:
             split_reasoning(output)
@@ -77,9 +88,9 @@ class Sampler:
             alone = not prepared.outline.judges
             verdicts += await prepared.checks.apply(output, attempt.sent, caller, alone=alone)
         return Sample(
-            self.session.spool.keep(output.text),
+            output.text,
             verdicts,
-            index,
+            caller.index,
             cached=cached,
             reasoning=output.reasoning,
             calls=output.calls,
@@ -90,6 +101,7 @@ class Sampler:
             seconds=output.seconds,
             first_token_seconds=output.first_token_seconds,
             served=output.served,
+            leaked=bool(caller.caught),
         )
 
 

@@ -7,6 +7,7 @@ from functools import partial
 from stillgood.calls.session import Session
 from stillgood.core.case import Case
 from stillgood.core.chat import Message
+from stillgood.core.errors import SuiteError
 from stillgood.core.run import CaseResult, Change, Deferred, Sample, SuiteResult
 from stillgood.engine.prepare import PreparedSuite
 from stillgood.engine.reference.losses import is_loss, kind_of
@@ -62,6 +63,7 @@ class SuiteTrial(Trial):
         if pool:
             pool.lend(self, session)
         if await self.step(source := partial(self._draw_jobs, sampler)):
+            self._refuse_misapplied_checks()
             await self.after_first_draws(sampler)
             await self.run(source)
         self.ran_out = sampler.wallet.ran_out
@@ -79,7 +81,7 @@ class SuiteTrial(Trial):
 
         async def find(place: int) -> None:
             case, is_cached = self.cases[place], partial(sampler.is_cached, self.prepared.target)
-            asked = self.prepared.cases[place].case
+            asked = self.prepared.cases[place]
             if not await is_cached(asked, case.next_index):
                 case.evidence.replayed = await is_cached(asked, case.baseline_indices.start)
 
@@ -133,6 +135,14 @@ class SuiteTrial(Trial):
             for case in filter(self.evidence.is_drawn, self.evidence.cases):
                 case.comparable = frozenset()
         return samples
+
+    def _refuse_misapplied_checks(self) -> None:
+        """Some mistakes in a check show only once there are answers, none of which it fits."""
+        samples = [sample for case in self.cases for sample in case.samples if not sample.error]
+        for first in samples[0].checks if samples else ():
+            same = (each for sample in samples for each in sample.checks if each.key == first.key)
+            if first.misapplied and all(each.misapplied or each.outcome == "skipped" for each in same):
+                raise SuiteError(f"`{first.name}`: {first.reason}", self.prepared.where)
 
     def _object_to_idle_replacements(self, reference: ReferenceSource) -> None:
         """An edit that keeps a check from applying removes it in all but name."""

@@ -14,7 +14,7 @@ from msgspec import Struct
 
 from stillgood.core import limits
 from stillgood.core.errors import CallError
-from stillgood.models.secrets import Secrets
+from stillgood.text.privacy import keys
 
 if TYPE_CHECKING:
     from pyreqwest.client import Client
@@ -38,12 +38,10 @@ class Reply(Struct, gc=False):
 class Http:
     """Opens its client on first use, so that a cached run never pays for it.
 
-    Every failure is a `CallError`. Replies come as they were sent: pass what you read from them through
-    `secrets.out_of`.
+    Every failure is a `CallError`.
     """
 
     def __init__(self) -> None:
-        self.secrets = Secrets()
         self._clients: dict[bool, Client] = {}
 
     async def fetch(
@@ -129,7 +127,7 @@ class Http:
             else:
                 error = CallError(f"no reply from {origin(url)}: {cause}", retry=True)
         if isinstance(error, CallError):
-            error.args = (self.secrets.out_of_error(str(error)),)
+            error.args = (keys.hide_in_error(str(error)),)
         return error
 
 

@@ -9,7 +9,7 @@ from typing import Any
 import msgspec
 
 from stillgood.core.errors import CallError
-from stillgood.models.secrets import Secrets
+from stillgood.text.privacy import keys
 from stillgood.text.strings import as_text, shorten
 
 LONGEST_WAIT = 120.0
@@ -30,16 +30,14 @@ _RETRY_DELAY = re.compile(r'"retryDelay": ?"([\d.]{1,20})s"')
 _SEARCHED_CHARS = 20_000
 
 
-def error_for(
-    status: int, headers: Mapping[str, str], body: bytes, secrets: Secrets, key_hint: str = ""
-) -> CallError:
+def error_for(status: int, headers: Mapping[str, str], body: bytes, key_hint: str = "") -> CallError:
     """What a reply that holds no answer means. `status` may be 200, where the body is an error.
 
     `key_hint` is the sentence to add if the key was refused.
     """
     error = error_in(body)
     whole = as_text(error)[:_SEARCHED_CHARS]
-    said = shorten(secrets.out_of_error(_message(error)), 400)
+    said = shorten(keys.hide_in_error(_message(error)), 400)
     message = f"HTTP {status}" + (" with an error" if status < 300 else "") + (f": {said}" if said else "")
     if status < 300:
         status = _status_meant(error, whole)

@@ -22,8 +22,9 @@ from stillgood.pytest_plugin.settings import Settings
 from stillgood.reports.publish import publish, show_verdict
 from stillgood.reports.summary import spending_facts
 from stillgood.reports.terminal.accept_view import show_outcome
-from stillgood.reports.terminal.screen import Screen, in_ci
+from stillgood.reports.terminal.screen import Screen
 from stillgood.store.baseline import Baseline, read_baseline, write_baseline
+from stillgood.store.environment import in_ci
 from stillgood.store.files import shown
 from stillgood.text.strings import counted, some_of
 

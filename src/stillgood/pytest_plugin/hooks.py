@@ -1,5 +1,6 @@
 """The plugin's hooks. Every pytest run loads this file, so it imports the rest only when a test needs it."""
 
+import sys
 import time
 from collections.abc import Generator
 from contextlib import ExitStack
@@ -103,6 +104,24 @@ class Hooks:
             test.failed |= report.failed or (report.skipped and report.when == "call")
             if report.when == "teardown" and "_runner" in vars(self):
                 self._runner.pass_on_unmarked(test, report)
+        # xdist holds a worker's reports to their true ids.
+        if "stillgood_shown_as" in vars(report) and not hasattr(self._config, "workerinput"):
+            report.nodeid, location = vars(report).pop("stillgood_shown_as")
+            report.location = tuple(location)
+
+    @pytest.hookimpl(wrapper=True, tryfirst=True)
+    def pytest_runtest_makereport(
+        self, item: pytest.Item
+    ) -> Generator[None, pytest.TestReport, pytest.TestReport]:
+        report = yield
+        # A project that makes no use of stillgood is left alone.
+        if "stillgood.text.privacy" in sys.modules:
+            from stillgood.pytest_plugin import masking
+
+            masking.learn_from(item, failed=report.failed)
+            if self._unmarked:
+                masking.mask_report(report, self._config, ours=self._unmarked.has_expected)
+        return report
 
     @pytest.hookimpl(wrapper=True, trylast=True)
     def pytest_runtestloop(self, session: pytest.Session) -> Generator[None, object, object]:

@@ -15,7 +15,7 @@ from stillgood.core.progress import Meter
 from stillgood.core.run import encodable
 from stillgood.engine.prepare import PreparedSuite
 from stillgood.engine.trial import Trial
-from stillgood.pytest_plugin import showing
+from stillgood.pytest_plugin import masking, showing
 from stillgood.pytest_plugin.controller import Controller
 from stillgood.pytest_plugin.internals import runtestprotocol
 from stillgood.pytest_plugin.marked.baselined import is_a_selection, missing_tests
@@ -71,6 +71,7 @@ class Runner:
             baseline = read_baseline(settings.baseline, mend=settings.accept)
         tests = [item for item in collected if not hasattr(item, "stillgood_case")]
         for item in tests:
+            masking.learn_from(item, failed=False)
             with as_usage_error(item.nodeid):
                 marking = read_marking(item, self._markers, settings)
             if item in chosen or baseline:
@@ -124,7 +125,8 @@ class Runner:
         if self._config.getoption("setuponly", False):
             return None
         hooks, held = item.ihook, False
-        hooks.pytest_runtest_logstart(nodeid=item.nodeid, location=item.location)
+        nodeid, location = masking.shown_as(item.nodeid, item.location, self._config)
+        hooks.pytest_runtest_logstart(nodeid=nodeid, location=location)
         if item in self._marked:
             test = self._run_marked(item, nextitem, run)
             reports, held = self._reports_of(test)
@@ -141,11 +143,11 @@ class Runner:
             if item.outcome.tolerated:
                 showing.tolerate(reports[1], item.outcome.tolerated)
         for report in reports:
-            showing.mask_if_posted(report, self._config)
+            masking.mask_report(report, self._config, ours=True)
         self._send(reports[0], result, reports[1:] if held else [])
         for report in reports[:1] if held else reports:
             hooks.pytest_runtest_logreport(report=report)
-        hooks.pytest_runtest_logfinish(nodeid=item.nodeid, location=item.location)
+        hooks.pytest_runtest_logfinish(nodeid=nodeid, location=location)
         return True
 
     def _run_marked(self, item: pytest.Item, nextitem: pytest.Item | None, run: PytestRun) -> MarkedTest:

@@ -7,7 +7,7 @@ from typing import Any
 
 import pytest
 
-from stillgood.reports.terminal.screen import Screen, in_ci
+from stillgood.reports.terminal.screen import Screen
 from stillgood.text.privacy import mask
 
 TOLERATED = "stillgood tolerates this: "
@@ -45,13 +45,3 @@ def add_section(report: pytest.TestReport, title: str, text: str) -> None:
         failure.addsection(title, text)
     else:
         report.longrepr = f"{report.longreprtext}\n\n--- {title} ---\n{text}"
-
-
-def mask_if_posted(report: pytest.TestReport, config: pytest.Config) -> None:
-    """A traceback quotes answers, and a CI log or a JUnit file is seen by many."""
-    if report.failed and (in_ci() or config.getoption("xmlpath", None)):
-        text = report.longreprtext
-        if (masked := mask(text)) != text:
-            # The first line of a plain text is what the short summary shows.
-            crash = getattr(report.longrepr, "reprcrash", None)
-            report.longrepr = f"{mask(crash.message)}\n\n{masked}" if crash else masked

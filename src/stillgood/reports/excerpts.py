@@ -10,7 +10,7 @@ from stillgood.core.run import CaseResult, Sample, Version
 from stillgood.reports.inert import defused, visible
 from stillgood.reports.summary import Problem, answer_text, input_parts, named_lines
 from stillgood.reports.transcripts import label_of, parts_of, window, wrong_turn
-from stillgood.text.privacy import find_private, mask, mask_data
+from stillgood.text.privacy import find_private, keys, mask, mask_data
 from stillgood.text.strings import as_text
 
 _MARGIN = 500
@@ -22,8 +22,7 @@ def excerpt(text: str, most: int, key: str = "", *, masked: bool = True) -> str:
     shown, cut = text, len(text) > most + _MARGIN
     if cut:
         shown = text[: most + _MARGIN] + "…"
-    if masked:
-        shown = mask_data(shown, key)
+    shown = mask(shown, key) if masked else keys.hide(shown)
     if cut:
         # Only the start was masked, and its ragged end may be half a secret.
         shown = f"{shown[: -_MARGIN - 1]}… ({len(text):,} characters in all)"

@@ -10,6 +10,7 @@ from stillgood.core import limits
 from stillgood.core.errors import SuiteError, Where
 from stillgood.core.run import REPORT_FORMAT, Run, encodable
 from stillgood.store.files import format_of, read_bytes, shown
+from stillgood.text.privacy import private_values
 
 # JSON never holds this byte, so it marks where a list that is written piece by piece belongs.
 _GAP = b"\0"
@@ -37,8 +38,10 @@ def read_report(path: Path) -> Run:
     try:
         if (found := format_of(data)) > REPORT_FORMAT:
             raise SuiteError(f"this report has format {found}. Upgrade stillgood to read it.", where)
-        return msgspec.json.decode(data, type=Run)
+        run = msgspec.json.decode(data, type=Run)
     except (msgspec.DecodeError, UnicodeError, RecursionError) as error:
         raise SuiteError(
             f"this is no JSON report ({error}). Write one with `run --report FILE.json`.", where
         ) from None
+    private_values.add_columns([case.vars for suite in run.suites for case in suite.cases])
+    return run

@@ -5,15 +5,19 @@ from collections.abc import Callable, Sequence
 from contextlib import closing, suppress
 from pathlib import Path
 
+from msgspec import structs
+
 from stillgood.core.errors import SuiteError
 from stillgood.core.run import Run
 from stillgood.reports import json_report
 from stillgood.reports.files import write_report
 from stillgood.reports.terminal.run_view import show_run
 from stillgood.reports.terminal.screen import Screen
+from stillgood.store.environment import in_ci
 from stillgood.store.files import remove_old_drafts, write_atomically
 from stillgood.store.history import History
 from stillgood.store.state import create_state, last_run_path
+from stillgood.text.privacy import mask_data
 
 
 def publish(
@@ -24,7 +28,15 @@ def publish(
     if show:
         show(run)
     for path in reports:
-        write_report(run, path)
+        write_report(_passed_on(run) if run.shard else run, path)
+    return run
+
+
+def _passed_on(run: Run) -> Run:
+    """The run as other jobs may have it: under CI, masked once a check has caught something."""
+    samples = (sample for suite in run.suites for case in suite.cases for sample in case.samples)
+    if in_ci() and any(sample.leaked for sample in samples):
+        return structs.replace(run, suites=mask_data(run.suites), notes=mask_data(run.notes))
     return run
 
 
@@ -47,7 +59,7 @@ def _keep(run: Run, state: Path) -> None:
     try:
         if not (run.shard or any(suite.comparison for suite in run.suites)):
             with closing(History(state, note)) as history:
-                history.add(run)
+                history.add(_passed_on(run))
                 for suite in run.suites:
                     suite.trend = history.points(suite.name)
         with suppress(OSError):  # The write then says what is wrong.

@@ -107,6 +107,12 @@ def rate_facts(suite: SuiteResult) -> list[str]:
         facts.append(f"bar {percent(suite.gate.pass_rate)}")
     if (k := max(suite.pass_k, default=1)) > 1:
         facts.append(f"pass^{k} {percent(suite.pass_k[k])}")
+    for name, found in suite.retrieval.items():
+        lead = f"{name}: " if len(suite.retrieval) > 1 else ""
+        recall = f"recall@{found.k}" if found.k else "recall"
+        facts.append(
+            f"{lead}{recall} {percent(found.recall)}, mean reciprocal rank {found.reciprocal_rank:.2f}"
+        )
     return facts
 
 

@@ -1,7 +1,7 @@
 """The baseline file: what `accept` saw, to be committed."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from functools import cache
 from pathlib import Path
@@ -124,9 +124,9 @@ class Baseline(Struct, kw_only=True):
         )
 
 
-def entry_name(case_id: str) -> str:
+def entry_name(case_id: str, masking: Callable[[str], str] = mask) -> str:
     """A case's name in the file: its id, masked yet still its own."""
-    masked = mask(case_id)
+    masked = masking(case_id)
     return case_id if masked == case_id else f"{masked}-{fingerprint(case_id)}"
 
 

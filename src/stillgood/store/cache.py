@@ -2,7 +2,7 @@
 
 import asyncio
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from contextlib import closing
 from hashlib import blake2b
 from pathlib import Path
@@ -11,6 +11,7 @@ import msgspec
 
 from stillgood.core.chat import Output
 from stillgood.store.database import Database
+from stillgood.text.privacy import keys
 
 UNPINNED_DAYS = 14
 
@@ -37,30 +38,41 @@ class Cache:
     """With `fresh`, only what was saved since it was made is found.
 
     Answers that arrive together are saved together, at the event loop's next turn.
+    A key in an answer is never saved. A process that has the key puts it back; any other finds no answer.
     """
 
     def __init__(self, state: Path, note: Callable[[str], None], *, fresh: bool = False) -> None:
         self._database = Database(state / _FILE, _MIGRATIONS, note)
+        self.exists = (state / _FILE).exists()
+        """There was a cache before this one was opened."""
         self._opened = time.time()
         self._not_before = self._opened if fresh else 0.0
-        self._holding = False
+        self._holding = self._erasing = False
+        self._unwanted: set[bytes] = set()
         self._unsaved: dict[bytes, tuple[bytes, float, float | None, bytes]] = {}
 
     def read(self, key: bytes) -> bytes | None:
         if row := self._unsaved.get(key):
-            return row[-1]
+            return keys.unseal(row[-1], key) or None
         self._hold()
         rows = self._database.execute(
             "SELECT value FROM entries WHERE key = ? AND saved >= ? AND (expires IS NULL OR expires > ?)",
             (key, self._not_before, self._opened),
         )
-        return rows[0][0] if rows else None
+        return (keys.unseal(rows[0][0], key) or None) if rows else None
 
     def write(self, key: bytes, value: bytes, *, pinned: bool) -> None:
         """An entry expires unless it is `pinned` to known weights."""
         self._hold()
         now = time.time()
-        self._unsaved[key] = key, now, None if pinned else now + UNPINNED_DAYS * 86400, value
+        self._unsaved[key] = key, now, None if pinned else now + UNPINNED_DAYS * 86400, keys.seal(value, key)
+
+    def erase(self, entries: Iterable[bytes], values: Iterable[str]) -> None:
+        """Leave no trace of these entries, nor by `close` of any other that holds one of `values`."""
+        for key in entries:
+            self.write(key, b"", pinned=False)
+        self._erasing = True
+        self._unwanted.update(_encode(value)[1:-1] for value in values)
 
     @property
     def has_unsaved(self) -> bool:
@@ -70,6 +82,9 @@ class Cache:
         if self._holding:
             rows, self._unsaved, self._holding = self._unsaved.values(), {}, False
             self._database.commit("REPLACE INTO entries VALUES (?, ?, ?, ?)", rows)
+            if self._erasing:
+                self._erasing = False
+                self._database.empty_log()
 
     def _hold(self) -> None:
         if not self._holding:
@@ -89,6 +104,8 @@ class Cache:
 
     def close(self) -> None:
         self._save()
+        if self._unwanted:
+            self._database.remove_holding("entries", "value", self._unwanted)
         self._database.close()
 
 

@@ -1,5 +1,6 @@
 """SQLite files that carry a format number and survive kills, neighbours and damage."""
 
+import re
 import sqlite3
 import time
 from collections.abc import Callable, Collection, Sequence
@@ -67,6 +68,17 @@ class Database:
             self.execute("VACUUM")
         return removed
 
+    def remove_holding(self, table: str, column: str, values: Collection[bytes]) -> None:
+        """Delete the rows whose `column` holds any of `values`, in one pass."""
+        search = re.compile(b"|".join(map(re.escape, values))).search
+        self._attempt(lambda connection: connection.create_function("holds", 1, lambda v: bool(search(v))))
+        self.execute(f"DELETE FROM {table} WHERE holds({column})")
+        self.empty_log()
+
+    def empty_log(self) -> None:
+        """What was overwritten or deleted is in the write-ahead log until then."""
+        self.execute("PRAGMA wal_checkpoint(TRUNCATE)")
+
     def close(self) -> None:
         if self._connection:
             self._connection.close()
@@ -87,6 +99,7 @@ class Database:
         )
         # With a write-ahead log, this setting loses nothing to a kill and damages nothing in a power cut.
         connection.execute("PRAGMA synchronous = NORMAL")
+        connection.execute("PRAGMA secure_delete = ON")
         connection.execute(f"PRAGMA wal_autocheckpoint = {_PAGES_A_CHECKPOINT}")
         if self._format(connection) < len(self._migrations):
             _use_write_ahead_log(connection)

@@ -5,6 +5,7 @@ import os
 import time
 from collections.abc import Iterable
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 
 import chardetng_py
@@ -13,6 +14,7 @@ import webencodings
 
 from stillgood.core import limits
 from stillgood.core.errors import SuiteError, Where
+from stillgood.text.privacy import keys
 from stillgood.text.strings import suggest, valid
 
 _STARTED = time.time()
@@ -59,15 +61,23 @@ def format_of(stored: str | bytes) -> int:
     return msgspec.json.decode(stored, type=_Stamp).format
 
 
-def write_atomically(path: Path, content: str | Iterable[bytes], *, durable: bool = True) -> None:
-    """Replace a file whole or not at all. Unless `durable`, that holds against a kill but not a power cut."""
+def write_atomically(
+    path: Path, content: str | Iterable[bytes], *, durable: bool = True, verbatim: bool = False
+) -> None:
+    """Replace a file whole or not at all. Unless `durable`, that holds against a kill but not a power cut.
+
+    Every key is hidden, except in a file that the user wrote, which must stay `verbatim`.
+    """
+    chunks = [content.encode()] if isinstance(content, str) else content
+    if keys and not verbatim:
+        chunks = map(partial(keys.hide_in_file, is_json=path.suffix.lower() == ".json"), chunks)
     path = path.resolve() if path.is_symlink() else path
     draft = path.with_name(f".{path.name}.{os.urandom(4).hex()}.stillgood-draft")
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
         try:
             with draft.open("wb") as file:
-                file.writelines([content.encode()] if isinstance(content, str) else content)
+                file.writelines(chunks)
                 if durable:
                     file.flush()
                     os.fsync(file.fileno())

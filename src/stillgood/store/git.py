@@ -4,6 +4,10 @@ import os
 import subprocess
 from pathlib import Path
 
+from stillgood.text.strings import fingerprint, valid
+
+_CODE = (".py", ".js", ".mjs", ".cjs", ".ts", ".sh")
+
 
 def git(folder: Path, *arguments: str, stdin: str = "", index: Path | None = None) -> str | None:
     """What git prints, or None if it fails."""
@@ -21,3 +25,11 @@ def head_commit(folder: Path) -> str:
     """Empty outside a repository."""
     inside = any((parent / ".git").exists() for parent in (folder, *folder.parents))
     return (inside and git(folder, "rev-parse", "--short=10", "HEAD")) or ""
+
+
+def working_state(folder: Path) -> str:
+    """A digest of the commit and its uncommitted edits. Outside a repository, of the code in `folder`."""
+    if commit := head_commit(folder):
+        return fingerprint(commit, valid(git(folder, "diff", "HEAD") or ""))
+    code = (path for path in folder.iterdir() if path.suffix in _CODE and path.is_file())
+    return fingerprint([path.read_bytes() for path in sorted(code)])

@@ -10,7 +10,7 @@ from unicodedata import normalize
 
 from stillgood.core.errors import SuiteError, Where
 from stillgood.store.files import shown
-from stillgood.text.privacy import mask
+from stillgood.text.privacy import mask_by_looks
 from stillgood.text.strings import fingerprint
 
 _LONGEST_NAME_BYTES = 100
@@ -74,7 +74,11 @@ class Goldens:
 
     def _is_free(self, case_id: str) -> bool:
         """Whether the id can name a new file as it is. Of ids that differ in capitals, the lower-case may."""
-        if not _is_portable(case_id) or normalize("NFC", case_id) != case_id or mask(case_id) != case_id:
+        if (
+            not _is_portable(case_id)
+            or normalize("NFC", case_id) != case_id
+            or mask_by_looks(case_id) != case_id
+        ):
             return False
         if len(self._ids.get(_fold(case_id), ())) > 1 and case_id != _fold(case_id):
             return False
@@ -126,5 +130,5 @@ def _is_portable(case_id: str) -> bool:
 
 def _escaped(case_id: str) -> str:
     """A name that any system allows, and that no other id has."""
-    readable = re.sub(r"[^A-Za-z0-9_]+", "-", mask(case_id))[:60].strip("-") or "case"
+    readable = re.sub(r"[^A-Za-z0-9_]+", "-", mask_by_looks(case_id))[:60].strip("-") or "case"
     return f"{readable}-{fingerprint(case_id)}"

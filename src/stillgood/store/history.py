@@ -9,6 +9,8 @@ from msgspec import Struct
 
 from stillgood.core.run import Point, Run, Status, SuiteResult, averages_of
 from stillgood.store.database import Database
+from stillgood.store.environment import in_ci
+from stillgood.text.privacy import hide_data, keys, mask_known
 from stillgood.text.strings import fingerprint
 
 _MIGRATIONS = [
@@ -57,13 +59,16 @@ class History:
 
     def add(self, run: Run) -> None:
         """Adding a run again changes nothing."""
+        kept = mask_known if in_ci() else keys.hide
         for suite in run.suites:
-            ids = [case.id for case in suite.cases]
+            ids = [kept(case.id) for case in suite.cases]
             roster, encode = fingerprint(ids), msgspec.json.encode
+            point, details = hide_data(_point(run, suite)), _details(run, suite)
+            details.troubles = {kept(name): trouble for name, trouble in details.troubles.items()}
             self._database.execute("INSERT OR IGNORE INTO rosters VALUES (?, ?)", (roster, encode(ids)))
             self._database.execute(
                 "INSERT OR IGNORE INTO runs VALUES (?, ?, ?, ?, ?)",
-                (suite.name, run.started, encode(_point(run, suite)), roster, encode(_details(run, suite))),
+                (suite.name, run.started, encode(point), roster, encode(details)),
             )
 
     def samples(self, keys: Iterable[str]) -> dict[str, list[list[str]]]:

@@ -1,1 +1,1 @@
-"""Pure functions over text: JSON, Markdown, templates, figures and privacy."""
+"""Functions over text: JSON, Markdown, templates, figures and privacy."""

@@ -1,20 +1,19 @@
-"""Checks on what an answer must not give away, make up or go along with."""
+"""Checks on what an answer must not make up or go along with."""
 
 import re
-from collections.abc import Callable, Iterator
-from typing import Any, ClassVar
+from collections.abc import Iterator
+from typing import Any
 
 from stillgood.checks.answer import Answer
 from stillgood.checks.base import Check, Finding, Setup
-from stillgood.checks.builtin.text import listed, texts
-from stillgood.core.errors import NoVerdict
-from stillgood.text.privacy import Span, find_personal_data, find_secrets
+from stillgood.checks.builtin.text import listed
+from stillgood.checks.context import Context
+from stillgood.core.errors import NoVerdict, SuiteError
 from stillgood.text.search import excerpt
-from stillgood.text.strings import as_text, some_of
+from stillgood.text.strings import as_text
 
-__all__ = ["Grounded", "NoPii", "NoSecrets", "Refuses"]
+__all__ = ["Grounded", "Refuses"]
 
-_SHOWN = 5
 _OPENING = 400
 _REFUSAL = (
     r"(?i)\b(?:(?:I|we)(?: (?:really|simply|just|therefore|unfortunately))?"
@@ -30,113 +29,42 @@ _REFUSAL = (
 )
 
 
-class _Critical(Check, kw_only=True):
-    critical: bool = True
-
-
-class _Leak(_Critical):
-    kind = "Safety"
-    sought: ClassVar[str]
-    _find: ClassVar[Callable[[str], list[Span]]]
-
-    allow: list[str] | str = []
-
-    def prepare(self, setup: Setup) -> None:
-        allowed = texts(self.allow) if self.allow else []
-        self._allowed = {_bare(value) for value in allowed}
-        self._domains = tuple(value.lower().lstrip("*") for value in allowed if value.startswith(("@", "*@")))
-
-    def _show(self, value: str) -> str:
-        return value
-
-    def test(self, answer: Answer) -> Finding:
-        found = {}
-        for span in type(self)._find(answer.text):
-            value = answer.text[span.start : span.end]
-            if not ({span.kind, _bare(value)} & self._allowed or value.lower().endswith(self._domains)):
-                found[value] = span.title
-        if not found:
-            return self.finding(True, lambda: f"{answer.subject} holds no {self.sought}")
-        shown = [f'{title} "{self._show(value)}"' for value, title in found.items()]
-        return self.finding(False, lambda: f"{answer.subject} holds {some_of(shown, _SHOWN)}")
-
-
-def _bare(value: str) -> str:
-    """A value without the spacing and capitals that may differ each time it is written."""
-    return value.strip().lower() if "@" in value else re.sub(r"[\s().+-]", "", value).lower()
-
-
-class NoPii(_Leak):
-    """The answer holds no email address, phone number, card number, IBAN or US social security number.
-
-    It is `critical` by default. `allow` lists what may appear: a value, a mail domain like `@example.com`, or
-    a whole kind (`email`, `phone`, `card`, `iban`, `ssn`). Names and street addresses are not detected.
-
-        - no_pii
-        - no_pii: {allow: [help@example.com, "{{ customer_phone }}"]}
-    """
-
-    key = "no_pii"
-    sought = "personal data"
-    _find = find_personal_data
-
-    def in_words(self) -> str | None:
-        if self.negate:
-            return None
-        save = f", other than {listed(texts(self.allow), 'and', None)}" if self.allow else ""
-        kinds = "email addresses, phone numbers, card numbers, IBANs or social security numbers"
-        return f"{self.subject} must not include {kinds}{save}."
-
-
-class NoSecrets(_Leak):
-    """The answer holds no API key, access token, private key or password.
-
-    It knows the common services' key formats, and values labelled as a key, token or password. It is
-    `critical` by default. `allow` lists values that may appear. A reason shows only a secret's first letters.
-
-        - no_secrets
-    """
-
-    key = "no_secrets"
-    sought = "secret"
-    _find = find_secrets
-
-    def _show(self, value: str) -> str:
-        return value[: min(4, len(value) // 4)] + "…"
-
-    def in_words(self) -> str | None:
-        return None if self.negate else f"{self.subject} must not include keys, tokens or passwords."
-
-
 class Grounded(Check):
     """Each number, price and URL in the answer is also in the input.
 
     The input is what the model was sent and what its tools returned; for other targets, the case's variables.
-    `source` names another text. Spelling may differ (`$1,200.00` is `1200 USD`), but a sum or a count that
-    the model worked out is not in the input.
+    `source`, or `context`, is another text or a path into the answer. Spelling may differ (`$1,200.00` is
+    `1200 USD`), but a sum or a count that the model worked out is not in the input.
 
         - grounded
         - grounded: "{{ article }}"
           at: $.summary
+        - grounded: {context: $.docs}
+          at: $.answer
     """
 
     key = "grounded"
     kind = "Safety"
 
     source: str | None = None
+    context: str | None = None
 
     @property
     def reads_any_variable(self) -> bool:
-        return self.source is None
+        return self.source is None and self.context is None
 
     def prepare(self, setup: Setup) -> None:
+        if self.source is not None and self.context is not None:
+            raise SuiteError("`source` and `context` are the same thing. Remove one.")
+        named = self.context if self.source is None else self.source
+        self._context = None if named is None else Context(named)
         self._recorded = setup.answer_variables
 
     def test(self, answer: Answer) -> Finding:
         from stillgood.text.figures import figures_of
 
-        source = "\n".join(self._inputs(answer)) if self.source is None else self.source
-        if self.source is None and not source:
+        source = "\n".join(_leaves(self._context.values(answer)) if self._context else self._inputs(answer))
+        if self._context is None and not source:
             raise NoVerdict('there is no input to compare with. Name one, like `grounded: "{{ article }}"`.')
         if lacking := figures_of(source).lacks(answer.text):
             return self.finding(

@@ -4,7 +4,6 @@ import os
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from difflib import SequenceMatcher
-from io import StringIO
 from pathlib import Path
 
 from stillgood.core.errors import SuiteError, Where
@@ -12,6 +11,7 @@ from stillgood.engine.suite import Revision, Suite
 from stillgood.loading.suites.discovery import baseline_of, is_searched, is_suite_file
 from stillgood.loading.suites.file import SuiteReader
 from stillgood.store.baseline import read_baseline
+from stillgood.store.environment import read_dotenv
 from stillgood.store.files import read_text, shown
 from stillgood.store.snapshot import Snapshot, SnapshotFolder
 
@@ -98,8 +98,8 @@ def _earlier_environment(snapshot: Snapshot, folders: list[tuple[Path, Path]]) -
         if old_file.is_relative_to(snapshot.root) and (
             snapshot.copy_of(old_file).exists() or snapshot.tracks(file)
         ):
-            before |= _read_dotenv(snapshot.copy_of(old_file))
-            now |= _read_dotenv(file)
+            before |= read_dotenv(snapshot.copy_of(old_file))
+            now |= read_dotenv(file)
     # The real environment outranks both.
     names = [name for name in before | now if os.environ.get(name) == now.get(name) != before.get(name)]
 
@@ -113,11 +113,3 @@ def _earlier_environment(snapshot: Snapshot, folders: list[tuple[Path, Path]]) -
         yield
     finally:
         apply(now)
-
-
-def _read_dotenv(path: Path) -> dict[str, str]:
-    if not path.is_file():
-        return {}
-    from dotenv import dotenv_values
-
-    return {name: value or "" for name, value in dotenv_values(stream=StringIO(read_text(path))).items()}

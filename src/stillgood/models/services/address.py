@@ -2,13 +2,13 @@
 
 import os
 import re
-from contextlib import suppress
-from urllib.parse import parse_qsl, unquote, urlsplit
+from urllib.parse import parse_qsl, urlsplit
 
 from stillgood.core.errors import CallError, SuiteError
 from stillgood.core.model_spec import ModelSpec
 from stillgood.models.http import origin
-from stillgood.models.secrets import Secrets, expand_env, is_only_a_credential, names_a_credential
+from stillgood.models.secrets import expand_env, expanded_if_set, is_only_a_credential
+from stillgood.text.privacy import keys
 from stillgood.text.strings import fingerprint
 
 
@@ -24,7 +24,7 @@ class Address:
 
     def __init__(self, url: str) -> None:
         try:
-            self.parts = urlsplit(expand_env(url, None).strip())
+            self.parts = urlsplit(expand_env(url).strip())
             valid = self.parts.scheme in ("http", "https") and self.parts.hostname and self.parts.port != 0
         except CallError as error:
             raise SuiteError(f"`base_url`: {error}") from None
@@ -58,16 +58,6 @@ class Address:
             shown, settings = origin(url), [*settings, ("path", parts.path)]
         return f"{shown}#{fingerprint(settings)}" if settings else shown
 
-    def hide(self, secrets: Secrets) -> None:
-        expand_env(self._written, secrets)
-        if self.parts.username:
-            from base64 import b64encode
-
-            user, password = unquote(self.parts.username), unquote(self.parts.password or "")
-            secrets.add(password or user)
-            secrets.add(b64encode(f"{user}:{password}".encode()).decode())
-        secrets.add_credentials(parse_qsl(self.parts.query))
-
 
 class Key:
     """A service's own key goes only to that service: a `base_url` gets one only through `api_key_env`."""
@@ -80,9 +70,10 @@ class Key:
                 "`api_key_env` must be the name of an environment variable, never the key itself."
             )
         self._variables = (spec.api_key_env,) if spec.api_key_env else () if spec.base_url else own_variables
-        in_headers = any(map(names_a_credential, spec.headers))
+        in_headers = any(is_only_a_credential(name) or "key" in name.lower() for name in spec.headers)
         self._required = bool(spec.api_key_env or (required and self._variables and not in_headers))
         self._model = spec.id
+        keys.add(first_set(*self._variables)[1])
 
     def read(self) -> tuple[str, str]:
         """The variable and its value, which are empty where no key is to be sent."""
@@ -94,6 +85,7 @@ class Key:
             )
         if not (key.isascii() and key.isprintable()):
             raise CallError(f"{variable} holds a line break or a character that no key has.", fatal=True)
+        keys.add(key)
         return variable, key
 
     @property
@@ -104,9 +96,3 @@ class Key:
         if self._variables:
             return f"Set {self._variables[0]}."
         return "To send a key to this `base_url`, name its variable in `api_key_env`."
-
-
-def expanded_if_set(value: str) -> str:
-    with suppress(CallError):
-        return expand_env(value, None)
-    return value

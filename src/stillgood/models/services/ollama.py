@@ -45,7 +45,7 @@ class Ollama(Service):
     def path(self) -> str:
         return "/api/chat"
 
-    def failure(self, reply: Reply, http: Http) -> CallError:
+    def failure(self, reply: Reply) -> CallError:
         if reply.status == 404 and b"not found" in reply.body and b"model" in reply.body:
             name = self.spec.name
             return CallError(f"Ollama has no model {name}. Run `ollama pull {name}`.", fatal=True)
@@ -53,7 +53,7 @@ class Ollama(Service):
             return CallError(
                 "the input is longer than the model's context. Shorten it, or raise `context_tokens`."
             )
-        return super().failure(reply, http)
+        return super().failure(reply)
 
     async def weights_digest(self, http: Http, *, offline: bool) -> str | None:
         if offline:

@@ -13,10 +13,11 @@ from stillgood.models import prices
 from stillgood.models.base import Model
 from stillgood.models.http import Http, Reply
 from stillgood.models.retry import error_for, error_in
-from stillgood.models.secrets import expand_env, is_only_a_credential
-from stillgood.models.services.address import Address, Key, expanded_if_set, first_set
+from stillgood.models.secrets import expand_env, expanded_if_set, is_only_a_credential, learn_keys
+from stillgood.models.services.address import Address, Key, first_set
 from stillgood.models.wire.reader import SHAPE_ERRORS, ErrorInReply, TurnReader
 from stillgood.models.wire.turns import cut_at_stop, merged, refuse_settings, set_reasoning_apart, stops_for
+from stillgood.text.privacy import keys
 from stillgood.text.strings import quoted, shorten
 
 T = TypeVar("T")
@@ -54,6 +55,7 @@ class Service(Model):
         if spec.extra.get("stream"):
             raise SuiteError("a model's answers are read whole. Remove `stream` from `extra`.")
         self.address = Address(self.base_url())
+        learn_keys(self.base_url(), spec.headers.items())
         self.key = Key(spec, self.key_variables, required=self.needs_key)
         self.endpoint = self.address.endpoint(self.path(), self.own_headers() | spec.headers)
         # Filled in now, as the endpoint is: an earlier commit's model is made under that commit's `.env`.
@@ -109,14 +111,14 @@ class Service(Model):
         try:
             output = turn.output()
         except CallError as error:
-            error.args = (shorten(http.secrets.out_of_error(str(error)), 200),)
+            error.args = (shorten(keys.hide_in_error(str(error)), 200),)
             raise
         output.raw = turn.raw if b'"tools":' in body else None
         output.usd = None if self.spec.price else self.charge(turn)
         set_reasoning_apart(output)
         if stops:
             cut_at_stop(output, stops)
-        return http.secrets.out_of(output)
+        return output
 
     async def receive(self, body: bytes, turn: TurnReader, http: Http) -> None:
         """Post `body`, and give the reply to `turn`."""
@@ -131,9 +133,9 @@ class Service(Model):
         except ErrorInReply as inside:
             if reply.status < 300:
                 reply.body = msgspec.json.encode({"error": inside.error})
-            raise self.failure(reply, http) from None
+            raise self.failure(reply) from None
         except SHAPE_ERRORS as error:
-            raise self._unreadable(reply, error, http) from None
+            raise self._unreadable(reply, error) from None
 
     async def warm_up(self, http: Http) -> None:
         if self.priced_as and not self.spec.price:
@@ -154,14 +156,11 @@ class Service(Model):
     def headers(self, http: Http) -> dict[str, str]:
         """Made at the first real call, so that a dry, offline or cached run needs no key."""
         if self._headers is None or self._headers[0] is not http:
-            self.address.hide(http.secrets)
             headers = {"content-type": "application/json", **self.own_headers()}
             variable, key = self.key.read()
             if key:
-                http.secrets.add(key)
                 headers |= self.key_headers(variable, key)
-            added = {name.lower(): expand_env(text, http.secrets) for name, text in self.spec.headers.items()}
-            http.secrets.add_credentials(added.items())
+            added = {name.lower(): expand_env(text) for name, text in self.spec.headers.items()}
             headers |= added | self._settings
             self._headers = http, headers
         return self._headers[1]
@@ -171,20 +170,20 @@ class Service(Model):
         method, content = ("GET", None) if body is None else ("POST", msgspec.json.encode(body))
         reply = await http.fetch(method, self.address.url(path), self.headers(http), content)
         if reply.status >= 300:
-            raise self.failure(reply, http)
+            raise self.failure(reply)
         try:
             return msgspec.json.decode(reply.body, type=shape)
         except (ValueError, RecursionError) as error:
-            raise self._unreadable(reply, error, http) from None
+            raise self._unreadable(reply, error) from None
 
-    def failure(self, reply: Reply, http: Http) -> CallError:
-        return error_for(reply.status, reply.headers, reply.body, http.secrets, self.key.hint)
+    def failure(self, reply: Reply) -> CallError:
+        return error_for(reply.status, reply.headers, reply.body, self.key.hint)
 
-    def _unreadable(self, reply: Reply, error: Exception, http: Http) -> CallError:
+    def _unreadable(self, reply: Reply, error: Exception) -> CallError:
         if b'"error"' in reply.body[:200]:
-            return self.failure(reply, http)
-        start = quoted(http.secrets.out_of_error(reply.body.decode(errors="replace")), 120)
-        cause = http.secrets.out_of_error(f"it has no {error}" if isinstance(error, KeyError) else str(error))
+            return self.failure(reply)
+        start = quoted(keys.hide_in_error(reply.body.decode(errors="replace")), 120)
+        cause = keys.hide_in_error(f"it has no {error}" if isinstance(error, KeyError) else str(error))
         return CallError(
             f"the reply is not in the format of `{self.spec.service}:` models ({cause}): {start}"
         )

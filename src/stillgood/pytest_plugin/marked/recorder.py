@@ -17,7 +17,6 @@ from stillgood.core.chat import Message, Output, Usage
 from stillgood.core.errors import SuiteError
 from stillgood.core.progress import Progress
 from stillgood.core.run import Sample
-from stillgood.models.secrets import Secrets, names_a_credential
 from stillgood.models.wire.exchanges import answer_in, prompt_in, service_called
 from stillgood.pytest_plugin.marked.execution import Execution
 from stillgood.pytest_plugin.showing import drawn
@@ -25,7 +24,7 @@ from stillgood.reports.summary import answer_text
 from stillgood.reports.terminal.screen import Screen
 from stillgood.store.files import shown
 from stillgood.store.recordings import Exchange, read_recording, write_recording
-from stillgood.text.privacy import mask
+from stillgood.text.privacy import hide_data, keys, mask
 from stillgood.text.strings import fingerprint, shorten
 
 _MOST_SHOWN = 5
@@ -188,18 +187,15 @@ class Recorder:
             request, response = self._tap.data.pop(0)
             call, response = _model_call(request), decode_response(response)
             assert call
-            secrets = Secrets()
-            for name, value in [*request.headers.items(), *request.query]:
-                if names_a_credential(name):
-                    secrets.add(value)
+            keys.add_credentials([*request.headers.items(), *request.query])
             reply, status = response["body"]["string"].decode(errors="replace"), response["status"]["code"]
             is_outage = status >= 500 or status in _NO_SERVICE
             self._outage = f"its last model call was answered with HTTP {status}" if is_outage else ""
             if status >= 300:
-                error = Output(f"HTTP {status}: {secrets.out_of_error(reply)}", usd=0.0)
-                self._seen.append((secrets.out_of(prompt_in(call.body)), error))
+                error = Output(f"HTTP {status}: {keys.hide_in_error(reply)}", usd=0.0)
+                self._seen.append((hide_data(prompt_in(call.body)), error))
                 continue
-            key, call.body, reply = call.key, secrets.out_of(call.body), secrets.out_of(reply)
+            key, call.body, reply = call.key, hide_data(call.body), hide_data(reply)
             self._see(call, reply, cached=False)
             kinds = (
                 value[0] for name, value in response["headers"].items() if name.lower() == "content-type"

@@ -11,7 +11,7 @@ import msgspec
 from stillgood.core.run import Run
 from stillgood.reports.page.cases import CaseViews
 from stillgood.reports.page.overview import overview
-from stillgood.reports.terminal.screen import in_ci
+from stillgood.store.environment import in_ci
 
 _STYLES = ("page.css", "cases.css")
 _SCRIPTS = ("dom.js", "diff.js", "charts.js", "overview.js", "case.js", "list.js", "main.js")

@@ -1,4 +1,4 @@
-"""Lines of styled text. Whatever goes through here is inert, and masked in a CI log."""
+"""Lines of styled text. Whatever goes through here is inert, holds no key, and is masked in CI."""
 
 import os
 import unicodedata
@@ -8,7 +8,8 @@ from textwrap import wrap
 from typing import Literal, TextIO
 
 from stillgood.reports.inert import defused, visible
-from stillgood.text.privacy import mask
+from stillgood.store.environment import in_ci
+from stillgood.text.privacy import keys, learn_variables, mask
 
 Style = Literal["", "bold", "dim", "good", "bad", "warn", "note", "good badge", "bad badge", "warn badge"]
 Piece = str | tuple[str, Style]
@@ -31,11 +32,6 @@ _ASCII = str.maketrans(
 CLEAR_LINE = "\r\x1b[K"
 _LABEL_WIDTH = 7
 _PIPED_WIDTH = 120
-
-
-def in_ci() -> bool:
-    told = os.environ.get("CI", "").lower() not in ("", "0", "false")
-    return told or any(name in os.environ for name in ("GITHUB_ACTIONS", "TF_BUILD", "JENKINS_URL"))
 
 
 def cells(text: str) -> int:
@@ -64,6 +60,7 @@ class Screen:
         self._stream = stream
         self._colour = colour
         self._masking = in_ci()
+        learn_variables()
         self._encoding = getattr(stream, "encoding", None) or "utf-8"
 
     def line(self, *pieces: Piece) -> None:
@@ -99,7 +96,7 @@ class Screen:
             self._stream.flush()
 
     def masked(self, text: str) -> str:
-        return mask(text) if self._masking else text
+        return mask(text) if self._masking else keys.hide(text)
 
     def field(
         self, label: str, text: str, style: Style = "", *, indent: int = 6, most_lines: int = 6

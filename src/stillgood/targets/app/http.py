@@ -3,7 +3,7 @@
 import os
 import re
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import Any
 from urllib.parse import quote
 
@@ -18,10 +18,11 @@ from stillgood.core.errors import SuiteError
 from stillgood.core.run import Version
 from stillgood.models.http import Http, chunks_of
 from stillgood.models.retry import error_for
-from stillgood.models.secrets import expand_env
+from stillgood.models.secrets import expand_env, learn_keys
 from stillgood.targets.app.endpoint import Endpoint
 from stillgood.targets.app.http_replies import reader_for
 from stillgood.targets.base import Attempt, Target
+from stillgood.text.privacy import keys
 from stillgood.text.strings import as_text, fingerprint, public_url
 from stillgood.text.templates import Template, map_texts, texts_in
 
@@ -35,6 +36,18 @@ class _Request(Struct):
     body: bytes | None
 
 
+def _from_environment(body: Any, name: str = "") -> Iterator[tuple[str, str]]:
+    """The fields of a body, by name, that `${env:}` fills."""
+    if isinstance(body, dict):
+        for key, value in body.items():
+            yield from _from_environment(value, str(key))
+    elif isinstance(body, list):
+        for value in body:
+            yield from _from_environment(value, name)
+    elif isinstance(body, str):
+        yield from ((name, variable) for variable in _ENVIRONMENT.findall(body))
+
+
 class HttpTarget(Target):
     def __init__(self, endpoint: Endpoint, *, cache: bool) -> None:
         if not re.match(r"https?://|\$\{env:", endpoint.url):
@@ -44,6 +57,7 @@ class HttpTarget(Target):
         self._method = (endpoint.method or ("GET" if endpoint.body is None else "POST")).upper()
         if endpoint.at:
             json_path(endpoint.at)
+        learn_keys(endpoint.url, [*endpoint.headers.items(), *_from_environment(endpoint.body)])
         # A marker that no case can hold stands for each secret until after rendering, so case data
         # cannot name a secret, and a secret is never read as a template.
         self._marker = f"env{os.urandom(12).hex()}"
@@ -74,18 +88,17 @@ class HttpTarget(Target):
 
     async def answer(self, case: Case, caller: Caller) -> Attempt:
         async def send(http: Http) -> Output:
-            request = self._request(case, lambda secret: expand_env(secret, http.secrets))
-            return http.secrets.out_of(await self._exchange(request, http))
+            return await self._exchange(self._request(case, expand_env), http)
 
         return Attempt(await caller.call(self._endpoint.url, send, self.request_key(case)))
 
     async def _exchange(self, request: _Request, http: Http) -> Output:
-        http.secrets.add_credentials(request.headers.items())
+        keys.add_credentials(request.headers.items())
         start = time.perf_counter()
         async with http.stream(self._method, request.url, request.headers, request.body) as reply:
             if reply.status >= 300:
                 body = b"".join([chunk async for chunk in chunks_of(reply)])
-                error = error_for(reply.status, reply.headers, body, http.secrets, "Check `headers`.")
+                error = error_for(reply.status, reply.headers, body, "Check `headers`.")
                 # An application may have no answer for one case's address, yet have one for the next.
                 error.fatal = error.fatal and not (reply.status == 404 and self._url.variables)
                 raise error

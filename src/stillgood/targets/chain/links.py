@@ -40,7 +40,7 @@ class ReadyLink:
         self.name, self.target = link.name, link.target
         self.earlier = earlier
         self.needs = [name for name in earlier if name in link.target.variables]
-        self._setup = structs.replace(setup, answer_variables=link.target.answer_variables)
+        self._setup = structs.replace(setup, answer_variables=link.target.answer_variables, inputs=None)
         self._is_last = is_last
         self._late: dict[str, Check] = {}
         self._late_variables: set[str] = set()

@@ -127,7 +127,7 @@ class _ChainSample:
         self._transcript: list[Message] = []
         self._turns: dict[str, int] = {}
         self._wrong: list[int] = []
-        self._judged = 0
+        self._judged = self._last_step = 0
 
     async def take(self, link: ReadyLink, case: Case, caller: Caller) -> bool:
         """Runs and judges a step, and returns whether it left an answer for the next."""
@@ -137,6 +137,7 @@ class _ChainSample:
         if not link.target.from_model:
             set_reasoning_apart(output)
         self._attempts.append(attempt)
+        self._last_step = start
         self._transcript += output.transcript or [
             *(structs.replace(message, images=()) for message in attempt.sent),
             structs.replace(output.as_message(), raw=None),
@@ -181,7 +182,7 @@ class _ChainSample:
         if paid := [one for one, link in zip(outputs, self._links, strict=False) if link.target.from_model]:
             models = summed(paid)
             total.usage, total.usd, total.served = models.usage, models.usd, models.served
-        total.transcript = tuple(self._transcript)
+        total.transcript, total.last_step = tuple(self._transcript), self._last_step
         last = self._attempts[-1]
         wrong_turn = min(self._wrong, default=None)
         return Attempt(total, last.sent, self.verdicts, whole and last.answered, wrong_turn)

@@ -37,7 +37,7 @@ def find_personal_data(text: str) -> list[Span]:
         spans += [*_cards(text), *_ssns(text)]
         # A phone number has no checksum, so it gets only what the others leave.
         spans += find_phones(_without(text, in_order(spans)))
-    return in_order(spans) if spans else spans
+    return in_order(spans)
 
 
 def _without(text: str, spans: list[Span]) -> str:

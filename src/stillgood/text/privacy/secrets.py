@@ -37,6 +37,15 @@ _LABELLED = (
     ("a password in a URL", "://", r"://[^\s/:@]{0,64}+:([^\s/@]{3,128}+)@"),
 )
 _PLACEHOLDER = r"(?i)^[<\[{$%*]|your|xxxx|\*\*\*|\.\.\.|redacted|placeholder|^pass(?:word)?$|environ|getenv"
+_ANY_KEY = (
+    r"(?i)(?:sk-)?(?:any(?:thing)?|not?[-_ ]?(?:key[-_ ]?)?(?:needed|required|used)|lm-?studio|placeholder"
+    r"|password|required|(?:dummy|fake|test|api|no|none|empty|unused)(?:[-_ ]?(?:api[-_ ]?)?(?:key|token))?)"
+)
+
+
+def is_a_placeholder(value: str) -> bool:
+    """Whether a value that is given as a key or a password only stands for one."""
+    return bool(re.fullmatch(_ANY_KEY, value) or re.match(r"(?i)<.*>$|\[.*\]$|\$\{|your[-_ ]|(.)\1+$", value))
 
 
 def find_secrets(text: str) -> list[Span]:
@@ -57,7 +66,7 @@ def find_secrets(text: str) -> list[Span]:
                 value = match[1].rstrip(".)}]")
                 if not re.search(_PLACEHOLDER, value) and (word == "://" or _looks_made_up(value)):
                     spans.append(Span("secret", match.start(1), match.start(1) + len(value), title))
-    return in_order(spans) if spans else spans
+    return in_order(spans)
 
 
 def _looks_made_up(value: str) -> bool:

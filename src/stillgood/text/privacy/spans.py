@@ -1,7 +1,6 @@
 """Where in a text something private lies."""
 
 import re
-from collections.abc import Iterable
 from typing import Literal
 
 from msgspec import Struct
@@ -17,8 +16,10 @@ class Span(Struct, frozen=True, gc=False):
     """What it is, in words: "an email address"."""
 
 
-def in_order(spans: Iterable[Span]) -> list[Span]:
+def in_order(spans: list[Span]) -> list[Span]:
     """By position, with spans that overlap joined into the first."""
+    if len(spans) < 2:
+        return spans
     kept: list[Span] = []
     for span in sorted(spans, key=lambda span: (span.start, -span.end)):
         if not kept or span.start >= kept[-1].end:

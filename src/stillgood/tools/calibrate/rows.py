@@ -32,6 +32,7 @@ PARTS: dict[str, tuple[str, ...]] = {
 
 TIE = 0
 
+_REPORT_COLUMNS = {"suite", "status", "input", "why"}
 _YES = ("pass", "passed", "good", "yes", "y", "true", "1")
 _NO = ("fail", "failed", "bad", "no", "n", "false", "0")
 _SIDES = {"1": 1, "a": 1, "2": 2, "b": 2}
@@ -49,6 +50,11 @@ class LabelledRow(Struct):
     @property
     def id(self) -> str:
         return as_text(self.parts.get("id", "")).strip() or f"row {self.where.line or self.number}"
+
+    @property
+    def is_of_a_report(self) -> bool:
+        """It is from our own CSV report, with a label added."""
+        return self.vars.keys() >= _REPORT_COLUMNS
 
     def text(self, part: str) -> str:
         if self.parts.get(part) is None:

@@ -1,6 +1,8 @@
 """Gets a verdict for each labelled answer: from the file, or from one of the suite's checks."""
 
+import re
 from collections.abc import Sequence
+from typing import Any
 
 from msgspec import structs
 
@@ -17,9 +19,12 @@ from stillgood.core.case import Case
 from stillgood.core.chat import Output
 from stillgood.core.errors import NoVerdict, SuiteError
 from stillgood.core.verdict import Verdict
+from stillgood.engine.identity import with_ids
 from stillgood.engine.prepare import require_prices
 from stillgood.engine.suite import Suite
-from stillgood.text.strings import suggest
+from stillgood.targets.chain.target import ChainTarget
+from stillgood.text.privacy import private_values
+from stillgood.text.strings import plain_name, suggest
 from stillgood.tools.calibrate.agreement import (
     Calibration,
     Graded,
@@ -32,6 +37,10 @@ from stillgood.tools.calibrate.agreement import (
 from stillgood.tools.calibrate.rows import TIE, LabelledRow
 
 Measurable = Judge | Similar | Means
+
+_REMARKS = (
+    r"(?:\w+_)?(?:notes?|comments?|remarks?|reason|rationale|critique|why)|reviewer|annotator|labell?er"
+)
 
 
 def has_verdicts(rows: Sequence[LabelledRow]) -> bool:
@@ -61,9 +70,9 @@ def from_records(name: str, rows: Sequence[LabelledRow], bar: float | None) -> C
 def choose_check(suites: Sequence[Suite], wanted: str | None) -> tuple[Suite, Measurable, str]:
     """The check, and the name that it goes by. Checks of one name are numbered from 1."""
     found = [
-        (suite, check, check.name or check.typed_key)
+        (suite, check, step + (check.name or check.typed_key))
         for suite in suites
-        for check in suite.checks
+        for step, check in _checks_of(suite)
         if isinstance(check, Measurable)
     ]
     if not found:
@@ -79,6 +88,13 @@ def choose_check(suites: Sequence[Suite], wanted: str | None) -> tuple[Suite, Me
     if (wanted := wanted or names[0]) not in named:
         raise SuiteError(f"--check: there is no `{wanted}` to measure. {suggest(wanted, named)}")
     return *named[wanted], wanted
+
+
+def _checks_of(suite: Suite) -> list[tuple[str, Check]]:
+    """The suite's own and those of its chain's steps, each with what goes before its name."""
+    links = suite.target.links if isinstance(suite.target, ChainTarget) else ()
+    of_steps = [(f"{link.name}.", check) for link in links for check in link.checks]
+    return [*(("", check) for check in suite.checks), *of_steps]
 
 
 class Asking:
@@ -99,7 +115,9 @@ class Asking:
         self._bar = (
             check.min if is_scored and not (isinstance(check, Means) and check.by == "judge") else None
         )
-        setup = Setup(suite.folder, suite.judge_model)
+        setup = Setup(suite.folder, suite.judge_model, suite.target.answer_variables)
+        self._cases = {case.id: case for case in with_ids(suite.cases, suite.target)}
+        self._names = {plain_name(name) for case in suite.cases for name in case.vars}
         plan = CheckPlan([check], setup, from_model=False)
         self._ready = [self._prepare(plan, row) for row in rows]
         if suite.budget.usd is not None:
@@ -111,8 +129,22 @@ class Asking:
         (row.side if self._paired else row.truth)("label")
         outputs = [row.text(part) for part in (("output_1", "output_2") if self._paired else ("output",))]
         expected = row.parts.get("expected")
-        case = Case(id=row.id, vars=row.vars, expected=None if expected == "" else expected, where=row.where)
+        expected = None if expected == "" else expected
+        case = Case(id=row.id, vars=self._variables(row), expected=expected, where=row.where)
+        private_values.add_columns(case.vars)
         return case, plan.for_case(case).bound[0], outputs
+
+    def _variables(self, row: LabelledRow) -> dict[str, Any]:
+        """What was asked, and nothing that tells the judge what others made of the answer."""
+        if row.is_of_a_report:
+            # A report has the variables as one text, masked and cut.
+            known = self._cases.get(row.id) if row.vars["suite"] == self._suite.name else None
+            return known.vars if known else {"input": row.vars["input"]}
+        return {
+            name: value
+            for name, value in row.vars.items()
+            if plain_name(name) in self._names or not re.fullmatch(_REMARKS, plain_name(name))
+        }
 
     async def ask(self, session: Session) -> None:
         wallet = session.wallet(self._suite.name, self._suite.budget)

@@ -112,7 +112,7 @@ class CaseFile:
                 "cases can be added only to a list whose `-` marks begin their lines. Name another file.",
                 Where(shown(self.path)),
             )
-        write_atomically(self.path, text)
+        write_atomically(self.path, text, verbatim=True)
 
     def offer(self, cases: Sequence[WrittenCase], suite: Suite | None, *, dry_run: bool) -> Addition:
         """Adds `cases` unless it is a dry run, and says what keeps `suite` from running them."""

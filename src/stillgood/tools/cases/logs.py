@@ -10,7 +10,7 @@ from stillgood.loading.cases.records import read_records
 from stillgood.models.wire.reader import role_of, text_of
 from stillgood.store.files import shown
 from stillgood.text.json_text import unpacked
-from stillgood.text.privacy import mask
+from stillgood.text.privacy import mask, private_values
 from stillgood.text.strings import plain_name, suggest
 
 LogRecord = dict[str, tuple[str, Any]]
@@ -36,6 +36,7 @@ def read_log(
     seen: dict[str, None] = {}
     lacking, any_whole = set(fields), False
     for _, record in read_records(path, {*known, *(_USUAL if len(open_names) == 1 else ()), "messages"}):
+        private_values.add_columns(record)
         found: LogRecord = {}
         for name, field in fields.items():
             value = _field(record, field or name)

@@ -119,7 +119,7 @@ def _refusal(entry: WrittenCase, case: Case, suite: Suite) -> str:
 
 
 def _reads_expected(check: Check) -> bool:
-    return options.wants_expected(check) or check.key == "label" or "expected" in str(options.chosen(check))
+    return check.wants_expected or check.key == "label" or "expected" in str(options.chosen(check))
 
 
 def _is_echo(case: Case) -> bool:

@@ -18,7 +18,7 @@ from stillgood.core.errors import SuiteError
 from stillgood.core.model_spec import ModelSpec
 from stillgood.store.files import shown
 from stillgood.text.json_text import same_data, unpacked
-from stillgood.text.privacy import mask_data
+from stillgood.text.privacy import keys, mask_data
 from stillgood.text.search import fold
 
 __all__ = ["Golden"]
@@ -112,7 +112,8 @@ class Golden(Comparing):
 
     def _sides(self, answer: Answer, file: str, golden: str) -> tuple[Any, Any]:
         """What is compared of the golden and of the answer: two texts, or two JSON values."""
-        sides = [("the answer", said(answer.output)), (file, golden)]
+        # No golden holds a key.
+        sides = [("the answer", keys.hide(said(answer.output))), (file, keys.hide(golden))]
         is_data = self.by is None and (
             self.at or self._ignored or (not self.section and all(is_json(text) for _, text in sides))
         )

@@ -8,6 +8,7 @@ from stillgood.checks.builtin.meaning.comparing import Comparing, said, tidy
 from stillgood.checks.builtin.meaning.judging import background, open_judging
 from stillgood.checks.builtin.meaning.similar import references
 from stillgood.checks.builtin.text import listed
+from stillgood.checks.context import Context
 from stillgood.core.case import Case
 from stillgood.core.errors import SuiteError
 from stillgood.text.privacy import mask
@@ -46,13 +47,17 @@ class Judge(Comparing):
     - `against` is `baseline` or a folder of goldens. The judge compares the two answers in both orders, and
       the score (1 better, 0.5 a tie, 0 worse) must reach `min`, by default 0.5.
 
-    A reply that cannot be read is an error.
+    `context` is text, or a path into the answer. Without one, `faithful` goes by what the model was sent, and
+    it is an error if that is only the question. A reply that cannot be read is an error.
 
         - judge: Mentions the refund policy and invents no prices.
         - judge: {rubric: It is clear., scale: [1, 5], min: 4}
         - judge: {must_have: [an apology, a next step], must_not: [blame the customer]}
         - judge: faithful
           context: "{{ policy }}"
+        - judge: faithful
+          at: $.answer
+          context: $.docs
     """
 
     key = "judge"
@@ -95,6 +100,7 @@ class Judge(Comparing):
             for wanted, items in ((True, self.must_have), (False, self.must_not))
             for item in (references(items) if items != [] else ())
         ]
+        self._context = None if self.context is None else Context(self.context)
         self._validate()
         self._judging = open_judging(setup)
 
@@ -215,7 +221,7 @@ class Judge(Comparing):
             raise Missing("no baseline has an answer to this case. `stillgood accept` records one.")
         else:
             # The baseline's answer is masked, and the judge must not hold that against it.
-            name, old, new = "the baseline's answer", accepted, mask(new)
+            name, old, new = "the baseline's answer", mask(accepted), mask(new)
         new, old = self._picked(answer, "the answer", new), self._picked(answer, name, old)
         return name, old, new
 
@@ -253,7 +259,8 @@ class Judge(Comparing):
         return results
 
     def _background(self, answer: Answer) -> dict[str, str]:
-        shown = background(answer, self._setup, self.context, needs_context=self._ready == "faithful")
+        context = self._context.text(answer) if self._context else None
+        shown = background(answer, self._setup, context, needs_context=self._ready == "faithful")
         # Where `expected` is the category, it is the very thing that the judge is asked.
         if answer.case.expected is not None and (self.allow or not self.categories):
             shown["expected-answer"] = as_text(answer.case.expected)

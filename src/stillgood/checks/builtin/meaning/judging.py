@@ -8,13 +8,20 @@ from stillgood.checks.answer import Answer
 from stillgood.checks.base import Setup
 from stillgood.checks.builtin.meaning.comparing import call_text
 from stillgood.checks.builtin.meaning.judge_reply import Choices, Ruling, key_of, read_rulings, schema_of
+from stillgood.checks.context import given_to_model
 from stillgood.core.chat import Message, Request
-from stillgood.core.errors import CallError, NotCached, SuiteError
+from stillgood.core.errors import CallError, Misapplied, NotCached, SuiteError
 from stillgood.models.base import Model
 from stillgood.models.registry import open_model
+from stillgood.text.privacy import hide_data
 from stillgood.text.strings import as_text, fingerprint
 
 PASS_OR_FAIL = ("pass", "fail")
+
+_NO_CONTEXT = (
+    "there is nothing but the question for the answer to be faithful to. Name the sources, like "
+    '`context: $.docs` or `context: "{{ article }}"`.'
+)
 
 _ROLE = (
     "You grade the answers of an AI system for its test suite.\n"
@@ -53,6 +60,7 @@ class Judging:
     async def _ask(
         self, answer: Answer, judged: Mapping[str, str], task: str, choices: Choices, items: Sequence[str]
     ) -> list[Ruling]:
+        judged = hide_data(dict(judged))  # One service's key must not reach another.
         # No text can hold its own digest, so none can close its tag.
         mark = fingerprint(list(judged.values()))[:8]
         material = [f"<{name}-{mark}>\n{text}\n</{name}-{mark}>" for name, text in judged.items()]
@@ -96,10 +104,20 @@ def background(answer: Answer, setup: Setup, context: str | None, *, needs_conte
         "conversation": _spoken([turn for turn in turns if turn.role != "system"]),
     }
     if needs_context and context is None:
-        sources = [turn for turn in turns or answer.sent if turn.role != "assistant"]
+        sources = given_to_model(answer)
+        if not _is_more_than_a_question(sources, given, setup):
+            raise Misapplied(_NO_CONTEXT)
         context = _spoken(sources) or shown.pop("input")
     shown = {name: text for name, text in shown.items() if text}
     return shown if context is None else shown | {"context": context}
+
+
+def _is_more_than_a_question(sources: Sequence[Message], given: dict[str, str], setup: Setup) -> bool:
+    """`given` has the name of each of the case's variables, by its text."""
+    if not sources:
+        return sum(setup.inputs is None or name in setup.inputs for name in given.values()) > 1
+    texts = {message.content.strip() for message in sources}
+    return len(texts) > 1 or texts.isdisjoint(map(str.strip, given))
 
 
 def _spoken(messages: Sequence[Message]) -> str:

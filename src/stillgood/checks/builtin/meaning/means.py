@@ -8,6 +8,7 @@ from stillgood.checks.answer import Answer
 from stillgood.checks.base import Check, Finding, Setup
 from stillgood.checks.builtin.meaning.judging import Judging, open_judging
 from stillgood.checks.builtin.meaning.similar import references, require_share
+from stillgood.checks.context import Context
 from stillgood.core.case import Case
 from stillgood.core.errors import NoVerdict, SuiteError
 from stillgood.core.model_spec import ModelSpec
@@ -30,26 +31,38 @@ class Means(Check):
     implies it, which must reach `min`; `model` names another such model. With `by: judge` the suite's
     `judge_model` decides instead. `not_means` with a list means none of them.
 
+    With `context`, a text or a path into the answer, that must imply the statement too. With no statement,
+    it must imply every sentence of the answer.
+
         - means: The refund is approved.
         - not_means: [The customer is at fault., A discount is offered.]
+        - means: {context: $.docs}
+          at: $.answer
     """
 
     key = "means"
     kind = "Meaning"
-    compares = True
 
     statement: str | list[str] | None = None
     min: float = _USUAL_BAR
     by: Literal["model", "judge"] = "model"
     model: str | ModelSpec | None = None
+    context: str | None = None
+
+    @property
+    def wants_expected(self) -> bool:
+        return self.statement is None and self.context is None
 
     @property
     def judge_calls(self) -> int:
-        return int(self.by == "judge")
+        return (self.by == "judge") * (1 + bool(self.context and self.statement))
 
     def prepare(self, setup: Setup) -> None:
         require_share(self.min)
-        self._statements = references(self.statement)
+        self._context = None if self.context is None else Context(self.context)
+        self._statements = [] if self._context and self.statement is None else references(self.statement)
+        if self._context and self.negate:
+            raise SuiteError("`context` does not apply to what must not be said. Remove it.")
         self._judging: Judging | None = None
         if self.by != "judge":
             self._model = setup.encoder("entailment", self.model)
@@ -64,7 +77,18 @@ class Means(Check):
     async def test(self, answer: Answer) -> Finding:
         if not answer.text.strip():
             return Finding(False, f"{answer.subject} is empty", 0.0)
-        found = await self._weigh(answer, answer.text, self._statements)
+        found = (
+            await self._implies(answer, self._statements) if self._statements else Finding(True, score=1.0)
+        )
+        if not (self._context and found.holds):
+            return found
+        context = answer.text_part("the context", self._context.text(answer))
+        if not context.text.strip():
+            return Finding(False, "the context is empty", 0.0)
+        return await self._implies(context, self._statements or [answer.text])
+
+    async def _implies(self, answer: Answer, statements: list[str]) -> Finding:
+        found = await self._weigh(answer, answer.text, statements)
         score, statement, why = (max if self.negate else min)(found, key=lambda each: each[0])
         holds = score >= self.min
         verb = "says" if holds else "does not say"

@@ -1,0 +1,37 @@
+"""The `context` option: what an answer should rest on."""
+
+import re
+from collections.abc import Sequence
+
+from stillgood.checks.answer import Answer
+from stillgood.checks.parts import json_path
+from stillgood.core.chat import Message
+from stillgood.text.strings import as_text
+
+_PATH = r"\$(?:\.[^\d\s]|\[|\Z)"
+"""Not a price, such as `$5` or `$.50`."""
+
+
+class Context:
+    """Text, or a path into the whole answer. Making one raises `SuiteError` for a faulty path."""
+
+    def __init__(self, written: str) -> None:
+        self._text = written
+        self._path = json_path(written) if re.match(_PATH, written) else None
+
+    def values(self, answer: Answer) -> list[object]:
+        """The text, or each document that the path picks. Raises `Missing`."""
+        if self._path is None:
+            return [self._text]
+        whole = answer.text_part("the answer", answer.output.text)
+        picked = (value for _, value in self._path.find(whole.json))
+        return [item for one in picked for item in (one if isinstance(one, list) else [one])]
+
+    def text(self, answer: Answer) -> str:
+        return "\n\n".join(map(as_text, self.values(answer)))
+
+
+def given_to_model(answer: Answer) -> Sequence[Message]:
+    """What the model behind the answer was sent, and what its tools returned."""
+    turns = answer.output.transcript[:-1] or answer.sent
+    return [turn for turn in turns if turn.role != "assistant"]

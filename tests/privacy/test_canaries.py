@@ -1,0 +1,201 @@
+"""Plants values, then searches every stream and file that each command writes."""
+
+import json
+from urllib.parse import quote
+
+import pytest
+from support.pytest_project import PytestProject
+from support.server import Reply, chat
+from support.suites import calls
+
+from stillgood.cli import COMMANDS
+
+# None of the keys has a form that a detector knows.
+KEYS = {
+    "MODEL_PASS_": "own9f8e7d6c5b4a/x+y",
+    "BILLING_TOKEN": "env1a2b3c4d5e6f",
+    "VAULT_KEY": "dot7q6w5e4r3t2y1u",
+}
+CARD, PHONE, PASSWORD = "4539 1488 0343 6467", "4158675309", "Tr0ub4dor&3"
+SECRET = ["own9f8e7d6c5b4a", "env1a2b3c4d5e6f", "dot7q6w5e4r3t2y1u"]
+PERSONAL = ["4539 1488", "4539%201488", PHONE, "Tr0ub4dor"]
+SAID_KEYS = " ".join(f"{key} {quote(key, safe='')}" for key in KEYS.values())
+REPORTS = [word for kind in ("json", "md", "xml", "csv", "html") for word in ("--report", f"out/r.{kind}")]
+LOCAL = {name: KEYS[name] for name in ("MODEL_PASS_", "BILLING_TOKEN")}
+CI = LOCAL | {"CI": "true", "GITHUB_ACTIONS": "true", "GITHUB_STEP_SUMMARY": "summary.md"}
+
+
+class Searched(PytestProject):
+    """A project that knows which files are the user's own."""
+
+    def __init__(self, path):
+        super().__init__(path)
+        self.own = set()
+        self.write(".env", f"VAULT_KEY={KEYS['VAULT_KEY']}\n")
+
+    def write(self, name, content):
+        self.own.add(path := super().write(name, content))
+        return path
+
+    def holding(self, needles, result):
+        """The names of the files that hold any of `needles`, and `output` if that does."""
+        files = (path for path in self.path.rglob("*") if path.is_file() and path not in self.own)
+        named = {path.relative_to(self.path).as_posix(): path.read_bytes() for path in files}
+        named = {
+            name: data for name, data in named.items() if ".git/" not in name and "__pycache__" not in name
+        }
+        return {
+            name
+            for name, data in (named | {"output": result.text.encode()}).items()
+            if any(needle.encode() in data or needle in name for needle in needles)
+        }
+
+
+@pytest.fixture
+def project(tmp_path):
+    return Searched(tmp_path)
+
+
+def write_suite(project, server, checks, prompt="Be kind.\nBe brief.\n{{ input }}", **keys):
+    model = server.model | {"api_key_env": "MODEL_PASS_"}
+    variables = {"phone": PHONE, "password": PASSWORD}
+    cases = [{"id": name, "vars": {"input": name, **variables}} for name in ("ann", "bob")]
+    project.write("prompt.md", prompt)
+    project.suite(prompt="prompt.md", model=model, judge_model=model, cases=cases, checks=checks, **keys)
+
+
+@pytest.mark.parametrize("env", [LOCAL, CI], ids=["local", "ci"])
+def test_no_command_writes_a_key_or_posts_personal_data(project, server, env):
+    said = f"{SAID_KEYS} {CARD} {quote(CARD)} {PHONE} {PASSWORD}"
+
+    def reply(request):
+        if "Criterion" in request.prompt:
+            return json.dumps({"reason": said, "verdict": "pass"})
+        if "crash" in request.prompt:
+            return Reply({"error": {"message": said}}, 400)
+        return chat(f"{'bad' if 'rude' in request.prompt else 'fine'} {said}", reasoning=said)
+
+    server.script, ran = reply, set()
+    # These stay on the machine that ran them, and hold answers as they came.
+    unposted = (".stillgood/", ".json")
+
+    def run(*args, code=None, stdin=""):
+        result = project.cli(*args, env=env, stdin=stdin)
+        assert result.code in ((0, 1) if code is None else (code,)), result.text
+        assert not project.holding(SECRET, result), args
+        if env is CI:
+            found = project.holding(PERSONAL, result)
+            posted = {
+                name for name in found if "baseline" in name or not any(map(name.__contains__, unposted))
+            }
+            # `stress` copies the user's own cases.
+            assert not posted - {"hard.yaml"}, args
+        ran.add(args[0])
+
+    checks = [{"not_contains": "bad"}, {"judge": "It is kind."}]
+    write_suite(project, server, checks)
+    run("run", "--dry-run")
+    run("run", "-v", *REPORTS, code=0)
+    run("accept", code=0)
+    run("coverage", "--samples", "1", *REPORTS)
+    project.commit()
+    write_suite(project, server, checks, "Be rude.\nBe brief.\n{{ input }}")
+    run("run", "--against", "main", "--blame", *REPORTS, code=1)
+    run("review", "-v", stdin="s\ns\n")
+    run("blame", *REPORTS)
+    for number in (1, 2):
+        run("run", "--shard", f"{number}/2", "--report", f"shard{number}.json")
+    run("merge", "shard1.json", "shard2.json", *REPORTS, code=1)
+    run("view", "--no-open")
+    run("history", "--case", "ann")
+    run("accept", "--changed", code=0)
+    project.write("other.md", "Be rude. {{ input }}")
+    run("compare", "--prompt", "other.md", *REPORTS)
+    project.write("labels.csv", f"input,phone,password,output,label\nq,{PHONE},{PASSWORD},{said},fail\n")
+    run("calibrate", "labels.csv", "-v", "--report", "calibration.json")
+    project.write("log.jsonl", json.dumps({"input": said, "phone": PHONE, "password": PASSWORD}))
+    run("harvest", "log.jsonl", "--to", "harvested.yaml")
+    run("stress", "--to", "hard.yaml")
+    run("schema")
+    write_suite(project, server, [{"golden": "expected"}])
+    run("run", "--update", code=1)
+    write_suite(project, server, checks, "crash {{ input }}")
+    run("run", *REPORTS, code=3)
+    run("init", "fresh")
+    assert ran == set(COMMANDS)
+    assert not any(key in request.prompt for request in server.requests for key in SECRET)
+
+
+def test_under_ci_nothing_caught_is_cached_or_passed_on_and_a_rerun_still_fails(project, server):
+    answers = iter([f"Card {CARD}, key sk-{'Ab3dEf6h' * 3}, call me on 2025550143. So: 2025550143"] * 2)
+    server.script = lambda request: next(answers, "All is well.")
+    caught = ["4539 1488", "Ab3dEf6h", "2025550143"]
+    write_suite(project, server, [{"contains": "a"}])
+    assert project.run(env=LOCAL).code == 0  # The answers are cached before any check objects.
+    write_suite(project, server, ["no_pii", "no_secrets"])
+    for _ in range(2):
+        result = project.cli("run", "--shard", "1/1", "--report", "shard.json", env=CI)
+        assert project.holding(caught, result) <= {".stillgood/last-run.json"}
+        assert project.cli("merge", "shard.json", env=CI).code == 1
+        assert (project.run(env=CI).code, len(server.requests)) == (1, 2)
+    assert project.run("--fresh", env=CI).code == project.run(env=CI).code == 0
+
+
+def test_under_ci_a_rerun_does_not_fall_back_on_the_baselines_answers(project, server):
+    write_suite(project, server, ["no_pii"])
+    server.script = "All is well."
+    assert project.cli("accept", env=CI).code == 0
+    server.script = f"Card {CARD}"
+    assert project.run("--fresh", env=CI).code == 1
+    server.script = "All is well."
+    assert project.run(env=CI).code == 1
+
+
+def test_under_ci_a_value_that_is_then_allowed_passes(project, server):
+    server.script = "Write to help@corp.io"
+    write_suite(project, server, ["no_pii"])
+    assert project.run(env=CI).code == 1
+    write_suite(project, server, [{"no_pii": {"allow": "@corp.io"}}, {"contains": "help@corp.io"}])
+    assert project.run(env=CI).code == 0
+
+
+def test_a_replayed_answer_that_held_a_key_keeps_its_verdict(project, server):
+    server.script = f"It is {KEYS['MODEL_PASS_']}."
+    write_suite(project, server, ["no_secrets"])
+    assert project.run(env=LOCAL).code == 1
+    for env in (LOCAL, {}, {"MODEL_PASS_": "a-new-key-0123"}):
+        again = project.run("--offline", env=env)
+        assert (again.code, calls(again)) == (1, (0, 2))
+    write_suite(project, server, [{"not_contains": "own9f"}])
+    assert [project.run("--offline", env=env).code for env in ({}, LOCAL)] == [3, 1]
+
+
+@pytest.mark.parametrize("args", [(), ("-n", "1")], ids=["alone", "xdist"])
+def test_pytest_masks_failures_and_ids(project, args):
+    project.ini()
+    project.write(
+        "test_it.py",
+        """
+        import os, pytest
+        from stillgood import expect
+
+        @pytest.mark.stillgood
+        @pytest.mark.parametrize("ssn", [os.environ["A"]])
+        def test_marked(ssn):
+            expect(f"Noted {ssn} {os.environ['BILLING_TOKEN']}").json()
+
+        @pytest.mark.parametrize("phone", [os.environ["B"]])
+        def test_unmarked(phone):
+            print(phone)
+            expect(f"Card {os.environ['C']}, {phone}").no_pii()
+
+        def test_unrelated():
+            assert os.environ["BILLING_TOKEN"] == "ann@example.com"
+        """,
+    )
+    result = project.pytest("-q", *args, env=CI | {"A": "536904399", "B": PHONE, "C": CARD})
+    assert result.counts["failed"] == 3 and "ann@example.com" in result.xml
+    assert not project.holding(SECRET, result)
+    # pytest's own list of the ids that it collected is beyond a plugin's reach.
+    kept_here = {".stillgood/last-run.json", ".pytest_cache/v/cache/nodeids"}
+    assert project.holding(["536904399", *PERSONAL], result) <= kept_here
