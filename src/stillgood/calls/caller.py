@@ -57,7 +57,7 @@ class Caller:
         """How long the last `run_user_code` took."""
         self.entries: tuple[bytes, ...] = ()
         """The cache's keys for all that this sample has asked."""
-        self.caught: tuple[str, ...] = ()
+        self.caught: list[str] = []
         """The private values that its checks have found."""
         self._counts_application = False
 

@@ -51,12 +51,20 @@ def find_personal_data(text: str) -> list[Span]:
 
 def find_secrets(text: str) -> list[Span]:
     """Those that look like one, and the keys that this process has."""
-    return through_escapes(lambda text: in_order([*secrets.find_secrets(text), *keys.find(text)]), text)
+    return through_escapes(_secrets if keys else secrets.find_secrets, text)
 
 
 def find_private(text: str) -> list[Span]:
     """Personal data and secrets, known or not, in order and without overlaps."""
-    return through_escapes(lambda text: in_order([*_by_looks(text), *_known(text)]), text)
+    return through_escapes(_private, text)
+
+
+def _secrets(text: str) -> list[Span]:
+    return in_order(secrets.find_secrets(text) + keys.find(text))
+
+
+def _private(text: str) -> list[Span]:
+    return in_order(_by_looks(text) + _known(text))
 
 
 def _by_looks(text: str) -> list[Span]:
@@ -64,7 +72,7 @@ def _by_looks(text: str) -> list[Span]:
 
 
 def _known(text: str) -> list[Span]:
-    return in_order([*keys.find(text), *private_values.find(text)])
+    return in_order(keys.find(text) + private_values.find(text))
 
 
 def unallowed(text: str, allowed: Collection[str]) -> str:

@@ -14,6 +14,8 @@ _MOST_LAYERS = 3
 
 def spellings(value: str) -> set[str]:
     """`value` as it is, in a URL, and in a JSON string."""
+    if value.isascii() and value.isalnum():
+        return {value}
     escaped = value.replace("\\", "\\\\").replace('"', '\\"')
     return {
         value,
@@ -35,7 +37,7 @@ def decoded(text: str) -> str:
 def through_escapes(find: Callable[[str], list[Span]], text: str, layers: int = _MOST_LAYERS) -> list[Span]:
     """What `find` sees in `text` as it is written, and once its escapes are undone."""
     spans = find(text)
-    if not layers or not ("%" in text or "\\" in text or "&" in text or "=" in text):
+    if not (layers and _may_be_escaped(text)):
         return spans
     spaced = re.sub(_QUERY_VALUE, _with_spaces, text) if "+" in text else text
     # For each escape: where it ends in the decoded text, and how much longer the written text is by then.
@@ -58,6 +60,16 @@ def through_escapes(find: Callable[[str], list[Span]], text: str, layers: int = 
     # The digits of an escape may be misread as the start of a value, so the decoded reading has the say.
     taken = {place for each in inner for place in range(each.start, each.end)}
     return in_order([*inner, *(each for each in spans if each.end - 1 not in taken)])
+
+
+def _may_be_escaped(text: str) -> bool:
+    """Most texts are ruled out without a pattern."""
+    return (
+        ("%" in text and re.search("%[0-7]", text) is not None)
+        or ("\\" in text and ("\\u" in text or "\\/" in text))
+        or ("&" in text and ";" in text)
+        or ("=" in text and "+" in text)
+    )
 
 
 def _with_spaces(parameter: re.Match[str]) -> str:

@@ -70,11 +70,13 @@ class Keys:
         every = sorted({*self._spellings, *spellings(value)}, key=len, reverse=True)
         self._spellings = {spelling: spelling.encode() for spelling in every}
 
-    def find(self, text: str) -> Iterator[Span]:
-        for key in self._credentials:
-            if key in text:
-                for match in re.finditer(re.escape(key), text):
-                    yield Span("secret", *match.span(), "a key from the suite or its environment")
+    def find(self, text: str) -> list[Span]:
+        return [
+            Span("secret", *match.span(), "a key from the suite or its environment")
+            for key in self._credentials
+            if key in text
+            for match in re.finditer(re.escape(key), text)
+        ]
 
     def are_in(self, encoded: bytes) -> bool:
         return any(map(encoded.__contains__, self._spellings.values()))
@@ -158,11 +160,12 @@ class PrivateValues:
         elif isinstance(data, str | int) and _may_be_private(name) and len(str(data)) >= _SHORTEST_VALUE:
             self._unread.add((name, str(data).strip()))
 
-    def find(self, text: str) -> Iterator[Span]:
+    def find(self, text: str) -> list[Span]:
         while self._unread:
             self._read(*self._unread.pop())
-        if not self._kinds:
-            return
+        return list(self._spans(text)) if self._kinds else []
+
+    def _spans(self, text: str) -> Iterator[Span]:
         for word in re.finditer(r"(?a)\d+|[A-Za-z]+|\S", plain(text)):
             start = word.start()
             for length in self._lengths.get(text[start : start + _SHORTEST_VALUE], ()):

@@ -20,6 +20,7 @@ _PREFIXED = (
     ("a JSON web token", ("eyJ",), r"[\w-]{8,}+\.[\w-]{8,}+\.[\w-]*+"),
 )
 _STARTS = tuple((start, title, rest) for title, starts, rest in _PREFIXED for start in starts)
+_WITHOUT_UNDERSCORE = tuple(each for each in _STARTS if "_" not in each[0])
 _PRIVATE_KEY = (
     r"-----BEGIN [A-Z ]{0,20}PRIVATE KEY(?: BLOCK)?-----"
     r"(?:\s*+(?:[\w+/=]{16,}+|[\w-]{1,20}: .*+|[\w+/=.]++(?=\s*+-----)))*+(?:\s*+-----END [A-Z ]{0,40}-----)?"
@@ -52,7 +53,7 @@ def find_secrets(text: str) -> list[Span]:
     text = plain(text)
     spans = [
         Span("secret", *match.span(), title)
-        for start, title, rest in _STARTS
+        for start, title, rest in (_STARTS if "_" in text else _WITHOUT_UNDERSCORE)
         if start in text
         for match in re.finditer(rf"(?a){re.escape(start)}(?<![\w-]{re.escape(start)}){rest}", text)
         if "your" not in match[0][:20].lower()
