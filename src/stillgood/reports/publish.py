@@ -17,13 +17,14 @@ from stillgood.store.environment import in_ci
 from stillgood.store.files import remove_old_drafts, write_atomically
 from stillgood.store.history import History
 from stillgood.store.state import create_state, last_run_path
-from stillgood.text.privacy import mask_data
+from stillgood.text.privacy import learn_variables, mask_data
 
 
 def publish(
     run: Run, state: Path, reports: Sequence[Path] = (), show: Callable[[Run], None] | None = None
 ) -> Run:
     """The run is shown before its reports are written, since one of them may fail."""
+    learn_variables()  # An application may have set some as it ran.
     _keep(run, state)
     if show:
         show(run)

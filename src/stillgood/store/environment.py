@@ -3,6 +3,7 @@
 import os
 from collections.abc import Iterable
 from contextlib import suppress
+from functools import lru_cache
 from io import StringIO
 from pathlib import Path
 
@@ -29,5 +30,11 @@ def learn_environment(folders: Iterable[Path] = ()) -> None:
     """Learn the secrets in the environment, and in the `.env` files that an application may read itself."""
     learn_variables()
     for folder in {Path.cwd(), *folders}:
-        with suppress(SuiteError):
-            learn_variables(read_dotenv(folder / ".env"))
+        for path in (folder / ".env", folder / ".env.local"):
+            with suppress(OSError, SuiteError):
+                learn_variables(_as_of(path, path.stat().st_mtime_ns))
+
+
+@lru_cache(maxsize=64)
+def _as_of(path: Path, _changed: int) -> dict[str, str]:
+    return read_dotenv(path)

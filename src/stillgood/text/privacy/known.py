@@ -2,6 +2,7 @@
 
 import os
 import re
+import threading
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from functools import lru_cache
 from hashlib import blake2b
@@ -136,14 +137,15 @@ class PrivateValues:
     def __init__(self) -> None:
         self._unread: set[tuple[str, str]] = set()
         """Named values, which are looked at only once something is to be masked."""
+        self._reading = threading.Lock()
         self._kinds: dict[str, Kind] = {}
         self._lengths: dict[str, list[int]] = {}
         """By their first characters, so that a search is as quick among thousands as among few."""
 
     def add(self, value: str, kind: Kind) -> None:
         bare = value if kind in ("secret", "email") else re.sub(r"[\W_]", "", value)
-        for spelling in {*spellings(value), bare} - self._kinds.keys():
-            if len(spelling) >= _SHORTEST_VALUE:
+        for spelling in {*spellings(value), bare}:
+            if len(spelling) >= _SHORTEST_VALUE and spelling not in self._kinds:
                 self._kinds[spelling] = kind
                 start = spelling[:_SHORTEST_VALUE]
                 self._lengths[start] = sorted({len(spelling), *self._lengths.get(start, ())}, reverse=True)
@@ -161,8 +163,11 @@ class PrivateValues:
             self._unread.add((name, str(data).strip()))
 
     def find(self, text: str) -> list[Span]:
-        while self._unread:
-            self._read(*self._unread.pop())
+        if self._unread:
+            with self._reading:
+                for named in list(self._unread):
+                    self._read(*named)
+                    self._unread.discard(named)
         return list(self._spans(text)) if self._kinds else []
 
     def _spans(self, text: str) -> Iterator[Span]:
