@@ -25,9 +25,9 @@ def test_retrieves_through_expect():
     expect(["a", "b"], expected=["b", "z"]).retrieves(min=0.5)
     for answer, check, reason in [
         (ANSWER, lambda it: it.retrieves(["a", "c"], at=IDS, k=2), '"c" is at rank 3'),
-        (ANSWER, lambda it: it.not_retrieves(["z", 7], at=IDS), 'include "7"'),
+        (ANSWER, lambda it: it.not_retrieves(["z", 7], at=IDS), 'includes "7"'),
         ({"docs": []}, lambda it: it.retrieves("a", at=IDS), "nothing was retrieved"),
-        ({"docs": ["ab"]}, lambda it: it.retrieves("a", at="$.docs"), 'lack "a"'),
+        ({"docs": ["ab"]}, lambda it: it.retrieves("a", at="$.docs"), 'lacks "a"'),
         ({"answer": "a"}, lambda it: it.not_retrieves("a", at=IDS), "is missing"),
     ]:
         with pytest.raises(AssertionError, match=reason):

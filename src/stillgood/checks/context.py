@@ -17,7 +17,7 @@ class Context:
 
     def __init__(self, written: str) -> None:
         self._text = written
-        self._path = json_path(written) if re.match(_PATH, written) else None
+        self._path = json_path(written, "context") if re.match(_PATH, written) else None
 
     def values(self, answer: Answer) -> list[object]:
         """The text, or each document that the path picks. Raises `Missing`."""

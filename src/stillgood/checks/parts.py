@@ -33,7 +33,7 @@ def sections(answer: Answer, heading: str) -> list[Answer]:
 class JsonPath:
     """A JSONPath that tells a missing part from an empty list of matches."""
 
-    def __init__(self, path: str) -> None:
+    def __init__(self, path: str, option: str = "at") -> None:
         self.path = path
         self._steps: list[str | int] | None = None
         # A chain of names and indexes is the usual path, and is spared the parser's import time.
@@ -46,7 +46,9 @@ class JsonPath:
             self._query = jsonpath_rfc9535.compile(path)
         except jsonpath_rfc9535.JSONPathError as error:
             example = "$.items[*].name" if path.startswith("$") else f"$.{path.lstrip('.') or 'name'}"
-            raise SuiteError(f"`at: {path}` is not a JSONPath: {error}. Write it like {example}.") from None
+            raise SuiteError(
+                f"`{option}: {path}` is not a JSONPath: {error}. Write it like {example}."
+            ) from None
 
     def parts(self, answer: Answer) -> list[Answer]:
         return [answer.data_part(place, item) for place, item in self.find(answer.json)]

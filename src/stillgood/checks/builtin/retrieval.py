@@ -58,9 +58,9 @@ class Retrieves(Check):
             return Finding(False, str(missing), 0.0, retrieval=Retrieval(self.k, 0.0, 0.0))
         first = ranked[: self.k]
         ranks = {name: first.index(name) + 1 for name in self._wanted if name in first}
-        among = "the retrieved" if self.k is None else f"the first {self.k}"
+        among = "the ranking" if self.k is None else f"the top {self.k}"
         if self.negate:
-            return self.finding(bool(ranks), lambda: f"{among} include {listed(list(ranks))}")
+            return self.finding(bool(ranks), lambda: f"{among} includes {listed(list(ranks))}")
         recall = len(ranks) / len(self._wanted)
         figures = Retrieval(self.k, round(recall, 4), round(1 / min(ranks.values()), 4) if ranks else 0.0)
         if recall >= self.min:
@@ -69,7 +69,7 @@ class Retrieves(Check):
         later = "".join(
             f"; {quoted(name)} is at rank {ranked.index(name) + 1}" for name in lacking if name in ranked
         )
-        reason = f"{among} lack {listed(lacking)}: they are {listed(first)}{later}"
+        reason = f"{among} lacks {listed(lacking)}, and has {listed(first)}{later}"
         return Finding(False, reason if first else "nothing was retrieved", figures.recall, retrieval=figures)
 
     def _retrieved(self, answer: Answer) -> list[str]:
