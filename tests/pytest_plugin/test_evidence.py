@@ -93,3 +93,41 @@ def test_a_wide_fixture_s_unlucky_answer_is_asked_for_again_but_a_client_is_kept
     lines = project.lines("log.txt")
     assert lines.count("client") == 1 and lines.count("answer") >= 30
     assert project.pytest(env={"UNLUCKY": "1"}).code == 0
+
+
+def test_a_mark_hides_no_test_that_is_gone(project):
+    project.write("test_it.py", ROWS.format([{"good": 1}, {"good": 2}]))
+    project.pytest("--stillgood-accept")
+    assert project.pytest("-m", "not stillgood").code == pytest.ExitCode.NO_TESTS_COLLECTED
+    project.write("test_it.py", ROWS.format([{"good": 1}]))
+    assert project.pytest("-k", "test_it").code == 0
+    assert (project.pytest("-m", "stillgood").code, project.pytest("-m", "not slow").code) == (1, 1)
+    project.pytest("-m", "not slow", "--stillgood-accept")
+    assert project.pytest().code == 0
+
+
+def test_a_file_that_is_quietly_left_uncollected_leaves_ci_undecided(project):
+    project.write("test_it.py", ROWS.format([{"good": 1}]))
+    project.write("test_more.py", ROWS.format([{"good": 2}]))
+    project.pytest("--stillgood-accept")
+    assert project.pytest("--ignore", "test_more.py", env={"CI": "true"}).code == 0
+    assert project.pytest("test_it.py", env={"CI": "true"}).code == 0
+    project.write("conftest.py", "collect_ignore = ['test_more.py']")
+    result = project.pytest("-m", "stillgood", env={"CI": "true"})
+    assert result.code == 1 and "UNDECIDED" in result.text
+    project.write("conftest.py", "collect_ignore = ['test_it.py', 'test_more.py']")
+    project.write("test_unit.py", "def test_unit(): pass")
+    assert project.pytest(env={"CI": "true"}).code == 0
+
+
+def test_a_suite_file_that_goes_missing_is_an_error(project):
+    suite = {"output": "{{ a }}", "cases": [{"vars": {"a": "fine"}}], "checks": ["no_pii"]}
+    project.write("stillgood.yaml", suite)
+    file = project.write("more/b.stillgood.yaml", suite)
+    project.cli("accept")
+    assert project.pytest("--stillgood").code == 0
+    file.unlink()
+    assert "has no suite" in (result := project.pytest("--stillgood")).text and result.code == 2
+    file.with_name("b.baseline.json").unlink()
+    project.write("more/b.stilgood.yaml", suite)
+    assert "never run" in (result := project.pytest("--stillgood")).text and result.code == 2

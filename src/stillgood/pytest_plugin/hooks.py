@@ -53,9 +53,8 @@ class Hooks:
         return self._runner.settings.judge_model
 
     def pytest_collect_file(self, file_path: Path, parent: pytest.Collector) -> pytest.Collector | None:
-        if "stillgood.y" not in file_path.name.lower():
-            return None
-        if not (self._config.option.stillgood or parent.session.isinitpath(file_path)):
+        is_named = "stillgood.y" in file_path.name.lower() and parent.session.isinitpath(file_path)
+        if not (self._config.option.stillgood or is_named):
             return None
         from stillgood.pytest_plugin.suite_files import collect
 

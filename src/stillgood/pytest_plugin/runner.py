@@ -18,7 +18,12 @@ from stillgood.engine.trial import Trial
 from stillgood.pytest_plugin import masking, showing
 from stillgood.pytest_plugin.controller import Controller
 from stillgood.pytest_plugin.internals import runtestprotocol
-from stillgood.pytest_plugin.marked.baselined import is_a_selection, missing_tests
+from stillgood.pytest_plugin.marked.baselined import (
+    is_a_selection,
+    missing_tests,
+    picks_by_name,
+    skipped_tests,
+)
 from stillgood.pytest_plugin.marked.execution import EXECUTION
 from stillgood.pytest_plugin.marked.runs import MarkedTest
 from stillgood.pytest_plugin.marked.suite import blank_result, marked_trial, prepared_suite
@@ -90,11 +95,20 @@ class Runner:
                 renamed = {
                     test: name for test, name in on_disk.pairing.same.items() if name != entry_name(test)
                 }
-        whole, picks = max(len(names) - len(gone), len(self._marked)), is_a_selection(self._config)
+        whole, picks = (
+            max(len(names) - len(gone), len(self._marked)),
+            is_a_selection(self._config, self._markers),
+        )
         partial = picks or len(selected) < len(collected) or 0 < len(self._marked) < whole
-        skipped = [name for name in names if files.get(name.partition("::")[0]) == "skipped" and not picks]
+        skipped = [] if picks else skipped_tests(names, files, self._config)
         self._collected = Collected(
-            len(selected), partial, [] if picks else gone, renamed, skipped, share, whole
+            len(selected),
+            partial,
+            [] if picks_by_name(self._config) else gone,
+            renamed,
+            skipped,
+            share,
+            whole,
         )
         if self._marked:
             self._trial = self._trial_of(self._prepared, self._collected)

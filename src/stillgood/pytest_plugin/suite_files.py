@@ -18,7 +18,7 @@ from stillgood.core.errors import SuiteError
 from stillgood.core.run import CaseResult, SuiteResult
 from stillgood.engine.prepare import PreparedSuite
 from stillgood.engine.suite import Suite
-from stillgood.loading.suites.discovery import is_suite_file
+from stillgood.loading.suites.discovery import is_suite_file, may_be_stray
 from stillgood.loading.suites.load import load_suites
 from stillgood.loading.suites.strays import refuse_strays
 from stillgood.pytest_plugin.internals import evaluate_skip_marks
@@ -36,7 +36,20 @@ _ACTIVE_MARKS |= {"stillgood", "asyncio", "anyio", "timeout", "flaky", "xdist_gr
 
 
 def collect(path: Path, parent: pytest.Collector) -> pytest.Collector | None:
+    if may_be_stray(path.name):
+        return StrayFile.from_parent(parent, path=path)
     return SuiteFile.from_parent(parent, path=path) if is_suite_file(path.name) else None
+
+
+class StrayFile(pytest.File):
+    """What may be a baseline with no suite, or a misnamed suite. It holds no test."""
+
+    def collect(self) -> list[pytest.Item]:
+        try:
+            refuse_strays([], [self.path])
+        except SuiteError as error:
+            raise self.CollectError(str(error)) from None
+        return []
 
 
 class CaseOutcome(Struct):

@@ -71,8 +71,13 @@ def _below(top: str) -> Iterator[Path]:
             continue
         folders[:] = filter(_is_searched, folders)
         for name in filter(_is_searched, files):
-            if is_suite_file(name) or name.endswith(SUFFIX) or _is_near_miss(name):
+            if is_suite_file(name) or may_be_stray(name):
                 yield Path(folder, name)
+
+
+def may_be_stray(name: str) -> bool:
+    """Whether it is named like a baseline, or nearly like a suite."""
+    return not is_suite_file(name) and (name.endswith(SUFFIX) or _is_near_miss(name))
 
 
 def _is_near_miss(name: str) -> bool:
