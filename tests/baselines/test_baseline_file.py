@@ -51,3 +51,17 @@ def test_two_accepts_at_once_lose_nothing(project, server, bot):
         process.communicate()
         assert process.returncode == 0
     assert list(json.loads(project.read(FILE))["cases"]) == ["a", "b"]
+
+
+def test_a_mended_file_excuses_no_failure_of_the_prompt_that_lost(project, bot):
+    bot.suite(numbered(6))
+    project.cli("accept")
+    project.commit()
+    accept_on_a_branch(project, bot, "one", "c1")
+    accept_on_a_branch(project, bot, "two", "c4")
+    with suppress(subprocess.CalledProcessError):
+        project.git("merge", "one")
+    bot.suite(numbered(6), "c4")
+    assert project.cli("accept").code == 0
+    bot.suite(numbered(6), "c4", "c1")
+    assert project.run().statuses["c1"] == "regressed"

@@ -150,8 +150,13 @@ def read_baseline(path: Path, *, mend: bool = False) -> Baseline | None:
     if not sides:
         advice = f"Take either side (`git checkout --theirs {where.file}`), then run `stillgood accept`."
         raise SuiteError(f"the baseline has a merge conflict that cannot be mended. {advice}", where)
-    sides[0].cases = sides[-1].cases | sides[0].cases
-    return sides[0]
+    ours, theirs = sides[0], sides[-1]
+    for name, entry in ours.cases.items():
+        # Git has merged both sides' counts, so there is no telling which request gave these.
+        if name in theirs.cases and theirs.cases[name].request != entry.request:
+            entry.request = None
+    ours.cases = theirs.cases | ours.cases
+    return ours
 
 
 def _decode(text: str, where: Where) -> Baseline:
