@@ -105,3 +105,71 @@ def test_a_run_that_ends_early_leaves_no_stale_report(project, bot):
     project.write("prompt.md", "{{ unknown }}")
     assert project.cli("run", "--report", "r.json").code == 2
     assert not (project.path / "r.json").exists()
+
+
+def answer_with_items(server, *names):
+    server.script = lambda request: json.dumps({"items": [1] * (request.prompt in names)})
+
+
+def test_an_edited_check_may_stay_idle_where_it_was(project, server):
+    answer_with_items(server, "a")
+    chat_suite(project, server, cases("a", "b"), ["json", {"equals": 1, "at": "$.items[*]"}])
+    project.cli("accept")
+    chat_suite(project, server, cases("a", "b"), ["json", {"equals": 1, "at": "$['items'][*]"}])
+    assert project.run().code == 0
+
+
+def test_with_no_baseline_a_check_that_is_edited_out_of_use_is_named(project, server):
+    answer_with_items(server, "a")
+    chat_suite(project, server, cases("a", "b"), ["json", {"equals": 1, "at": "$.items[*]"}])
+    project.commit()
+    chat_suite(project, server, cases("a", "b"), ["json", {"equals": 1, "at": "$['items'][*]"}])
+    assert "No longer tested" not in project.run("--against", "main").text
+    chat_suite(
+        project,
+        server,
+        cases("a", "b"),
+        ["json", {"equals": 1, "at": "$.items[*]", "when": "json.items | length > 5"}],
+    )
+    assert project.run("--against", "main").text.startswith("No longer tested: as edited, `equals`")
+
+
+def test_a_first_baseline_that_accepts_an_idle_check_shows_the_loss(project, server):
+    answer_with_items(server, "a", "b", "Now b")
+    checks = ["json", {"equals": 1, "at": "$.items[*]"}]
+    chat_suite(project, server, cases("a", "b"), checks)
+    project.commit()
+    chat_suite(
+        project, server, cases("a", "b"), checks, messages=[{"role": "user", "content": "Now {{ input }}"}]
+    )
+    assert (project.run("--against", "main").code, project.cli("accept", "--changed").code) == (1, 0)
+    result = project.run("--against", "main")
+    assert result.code == 0 and result.text.startswith(
+        "Accepted in this change: a 10/10 → 0/30 (equals applied)."
+    )
+
+
+def test_a_step_that_moves_takes_its_checks_along(project, server):
+    first, last = {"checks": ["no_pii"], "user": "And?"}, {"checks": [{"not_contains": "bad"}]}
+
+    def run_with(*steps):
+        chat_suite(project, server, [{"id": "a", "vars": {"input": "a"}, "steps": list(steps)}])
+        return project.run()
+
+    run_with(first, last)
+    project.cli("accept")
+    assert run_with({"user": "Hello"}, first, last).code == 0
+    result = run_with({"user": "Hello"}, last)
+    assert result.code == 1 and "Gone: the check `step 1 no_pii`, from 1 case." in result.text
+
+
+def test_git_tells_whether_a_baseline_of_format_1_had_a_suite(project, bot):
+    bot.suite(cases("a"))
+    project.write("gone.stillgood.yaml", project.read("stillgood.yaml"))
+    project.write("from_code.baseline.json", {"format": 1})
+    project.commit()
+    (project.path / "gone.stillgood.yaml").unlink()
+    assert project.run().code == 0
+    project.write("gone.baseline.json", {"format": 1})
+    result = project.run()
+    assert result.code == 2 and "gone.baseline.json: this baseline has no suite" in result.text

@@ -73,7 +73,9 @@ def _has_changed(case: CaseResult, prepared: PreparedCase, result: SuiteResult, 
     entry = suite.on_disk.entry(prepared.case) if suite.on_disk else None
     if entry and all(sample.index < entry.indices.stop for sample in case.samples):
         return False  # The baseline has these samples: they were replayed, or accepted since.
-    if result.reference and result.reference.declined:
+    if result.reference and (
+        result.reference.declined or (result.reference.acceptable and not suite.on_disk)
+    ):
         return True
     # Once a run has failed, it leaves further broken cases as suspects.
     return case.status in ("regressed", "fixed", "fail") or (

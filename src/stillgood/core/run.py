@@ -185,11 +185,15 @@ class Reference(Struct, omit_defaults=True):
     """One sentence on what this run may have missed, where there is cause to wonder."""
     ref: str = ""
     """From `--against`."""
+    model_flag: str = ""
+    """From `--model`."""
     has_baseline: bool = False
     rates: tuple[float, float] | None = None
     """The pass rate of the cases that were compared, before and now."""
     declined: bool = False
     """The suite as a whole got worse, in its pass rate or its tokens."""
+    acceptable: bool = False
+    """It fails for something that `accept` would clear."""
     accepted: list[Loss] = []
     """The losses that were accepted since the git ref."""
     untested: list[str] = []

@@ -22,6 +22,7 @@ def conclude(trial: Trial, result: SuiteResult) -> SuiteResult:
     if reference:
         reference.reach, reference.rates = decision.reach, decision.before_and_now
         reference.declined = decision.declined
+        reference.acceptable |= decision.worse
         drawn = served_models(sample for case in trial.cases for sample in case.reference_samples)
         reference.served = drawn or reference.served
     for case, shown, decided in zip(trial.cases, result.cases, decision.cases, strict=True):

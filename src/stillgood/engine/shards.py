@@ -165,7 +165,10 @@ def _join(results: list[SuiteResult]) -> tuple[Trial, SuiteResult]:
     trial.objections = list(dict.fromkeys(each for part in parts for each in part.objections))
     notes = list(dict.fromkeys(note for result in results for note in result.notes))
     if reference := results[0].reference:
-        reference.accepted = [loss for one in results if one.reference for loss in one.reference.accepted]
+        references = [one.reference for one in results if one.reference]
+        reference.accepted = [loss for one in references for loss in one.accepted]
+        reference.untested = list(dict.fromkeys(text for one in references for text in one.untested))
+        reference.acceptable = any(one.acceptable for one in references)
     return trial, structs.replace(results[0], cases=[case for _, case, _ in rows], notes=notes, tallies=None)
 
 

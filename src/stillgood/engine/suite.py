@@ -57,6 +57,8 @@ class Suite(Struct, kw_only=True):
     """Where `accept` records the baseline, and where a run looks for one."""
     revision: Revision | None = None
     """From `--against`."""
+    model_flag: str = ""
+    """From `--model`, which `target` has already taken."""
     folder: Folder = field(default_factory=lambda: Folder(Path.cwd()))
     file: Path | None = None
 

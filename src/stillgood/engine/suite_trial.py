@@ -10,13 +10,14 @@ from stillgood.core.chat import Message
 from stillgood.core.errors import SuiteError
 from stillgood.core.run import CaseResult, Change, Deferred, Sample, SuiteResult
 from stillgood.engine.prepare import PreparedSuite
-from stillgood.engine.reference.losses import is_loss, kind_of
+from stillgood.engine.reference.losses import applied_in, is_loss, kind_of
 from stillgood.engine.reference.source import ReferenceSource
 from stillgood.engine.rejects import Rejects
 from stillgood.engine.results import conclude
 from stillgood.engine.sampling import Order, Sampler
 from stillgood.engine.trial import Job, Trial, TrialCase, as_draw, tally_of
 from stillgood.gate import BASELINE_SAMPLES, CaseEvidence, SuiteEvidence
+from stillgood.gate.tallies import applied
 from stillgood.targets.base import Target
 from stillgood.text.strings import counted
 
@@ -49,7 +50,7 @@ class SuiteTrial(Trial):
         super().__init__(cases, evidence)
         if self.reference and self.reference.unaccepted:
             gone = "; ".join(self.reference.unaccepted)
-            self.objections.append(("fail", f"Less is tested, and that must be accepted. Gone: {gone}."))
+            self._ask_to_accept(self.reference, f"Less is tested, and that must be accepted. Gone: {gone}.")
 
     async def draw(self, session: Session) -> None:
         """Draw until the gate has enough. Cases that already have samples go on from those."""
@@ -144,19 +145,30 @@ class SuiteTrial(Trial):
             if first.misapplied and all(each.misapplied or each.outcome == "skipped" for each in same):
                 raise SuiteError(f"`{first.name}`: {first.reason}", self.prepared.where)
 
+    def _ask_to_accept(self, reference: ReferenceSource, reason: str) -> None:
+        reference.shown.acceptable = True
+        if ("fail", reason) not in self.objections:
+            self.objections.append(("fail", reason))
+
     def _object_to_idle_replacements(self, reference: ReferenceSource) -> None:
         """An edit that keeps a check from applying removes it in all but name."""
+        counts = {
+            (place, key): applied(self.cases[place].evidence.scheduled, key)
+            for place, key in reference.replacements
+        }
+        in_use = {key for (_, key), count in counts.items() if count.passes}
+        # One that was idle at times may be so now by chance, but not in every case.
         idle = Counter(
             kind_of(key)
-            for place, keys in reference.replacements.items()
-            for key in keys
-            if (draws := self.cases[place].evidence.scheduled) and all(key in draw.idle for draw in draws)
+            for (place, key), count in counts.items()
+            if count.trials and not count.passes and (reference.replacements[place, key] or key not in in_use)
         )
         for kind, cases in sorted(idle.items()):
-            reason = (
-                f"As edited, `{kind}` no longer applies to {counted(cases, 'case')}. That must be accepted."
-            )
-            self.objections += [("fail", reason)] * (("fail", reason) not in self.objections)
+            lapse = f"`{kind}` no longer applies to {counted(cases, 'case')}"
+            if reference.shown.has_baseline:
+                self._ask_to_accept(reference, f"As edited, {lapse}. That must be accepted.")
+            elif (text := f"as edited, {lapse}") not in reference.shown.untested:
+                reference.shown.untested.append(text)
 
     async def _measure_losses(self, reference: ReferenceSource, sampler: Sampler) -> None:
         """Where no baseline says how an accepted failure did at the git ref, a few samples of the ref do."""
@@ -172,6 +184,11 @@ class SuiteTrial(Trial):
         for number, (place, entry) in enumerate(unmeasured.items()):
             draws = [as_draw(sample) for sample in samples[number * count : (number + 1) * count] if sample]
             changes = [Change(kind_of(key), tally_of(key, draws), now) for key, now in entry.failures.items()]
+            changes += [
+                Change(kind_of(key), before, applied_in(entry, key), stopped=True)
+                for key in entry.idle or ()
+                if (before := applied(draws, key)).trials
+            ]
             reference.add_loss(place, list(filter(is_loss, changes)))
 
     def _case_result(self, case: Case, tried: TrialCase) -> CaseResult:

@@ -56,13 +56,15 @@ class _Judgement:
         self.failures: list[str] = []
         self.doubts: list[str] = []
         self.overlap = bar.overlap(suite.cases)
-        self.reach, self.declined = "", False
+        self.reach, self.declined, self.worse = "", False, False
         self.before_and_now: tuple[float, float] | None = None
 
     def decision(self) -> Decision:
         cases = self._own_statuses(self._weigh_rates())
         if self.suite.reference != "none":
+            missed_bars = len(self.failures)
             self._weigh_comparison(cases)
+            self.worse = len(self.failures) > missed_bars
         self._weigh_critical(cases)
         if not self.suite.shard:
             self._require_verdicts()
@@ -80,6 +82,7 @@ class _Judgement:
             reach=self.reach if verdict == "pass" else "",
             before_and_now=self.before_and_now,
             declined=self.declined,
+            worse=self.worse,
         )
 
     def _lacking(self) -> str:

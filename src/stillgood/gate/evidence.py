@@ -126,3 +126,5 @@ class Decision(Struct, kw_only=True):
     """The mean pass rate of the cases that were compared, in the reference and now. Replays are left out."""
     declined: bool = False
     """The suite as a whole got worse, in its pass rate or its tokens."""
+    worse: bool = False
+    """It fails beside its reference, and not only beside a bar."""

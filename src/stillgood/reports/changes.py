@@ -51,12 +51,24 @@ def net_result(suite: SuiteResult) -> str:
 
 def accept_command(run: Run) -> str:
     """What would clear a run that failed in comparison with its reference, if anything would."""
-    failed = [suite for suite in run.suites if suite.verdict == "fail" and suite.reference]
+    failed = [
+        one for one in run.suites if one.verdict == "fail" and one.reference and one.reference.acceptable
+    ]
+    if not failed or run.shard:
+        return ""
     samples = (sample for suite in failed for case in suite.cases for sample in case.samples)
-    if not failed or any(each.critical and each.outcome == "fail" for one in samples for each in one.checks):
+    if any(each.critical and each.outcome == "fail" for one in samples for each in one.checks):
         return ""
     if not all(suite.file for suite in failed):
         return "pytest --stillgood-accept"
-    # A search finds only the usual names.
-    unusual = any("stillgood.y" not in suite.file.lower() for suite in failed)
-    return shlex.join(["stillgood", "accept", "--changed", *(suite.file for suite in failed if unusual)])
+    # A search could miss a file that is elsewhere or otherwise named, or stumble on suites that did not run.
+    files = [suite.file for suite in failed]
+    at_hand = all("/" not in file and "stillgood.y" in file.lower() for file in files)
+    return shlex.join(
+        ["stillgood", "accept", "--changed", *([] if at_hand else files), *model_flag(failed[0])]
+    )
+
+
+def model_flag(suite: SuiteResult) -> list[str]:
+    """What a further command needs, to test the model that this run did."""
+    return ["--model", suite.reference.model_flag] if suite.reference and suite.reference.model_flag else []

@@ -1,5 +1,6 @@
 """What a change gives up: checks that are gone, and failures that its baseline accepts."""
 
+import re
 from collections import Counter
 from collections.abc import Collection
 
@@ -25,7 +26,14 @@ def gone_checks(before: Collection[str], now: Collection[str]) -> list[str]:
     if all(key in now for key in before):
         return []
     old, new = (Counter(kind_of(key) for key in keys if ":" in key) for keys in (before, now))
-    return sorted(old - new)
+    # The checks of a step that was renumbered or renamed are still there.
+    fewer = Counter(map(_without_step, old.elements())) - Counter(map(_without_step, new.elements()))
+    return sorted(kind for kind in old - new if _without_step(kind) in fewer)
+
+
+def _without_step(kind: str) -> str:
+    """`contains` for `step 2 contains` and `extract.contains`."""
+    return re.split(r"[ .]", kind)[-1]
 
 
 def judged_keys(entry: Entry) -> list[str]:
@@ -49,7 +57,7 @@ def losses(entry: Entry, before: Entry | None) -> list[Change]:
     ]
     if before and before.idle is not None:
         changes += [
-            Change(kind_of(key), _applied(before, key), _applied(entry, key), stopped=True)
+            Change(kind_of(key), applied_in(before, key), applied_in(entry, key), stopped=True)
             for key in entry.idle or ()
             if key in old
         ]
@@ -64,6 +72,6 @@ def is_loss(change: Change) -> bool:
     return fisher(before, now) <= _MORE_THAN_NOISE or (not before.failures and not now.passes)
 
 
-def _applied(entry: Entry, key: str) -> Tally:
+def applied_in(entry: Entry, key: str) -> Tally:
     samples = len(entry.indices)
     return Tally(samples - (entry.idle or {}).get(key, 0), samples)

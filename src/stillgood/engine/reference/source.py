@@ -1,7 +1,6 @@
 """Chooses each case's evidence from the baseline, the git ref and earlier runs."""
 
 from collections import Counter
-from collections.abc import Collection
 
 from stillgood.checks.plan import FINISHED
 from stillgood.core.errors import SuiteError
@@ -37,8 +36,8 @@ class ReferenceSource:
         self.pool = Pool()
         self.unmeasured_losses: dict[int, Entry] = {}
         """Failures accepted in this change, which only samples of the ref can show to be new."""
-        self.replacements: dict[int, frozenset[str]] = {}
-        """Edited checks, each of which took the place of one that used to be judged."""
+        self.replacements: dict[tuple[int, str], bool] = {}
+        """Edited checks by place and key, with whether the check before is known to have always applied."""
         self.shown = self._describe()
         self._gone_checks: Counter[str] = Counter()
         self._removed_checks: Counter[str] = Counter()
@@ -72,8 +71,9 @@ class ReferenceSource:
             source, version = shown(suite.baseline), baseline.version_beside(self._prepared.target.version())
         else:
             source, version = ref, Version()
+        served = baseline.served if baseline else []
         return Reference(
-            source, version, baseline.served if baseline else [], ref=ref, has_baseline=bool(baseline)
+            source, version, served, ref=ref, model_flag=suite.model_flag, has_baseline=bool(baseline)
         )
 
     def _inform(self, place: int, case: TrialCase, old: EarlierCase | None, request: str | None) -> None:
@@ -82,7 +82,10 @@ class ReferenceSource:
         committed = self._committed.latest(prepared.case) if self._committed else None
         if latest := self._accepted.latest(prepared.case) if self._accepted else None:
             case.next_index = latest.indices.stop
-            self._find_replacements(place, judged_keys(latest))
+            idle = latest.idle or {}
+            self._find_replacements(place, {key: key not in idle for key in judged_keys(latest)})
+        elif old and not self._accepted:
+            self._find_replacements(place, dict.fromkeys(old.keys, False))
         if old:
             # Runs of the ref itself began here, so their answers may be in the cache.
             self.asked[place], case.first_reference_index = (
@@ -110,7 +113,8 @@ class ReferenceSource:
         self, place: int, entry: Entry, committed: Entry | None, old: EarlierCase | None
     ) -> None:
         is_stale = committed is None or bool(old and old.request and committed.request != old.request)
-        if old and is_stale and entry.failures and not (old.request and old.request == entry.request):
+        may_be_worse = entry.failures or entry.idle
+        if old and is_stale and may_be_worse and not (old.request and old.request == entry.request):
             self.unmeasured_losses[place] = entry
             return
         changes = losses(entry, committed)
@@ -123,12 +127,12 @@ class ReferenceSource:
         if changes:
             self.shown.accepted.append(Loss(self._prepared.cases[place].case.id, changes))
 
-    def _find_replacements(self, place: int, before: Collection[str]) -> None:
+    def _find_replacements(self, place: int, before: dict[str, bool]) -> None:
         keys = self._prepared.cases[place].keys
-        if replaced := {kind_of(key) for key in before if key not in keys}:
-            self.replacements[place] = frozenset(
-                key for key in keys.difference(before) if kind_of(key) in replaced
-            )
+        replaced = {kind_of(key): always for key, always in before.items() if key not in keys}
+        for key in keys.difference(before):
+            if kind_of(key) in replaced:
+                self.replacements[place, key] = replaced[kind_of(key)]
 
     def _find_gone_checks(self, prepared: PreparedCase, old: EarlierCase | None) -> None:
         def gone_since(baseline: MatchedBaseline | None) -> list[str]:

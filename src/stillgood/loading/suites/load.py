@@ -23,6 +23,7 @@ def load_suites(
     suites = [file.suite(model) for file in files]
     names = [suite.name for suite in suites]
     for suite, path in zip(suites, paths, strict=True):
+        suite.model_flag = model or ""
         if names.count(suite.name) > 1:
             suite.name = shown(path)
     if against:

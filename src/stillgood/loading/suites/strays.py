@@ -9,6 +9,7 @@ from stillgood.core.errors import SuiteError, Where
 from stillgood.loading.suites.discovery import baseline_of, is_suite_file
 from stillgood.store.baseline import SUFFIX, read_baseline
 from stillgood.store.files import read_text, shown
+from stillgood.store.git import git
 
 
 def refuse_strays(suites: Sequence[Path], others: Sequence[Path] = ()) -> None:
@@ -47,8 +48,15 @@ def _is_orphan(path: Path) -> bool:
     with suppress(SuiteError):  # Another tool's file may have such a name.
         if baseline := read_baseline(path, mend=True):
             # Format 1 does not say whether its suite had a file, as one from pytest or from code has not.
-            if baseline.format == 1 and path.name == f"stillgood{SUFFIX}":
-                return True
+            if baseline.format == 1:
+                return path.name == f"stillgood{SUFFIX}" or (
+                    "pytest" not in baseline.model and _git_had_suite_of(path)
+                )
             # A suite under any other kind of name runs only when it is named.
             return bool(baseline.suite) and not path.with_name(baseline.suite or "").exists()
     return False
+
+
+def _git_had_suite_of(baseline: Path) -> bool:
+    names = [f"{baseline.name.removesuffix(SUFFIX)}.stillgood.{ending}" for ending in ("yaml", "yml")]
+    return bool(git(baseline.parent, "--literal-pathspecs", "log", "-1", "--format=%h", "--", *names))

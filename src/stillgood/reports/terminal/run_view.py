@@ -112,15 +112,15 @@ def _next_command(suite: SuiteResult, reference: Reference) -> str:
     """A line that suggests how to learn more than this run could."""
     if not suite.file or suite.version.is_recorded:
         return ""
-    against = ["--against", reference.ref] if reference.ref else []
+    flags = [*(["--against", reference.ref] if reference.ref else []), *changes.model_flag(suite)]
     regressed = not suite.blame and summary.with_status(suite, "regressed")
     if regressed and suite.version.is_prompt and version_diff(reference.version, suite.version):
-        return f"To find the edit at fault: {shlex.join(['stillgood', 'blame', suite.file, *against])}"
+        return f"To find the edit at fault: {shlex.join(['stillgood', 'blame', suite.file, *flags])}"
     if suite.verdict != "pass" or not (reference.reach or summary.with_status(suite, "suspect")):
         return ""
     rounds = max(sum(not sample.follow_up for sample in case.samples) for case in suite.cases)
     more = ["--samples", str(max(5, 2 * rounds))]
-    return f"To dig deeper: {shlex.join(['stillgood', 'run', suite.file, *against, '--fresh', *more])}"
+    return f"To dig deeper: {shlex.join(['stillgood', 'run', suite.file, *flags, '--fresh', *more])}"
 
 
 def _is_quiet(suite: SuiteResult) -> bool:
