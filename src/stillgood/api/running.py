@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Sequence
+from functools import partial
 from pathlib import Path
 
 from stillgood.calls.options import Options
@@ -25,7 +26,10 @@ def open_trials(suites: Sequence[Suite], options: Options) -> list[SuiteTrial]:
 
         refuse_shared_goldens(prepared)
         kind = UpdatingTrial
-    trials = [kind(suite) for suite in prepared]
+    trials = []
+    for each in prepared:
+        with each.suite.folder.environment:
+            trials.append(kind(each))
     share_false_alarms([trial for trial in trials if trial.prepared.selected])
     return trials
 
@@ -33,9 +37,9 @@ def open_trials(suites: Sequence[Suite], options: Options) -> list[SuiteTrial]:
 async def run_trials(trials: Sequence[SuiteTrial], session: Session, *, whole: bool = True) -> Run:
     """Run the trials side by side. Unless they are the `whole` run, none of their cases need pass."""
     drawn = [trial for trial in trials if trial.cases]
-    await session.together([trial.draw(session) for trial in drawn])
-    partial = any(trial.prepared.partial for trial in trials)
-    if not (partial or session.options.shard) and any(trial.prepared.goldens for trial in trials):
+    await session.side_by_side([(one.prepared.suite.folder, partial(one.draw, session)) for one in drawn])
+    is_partial = any(trial.prepared.partial for trial in trials)
+    if not (is_partial or session.options.shard) and any(trial.prepared.goldens for trial in trials):
         from stillgood.approvals.prune import tend_stale_goldens
 
         prune = session.options.prune and not session.dispatcher.stopped
@@ -45,7 +49,7 @@ async def run_trials(trials: Sequence[SuiteTrial], session: Session, *, whole: b
     if whole and not session.options.shard:
         require_a_pass(results)
     run, revisions = (
-        session.as_run(results, partial=partial),
+        session.as_run(results, partial=is_partial),
         (trial.prepared.suite.revision for trial in trials),
     )
     run.removed = sorted({file for revision in revisions if revision for file in revision.removed_suites})

@@ -2,11 +2,13 @@
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
+from functools import partial
 from pathlib import Path
 
 from msgspec import structs
 
 from stillgood.approvals.entries import new_entry, update_baseline, usual_answer
+from stillgood.approvals.unfinished import Resumable
 from stillgood.calls.session import Session
 from stillgood.checks.plan import FINISHED
 from stillgood.core.approvals import Accepted
@@ -24,6 +26,8 @@ from stillgood.engine.trial import Job, Trial, TrialCase, as_draw
 from stillgood.gate import CaseEvidence, SuiteEvidence, baseline_draws, baseline_size
 from stillgood.store.baseline import Entry, entry_name, read_tally
 from stillgood.store.files import shown
+from stillgood.store.state import place_in_project
+from stillgood.targets.base import Target
 from stillgood.text.strings import counted
 
 
@@ -62,9 +66,10 @@ class Acceptance:
         # A first baseline lists every case, since one that it lacks would count as new.
         if suite.on_disk is None and changed and any(changed.values()):
             changed = None
-        for each in suite.cases:
-            if changed is None or (suite.on_disk and each.case.id in changed):
-                self._plan(each, everything, changed)
+        with suite.suite.folder.environment:
+            for each in suite.cases:
+                if changed is None or (suite.on_disk and each.case.id in changed):
+                    self._plan(each, everything, changed)
 
     @property
     def is_needed(self) -> bool:
@@ -76,17 +81,24 @@ class Acceptance:
         return lost_checks or bool(self.suite.selected_names(on_disk.pairing.gone))
 
     async def estimate(self, session: Session) -> Estimate:
-        await self._add_drifted(Sampler(session, self.suite.suite))
-        return await estimate(session, self.suite, self._orders(self.trial.next_jobs()))
+        with self.suite.suite.folder.environment:
+            await self._add_drifted(Sampler(session, self.suite.suite))
+            return await estimate(
+                session, self.suite, self._orders(self.trial.next_jobs(), self.suite.target)
+            )
 
     async def draw(self, session: Session) -> None:
         sampler = Sampler(session, self.suite.suite)
         await self._add_drifted(sampler)
         self.trial.objections += await self._rejects.judge(sampler)
-        await self.trial.run(lambda jobs: sampler.draw_all(self._orders(jobs)))
+        target = Resumable(self.suite.target, place_in_project(self.path), session.cache)
+        await self.trial.run(lambda jobs: sampler.draw_all(self._orders(jobs, target)))
         if not (session.dispatcher.stopped or self._problems()):
             self._judge_against_new_answers()
-            await self.trial.run(lambda jobs: sampler.draw_all(self._orders(jobs)))
+            await self.trial.run(lambda jobs: sampler.draw_all(self._orders(jobs, target)))
+        # After a failure the application is mended, perhaps where no fingerprint would show it.
+        if not session.dispatcher.stopped and {verdict for verdict, _ in self._problems()} != {"undecided"}:
+            target.forget()
 
     def finish(self, stopped: str) -> Accepted:
         """Write the baseline, unless there is cause to refuse. `stopped` says why drawing ended early."""
@@ -159,8 +171,8 @@ class Acceptance:
         self.trial.cases.append(case := TrialCase(CaseEvidence(id=prepared.case.id), next_index=start))
         self.trial.evidence.cases.append(case.evidence)
 
-    def _orders(self, jobs: list[Job]) -> list[Order]:
-        return [Order(self.suite.target, self.redrawn[job.case], job.sample_index) for job in jobs]
+    def _orders(self, jobs: list[Job], target: Target) -> list[Order]:
+        return [Order(target, self.redrawn[job.case], job.sample_index) for job in jobs]
 
     async def _add_drifted(self, sampler: Sampler) -> None:
         """A retest may have shown that the model changed under a request that did not."""
@@ -202,5 +214,9 @@ class Acceptance:
 
 
 async def accept_all(acceptances: Sequence[Acceptance], session: Session) -> list[Accepted]:
-    await session.together([acceptance.draw(session) for acceptance in acceptances])
-    return [acceptance.finish(session.dispatcher.stopped) for acceptance in acceptances]
+    await session.side_by_side([(one.suite.suite.folder, partial(one.draw, session)) for one in acceptances])
+    outcomes = []
+    for acceptance in acceptances:
+        with acceptance.suite.suite.folder.environment:
+            outcomes.append(acceptance.finish(session.dispatcher.stopped))
+    return outcomes

@@ -6,7 +6,7 @@ from pathlib import Path
 from stillgood.approvals.prune import set_aside
 from stillgood.calls.options import Options
 from stillgood.core.errors import SuiteError
-from stillgood.engine.prepare import PreparedSuite
+from stillgood.engine.prepare import prepare
 from stillgood.engine.suite import Suite
 from stillgood.store.baseline import Baseline, read_baseline
 from stillgood.store.files import shown
@@ -20,7 +20,7 @@ def settle_orphans(
     for orphan in orphans:
         baseline = read_baseline(orphan, mend=True) or Baseline()
         shared = {
-            suite.baseline: len(PreparedSuite(suite, Options()).matched(baseline).pairing.same)
+            suite.baseline: len(prepare([suite], Options())[0].matched(baseline).pairing.same)
             for suite in suites
             if suite.baseline and not suite.baseline.exists()
         }

@@ -20,6 +20,7 @@ from stillgood.core.settings import Budget
 from stillgood.models.http import Http
 from stillgood.store.cache import Cache
 from stillgood.store.environment import learn_environment
+from stillgood.store.files import Folder
 from stillgood.store.git import head_commit
 from stillgood.store.spool import Spool
 from stillgood.store.state import find_state
@@ -131,6 +132,14 @@ class Session:
         """Await jobs that each call `each`. An interrupt lets them wind up with what they have."""
         if work:
             await _all_or_first_error({asyncio.create_task(job) for job in work})
+
+    async def side_by_side(
+        self, work: Sequence[tuple[Folder, Callable[[], Coroutine[Any, Any, None]]]]
+    ) -> None:
+        """Like `together`, for a job on each suite's folder. Those whose `.env` differ take turns."""
+        for environment in dict.fromkeys(folder.environment for folder, _ in work):
+            with environment:
+                await self.together([job() for folder, job in work if folder.environment is environment])
 
     def __enter__(self) -> Self:
         # A run makes many objects that last, and few cycles: frequent collections would find nothing.

@@ -72,9 +72,8 @@ def command(
         results = [from_records(group or "recorded verdicts", each, bar) for group, each in groups.items()]
     else:
         chosen, check, name = choose_check(common.load([suite] if suite else []), wanted)
-        asking = Asking(chosen, check, rows, bar)
-
-        with common.open_session([chosen], common.options_from(flags)) as used:
+        with chosen.folder.environment, common.open_session([chosen], common.options_from(flags)) as used:
+            asking = Asking(chosen, check, rows, bar)
             common.with_progress(used, asking.ask(used))
         results = [asking.result(group or name, group) for group in groups]
     show_calibrations(results, screen, every=verbose)

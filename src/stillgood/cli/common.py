@@ -102,7 +102,7 @@ def load(
     against: str | None = None,
     orphans: list[Path] | None = None,
 ) -> list["Suite"]:
-    """The suites at `paths`, after `.env` here and beside each of them. The environment outranks those.
+    """The suites at `paths`, each with the `.env` here and its own.
 
     A baseline with no suite is an error, unless there are `orphans` to add it to.
     """
@@ -122,16 +122,7 @@ def load(
         refuse_strays(files, others)
     else:
         orphans += find_orphans(files, others)
-    for folder in dict.fromkeys([Path(), *(file.parent for file in files)]):
-        if (folder / ".env").is_file():
-            from io import StringIO
-
-            from dotenv import load_dotenv
-
-            from stillgood.store.files import read_text
-
-            load_dotenv(stream=StringIO(read_text(folder / ".env")))
-    suites = load_suites(files, model=model, against=against, searched=paths or [Path()])
+    suites = load_suites(files, model=model, against=against, searched=paths or [Path()], dotenv=True)
     for report in click.get_current_context().params.get("reports", ()):
         if report.exists() and any(report.resolve() in suite.inputs() for suite in suites):
             raise SuiteError(f"{report} is an input, which the report would replace. Name another file.")

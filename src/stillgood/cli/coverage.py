@@ -29,7 +29,8 @@ def command(
     surveyed = [trial.prepared for trial in trials]
     with common.open_session(suites, options) as session:
         for suite in surveyed:
-            coverage_view.show_plan(common.with_progress(session, plan_coverage(suite, session)), screen)
+            with suite.suite.folder.environment:
+                coverage_view.show_plan(common.with_progress(session, plan_coverage(suite, session)), screen)
         experiments.stop_if(dry_run)
         run = common.with_progress(session, run_trials(trials, session))
         run = common.with_progress(session, add_coverage(run, surveyed, session))

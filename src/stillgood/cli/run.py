@@ -128,5 +128,8 @@ def _dry_run(suites: Sequence["Suite"], flags: dict[str, Any], verbose: bool) ->
     with common.open_session(suites, common.options_from(flags, dry_run=True)) as session:
         trials = [trial for trial in open_trials(suites, session.options) if trial.cases]
         shown = None if verbose else MOST_SHOWN
-        previews = [common.with_progress(session, preview(trial, session, shown)) for trial in trials]
+        previews = []
+        for trial in trials:
+            with trial.prepared.suite.folder.environment:
+                previews.append(common.with_progress(session, preview(trial, session, shown)))
     show_previews(previews, common.screen(), every=verbose)

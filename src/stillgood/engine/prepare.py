@@ -165,7 +165,10 @@ def require_prices(setup: Setup, models: Sequence[Model], *, judged: bool, where
 
 def prepare(suites: Sequence[Suite], options: Options) -> list[PreparedSuite]:
     """Every suite, validated. Some case is selected, and each keyword and tag matches one."""
-    prepared = [PreparedSuite(suite, options) for suite in suites]
+    prepared = []
+    for suite in suites:
+        with suite.folder.environment:
+            prepared.append(PreparedSuite(suite, options))
     if not any(suite.selected for suite in prepared):
         total = sum(len(suite.all_cases) for suite in prepared)
         raise SuiteError(

@@ -12,12 +12,10 @@ from stillgood.core.model_spec import ModelSpec
 from stillgood.loading.prompts import PromptFile, message_parts, read_prompt
 from stillgood.loading.suite_keys import TargetKeys, as_list
 from stillgood.models.registry import open_model
-from stillgood.store.state import place_in_project
 from stillgood.store.yaml_tree import place
 from stillgood.targets.base import Target
 from stillgood.targets.messages import Prompt
 from stillgood.targets.prompt import PromptTarget
-from stillgood.text.strings import fingerprint
 from stillgood.text.templates import Template
 
 _SAMPLING_SETTINGS = ("temperature", "top_p", "seed")
@@ -85,19 +83,16 @@ def read_target(keys: TargetKeys, written: Any, where: Where, context: Context) 
 
             return RecordedTarget(Template(keys.output, at("output")))
         if keys.python is not None:
-            from stillgood.store.user_code import load_function, source_of
+            from stillgood.store.user_code import load_function
             from stillgood.targets.app.function import FunctionTarget
 
             function = load_function(keys.python, context.setup.folder)
-            source = fingerprint(
-                place_in_project(context.setup.folder.path), source_of(keys.python, context.setup.folder)
-            )
             return FunctionTarget(
                 function,
                 fails_on=as_list(keys.fails_on),
                 cache=bool(keys.cache),
                 name=keys.python,
-                source=source,
+                folder=context.setup.folder,
             )
         if keys.http is not None:
             from stillgood.targets.app.http import HttpTarget

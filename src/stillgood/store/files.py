@@ -4,7 +4,7 @@ import codecs
 import os
 import time
 from collections.abc import Iterable
-from contextlib import suppress
+from contextlib import AbstractContextManager, nullcontext, suppress
 from functools import partial
 from pathlib import Path
 
@@ -98,6 +98,9 @@ def remove_old_drafts(folder: Path) -> None:
 
 class Folder:
     """The folder that a suite's paths are relative to. It remembers which paths were asked for."""
+
+    environment: AbstractContextManager[None] = nullcontext()
+    """A block with the suite's own `.env` in force, where the suites of a command have different ones."""
 
     def __init__(self, path: Path) -> None:
         self.path = path.absolute()

@@ -18,13 +18,14 @@ from typing import Any
 
 Folders = tuple[Path, ...]
 """Where the imports of one file or module reference are looked for, in order."""
+SetAside = dict[tuple[str, Path | None], dict[str, ModuleType]]
+"""A module and its submodules, by name and folder, while another has the name. None is any other place."""
 
 _suites: dict[object, list[Folders]] = {}
 _names: dict[Path, set[str]] = {}
 """The top-level names that each folder may provide."""
 _all_names: set[str] = set()
-_set_aside: dict[tuple[str, Path | None], dict[str, ModuleType]] = {}
-"""A module and its submodules, by name and folder, while another has the name. None is any other place."""
+_set_aside: SetAside = {}
 _imported_by_suites: set[str] = set()
 
 _turn = Condition()
@@ -51,6 +52,14 @@ def forget_imports() -> list[tuple[str, ModuleType]]:
     _suites.clear()
     _set_aside.clear()
     return dropped
+
+
+def swap_set_aside(other: SetAside) -> SetAside:
+    """Take `other` as the modules that are set aside, and return those that were."""
+    global _set_aside
+    with _turn:
+        _set_aside, other = other, _set_aside
+    return other
 
 
 def _watch(folders: Folders) -> None:

@@ -3,7 +3,7 @@
 import importlib
 import importlib.util
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from functools import reduce
 from importlib import import_module
@@ -15,7 +15,7 @@ from typing import Any
 
 from stillgood.core.errors import SuiteError, Where
 from stillgood.store.files import Folder, read_text, shown
-from stillgood.store.import_paths import forget_imports, importing
+from stillgood.store.import_paths import SetAside, forget_imports, importing, swap_set_aside
 from stillgood.text.strings import describe, fingerprint, suggest
 
 _loaded: dict[Path, tuple[str, ModuleType]] = {}
@@ -59,15 +59,44 @@ def forget_modules(*folders: Path) -> None:
     """Have the users' modules below these folders loaded anew. Installed packages stay."""
     _loaded.clear()
     for name, module in [*forget_imports(), *sys.modules.items()]:
-        file = Path(vars(module).get("__file__") or "/") if isinstance(module, ModuleType) else Path("/")
-        installed = name.partition(".")[0] in {"stillgood", "__main__", *sys.stdlib_module_names}
-        installed = installed or "site-packages" in file.parts
-        if file.suffix == ".py" and not installed and any(map(file.is_relative_to, folders)):
+        if file := _project_file(name, module, folders):
             sys.modules.pop(name, None)
             # Cached bytecode can miss an edit made within the same second.
             with suppress(OSError):
                 Path(importlib.util.cache_from_source(str(file))).unlink()
     importlib.invalidate_caches()
+
+
+class LoadedCode:
+    """A second set of the users' modules below some folders. It is empty at first."""
+
+    def __init__(self, folders: Sequence[Path]) -> None:
+        self._folders = [folder.resolve() for folder in folders]
+        self._modules: dict[str, ModuleType] = {}
+        self._loaded: dict[Path, tuple[str, ModuleType]] = {}
+        self._set_aside: SetAside = {}
+
+    def swap(self) -> None:
+        """Exchange it with the set in use."""
+        global _loaded
+        own = [
+            name for name, module in sys.modules.copy().items() if _project_file(name, module, self._folders)
+        ]
+        # A namespace package has no file, and holds on to its modules.
+        packages = {name.rpartition(".")[0] for name in own} & sys.modules.keys()
+        in_use = {name: sys.modules.pop(name) for name in {*own, *packages}}
+        sys.modules.update(self._modules)
+        self._modules, self._loaded, _loaded = in_use, _loaded, self._loaded
+        self._set_aside = swap_set_aside(self._set_aside)
+
+
+def _project_file(name: str, module: object, folders: Sequence[Path]) -> Path | None:
+    """The file of a module that is the user's own, and lies below one of `folders`."""
+    file = (vars(module).get("__file__") or "") if isinstance(module, ModuleType) else ""
+    top = name.partition(".")[0]
+    if "site-packages" in file or top in ("stillgood", "__main__") or top in sys.stdlib_module_names:
+        return None
+    return Path(file) if file.endswith(".py") and any(map(Path(file).is_relative_to, folders)) else None
 
 
 def _split(reference: str) -> tuple[str, str]:

@@ -121,6 +121,10 @@ class Target(ABC):
         """A fingerprint of all that decides the answer. None where that includes code that we cannot see."""
         return None
 
+    def likely_key(self, case: Case) -> str | None:
+        """For an application whose answers are not cached: what `request_key` would be if they were."""
+        return None
+
     def recipe(self, case: Case) -> str | None:
         """Like `request_key`, where an earlier step of a chain must answer before there is a request."""
         return None

@@ -5,6 +5,7 @@ from pathlib import Path
 
 from stillgood.engine.suite import Suite
 from stillgood.loading.suites.file import SuiteReader
+from stillgood.loading.suites.isolation import read_dotenvs
 from stillgood.store.files import Folder, shown
 
 
@@ -14,13 +15,20 @@ def load_suites(
     model: str | None = None,
     against: str | None = None,
     searched: Sequence[Path] = (),
+    dotenv: bool = False,
 ) -> list[Suite]:
     """The suites in these files, each with a name of its own. `model` replaces the id of theirs.
 
-    `searched` are the folders in which the files were found.
+    `searched` are the folders in which the files were found. With `dotenv`, their `.env` files are read.
     """
-    files = [SuiteReader(Folder(path.parent), path.name) for path in paths]
-    suites = [file.suite(model) for file in files]
+    folders = [Folder(path.parent) for path in paths]
+    if dotenv:
+        read_dotenvs(folders)
+    files, suites = [], []
+    for folder, path in zip(folders, paths, strict=True):
+        with folder.environment:
+            files.append(SuiteReader(folder, path.name))
+            suites.append(files[-1].suite(model))
     names = [suite.name for suite in suites]
     for suite, path in zip(suites, paths, strict=True):
         suite.model_flag = model or ""

@@ -37,7 +37,8 @@ def add_revisions(
             continue
         vanished = [path for path in snapshot.files(is_suite_file) if not path.exists()]
         for suite, file in members:
-            suite.revision = _revision(suite, file, _old_place(file.path, vanished, snapshot), snapshot)
+            with suite.folder.environment:
+                suite.revision = _revision(suite, file, _old_place(file.path, vanished, snapshot), snapshot)
         removed = [shown(path) for path in vanished if any(is_searched(path, top) for top in searched)]
         for suite, _ in members:
             assert suite.revision
@@ -93,7 +94,7 @@ def _earlier_environment(snapshot: Snapshot, folders: list[tuple[Path, Path]]) -
     """The variables of tracked `.env` files, as they were. `folders` pairs old places with new ones."""
     before: dict[str, str] = {}
     now: dict[str, str] = {}
-    for old, new in reversed(folders):
+    for old, new in folders:
         old_file, file = old.resolve() / ".env", new.resolve() / ".env"
         if old_file.is_relative_to(snapshot.root) and (
             snapshot.copy_of(old_file).exists() or snapshot.tracks(file)

@@ -7,6 +7,7 @@ import signal
 import sys
 from collections.abc import Sequence
 from contextlib import suppress
+from functools import cached_property
 
 from stillgood.calls.caller import Caller
 from stillgood.calls.loops import on_commands_loop
@@ -16,8 +17,7 @@ from stillgood.core.chat import Output
 from stillgood.core.errors import NoVerdict, SuiteError
 from stillgood.core.run import Version
 from stillgood.models.http import Http
-from stillgood.store.files import Folder, read_bytes
-from stillgood.store.state import place_in_project
+from stillgood.store.files import Folder
 from stillgood.targets.base import Attempt, Target, output_of
 from stillgood.text.strings import as_text, fingerprint, shorten
 from stillgood.text.templates import has_template
@@ -44,25 +44,29 @@ class CommandTarget(Target):
                 f"cannot run `{command[0]}`. Check its path, and give each argument as an item of the list."
             )
         self._command, self._program, self._folder = list(command), program, folder
-        files = [folder.locate(item) for item in command if os.path.isfile(folder.path / item)]  # noqa: PTH113
-        ours = [path for path in files if path.is_relative_to(folder.path)]
-        self._source = (
-            fingerprint(place_in_project(folder.path), self._command, list(map(read_bytes, ours)))
-            if cache
-            else None
-        )
+        self._cache = cache
+        folder.used.update(filter(os.path.isfile, (folder.path / item for item in command)))
 
     def version(self) -> Version:
         return Version(model={"command": shorten(" ".join(self._command), 200)})
 
     def request_key(self, case: Case) -> str | None:
-        return self._source and fingerprint(self._source, case.vars)
+        return self.likely_key(case) if self._cache else None
+
+    def likely_key(self, case: Case) -> str:
+        return fingerprint(self._source, case.vars)
 
     async def answer(self, case: Case, caller: Caller) -> Attempt:
         async def send(_http: Http) -> Output:
             return output_of(await on_commands_loop(self._run((as_text(case.vars) + "\n").encode())))
 
         return Attempt(await caller.call("command", send, self.request_key(case)))
+
+    @cached_property
+    def _source(self) -> str:
+        from stillgood.targets.app.sources import fingerprint_of_command
+
+        return fingerprint_of_command(self._command, self._folder.path)
 
     async def _run(self, given: bytes) -> str:
         name, pipe = self._command[0], asyncio.subprocess.PIPE

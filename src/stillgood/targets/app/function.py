@@ -3,8 +3,7 @@
 import inspect
 from collections.abc import Callable, Sequence
 from copy import deepcopy
-from functools import partial
-from pathlib import Path
+from functools import cached_property, partial
 from typing import Any
 
 import msgspec
@@ -16,8 +15,7 @@ from stillgood.core.errors import NoVerdict, SuiteError
 from stillgood.core.run import Version
 from stillgood.core.verdict import Verdict
 from stillgood.models.http import Http
-from stillgood.store.files import read_text
-from stillgood.store.state import place_in_project
+from stillgood.store.files import Folder
 from stillgood.targets.base import Attempt, Outline, Target, output_of
 from stillgood.text.strings import as_text, describe, fingerprint, suggest, valid
 
@@ -31,7 +29,7 @@ class _Raised(NoVerdict):
 class FunctionTarget(Target):
     """Called with the case variables that it names. `fails_on` holds exception types or their names.
 
-    `source` is a fingerprint of the code, for a function that a suite file names.
+    For a function that a suite file names, `name` is that reference and `folder` the suite's.
     """
 
     def __init__(
@@ -41,7 +39,7 @@ class FunctionTarget(Target):
         fails_on: Sequence[str | type[BaseException]] = (),
         cache: bool = False,
         name: str = "",
-        source: str | None = None,
+        folder: Folder | None = None,
     ) -> None:
         self._function = function
         self._name = name or getattr(function, "__qualname__", type(function).__name__)
@@ -53,7 +51,11 @@ class FunctionTarget(Target):
         self._required = [p.name for p in named if p.default is p.empty]
         self._positional = [p.name for p in named if p.kind is p.POSITIONAL_ONLY]
         self.reads_any_variable = any(p.kind is p.VAR_KEYWORD for p in parameters)
-        self._source = (source or _source_fingerprint(function)) if cache else None
+        self._folder, self._cache = folder, cache
+        if cache and not self._source:
+            raise SuiteError(
+                "`cache` needs a function with a name of its own, at the top of a module. Write one."
+            )
 
     def version(self) -> Version:
         return Version(model={"python": self._name})
@@ -64,6 +66,9 @@ class FunctionTarget(Target):
                 raise SuiteError(f"{self._name} needs the variable `{name}`. {suggest(name, case.vars)}")
 
     def request_key(self, case: Case) -> str | None:
+        return self.likely_key(case) if self._cache else None
+
+    def likely_key(self, case: Case) -> str | None:
         return self._source and fingerprint(self._name, self._source, self._arguments(case))
 
     async def answer(self, case: Case, caller: Caller) -> Attempt:
@@ -88,6 +93,14 @@ class FunctionTarget(Target):
             failure = Verdict(_FAILS_ON, "fail", str(raised), key=_FAILS_ON)
             return Attempt(Output(), verdicts=[failure], answered=False)
         return Attempt(output, verdicts=[Verdict(key, "pass", key=key) for key in self.outline.keys])
+
+    @cached_property
+    def _source(self) -> str | None:
+        from stillgood.targets.app.sources import fingerprint_of_function, fingerprint_of_reference
+
+        if self._folder:
+            return fingerprint_of_reference(self._name, self._folder)
+        return fingerprint_of_function(self._function)
 
     def _arguments(self, case: Case) -> dict[str, Any]:
         # Copies keep one sample from changing the next one's input.
@@ -133,15 +146,3 @@ def _dump(value: Any) -> Any:
     if isinstance(value, str):
         return str(value)
     raise TypeError(f"it holds a {type(value).__name__}")
-
-
-def _source_fingerprint(function: Callable[..., Any]) -> str:
-    inner = inspect.unwrap(function)
-    if not inspect.isfunction(inner) or "<" in inner.__qualname__:
-        raise SuiteError(
-            "`cache` needs a function with a name of its own, at the top of a module. Write one."
-        )
-    code = inner.__code__
-    if (path := Path(code.co_filename)).is_file():
-        return fingerprint(place_in_project(path), read_text(path))
-    return fingerprint(code.co_code, repr(code.co_consts), code.co_names)  # In a notebook.

@@ -80,8 +80,9 @@ class HttpTarget(Target):
                 )
 
     def request_key(self, case: Case) -> str | None:
-        if not self._cache:
-            return None
+        return self.likely_key(case) if self._cache else None
+
+    def likely_key(self, case: Case) -> str:
         # Another address is another endpoint, but another key is not.
         url = _ENVIRONMENT.sub(lambda found: os.environ.get(found[0][6:-1], ""), self._endpoint.url)
         return fingerprint(self._method, url, self._request(case, str), self._endpoint.at)

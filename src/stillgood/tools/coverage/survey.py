@@ -44,8 +44,9 @@ async def add_coverage(run: Run, suites: Sequence[PreparedSuite], session: Sessi
     """`run` of these suites, with `coverage` set on each. It spends what the run left of each budget."""
     for suite, result in zip(suites, run.suites, strict=True):
         sampler = Sampler(session, suite.suite)
-        survey = _Survey(suite, sampler)
-        await session.together([survey.test(number) for number in range(survey.instructions.count)])
+        with suite.suite.folder.environment:
+            survey = _Survey(suite, sampler)
+            await session.together([survey.test(number) for number in range(survey.instructions.count)])
         result.coverage = Coverage(survey.instructions.passages, survey.cut_short)
         if survey.cut_short:
             result.notes.append(f"Coverage is incomplete: {why_stopped(sampler, survey.errors).rstrip('.')}.")

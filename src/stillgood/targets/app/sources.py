@@ -1,0 +1,155 @@
+"""The project's files that an application is made of, found by reading its source."""
+
+import ast
+import importlib.util
+import inspect
+import os
+import re
+import sys
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import suppress
+from itertools import pairwise
+from pathlib import Path
+from typing import Any
+
+from stillgood.store.files import Folder, read_bytes, read_text
+from stillgood.store.state import place_in_project
+from stillgood.store.user_code import source_of
+from stillgood.text.strings import fingerprint
+
+INSTALLED_FOLDERS = frozenset({"site-packages", "dist-packages", "node_modules"})
+_SCRIPT_SUFFIXES = (".js", ".mjs", ".cjs", ".jsx", ".ts", ".mts", ".cts", ".tsx")
+_SCRIPT_IMPORT = re.compile(r"""\b(?:from|import|require)\s*\(?\s*["'`](\.{1,2}/[^"'`\n]*)""")
+_IMPORTERS = {"import_module", "__import__", "resolve_name", "run_module"}
+_PROMPT_FILE = re.compile(
+    r"[\w./-]*(?:\.(?:md|j2|jinja2?|prompty?)|(?i:prompt|system|instruction)[\w/-]*\.\w+)"
+)
+"""A text that names a prompt's file. Any other file may be one that the application writes."""
+
+
+def source_files(entries: Iterable[Path], folder: Path) -> list[Path]:
+    """`entries`, the modules that they import, lazily or not, and the prompt files that those name."""
+    waiting, found = [path.resolve() for path in entries], dict[Path, None]()
+    roots = [*(path.parent for path in waiting), *map(_import_root, waiting), folder, Path.cwd()]
+    while waiting:
+        if (path := waiting.pop(0)) not in found and path.is_file() and _is_the_projects(path):
+            found[path] = None
+            waiting += map(Path.resolve, _used_by(path, list(dict.fromkeys([path.parent, *roots]))))
+    return list(found)
+
+
+def _with_imports(digest: str, entries: Sequence[Path], folder: Path, module: str = "") -> str:
+    """`digest`, which stands for the `entries`, made to stand for `module` and all that they use too."""
+    found = source_files([*entries, *_module_files(module, [folder, Path.cwd()])], folder)
+    used = set(found).difference(map(Path.resolve, entries))
+    contents = sorted((place_in_project(path), read_bytes(path).replace(b"\r\n", b"\n")) for path in used)
+    return fingerprint(digest, contents) if contents else digest
+
+
+def fingerprint_of_function(function: Callable[..., Any]) -> str | None:
+    """None for a lambda, a closure or an object, which hold what their source does not show."""
+    inner = inspect.unwrap(function)
+    if not inspect.isfunction(inner) or "<" in inner.__qualname__:
+        return None
+    code = inner.__code__
+    if (path := Path(code.co_filename)).is_file():
+        return _with_imports(fingerprint(place_in_project(path), read_text(path)), [path], path.parent)
+    return fingerprint(code.co_code, repr(code.co_consts), code.co_names)  # In a notebook.
+
+
+def fingerprint_of_command(command: Sequence[str], folder: Path) -> str:
+    """Of its words, and of the project's files that they name."""
+    named = [path for word in command if os.path.isfile(path := folder / word)]  # noqa: PTH113
+    ours = [path for path in named if path.is_relative_to(folder)]
+    own = fingerprint(place_in_project(folder), command, list(map(read_bytes, ours)))
+    return _with_imports(own, ours, folder, module=dict(pairwise(command)).get("-m", ""))
+
+
+def fingerprint_of_reference(reference: str, folder: Folder) -> str:
+    """Of the code behind `file.py:name` or `package.module:name`."""
+    own = fingerprint(place_in_project(folder.path), source_of(reference, folder))
+    place = reference.rpartition(":")[0].strip().replace("\\", "/")
+    if place.endswith(".py"):
+        return _with_imports(own, [folder.path / place], folder.path)
+    return _with_imports(own, [], folder.path, module=place)
+
+
+def _module_files(name: str, roots: Sequence[Path]) -> Iterator[Path]:
+    """What importing `name` may run: its own file and its packages'."""
+    parts = name.split(".")
+    if parts[0] in ("", "stillgood"):
+        return
+    near = [root for root in roots if (root / f"{parts[0]}.py").exists() or (root / parts[0]).is_dir()]
+    is_found = any(
+        (root / f"{parts[0]}.py").exists() or (root / parts[0] / "__init__.py").exists() for root in near
+    )
+    for root in near if is_found else [*near, *_places_on_path(parts[0])]:
+        for count in range(1, len(parts) + 1):
+            stem = root.joinpath(*parts[:count])
+            files = [stem.with_name(f"{stem.name}.py"), stem / "__init__.py", stem / "__main__.py"]
+            yield from filter(os.path.isfile, files)
+
+
+def _used_by(path: Path, roots: Sequence[Path]) -> Iterator[Path]:
+    if path.suffix in _SCRIPT_SUFFIXES:
+        yield from _script_imports(path)
+    elif path.suffix == ".py":
+        with suppress(SyntaxError, ValueError):
+            for node in ast.walk(ast.parse(read_bytes(path))):
+                yield from _named_by(node, path, roots)
+        yield path.with_name("__init__.py")
+
+
+def _named_by(node: ast.AST, path: Path, roots: Sequence[Path]) -> Iterator[Path]:
+    match node:
+        case ast.Import(names):
+            for alias in names:
+                yield from _module_files(alias.name, roots)
+        case ast.ImportFrom(module, names, level):
+            package = (path.parent / ("../" * max(level - 1, 0))).resolve()
+            start = [package.name] if level else []
+            for alias in names:
+                name = ".".join(filter(None, [*start, module, alias.name]))
+                yield from _module_files(name, [package.parent] if level else roots)
+        case ast.Call(ast.Name(called) | ast.Attribute(_, called), [given, *_]) if called in _IMPORTERS:
+            if isinstance(given, ast.Constant) and not str(given.value).startswith("."):
+                yield from _module_files(str(given.value).partition(":")[0], roots)
+            else:  # It could be any.
+                yield from python_files(_import_root(path))
+        case ast.Constant(str(text)) if len(text) < 200:
+            if text.endswith(".py") or _PROMPT_FILE.fullmatch(text):
+                places = (root / below / text for root in roots for below in ("", "prompts"))
+                yield from filter(os.path.isfile, places)
+
+
+def python_files(folder: Path) -> Iterator[Path]:
+    """Those below `folder`, outside hidden folders and virtual environments."""
+    for parent, folders, names in os.walk(folder):
+        shown = (name for name in folders if not name.startswith(".") and name not in INSTALLED_FOLDERS)
+        folders[:] = sorted(name for name in shown if not Path(parent, name, "pyvenv.cfg").exists())
+        yield from (Path(parent, name) for name in sorted(names) if name.endswith(".py"))
+
+
+def _script_imports(path: Path) -> Iterator[Path]:
+    for name in _SCRIPT_IMPORT.findall(read_bytes(path).decode(errors="replace")):
+        # TypeScript names a module by the file that it compiles to.
+        stems = (name, re.sub(r"\.[cm]?js$", "", name), f"{name}/index")
+        yield from (path.parent / f"{stem}{end}" for stem in stems for end in ("", *_SCRIPT_SUFFIXES))
+
+
+def _places_on_path(name: str) -> list[Path]:
+    """The folders that Python would import a top-level name from, as through an editable install."""
+    try:
+        spec = None if name in sys.stdlib_module_names else importlib.util.find_spec(name)
+    except (ImportError, ValueError):
+        return []
+    places = spec and (spec.submodule_search_locations or filter(None, [spec.origin]))
+    return [Path(place).parent for place in places or ()]
+
+
+def _import_root(path: Path) -> Path:
+    return next(parent for parent in path.parents if not (parent / "__init__.py").is_file())
+
+
+def _is_the_projects(path: Path) -> bool:
+    return INSTALLED_FOLDERS.isdisjoint(path.parts)
