@@ -12,9 +12,9 @@ LOCAL_MODEL = "local:HuggingFaceTB/SmolLM2-360M-Instruct"
 @click.option("--model", metavar="ID", help=f"The model to test. [default: {LOCAL_MODEL}]")
 @click.option("--github", is_flag=True, help="Also write a workflow for GitHub Actions.")
 def command(folder: Path, model: str | None, github: bool) -> None:
-    """Write a working example, or suites for the prompts and cases found. No file is overwritten."""
+    """Write a suite for the application or the prompts found, or else an example. No file is overwritten."""
     from stillgood.cli.github_workflow import workflow_for
-    from stillgood.loading.starter import starter_files
+    from stillgood.loading.starter import TO_FILL_IN, starter_files
     from stillgood.store.files import shown, write_atomically
 
     screen = common.screen()
@@ -33,6 +33,9 @@ def command(folder: Path, model: str | None, github: bool) -> None:
     if github and write(*workflow_for(folder)):
         screen.line(("       In it, replace OWNER with the account that has your copy of stillgood.", "warn"))
     screen.line()
-    screen.line("Next: ", ("stillgood run" if folder == Path() else f"stillgood run {shown(folder)}", "bold"))
+    first = "add cases to stillgood.yaml, then " if TO_FILL_IN in files.get("stillgood.yaml", "") else ""
+    screen.line(
+        f"Next: {first}", ("stillgood run" if folder == Path() else f"stillgood run {shown(folder)}", "bold")
+    )
     if any(LOCAL_MODEL in text for text in files.values()):
         screen.line(("The first run downloads a small model (724 MB). It needs no key.", "dim"))

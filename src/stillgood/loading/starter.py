@@ -1,4 +1,4 @@
-"""The files that `init` writes: suites for the layouts that it recognises, or else an example."""
+"""The files that `init` writes: suites for what it finds, or else an example."""
 
 import json
 import os
@@ -11,12 +11,16 @@ from stillgood.core.case import Case
 from stillgood.core.errors import SuiteError
 from stillgood.core.model_spec import ModelSpec
 from stillgood.loading.cases.files import cases_from_files
+from stillgood.loading.entry_points import EntryPoint, entry_points
 from stillgood.loading.prompts import read_prompt
 from stillgood.loading.suite_keys import SourceKeys
 from stillgood.loading.suites.discovery import is_suite_file
 from stillgood.models.registry import open_model
 from stillgood.store.files import Folder
 
+TO_FILL_IN = "# Fill in"
+_WRAPPER = "stillgood_target.py"
+_MOST_OTHERS = 5
 _EXAMPLE_FILES = ("stillgood.yaml", "triage.prompt.yaml", "tickets.csv")
 _CASE_FOLDERS = ("tests", "fixtures")
 _CASE_SUFFIXES = (".json", ".txt", ".md", ".eml", ".html", ".xml")
@@ -27,7 +31,12 @@ def starter_files(root: Path, model: str | None, default_model: str) -> dict[str
     """Text by path. `model` outranks a prompt's front matter, which outranks `default_model`."""
     if model:
         open_model(ModelSpec(model), root)
-    return _suites_for_prompts(root, model, default_model) or _example(root, model)
+    return (
+        _suites_for_prompts(root, model, default_model)
+        or _suites_there(root)
+        or _suite_for_application(root, model)
+        or _example(root, model)
+    )
 
 
 def _suites_for_prompts(root: Path, model: str | None, default_model: str) -> dict[str, str]:
@@ -42,9 +51,47 @@ def _suites_for_prompts(root: Path, model: str | None, default_model: str) -> di
     return {f"{one.stem}.stillgood.yaml": write(one, crowded=len(sharing) > 1) or "" for one in tested}
 
 
+def _suites_there(root: Path) -> dict[str, str]:
+    return dict.fromkeys(sorted(path.name for path in root.glob("*") if is_suite_file(path.name)), "")
+
+
+def _suite_for_application(root: Path, model: str | None) -> dict[str, str]:
+    """It has no case, so it cannot pass, or cost anything, until it is filled in."""
+    if not (found := entry_points(root)):
+        return {}
+    best, *others = found
+    written = {_WRAPPER: _wrapper_for(best)} if best.owner else {}
+    lines = [f"python: {_yaml(f'{_WRAPPER}:answer' if best.owner else f'{best.file}:{best.name}')}"]
+    if others := [each for each in others if not each.owner][:_MOST_OTHERS]:
+        lines += ["# These call a model too:", *(f"#   {each.file}:{each.name}" for each in others)]
+    if model:
+        lines.append(f"model: {_yaml(model)}")
+    variables = ", ".join(f"{name}: ..." for name in best.parameters)
+    lines += [
+        "cases:",
+        f"  {TO_FILL_IN} real inputs, each with words that a good answer holds.",
+        f"  # - {{id: first, vars: {{{variables}}}, expected: ...}}",
+        "checks:",
+        "  - contains",
+        "  - no_secrets",
+        "",
+    ]
+    return {"stillgood.yaml": "\n".join(lines), **written}
+
+
+def _wrapper_for(method: EntryPoint) -> str:
+    module = method.file.removeprefix("src/").removesuffix(".py").removesuffix("/__init__").replace("/", ".")
+    given = ", ".join(method.parameters)
+    passed = ", ".join(f"{name}={name}" for name in method.parameters)
+    return (
+        f"from {module} import {method.owner}\n\n\n"
+        f"def answer({given}):\n"
+        f"    # Give {method.owner} whatever it needs.\n"
+        f"    return {method.owner}().{method.name}({passed})\n"
+    )
+
+
 def _example(root: Path, model: str | None) -> dict[str, str]:
-    if root.is_dir() and (existing := [path.name for path in root.iterdir() if is_suite_file(path.name)]):
-        return dict.fromkeys(sorted(existing), "")
     if taken := [name for name in _EXAMPLE_FILES if os.path.lexists(root / name)]:
         raise SuiteError(
             f"the example needs the name {taken[0]}, which is taken. Try `stillgood init example`."
