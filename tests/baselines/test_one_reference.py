@@ -1,5 +1,7 @@
 """A baseline, the history and a git ref, as sources of one reference."""
 
+import re
+from collections import defaultdict
 from itertools import count
 
 import pytest
@@ -183,5 +185,22 @@ def test_unchanged_suites_get_a_line_each(project, bot):
         (project.path / "stillgood.yaml").rename(project.path / f"s{number}.stillgood.yaml")
     project.cli("accept")
     on_a_branch(project)
-    result = project.run("--against", "main")
+    result = project.run("--against", "main", "--report", "comment.md")
     assert result.code == 0 and len(result.text.splitlines()) <= 14 and "accept" not in result.text
+    assert len(project.read("comment.md").split("\n\n")) <= 14
+
+
+@pytest.mark.parametrize("had_baseline", [True, False])
+def test_an_accepted_decline_is_shown_though_no_one_case_shows_it(project, server, bot, had_baseline):
+    bot.suite(numbered(30))
+    if had_baseline:
+        project.cli("accept")
+    on_a_branch(project)
+    bot.suite(numbered(30), "nothing")
+    turns = defaultdict(count)
+    server.script = lambda request: (
+        "bad" if "nothing" in request.prompt and next(turns[request.prompt]) % 5 == 4 else "fine"
+    )
+    project.cli("accept")
+    opening = project.run("--against", "main").text
+    assert re.match(r"Accepted in this change: 30 cases together (\d+)/\1 → 240/300", opening)

@@ -9,6 +9,7 @@ from stillgood.core.case import Case
 from stillgood.core.chat import Message
 from stillgood.core.errors import SuiteError
 from stillgood.core.run import CaseResult, Change, Deferred, Sample, SuiteResult
+from stillgood.core.verdict import Tally
 from stillgood.engine.prepare import PreparedSuite
 from stillgood.engine.reference.losses import applied_in, is_loss, kind_of
 from stillgood.engine.reference.source import ReferenceSource
@@ -189,7 +190,9 @@ class SuiteTrial(Trial):
                 for key in entry.idle or ()
                 if (before := applied(draws, key)).trials
             ]
-            reference.add_loss(place, list(filter(is_loss, changes)))
+            judged = [not draw.failed for draw in draws if draw.failed or not draw.error]
+            reference.add_loss(place, list(filter(is_loss, changes)), Tally(sum(judged), len(judged)), entry)
+        reference.add_broad_loss()
 
     def _case_result(self, case: Case, tried: TrialCase) -> CaseResult:
         target, samples = self.prepared.target, tried.samples

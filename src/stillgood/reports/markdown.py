@@ -43,11 +43,13 @@ _DETAILS = (_Detail(5, 50, 800, 80), _Detail(3, 20, 300, 40), _Detail(1, 5, 100,
 def render(run: Run, most_bytes: int = COMMENT_BYTES) -> str:
     """The report, in as much detail as fits."""
     suites = sorted(run.suites, key=lambda suite: ("fail", "undecided", "pass").index(suite.verdict))
+    quiet = set(map(id, summary.quiet_suites(run)))
+    suites.sort(key=lambda suite: id(suite) in quiet)
     for detail in _DETAILS:
         sections = ["\n\n".join(_heading(run, detail))]
         room = most_bytes - _CLOSING_BYTES - len(sections[0].encode())
         for suite in suites:
-            section = "\n\n".join(_suite(suite, detail))
+            section = _one_line(suite) if id(suite) in quiet else "\n\n".join(_suite(suite, detail))
             if (room := room - len(section.encode()) - 2) < 0:
                 break
             sections.append(section)
@@ -82,6 +84,10 @@ def _heading(run: Run, detail: _Detail) -> Iterator[str]:
         header = ["Prompt", "Model", "Pass rate", "Finding", "Cost a sample", "Time a sample"]
         yield table([header, *rows[: detail.lines]])
         yield from _more(len(rows) - detail.lines)
+
+
+def _one_line(suite: SuiteResult) -> str:
+    return f"{_ICONS[suite.verdict]} {code(suite.name)} · {summary.status_counts(suite.cases)}"
 
 
 def _suite(suite: SuiteResult, detail: _Detail) -> Iterator[str]:

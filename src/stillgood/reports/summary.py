@@ -11,6 +11,7 @@ from stillgood.core.findings import Blame, Coverage, VariantResult
 from stillgood.core.run import CaseResult, Reference, Run, RunVerdict, Sample, Spending, Status, SuiteResult
 from stillgood.core.verdict import Verdict
 from stillgood.reports.changes import change_text
+from stillgood.reports.version_diff import version_diff
 from stillgood.text.strings import as_text, counted, dollars, percent
 
 HEADLINES: dict[RunVerdict, str] = {"pass": "Still good", "fail": "Failed", "undecided": "Undecided"}
@@ -266,4 +267,21 @@ def main_problem(case: CaseResult) -> Problem:
             problem.verdict.key != "finished",
         ),
         default=Problem(case, None, _NOT_RUN),
+    )
+
+
+def quiet_suites(run: Run) -> list[SuiteResult]:
+    """Those of several suites that get one line each."""
+    return list(filter(_is_quiet, run.suites)) if len(run.suites) > 1 else []
+
+
+def _is_quiet(suite: SuiteResult) -> bool:
+    """Whether the suite was compared, and there is nothing to say of it but its counts."""
+    if not (reference := suite.reference) or suite.verdict != "pass" or served_change(suite):
+        return False
+    as_before = all(
+        case.status in ("pass", "flaky", "known_failing") and not case.new for case in suite.cases
+    )
+    return as_before and not (
+        reference.reach or suite.notes or version_diff(reference.version, suite.version)
     )

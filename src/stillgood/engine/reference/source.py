@@ -9,11 +9,12 @@ from stillgood.core.verdict import Tally
 from stillgood.engine.identity import MatchedBaseline
 from stillgood.engine.prepare import PreparedCase, PreparedSuite
 from stillgood.engine.reference.earlier import EarlierCase, EarlierSuite
-from stillgood.engine.reference.losses import gone_checks, gone_text, judged_keys, kind_of, losses
+from stillgood.engine.reference.losses import gone_checks, gone_text, is_loss, judged_keys, kind_of, losses
 from stillgood.engine.reference.pooling import Pool
 from stillgood.engine.trial import TrialCase
 from stillgood.store.baseline import Entry, read_tally
 from stillgood.store.files import shown
+from stillgood.text.strings import counted
 
 
 class ReferenceSource:
@@ -36,6 +37,8 @@ class ReferenceSource:
         self.pool = Pool()
         self.unmeasured_losses: dict[int, Entry] = {}
         """Failures accepted in this change, which only samples of the ref can show to be new."""
+        self._unnamed: list[tuple[Tally, Tally]] = []
+        """Before and now, the cases that were accepted in this change with no loss of their own."""
         self.replacements: dict[tuple[int, str], bool] = {}
         """Edited checks by place and key, with whether the check before is known to have always applied."""
         self.shown = self._describe()
@@ -121,11 +124,23 @@ class ReferenceSource:
         if old and not committed:  # The ref sends the same, so only a new check's failure is new.
             new_kinds = {kind_of(key) for key in entry.checks.keys() - old.keys}
             changes = [change for change in changes if change.check in new_kinds]
-        self.add_loss(place, changes)
+        before = read_tally(committed.passed) if committed and not is_stale else Tally()
+        self.add_loss(place, changes, before, entry)
 
-    def add_loss(self, place: int, changes: list[Change]) -> None:
+    def add_loss(self, place: int, changes: list[Change], before: Tally, entry: Entry) -> None:
+        """`before` counts the case as a whole."""
         if changes:
             self.shown.accepted.append(Loss(self._prepared.cases[place].case.id, changes))
+        else:
+            self._unnamed.append((before, read_tally(entry.passed)))
+
+    def add_broad_loss(self) -> None:
+        """A decline may be too slight to show in any one case."""
+        pairs, self._unnamed = self._unnamed, []
+        before, now = (sum((pair[side] for pair in pairs), Tally()) for side in (0, 1))
+        if before.trials and is_loss(change := Change("all checks", before, now)):
+            cases = counted(len(pairs), "other case" if self.shown.accepted else "case")
+            self.shown.accepted.append(Loss(f"{cases} together", [change]))
 
     def _find_replacements(self, place: int, before: dict[str, bool]) -> None:
         keys = self._prepared.cases[place].keys

@@ -21,7 +21,7 @@ def show_run(run: Run, screen: Screen, *, every: bool = False) -> None:
         screen.paragraph(line, "warn", indent=0)
     if opening:
         screen.line()
-    quiet = [suite for suite in run.suites if len(run.suites) > 1 and not every and _is_quiet(suite)]
+    quiet = [] if every else summary.quiet_suites(run)
     for suite in quiet:
         screen.line((suite.name, "bold"), f"  {summary.status_counts(suite.cases)}")
     if quiet:
@@ -121,18 +121,6 @@ def _next_command(suite: SuiteResult, reference: Reference) -> str:
     rounds = max(sum(not sample.follow_up for sample in case.samples) for case in suite.cases)
     more = ["--samples", str(max(5, 2 * rounds))]
     return f"To dig deeper: {shlex.join(['stillgood', 'run', suite.file, *flags, '--fresh', *more])}"
-
-
-def _is_quiet(suite: SuiteResult) -> bool:
-    """Whether the suite was compared, and there is nothing to say of it but its counts."""
-    if not (reference := suite.reference) or suite.verdict != "pass" or summary.served_change(suite):
-        return False
-    as_before = all(
-        case.status in ("pass", "flaky", "known_failing") and not case.new for case in suite.cases
-    )
-    return as_before and not (
-        reference.reach or suite.notes or version_diff(reference.version, suite.version)
-    )
 
 
 def _caveats(run: Run) -> list[str]:
