@@ -14,6 +14,7 @@ from jinja2.visitor import NodeTransformer
 from stillgood.checks.answer import Answer
 from stillgood.core.case import Case
 from stillgood.core.errors import NoVerdict, SuiteError
+from stillgood.text import cells
 from stillgood.text.strings import describe, quoted, shorten, suggest
 
 _FUNCTIONS: dict[str, Any] = {
@@ -24,6 +25,7 @@ _NAMES = ("output", "json", "vars", "expected")
 _SPELLS_A_VALUE = r"(?i)\s*(?:true|false|-?\d+(?:\.\d+)?)\s*"
 _LARGEST_POWER_BITS = 100_000
 _MAY_BE_UNDEFINED = ("defined", "undefined", "default", "d")
+_KEEP_THE_VALUE = ("default", "d", "_listed")
 
 
 class _Sandbox(ImmutableSandboxedEnvironment):
@@ -53,6 +55,7 @@ class _Strict(NodeTransformer):
     """Makes every lookup fail at once. Jinja lets `x is none` and `x in []` pass for an undefined `x`."""
 
     def visit(self, node: nodes.Node, *args: Any, **kwargs: Any) -> Any:
+        _read_cells(node)
         if isinstance(node, nodes.Test | nodes.Filter) and node.name in _MAY_BE_UNDEFINED and node.node:
             self.generic_visit(node.node)
             return node
@@ -73,9 +76,32 @@ class _Strict(NodeTransformer):
         return node
 
 
-def _is_from_case(node: nodes.Node) -> bool:
-    while isinstance(node, nodes.Getattr | nodes.Getitem):
-        node = node.node
+def _read_cells(node: nodes.Node) -> None:
+    """Where `node` uses a case's value as a flag or a list, text that spells one stands for it."""
+    match node:
+        case nodes.Not() | nodes.Test(name="true" | "false"):
+            node.node = _through("_flag", node.node)
+        case nodes.And() | nodes.Or():
+            node.left, node.right = _through("_flag", node.left), _through("_flag", node.right)
+        case nodes.CondExpr():
+            node.test = _through("_flag", node.test)
+        case nodes.Operand(op="in" | "notin"):
+            node.expr = _through("_listed", node.expr)
+        case nodes.Filter(node=nodes.Expr() as inner) if re.fullmatch(cells.LIST_FILTERS, node.name):
+            node.node = _through("_listed", inner)
+        case nodes.Getitem(arg=nodes.Const(value=int())):
+            node.node = _through("_listed", node.node)
+        case nodes.Call(node=nodes.Name(name="len" | "all" | "any" | "max" | "min" | "sorted" | "sum")):
+            node.args = [_through("_listed", argument) for argument in node.args]
+
+
+def _through(name: str, node: nodes.Expr) -> nodes.Expr:
+    return nodes.Filter(node, name, [], [], None, None) if _is_from_case(node) else node
+
+
+def _is_from_case(node: nodes.Node | None) -> bool:
+    while isinstance(node, nodes.Getattr | nodes.Getitem) or getattr(node, "name", "") in _KEEP_THE_VALUE:
+        node = getattr(node, "node", None)
     return isinstance(node, nodes.Name) and node.name in ("vars", "expected")
 
 
@@ -104,6 +130,7 @@ def _defined(value: Any) -> Any:
 
 _sandbox = _Sandbox(undefined=StrictUndefined, optimized=False)
 _sandbox.globals.clear()
+_sandbox.filters |= cells.FILTERS
 _sandbox.filters["_defined"] = _defined
 _sandbox.filters["_comparable"] = _comparable
 _sandbox.filters["_orderable"] = _orderable
@@ -123,7 +150,9 @@ class Expression:
             whole = nodes.Template([nodes.Assign(nodes.Name("result", "store"), tree)])
             self.names = {name.name for name in whole.find_all(nodes.Name) if name.ctx == "load"}
             self._paths = list(dict.fromkeys(_paths(tree)))
-            whole.body = [nodes.Assign(nodes.Name("result", "store"), _Strict().visit(tree))]
+            whole.body = [
+                nodes.Assign(nodes.Name("result", "store"), _Strict().visit(_through("_flag", tree)))
+            ]
             self._template = _sandbox.from_string(whole.set_lineno(1).set_environment(_sandbox))  # type: ignore[arg-type]
         except (TemplateSyntaxError, RecursionError, SyntaxError) as error:
             cause = error.message if isinstance(error, TemplateSyntaxError) else "it is nested too deeply"

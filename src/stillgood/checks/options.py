@@ -5,7 +5,7 @@ from collections.abc import Iterator, Set, ValuesView
 from enum import Enum
 from functools import cache
 from operator import is_
-from typing import Any
+from typing import Any, get_args
 
 import msgspec
 from msgspec import Struct, structs
@@ -13,6 +13,7 @@ from msgspec import Struct, structs
 from stillgood.checks.base import Check
 from stillgood.core.case import Case
 from stillgood.core.errors import SuiteError
+from stillgood.text.cells import as_list
 from stillgood.text.strings import fingerprint
 from stillgood.text.templates import has_template, is_template, render_all
 
@@ -23,6 +24,11 @@ _FLAGS = {"a": re.ASCII, "i": re.IGNORECASE, "m": re.MULTILINE, "s": re.DOTALL, 
 @cache
 def _text_fields(kind: type[Struct]) -> set[str]:
     return {field.name for field in structs.fields(kind) if field.type in (str, str | None)}
+
+
+@cache
+def _list_fields(kind: type[Struct]) -> set[str]:
+    return {field.name for field in structs.fields(kind) if list[str] in (field.type, *get_args(field.type))}
 
 
 @cache
@@ -87,11 +93,22 @@ def for_case(check: Check, names: list[str], case: Case) -> dict[str, Any]:
         text_only = name in _text_fields(type(check))
         value, variables = getattr(check, name), case.template_variables
         options[name] = render_all(value, variables) if text_only else _render(value, variables)
+        if name in _list_fields(type(check)):
+            options[name] = _with_cells_as_lists(value, options[name])
     if check.wants_expected:
         if case.expected is None:
             raise SuiteError("it has no value, and the case has no `expected`. Give one or the other.")
         options[check.__struct_fields__[0]] = _plain(case.expected, check.key)
     return options
+
+
+def _with_cells_as_lists(written: Any, rendered: Any) -> Any:
+    """Sought as one text, a cell that lists several would let `not_contains` pass every answer."""
+    if isinstance(written, list):
+        return list(map(_with_cells_as_lists, written, rendered))
+    items = as_list(rendered) if isinstance(written, str) and written.startswith("{{") else None
+    is_texts = isinstance(items, list) and items and all(isinstance(item, str) for item in items)
+    return items if is_texts else rendered
 
 
 def _has_template(value: Any) -> bool:

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 from stillgood.core import limits
 from stillgood.core.errors import SuiteError, Where
+from stillgood.text import cells
 from stillgood.text.strings import as_text, plain_name, suggest
 
 if TYPE_CHECKING:
@@ -48,6 +49,7 @@ class Template:
         from minijinja import Environment, TemplateError
 
         environment = Environment(
+            filters=cells.FILTERS,
             undefined_behavior="strict",
             keep_trailing_newline=True,
             fuel=limits.TEMPLATE_STEPS,
@@ -55,7 +57,7 @@ class Template:
             auto_escape_callback=lambda _name: False,
         )
         try:
-            environment.add_template("template", self.source)
+            environment.add_template("template", cells.with_filters(self.source))
         except TemplateError as error:
             raise SuiteError(
                 f"bad template: {error.detail}. Write a column `Ticket text` as ticket_text, "

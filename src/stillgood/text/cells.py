@@ -1,0 +1,106 @@
+"""Text that is used as a list or a flag, as a table's cells must be, since they are only ever text."""
+
+import re
+from collections.abc import Collection
+from contextlib import suppress
+from typing import Any
+
+from stillgood.core.errors import SuiteError
+from stillgood.text.json_text import unpacked
+from stillgood.text.strings import quoted
+
+_TRUE = {"true", "yes", "y", "on", "1", "1.0", "wahr", "vrai", "verdadero"}
+_ONLY_FALSE = {"false", "falsch", "faux", "falso", "[]", "{}"}
+_FALSE = _ONLY_FALSE | {"no", "n", "off", "0", "0.0", ""}
+
+_PATH = r"""(?<![\w.|\])])(?!(?:not|true|false|True|False|none)\b)[^\W\d]\w*+(?:\.\w++|\[[\w '"-]++\])*+"""
+_TEXT = r""""(?:[^"\\]|\\.)*+"|'(?:[^'\\]|\\.)*+'"""
+_TAG = rf"(?s)\{{#.*?#\}}|\{{%[-+]?\s*raw\b.*?endraw\s*[-+]?%\}}|(\{{[{{%](?:{_TEXT}|[^'\"])*?[}}%]\}})"
+_WALKS = r"join|sort|unique|map|select|reject|selectattr|rejectattr|batch|sum"
+_MEASURES = r"length|count|first|last|list|reverse|slice|random"
+LIST_FILTERS = f"{_WALKS}|{_MEASURES}"
+_USES = (
+    ("_items", rf"\bfor\s[\w\s,()]+?\sin\s+(?:enumerate\()?(?P<it>{_PATH})(?!\s*[(|])"),
+    ("_items", rf"(?P<it>{_PATH})(?=\s*\|\s*(?:{_WALKS})\b)"),
+    ("_items", rf"\.join\(\s*(?P<it>{_PATH})(?=\s*\))"),
+    ("_listed", rf"(?P<it>{_PATH})(?=\s*\|\s*(?:{_MEASURES})\b)"),
+    ("_listed", rf"\bin\s+(?P<it>{_PATH})(?!\s*[(|])"),
+    ("_listed", r"(?<![\w.|\])])(?P<it>[^\W\d][\w.]*+)(?=\[-?\d+\])"),
+    ("_flag", rf"(?P<it>{_PATH})(?=\s*(?:[=!]=|is(?:\s+not)?\s)\s*(?:[Tt]rue|[Ff]alse)\b)"),
+)
+_DEFAULT = r"(?:\s*\|\s*(?:default|d)\([^()]*\))?"
+_CONDITION = (
+    rf"\b(?:if|elif|and|or|not)[\s(]+(?P<it>{_PATH}{_DEFAULT})(?=[\s)]*(?:(?:and|or|else)\b|[-+]?[%}}]\}}))"
+)
+
+
+def as_list(value: Any) -> Any:
+    """The list or mapping that a text spells, as JSON or as Python prints it. Anything else as it is."""
+    if isinstance(value := unpacked(value), str) and value.strip()[:1] + value.strip()[-1:] in ("[]", "{}"):
+        from ast import literal_eval
+
+        with suppress(ValueError, SyntaxError, TypeError, MemoryError, RecursionError):
+            found = literal_eval(value.strip())
+            return list(found) if isinstance(found, set) else found
+    return value
+
+
+def as_items(value: Any) -> Any:
+    """Like `as_list`, for a loop, which must never walk through letters."""
+    if not isinstance(value := as_list(value), str):
+        return value
+    if value.strip():
+        raise SuiteError(
+            f'{quoted(value)} is used as a list, but is text. Write it like ["a", "b"], '
+            'or part it in the template, like `notes.split(";")`.'
+        )
+    return []
+
+
+def as_flag(value: Any) -> Any:
+    """True or false for a text that spells one. Anything else as it is."""
+    if not isinstance(value, str):
+        return value
+    word = value.strip().lower()
+    return word in _TRUE or (word not in _FALSE and value)
+
+
+def _as_printed_flag(value: Any) -> Any:
+    """In `{% if reply %}{{ reply }}{% endif %}`, "No" may be a flag or a reply."""
+    if isinstance(value, str) and value.strip() and value.strip().lower() in _FALSE - _ONLY_FALSE:
+        raise SuiteError(
+            f"{quoted(value)} is both printed and tested with `if`, where it could be true or false. "
+            f'Say which, like `if name != ""` or `if name != {quoted(value)}`.'
+        )
+    return as_flag(value)
+
+
+FILTERS = {"_listed": as_list, "_items": as_items, "_flag": as_flag, "_printed_flag": _as_printed_flag}
+
+
+def with_filters(source: str) -> str:
+    """A Jinja template, in which each name that is used as a list or a flag passes one of `FILTERS`."""
+    if not re.search(r"\{%|\{\{[^}]*(?:[|\[(]|\bi[fns]\b|[=!]=)", source):
+        return source
+
+    printed = set(re.findall(r"\{\{-?\s*([\w.]+)\s*[-|}]", source))
+
+    def in_tag(found: re.Match[str]) -> str:
+        if not (tag := found[1]):
+            return found[0]
+        if condition := next((each for each in re.finditer(rf"{_TEXT}|\b(if|elif)\b", tag) if each[1]), None):
+            tag = tag[: condition.start()] + _filtered(tag[condition.start() :], _CONDITION, "_flag", printed)
+        for name, use in _USES:
+            tag = _filtered(tag, use, name)
+        return tag
+
+    return re.sub(_TAG, in_tag, source)
+
+
+def _filtered(tag: str, use: str, filter_name: str, printed: Collection[str] = ()) -> str:
+    def change(found: re.Match[str]) -> str:
+        if not (name := found["it"]):
+            return found[0]
+        return f"{found[0].removesuffix(name)}({name}|{'_printed_flag' if name in printed else filter_name})"
+
+    return re.sub(f"{_TEXT}|{use}", change, tag)
