@@ -1,6 +1,7 @@
 """How one run is carried out."""
 
 from collections.abc import Collection, Sequence
+from pathlib import Path
 
 from msgspec import Struct
 
@@ -30,6 +31,8 @@ class Options(Struct, kw_only=True, frozen=True):
     """Remove the goldens that belong to no case."""
     accepting: bool = False
     """The baseline is about to be written, so a merge conflict in it is mended."""
+    outputs: Sequence[Path] = ()
+    """The files that the command will write, none of which may be an input."""
     concurrency: int | None = None
     """Calls at once to each endpoint. Left alone, it adapts."""
     timeout: float = DEFAULT_TIMEOUT

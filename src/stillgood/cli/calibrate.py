@@ -53,7 +53,9 @@ def command(
     """
     import msgspec
 
+    from stillgood.calls.options import Options
     from stillgood.core.errors import SuiteError
+    from stillgood.engine.prepare import PreparedSuite
     from stillgood.reports.terminal.accept_view import show_spending
     from stillgood.reports.terminal.calibrate_view import show_calibrations
     from stillgood.store.files import write_atomically
@@ -73,6 +75,8 @@ def command(
     else:
         chosen, check, name = choose_check(common.load([suite] if suite else []), wanted)
         with chosen.folder.environment, common.open_session([chosen], common.options_from(flags)) as used:
+            if report and report.exists():  # Preparing the suite refuses an output that is its input.
+                PreparedSuite(chosen, Options(outputs=[report]))
             asking = Asking(chosen, check, rows, bar)
             common.with_progress(used, asking.ask(used))
         results = [asking.result(group or name, group) for group in groups]

@@ -86,6 +86,7 @@ def options_from(flags: dict[str, Any], *, dry_run: bool = False) -> "Options":
     if dry_run:
         # Offline, so that not even a model's weights are fetched; a fresh run never looks them up.
         flags = flags | {"offline": not flags["fresh"]}
+    flags = {"outputs": click.get_current_context().params.get("reports")} | flags
     return Options(**{name: value for name, value in flags.items() if value is not None})
 
 
@@ -122,11 +123,7 @@ def load(
         refuse_strays(files, others)
     else:
         orphans += find_orphans(files, others)
-    suites = load_suites(files, model=model, against=against, searched=paths or [Path()], dotenv=True)
-    for report in click.get_current_context().params.get("reports", ()):
-        if report.exists() and any(report.resolve() in suite.inputs() for suite in suites):
-            raise SuiteError(f"{report} is an input, which the report would replace. Name another file.")
-    return suites
+    return load_suites(files, model=model, against=against, searched=paths or [Path()], dotenv=True)
 
 
 def open_session(suites: Sequence["Suite"], options: "Options") -> "Session":

@@ -7,7 +7,7 @@ from stillgood.cli import common, experiments
 
 
 @click.command("compare")
-@experiments.path_argument
+@common.paths_argument
 @click.option("--prompt", "prompts", multiple=True, metavar="FILE", help="A prompt to try. Repeatable.")
 @click.option(
     "--system", "systems", multiple=True, metavar="FILE", help="A `system` file to try. Repeatable."
@@ -17,7 +17,7 @@ from stillgood.cli import common, experiments
 @experiments.run_options
 @common.verbose_option
 def command(
-    path: Path | None,
+    paths: tuple[Path, ...],
     prompts: tuple[str, ...],
     systems: tuple[str, ...],
     models: tuple[str, ...],
@@ -26,7 +26,7 @@ def command(
     verbose: bool,
     **flags: Any,
 ) -> None:
-    """Run prompts by models on one suite's cases, side by side.
+    """Run prompts by models on each suite's cases, side by side.
 
     Each combination is compared with the first. If there is only one, the suite's own comes first.
     """
@@ -35,13 +35,14 @@ def command(
     from stillgood.tools.compare.variants import compare, contestants, is_complete, plan_comparison
 
     options = common.options_from(flags, dry_run=dry_run)
-    suite, screen = experiments.one_suite(path), common.screen()
-    (prepared,) = prepare([suite], options)
-    field = contestants(prepared, systems, prompts, models)
-    with common.open_session([suite], options) as session:
-        estimate = common.with_progress(session, plan_comparison(field, session))
-        compare_view.show_plan(suite.name, len(field), len(prepared.cases), estimate, screen)
+    suites, screen = common.load(paths), common.screen()
+    chosen = [suite for suite in prepare(suites, options) if suite.cases]
+    fields = [contestants(suite, systems, prompts, models, alone=len(chosen) == 1) for suite in chosen]
+    with common.open_session(suites, options) as session:
+        for prepared, field in zip(chosen, fields, strict=True):
+            estimate = common.with_progress(session, plan_comparison(field, session))
+            compare_view.show_plan(prepared.suite.name, len(field), len(prepared.cases), estimate, screen)
         experiments.stop_if(dry_run)
-        run = common.with_progress(session, compare(field, session))
+        run = common.with_progress(session, compare(fields, session))
     compare_view.show_comparison(run, screen, every=verbose)
     experiments.finish(run, session.state, reports, complete=is_complete(run))

@@ -20,11 +20,14 @@ def command(shards: tuple[Path, ...], reports: tuple[Path, ...], verbose: bool, 
     from stillgood.api.running import open_trials, run_trials
     from stillgood.core.errors import SuiteError
     from stillgood.engine.shards import Merger
-    from stillgood.reports.files import remove_stale_reports
+    from stillgood.reports.files import refuse_other_files, remove_stale_reports
     from stillgood.reports.json_report import read_report
+    from stillgood.store.files import refuse_inputs
     from stillgood.store.state import find_state
 
-    remove_stale_reports(set(map(Path.resolve, reports)) - set(map(Path.resolve, shards)))
+    refuse_inputs(reports, lambda: shards)
+    refuse_other_files(reports)
+    remove_stale_reports(reports)
     merger = Merger([(str(path), read_report(path)) for path in shards])
     shard, more, notes = merger.shard, None, []
     flags |= {"keywords": shard.keywords, "tags": shard.tags, "samples": shard.samples}

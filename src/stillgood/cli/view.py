@@ -16,7 +16,7 @@ def command(report: Path | None, output: Path | None, no_open: bool) -> None:
     import webbrowser
 
     from stillgood.core.errors import SuiteError
-    from stillgood.reports.files import write_report
+    from stillgood.reports.files import refuse_other_files, write_report
     from stillgood.reports.json_report import read_report
     from stillgood.store.environment import in_ci
     from stillgood.store.files import shown
@@ -25,6 +25,7 @@ def command(report: Path | None, output: Path | None, no_open: bool) -> None:
     state = find_state(Path())
     if output and output.suffix.lower() != ".html":
         raise SuiteError(f"cannot write the page to {shown(output)}. Name a file ending in .html.")
+    refuse_other_files([output] if output else [])
     if report is None and not last_run_path(state).exists():
         raise SuiteError("there is no run to show yet. Run `stillgood run`, or name a JSON report.")
     run = read_report(report or last_run_path(state))

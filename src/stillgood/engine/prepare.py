@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from functools import cached_property
+from pathlib import Path
 
 from msgspec import Struct, structs
 
@@ -16,7 +17,7 @@ from stillgood.engine.suite import Suite
 from stillgood.models.base import Model, Provider
 from stillgood.store.baseline import FORMAT, Baseline, read_baseline
 from stillgood.store.environment import learn_environment
-from stillgood.store.files import shown
+from stillgood.store.files import refuse_inputs, shown
 from stillgood.store.goldens import Goldens
 from stillgood.targets.base import Outline
 from stillgood.text.privacy import private_values
@@ -64,6 +65,8 @@ class PreparedSuite:
         self.cases = [each for each in self.selected if _is_in_shard(each.case, options.shard)]
         if suite.budget.usd is not None:
             self._require_prices()
+        for path in options.outputs:
+            self._refuse_as_output(path)
 
     @property
     def partial(self) -> bool:
@@ -133,6 +136,14 @@ class PreparedSuite:
                 message.format(f"case `{case.id}`"), case.where or self.where, message.format("it")
             )
         return PreparedCase(case, checks, outline)
+
+    def _refuse_as_output(self, path: Path) -> None:
+        """Only now are the files known that checks and cases name."""
+        if any(goldens.would_take(path) for goldens in self.goldens):
+            raise SuiteError(
+                f"{shown(path)} is a case's golden, which the report would replace. Name another."
+            )
+        refuse_inputs([path], self.suite.inputs)
 
     def _require_prices(self) -> None:
         judged = any(each.checks.judge_calls or each.outline.judge_calls for each in self.all_cases)

@@ -52,11 +52,12 @@ class Settings:
         if self.accept and (self.update or self.reports):
             raise SuiteError("--stillgood-accept gives no verdict to update or report on. Run it by itself.")
         if self.reports:
-            from stillgood.reports.files import check_report_path, remove_stale_reports
+            from stillgood.reports.files import check_report_path, refuse_other_files, remove_stale_reports
 
             for path in self.reports:
                 check_report_path(path)
             if not hasattr(config, "workerinput"):
+                refuse_other_files(self.reports)
                 remove_stale_reports(self.reports)
 
 

@@ -24,6 +24,7 @@ _OUR_OPENINGS = (
     r'(?s)\{"format":\d+,"verdict":|<\?xml[^>]*>\s<testsuites name="stillgood"'
     r"|## (?:✅ Still good|❌ Failed|⚠️ Undecided)\n|<!doctype html>.*<title>stillgood<"
 )
+_NO_VERDICT = r"## Comparison\n|\ufeffsuite,id,status,[\w,]*,file,line\r"
 
 
 def check_report_path(path: Path) -> None:
@@ -37,11 +38,24 @@ def check_report_path(path: Path) -> None:
 def remove_stale_reports(paths: Iterable[Path]) -> None:
     """So that a run which ends early leaves no earlier verdict. Any other file may be an input."""
     for path in paths:
-        with suppress(OSError):
-            with path.open("rb") as file:
-                opening = file.read(4_000).decode(errors="replace")
-            if re.match(_OUR_OPENINGS, opening):
+        if re.match(_OUR_OPENINGS, _opening(path)):
+            with suppress(OSError):
                 path.unlink()
+
+
+def refuse_other_files(paths: Iterable[Path]) -> None:
+    """For a command that cannot know the inputs and goldens: a report replaces only an earlier report."""
+    for path in paths:
+        if (opening := _opening(path)).strip() and not re.match(f"{_OUR_OPENINGS}|{_NO_VERDICT}", opening):
+            raise SuiteError(
+                f"{shown(path)} is no earlier report, and may be an input. Name another file, or remove it."
+            )
+
+
+def _opening(path: Path) -> str:
+    with suppress(OSError), path.open("rb") as file:
+        return file.read(4_000).decode(errors="replace")
+    return ""
 
 
 def write_report(run: Run, path: Path) -> None:

@@ -3,7 +3,7 @@
 import codecs
 import os
 import time
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from contextlib import AbstractContextManager, nullcontext, suppress
 from functools import partial
 from pathlib import Path
@@ -42,10 +42,11 @@ def read_bytes(path: Path, most: int = limits.FILE_BYTES) -> bytes:
         raise SuiteError(f"cannot read {shown(path)}: {error.strerror}.") from None
 
 
-def read_text(path: Path) -> str:
-    """A file's text, whatever its encoding, with `\\n` ending each line."""
-    data = read_bytes(path)
-    guess = chardetng_py.detect(data, allow_utf8=True)
+def read_text(path: Path, *, finished: bool = True) -> str:
+    """A file's text, whatever its encoding, with `\\n` ending each line. A log may stop in mid-character."""
+    data, detector = read_bytes(path), chardetng_py.EncodingDetector()
+    detector.feed(data, last=finished)
+    guess = detector.guess(tld=None, allow_utf8=True)
     text, _ = webencodings.decode(data, webencodings.Encoding(guess, codecs.lookup(guess)))
     if "\0" in text:
         raise SuiteError("this is not a text file: it holds NUL bytes. Save it as UTF-8.", Where(shown(path)))
@@ -86,6 +87,15 @@ def write_atomically(
             draft.unlink(missing_ok=True)
     except OSError as error:
         raise SuiteError(f"cannot write {shown(path)}: {error.strerror}. It was left as it was.") from None
+
+
+def refuse_inputs(reports: Iterable[Path], inputs: Callable[[], Iterable[Path]]) -> None:
+    """`inputs` is asked only if a report would replace a file."""
+    for report in reports:
+        if report.exists() and any(path.exists() and report.samefile(path) for path in inputs()):
+            raise SuiteError(
+                f"{shown(report)} is an input, which the report would replace. Name another file."
+            )
 
 
 def remove_old_drafts(folder: Path) -> None:

@@ -60,6 +60,13 @@ class Goldens:
     def claimed(self) -> Iterator[Path]:
         return (path for ids in self._ids.values() for case_id in ids if (path := self.find(case_id)))
 
+    def would_take(self, path: Path) -> bool:
+        """Whether a file there is a case's golden, or would be taken for one."""
+        if not (path := path.resolve()).is_relative_to(self.path):
+            return False
+        name = path.relative_to(self.path).with_suffix("").as_posix()
+        return _fold(name) in self._ids or path in self.claimed()
+
     def unclaimed(self) -> list[Path]:
         """Files that look like goldens and belong to no case."""
         claimed = set(self.claimed())

@@ -19,12 +19,23 @@ def show_plan(name: str, variants: int, cases: int, estimate: Estimate, screen: 
 
 
 def show_comparison(run: Run, screen: Screen, *, every: bool) -> None:
-    found = [suite.comparison for suite in run.suites if suite.comparison]
+    """A table for each suite's variants, which begin with the one that the others are compared with."""
+    fields: list[list[SuiteResult]] = []
+    for suite in run.suites:
+        if not (suite.comparison and suite.comparison.against):
+            fields.append([])
+        fields[-1].append(suite)
+    for field in fields:
+        _show_field(field, screen, every=every, alone=len(fields) == 1)
+
+
+def _show_field(suites: list[SuiteResult], screen: Screen, *, every: bool, alone: bool) -> None:
+    found = [suite.comparison for suite in suites if suite.comparison]
     labels = [chr(ord("A") + place) if len(found) <= 26 else str(place + 1) for place in range(len(found))]
     prompts, models = ({getattr(each, side) for each in found} for side in ("prompt", "model"))
     rows = [header("", "variant", "pass rate", "95% interval", "cost", "time")]
-    for label, suite, each in zip(labels, run.suites, found, strict=True):
-        name = each.prompt if len(models) == 1 else each.model if len(prompts) == 1 else suite.name
+    for label, suite, each in zip(labels, suites, found, strict=True):
+        name = each.prompt if len(models) == 1 else each.model if len(prompts) == 1 and alone else suite.name
         rate = summary.rate_text(suite.pass_rate)
         interval = " to ".join(map(percent, suite.interval or ()))
         time = "unknown" if each.seconds is None else summary.duration(each.seconds)
@@ -39,7 +50,7 @@ def show_comparison(run: Run, screen: Screen, *, every: bool) -> None:
     adjusted = f" p is adjusted for {len(found) - 1} comparisons." if len(found) > 2 else ""
     for note in [*notes, f"Cost and time are means for one sample.{adjusted}"]:
         screen.paragraph(note, "dim")
-    _show_differing(run.suites, labels, {case for each in found for case in each.differing}, screen, every)
+    _show_differing(suites, labels, {case for each in found for case in each.differing}, screen, every)
 
 
 def _evidence(found: VariantResult) -> str:

@@ -1,7 +1,8 @@
 """Prompts by models, on the same cases."""
 
+import asyncio
 from collections.abc import Sequence
-from itertools import product
+from itertools import chain, product
 from pathlib import Path
 from statistics import fmean
 
@@ -36,10 +37,19 @@ class Contestant(Struct):
     trial: SuiteTrial
 
 
+Field = Sequence[Contestant]
+"""The contestants on one suite."""
+
+
 def contestants(
-    suite: PreparedSuite, systems: Sequence[str], prompts: Sequence[str], models: Sequence[str]
-) -> list[Contestant]:
-    """Each combination, validated. A lone one meets the suite's own."""
+    suite: PreparedSuite,
+    systems: Sequence[str],
+    prompts: Sequence[str],
+    models: Sequence[str],
+    *,
+    alone: bool,
+) -> Field:
+    """Each combination, validated. A lone one meets the suite's own. Unless `alone`, each names its suite."""
     own = own_variant(suite, "compare")
     sides: list[list[str | None]] = [
         [*dict.fromkeys(given)] or [None] for given in (systems, prompts, models)
@@ -59,6 +69,7 @@ def contestants(
             part.name.rpartition("[")[0] if is_message(part) else part.name for part in prompt.parts
         )
         label, model_id = " + ".join(files), opened[model].spec.id
+        label = label if alone else f"{suite.suite.name}: {label}"
         if any((label, model_id) == (other.prompt, other.model) for other in found):
             continue
         varied = structs.replace(
@@ -73,7 +84,7 @@ def contestants(
         found.append(Contestant(label, model_id, SuiteTrial(PreparedSuite(varied, suite.options))))
     if len(found) < 2:
         raise SuiteError(
-            "there is nothing to compare. Name another prompt or model with --prompt or --model."
+            "there is nothing to compare. Name another prompt or model with --prompt or --model.", suite.where
         )
     return found
 
@@ -85,20 +96,26 @@ def _prompt(suite: PreparedSuite, own: Variant, system: str | None, file: str | 
         PromptFile(own_system) if system is None else read_prompt(system, here, "system"),
         PromptFile(parts) if file is None else read_prompt(file, here),
     ]
+    suite.suite.folder.used |= here.used
     return prompt_of(files, suite.suite.checks, suite.setup)
 
 
-async def plan_comparison(field: Sequence[Contestant], session: Session) -> Estimate:
+async def plan_comparison(field: Field, session: Session) -> Estimate:
     total = Estimate()
     for trial in (each.trial for each in field):
         total += await estimate(session, trial.prepared, map(trial.order_for, trial.next_jobs()))
     return total
 
 
-async def compare(field: Sequence[Contestant], session: Session) -> Run:
-    """A suite for each contestant. All but the first are compared with the first."""
-    first = field[0].trial.prepared
-    sampler = Sampler(session, first.suite)
+async def compare(fields: Sequence[Field], session: Session) -> Run:
+    """A suite for each contestant. In each field, all but the first are compared with the first."""
+    results = await asyncio.gather(*(_compare(field, session) for field in fields))
+    partial = any(field[0].trial.prepared.partial for field in fields)
+    return session.as_run(list(chain(*results)), partial=partial)
+
+
+async def _compare(field: Field, session: Session) -> list[SuiteResult]:
+    sampler = Sampler(session, field[0].trial.prepared.suite)
     jobs = [(each.trial, job) for each in field for job in each.trial.next_jobs()]
     # Case by case, so that a budget that runs out leaves whole pairs.
     jobs.sort(key=lambda each: (each[1].sample_index, each[1].case))
@@ -116,7 +133,7 @@ async def compare(field: Sequence[Contestant], session: Session) -> Run:
             contestant.prompt, contestant.model, usd=means.usd, seconds=means.seconds
         )
     _weigh(results[0], results[1:])
-    return session.as_run(results, partial=first.partial)
+    return results
 
 
 def is_complete(run: Run) -> bool:
