@@ -27,7 +27,7 @@ def test_numbered_cases_beside_a_prompt_get_a_suite(project, server):
     project.write("tests/extract/002_empty.json", {"text": ""})
     assert "wrote  extract.stillgood.yaml" in project.cli("init").text
     point_at(project, server, "extract.stillgood.yaml")
-    server.script = '{"name": "Ann"}'
+    server.script = '{"name": "Ann", "age": 30}'
     result = project.run()
     assert result.statuses == {"001_happy": "pass", "002_empty": "pass"}
     assert result.report["suites"][0]["version"]["changelog"] == [

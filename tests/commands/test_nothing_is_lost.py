@@ -48,3 +48,46 @@ def test_a_disk_with_no_room_spoils_neither_the_verdict_nor_the_baseline(project
     assert result.code == 2 and "It was left as it was" in result.text
     assert project.read("stillgood.baseline.json") == before and not list(project.path.glob(".*draft"))
     assert "damaged" not in project.cli("run").text
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        "run --report shape.json",
+        "run --report goldens/a.md",
+        "run --report goldens/b.md",
+        "run --report note.md",
+        "run --report base.json",
+        "coverage --report shape.json",
+        "compare --prompt other.md --report other.md",
+        "merge shard.json --report shard.json",
+        "merge shard.json --report c.csv",
+        "view shard.json --no-open -o page.html",
+        "pytest --stillgood-report=goldens/a.md",
+    ],
+)
+def test_no_report_replaces_an_input_or_a_golden(project, server, command):
+    files = {
+        "c.csv": "id,q\na,file://note.md\nb,x\n",
+        "shape.json": '{"type": "object"}',
+        "goldens/a.md": "{}",
+    }
+    files |= {
+        "p.md": "{{ q }}",
+        "other.md": "Hi {{ q }}",
+        "note.md": "x",
+        "base.json": "{}",
+        "page.html": "<p>",
+    }
+    for name, text in files.items():
+        project.write(name, text)
+    checks = [{"schema": "shape.json"}, {"golden": "goldens"}]
+    project.suite(extends="base.json", prompt="p.md", model=server.model, cases="c.csv", checks=checks)
+    if "shard.json" in command:
+        project.cli("run", "--shard", "1/1", "--report", "shard.json")
+        files["shard.json"] = project.read("shard.json")
+    program, *args = (command if command.startswith("pytest") else f"stillgood {command}").split()
+    done = project.run_module(program, args, {})
+    assert done.returncode in (2, 4) and "Name another" in done.stderr
+    assert {name: project.read(name) for name in files} == files
+    assert not (project.path / "goldens/b.md").exists()

@@ -4,6 +4,7 @@ import threading
 from contextlib import contextmanager
 
 import pytest
+from support.project import Project
 from support.suites import cases, chat_suite
 
 pytestmark = pytest.mark.skipif(os.name != "posix", reason="sends POSIX signals")
@@ -53,4 +54,15 @@ def test_a_module_that_the_target_imports_is_reloaded(project):
     with watching(project) as next_run:
         assert "FAILED" in next_run()
         project.write("helper.py", "ANSWER = 'b'")
+        assert "STILL GOOD" in next_run()
+
+
+def test_a_base_outside_the_current_folder_is_watched(project):
+    project.write("base.yaml", {"checks": [{"equals": "y"}]})
+    project.write(
+        "app/stillgood.yaml", {"extends": "../base.yaml", "output": "{{ input }}", "cases": cases("x")}
+    )
+    with watching(Project(project.path / "app")) as next_run:
+        assert "FAILED" in next_run()
+        project.write("base.yaml", {"checks": [{"equals": "x"}]})
         assert "STILL GOOD" in next_run()

@@ -176,6 +176,7 @@ class CheckMethods:
     def equals(
         self,
         value: Any = None,
+        partial: bool = False,
         *,
         at: str | None = None,
         section: str | None = None,
@@ -189,6 +190,7 @@ class CheckMethods:
     def not_equals(
         self,
         value: Any = None,
+        partial: bool = False,
         *,
         at: str | None = None,
         section: str | None = None,

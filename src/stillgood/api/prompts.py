@@ -13,11 +13,11 @@ from stillgood.loading.conversion import build
 from stillgood.loading.prompts import PromptFile, message_parts, read_prompt
 from stillgood.loading.suite_keys import SuiteKeys
 from stillgood.loading.suites.discovery import is_suite_file
+from stillgood.loading.suites.extends import Lineage
 from stillgood.loading.targets import as_spec, prompt_of
 from stillgood.models.registry import open_model
 from stillgood.models.wire.turns import split_system
 from stillgood.store.files import Folder, shown
-from stillgood.store.yaml_tree import parse_yaml
 from stillgood.targets.base import Target
 from stillgood.targets.prompt import PromptTarget
 
@@ -93,7 +93,7 @@ def load_prompt(
         return LoadedPrompt([*files, read_prompt(str(path), here)], None, (), Setup(here))
 
     folder, where = Folder(Path(suite).parent), Where(shown(Path(suite)), 1)
-    keys = build(SuiteKeys, parse_yaml(folder.read(Path(suite).name), where) or {}, where, "the suite")
+    keys = build(SuiteKeys, Lineage(folder, Path(suite).name).merged(), where, "the suite")
     if system is None and keys.system is not None:
         files.append(read_prompt(keys.system, folder, "system"))
     if not own:

@@ -17,6 +17,7 @@ from stillgood.core.run import Run
 from stillgood.core.settings import Budget, Gate
 from stillgood.engine import suite as data
 from stillgood.loading.arguments import FailsOn, ModelLike, as_model, exception_list, validated
+from stillgood.loading.cases.uses import Uses, refuse_dead_variables
 from stillgood.reports.publish import publish
 from stillgood.store.files import Folder
 from stillgood.targets.base import Target
@@ -79,6 +80,9 @@ class Suite:
             baseline=None if baseline is None else setup.folder.path / baseline,
             folder=setup.folder,
         )
+        given = self.data.target
+        uses = Uses(setup.folder, given.variables, every_check, passes_all=given.reads_any_variable)
+        refuse_dead_variables(self.data.cases, uses)
 
     def __getattr__(self, name: str) -> Any:
         """Its `name`, `cases`, `checks` and the like can be read."""

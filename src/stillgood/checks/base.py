@@ -113,6 +113,11 @@ class Check(Struct, kw_only=True, omit_defaults=True, dict=True):
         return self.judge_calls > 0 or not type(self).__module__.startswith("stillgood.")
 
     @property
+    def needs_expected(self) -> bool:
+        """It cannot judge a case that has no `expected`."""
+        return self.wants_expected
+
+    @property
     def uses_stored_answer(self) -> bool:
         """It compares with one, so no two cases share it."""
         return False

@@ -41,7 +41,7 @@ def command(
 ) -> None:
     """Make cases from a production log, with stand-ins for personal data.
 
-    LOG is JSONL, CSV or another table, with plain records or OpenAI-style `messages`. No model is called.
+    LOG is JSON, JSONL or a table, with plain records, chats or a tracing tool's export. No model is called.
     """
     from stillgood.core.errors import SuiteError
     from stillgood.loading.suites.discovery import find_suites

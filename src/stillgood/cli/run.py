@@ -106,6 +106,7 @@ def _require_all_owners(suites: Sequence["Suite"], root: Path) -> None:
     """A golden that looks stale may belong to a suite that was not named."""
     from stillgood.core.errors import SuiteError
     from stillgood.loading.suites.discovery import find_suites
+    from stillgood.loading.suites.extends import bases_of
     from stillgood.store.files import read_text, shown
 
     named = {suite.file.resolve() for suite in suites if suite.file}
@@ -114,7 +115,7 @@ def _require_all_owners(suites: Sequence["Suite"], root: Path) -> None:
         with suppress(SuiteError):
             every |= {file.resolve() for file in find_suites([folder])}
     for other in sorted(every - named):
-        if re.search(r"\b(?:golden|against)\b", read_text(other)):
+        if any(re.search(r"\b(?:golden|against)\b", read_text(file)) for file in (other, *bases_of(other))):
             raise SuiteError(
                 f"--prune could remove goldens that {shown(other)} needs. Run it with the others."
             )

@@ -11,6 +11,7 @@ from stillgood.core.errors import SuiteError
 from stillgood.core.run import Run
 from stillgood.engine.suite import Suite
 from stillgood.loading.suites.discovery import find_suites, is_suite_file
+from stillgood.loading.suites.extends import bases_of
 from stillgood.store.files import shown
 from stillgood.store.user_code import forget_modules
 
@@ -44,15 +45,23 @@ class FileWatcher:
                 and not path.is_dir()
             )
 
-        roots = {Path.cwd().resolve(), *(file.parent for file in self._used)}
         started = False
         # The first yield comes once the watch is set, so that no save during the first run is missed.
         with suppress(KeyboardInterrupt):
-            for changes in watch(*roots, watch_filter=matters, rust_timeout=100, yield_on_timeout=True):
-                files = self._affected({Path(name) for _, name in changes}) if started else list(self._used)
-                started = True
-                if files and not self._rerun(files):
-                    return
+            while roots := self._roots():
+                for changes in watch(*roots, watch_filter=matters, rust_timeout=100, yield_on_timeout=True):
+                    saved = {Path(name) for _, name in changes}
+                    files, started = self._affected(saved) if started else list(self._used), True
+                    if files and not self._rerun(files):
+                        return
+                    if files and self._roots() != roots:
+                        break
+
+    def _roots(self) -> set[Path]:
+        """The outermost of this folder and those of the suites and of the files that they extend."""
+        files = [*self._used, *(base for file in self._used for base in bases_of(file))]
+        folders = {Path.cwd().resolve(), *(file.parent for file in files if file.parent.is_dir())}
+        return {folder for folder in folders if folders.isdisjoint(folder.parents)}
 
     def _affected(self, saved: set[Path]) -> list[Path]:
         if any(is_suite_file(path.name) for path in saved):

@@ -41,6 +41,9 @@ def suite_schema() -> Schema:
     suite["properties"]["cases"] = {
         "anyOf": [*source, {"type": "array", "items": {"anyOf": [*source, writer.of(CaseKeys)]}}]
     }
+    # A file that extends another, or is extended, gives only some of the keys.
+    for partial in (suite, *(writer.definitions[name] for name in ("ModelSpec", "Price", "Endpoint"))):
+        partial["required"] = []
     return {"$schema": "https://json-schema.org/draft/2020-12/schema", **suite, "$defs": writer.definitions}
 
 

@@ -144,6 +144,8 @@ def _checks_of_expected(cases: list[Case]) -> list[str]:
         return []
     lines = ["  - json"] if all(isinstance(value, dict | list) for value in expected) else []
     lines.append("  - equals:")
+    if any(isinstance(value, dict | list) for value in expected):
+        lines.append("    partial: true  # An answer may have properties that its file does not list.")
     return lines if len(expected) == len(cases) else [*lines, "    when: expected is defined"]
 
 

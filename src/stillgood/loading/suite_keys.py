@@ -15,6 +15,9 @@ from stillgood.loading.annotations import Verbatim
 from stillgood.targets.agent.script import Mock, Mocks, Step
 from stillgood.targets.app.endpoint import Endpoint
 
+TARGET_KINDS = ("prompt", "messages", "output", "python", "javascript", "http", "command", "chain")
+"""The keys that say what is tested."""
+
 
 class MessageKeys(Struct):
     role: Role
@@ -43,6 +46,7 @@ class SourceKeys(Struct, kw_only=True):
     id: str | None = None
     expected: str | None = None
     sheet: str | None = None
+    ignore: list[str] | str | None = None
 
 
 class TargetKeys(Struct, kw_only=True):
@@ -72,6 +76,7 @@ class LinkKeys(TargetKeys, kw_only=True):
 class SuiteKeys(TargetKeys, kw_only=True):
     """A stillgood suite."""
 
+    extends: list[str] | str | None = None
     name: str | None = None
     description: str | None = None
     chain: list[LinkKeys] | None = None

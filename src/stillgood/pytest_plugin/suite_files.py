@@ -18,7 +18,7 @@ from stillgood.core.errors import SuiteError
 from stillgood.core.run import CaseResult, SuiteResult
 from stillgood.engine.prepare import PreparedSuite
 from stillgood.engine.suite import Suite
-from stillgood.loading.suites.discovery import is_suite_file, may_be_stray
+from stillgood.loading.suites.discovery import is_only_a_base, is_suite_file, may_be_stray
 from stillgood.loading.suites.load import load_suites
 from stillgood.loading.suites.strays import refuse_strays
 from stillgood.pytest_plugin.internals import evaluate_skip_marks
@@ -48,7 +48,8 @@ class StrayFile(pytest.File):
         try:
             refuse_strays([], [self.path])
         except SuiteError as error:
-            raise self.CollectError(str(error)) from None
+            if not is_only_a_base(self.path, self.config.rootpath):
+                raise self.CollectError(str(error)) from None
         return []
 
 
@@ -78,6 +79,8 @@ class SuiteFile(pytest.File):
                 [self.suite], Options(accepting=self.config.option.stillgood_accept)
             )[0].prepared
         except SuiteError as error:
+            if is_only_a_base(self.path, self.config.rootpath):
+                return
             raise self.CollectError(str(error)) from None
         self.selected, self.result = [], ItemResult()
         if self.config.getoption("loadgroup", False):

@@ -32,18 +32,20 @@ class Unquoted(str):
 
 class Mapping(dict[str, Any]):
     __slots__ = ("lines",)
-    lines: dict[str, int]
+    lines: dict[str, int | Where]
+    """A whole place, where the keys come from several files."""
 
 
 class Sequence(list[Any]):
     __slots__ = ("lines",)
-    lines: list[int]
+    lines: list[int | Where]
 
 
 def place(container: Any, key: Any, where: W) -> W:
     """Where `container[key]` was written; `where` itself for data that has no lines."""
     if where and isinstance(container, (Mapping, Sequence)):
-        return Where(where.file, container.lines[key])
+        line = container.lines[key]
+        return line if isinstance(line, Where) else Where(where.file, line)
     return where
 
 

@@ -73,6 +73,8 @@ class Target(ABC):
     redrawable = True
     variables: frozenset[str] = frozenset()
     """The case variables that it is known to use."""
+    optional_variables: frozenset[str] = frozenset()
+    """Those of `variables` that a case may leave out."""
     reads_any_variable = False
     """It is given the other variables too."""
     answer_variables: frozenset[str] = frozenset()

@@ -28,6 +28,10 @@ class Label(Check):
     ignore_case: bool = True
     whole_words: bool = True
 
+    @property
+    def needs_expected(self) -> bool:
+        return True
+
     def prepare(self, setup: Setup) -> None:
         labels = list(dict.fromkeys(texts(self.labels)))
         self._labels = {self._fold(label): label for label in labels}

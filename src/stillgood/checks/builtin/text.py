@@ -89,7 +89,7 @@ class Equals(TextCheck):
 
     `value` is text or any JSON data, and defaults to the case's `expected`. Whitespace around text is
     ignored. JSON is compared as data, so key order, spacing and a code fence make no difference.
-    `ignore_case` lets capitals differ.
+    `ignore_case` lets capitals differ. With `partial`, an object may have properties that `value` lacks.
 
         - equals: Paris
         - equals: high
@@ -101,16 +101,25 @@ class Equals(TextCheck):
     compares = True
 
     value: Any = None
+    partial: bool = False
 
     def prepare(self, setup: Setup) -> None:
         plain = isinstance(self.value, str)
         self._wanted = self.value if plain else msgspec.json.decode(as_text(self.value))
 
     def test(self, answer: Answer) -> Finding:
+        if self.partial and isinstance(wanted := unpacked(self._wanted), dict | list):
+            return self._test_in_part(answer, wanted)
         holds = self._is(answer, self._wanted)
         return self.finding(
             holds, lambda: f"{answer.subject} is {answer.shown}" if holds else self._differs(answer)
         )
+
+    def _test_in_part(self, answer: Answer, wanted: Any) -> Finding:
+        found, place = _cut_to(answer.json, wanted), answer.subject if answer.is_data else "$"
+        if same_data(found, wanted, self._fold):
+            return self.finding(True, lambda: f"{answer.subject} has {quoted(wanted)}")
+        return self.finding(False, lambda: self._first_difference(place, found, wanted))
 
     def _differs(self, answer: Answer) -> str:
         found, wanted = answer.text.strip(), self._wanted
@@ -137,7 +146,17 @@ class Equals(TextCheck):
         return f"{place} is {quoted(found)}, not {quoted(wanted)}"
 
     def in_words(self) -> str | None:
-        return None if self.value is None else f"{self.subject} {self.must} be exactly: {as_text(self.value)}"
+        verb = "have at least" if self.partial else "be exactly"
+        return None if self.value is None else f"{self.subject} {self.must} {verb}: {as_text(self.value)}"
+
+
+def _cut_to(found: Any, wanted: Any) -> Any:
+    """`found` without the properties, at any depth, that `wanted` does not have."""
+    if isinstance(found, dict) and isinstance(wanted, dict):
+        return {key: _cut_to(found[key], item) for key, item in wanted.items() if key in found}
+    if isinstance(found, list) and isinstance(wanted, list) and len(found) == len(wanted):
+        return list(map(_cut_to, found, wanted))
+    return found
 
 
 class OneOf(TextCheck):

@@ -44,6 +44,7 @@ def cases_from_files(source: SourceKeys, folder: Folder) -> Iterator[Case]:
         else:
             _fill(case, path, source)
         if answer := answers.get(path):
+            folder.used.add(answer)
             text = read_text(answer)
             is_json = answer.suffix.lower() == ".json"
             case.expected = (

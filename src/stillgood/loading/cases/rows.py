@@ -1,32 +1,43 @@
 """One case a row."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
-from stillgood.checks.base import Check
+from msgspec import structs
+
 from stillgood.core.case import Case
-from stillgood.core.errors import SuiteError, Where
-from stillgood.loading.cases.inline import split_tags
-from stillgood.loading.cases.records import read_records
-from stillgood.loading.conversion import convert
-from stillgood.loading.suite_keys import SourceKeys
+from stillgood.core.errors import SuiteError, Where, errors_at
+from stillgood.loading.cases import exports
+from stillgood.loading.cases.inline import read_case, split_tags
+from stillgood.loading.cases.records import at_path, read_records
+from stillgood.loading.cases.tables import SHEET_SUFFIXES, ErrorCell
+from stillgood.loading.cases.uses import ACTED_ON, Uses, is_blank
+from stillgood.loading.suite_keys import SourceKeys, as_list
 from stillgood.store.yaml_tree import parse_yaml
 from stillgood.text.strings import as_text, nearest, plain_name, suggest
 
 _SPECIAL = ("id", "expected", "tags", "checks")
+_AS_YAML = ("checks", "steps", "mocks")
 
 
-def cases_from_rows(path: Path, source: SourceKeys, variables: Collection[str]) -> Iterator[Case]:
-    """`variables` are those that the suite names; a column matches one whatever its letter case."""
+def cases_from_rows(path: Path, source: SourceKeys, uses: Uses) -> Iterator[Case]:
+    """A column matches a variable of the suite's whatever its letter case."""
     special = {plain_name(getattr(source, part, None) or part): part for part in _SPECIAL}
-    spellings = {plain_name(name): name for name in variables}
+    known = {*special, *map(plain_name, uses.variables)}
+    is_sheet = path.suffix.lower() in SHEET_SUFFIXES
     layouts: dict[tuple[str, ...], _Layout] = {}
-    for where, row in read_records(path, {*special, *spellings}, source.sheet):
-        columns = tuple(row)
-        if columns not in layouts:
-            layouts[columns] = _Layout(columns, special, variables, spellings, where)
-        yield layouts[columns].case(row, source.whole, where)
+    paths = [named for named in (source.id, source.expected) if named and "." in named]
+    for where, row in read_records(path, known, source.sheet):
+        if exports.is_archived(row):
+            continue
+        for named in paths:
+            _add_column(row, named)
+        if (columns := tuple(row)) not in layouts:
+            with errors_at(where):
+                layouts[columns] = _Layout(columns, special, source, uses)
+        layout = layouts[columns]
+        yield layout.case(layout.without_errors(row, where) if is_sheet else row, where)
     for part in ("id", "expected"):
         named = getattr(source, part)
         if named and layouts and not any(part in layout.parts for layout in layouts.values()):
@@ -34,43 +45,77 @@ def cases_from_rows(path: Path, source: SourceKeys, variables: Collection[str]) 
             raise SuiteError(f"{path.name} has no column `{named}`. {hint}")
 
 
+def _add_column(row: dict[str, Any], path: str) -> None:
+    """Gives the value at a path such as `outputs.answer` a column of that name."""
+    if (value := at_path(row, path)) is not None and plain_name(path) not in map(plain_name, row):
+        row[path] = value
+
+
 class _Layout:
     """What each column of a row means."""
 
     def __init__(
-        self,
-        columns: tuple[str, ...],
-        special: dict[str, str],
-        variables: Collection[str],
-        spellings: dict[str, str],
-        where: Where,
+        self, columns: tuple[str, ...], special: dict[str, str], source: SourceKeys, uses: Uses
     ) -> None:
-        self.parts: dict[str, str] = {}
+        self._source, self._uses = source, uses
+        self.parts = {
+            special[plain_name(column)]: column for column in columns if plain_name(column) in special
+        }
         self._variables: list[tuple[str, str]] = []
+        self._is_inferred = False
+        """Whether another tool's column stands for `expected`."""
+        if not source.whole:
+            self._find_other_parts(columns)
+        # What is expected is never a variable, so that it cannot leak into the prompt. An id may be one.
+        taken = {column: part for part, column in self.parts.items()}
+        root = (source.expected or "").partition(".")[0]
+        answers = None if root in ("", *exports.HOLDERS) else root
+        spellings = {plain_name(name): name for name in uses.variables}
+        absent = [part for part in ("checks", "expected") if part in special and part not in self.parts]
         for column in columns:
-            plain = plain_name(column)
-            name = spellings.get(plain, column)
-            name = column if column in variables or name in columns else name
-            if part := special.get(plain):
-                self.parts[part] = column
-            elif name not in variables:
-                absent = [other for other in special if other not in map(plain_name, columns)]
-                _refuse_near_miss(column, plain, absent, where)
-            # An id may be a variable too. What is expected never is, so that it cannot leak into the prompt.
-            if not part or (name in variables and part in ("id", "tags")):
+            name = spellings.get(plain_name(column), column)
+            name = column if column in uses.variables or name in columns else name
+            if name in uses.variables:
+                if taken.get(column) not in ("expected", "checks"):
+                    self._variables.append((column, name))
+            elif column not in taken and column != answers:
+                _refuse_near_miss(column, absent)
                 self._variables.append((column, name))
+        self._record = [column for column in columns if taken.get(column, "id") == "id" and column != answers]
+        self._lacks_some = not {name for _, name in self._variables}.issuperset(uses.variables)
 
-    def case(self, row: dict[str, Any], whole: str | None, where: Where) -> Case:
+    def _find_other_parts(self, columns: tuple[str, ...]) -> None:
+        """Columns that are variables only where the suite reads them as such."""
+        uses = self._uses
+        for column in columns:
+            if (part := plain_name(column)) in ACTED_ON and not (uses.passes_all or uses.names(column)):
+                self.parts[part] = column
+        exports.refuse_unsent_choices(columns, uses)
+        if "expected" in self.parts or self._source.expected:
+            return
+        if answers := exports.column_of_answers(columns, uses):
+            self.parts["expected"], self._is_inferred = answers, True
+
+    def without_errors(self, row: dict[str, Any], where: Where) -> dict[str, Any]:
+        """A spreadsheet's row. An error in a column that nothing reads does no harm."""
+        for column, cell in row.items():
+            if isinstance(cell, ErrorCell):
+                is_read = self._source.whole or column in self.parts.values() or self._uses.reads(column)
+                if is_read and column not in as_list(self._source.ignore):
+                    raise SuiteError(
+                        f"`{column}` holds the error {cell}. Mend the formula, or clear it.", where
+                    )
+                row[column] = ""
+        return row
+
+    def case(self, row: dict[str, Any], where: Where) -> Case:
         variables = {name: row[column] for column, name in self._variables}
         if len(variables) == 1 and isinstance(variables.get("vars"), dict):
             variables = variables["vars"]
-        if whole:
-            record = {
-                column: value
-                for column, value in row.items()
-                if column == self.parts.get("id") or column not in self.parts.values()
-            }
-            variables = {**variables, whole: record}
+        if self._source.whole:
+            variables = {**variables, self._source.whole: {column: row[column] for column in self._record}}
+        if self._lacks_some:
+            variables = exports.with_nested(variables, self._uses.variables)
         case = Case(vars=variables, where=where)
         for part, column in self.parts.items():
             value = row[column]
@@ -78,21 +123,33 @@ class _Layout:
                 continue
             if part == "id":
                 case.id = as_text(value).strip()
+            elif part == "expected" and self._is_inferred:
+                with errors_at(where):
+                    case.expected = exports.as_expected(column, value, self._uses)
             elif part == "expected":
                 case.expected = value
             elif part == "tags":
                 case.tags = split_tags(value)
-            else:
-                written = parse_yaml(value, where) if isinstance(value, str) else value
-                items = written if isinstance(written, list) else [written]
-                case.checks = convert(items, list[Check], where, "`checks`")
+            elif not is_blank(value):
+                case = structs.replace(case, **{part: _read_part(part, value, where)})
         return case
 
 
-def _refuse_near_miss(column: str, plain: str, absent: list[str], where: Where) -> None:
+def _read_part(part: str, value: Any, where: Where) -> Any:
+    """A cell, read as that key of a case in YAML is."""
+    try:
+        if isinstance(value, str) and (part in _AS_YAML or value.lstrip().startswith("[")):
+            value = parse_yaml(value, where)
+        written = [value] if part == "checks" and not isinstance(value, list) else value
+        return getattr(read_case({part: written}, where), part)
+    except SuiteError as error:
+        if part != "checks":
+            error.message += f" If the column is only a note, write `cases: {{from: …, ignore: [{part}]}}`."
+        raise
+
+
+def _refuse_near_miss(column: str, absent: Sequence[str]) -> None:
     """A misspelt `checks` or `expected` would be taken for a variable, and never be tested."""
-    tested = [name for name in absent if name in ("checks", "expected")]
-    if plain.startswith(("ch", "ex")) and (near := nearest(plain, tested, 0.8)):
-        raise SuiteError(
-            f"nothing uses the column `{column}`. Did you mean `{near}`? If not, rename it.", where
-        )
+    plain = plain_name(column)
+    if plain.startswith(("ch", "ex")) and (near := nearest(plain, absent, 0.8)):
+        raise SuiteError(f"nothing uses the column `{column}`. Did you mean `{near}`? If not, rename it.")

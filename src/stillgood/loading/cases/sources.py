@@ -1,42 +1,53 @@
 """The `cases` of a suite, from wherever they are."""
 
-from collections.abc import Collection, Iterator
+import posixpath
+from collections.abc import Iterable
+from pathlib import Path
 from typing import Any
+
+from msgspec import structs
 
 from stillgood.core.case import Case
 from stillgood.core.errors import SuiteError, Where, errors_at
 from stillgood.loading.cases.files import cases_from_files, is_glob
 from stillgood.loading.cases.inline import read_case
+from stillgood.loading.cases.pydantic_evals import cases_from_data_set, is_data_set
+from stillgood.loading.cases.references import fill_references
 from stillgood.loading.cases.rows import cases_from_rows
+from stillgood.loading.cases.uses import ACTED_ON, Uses, refuse_dead_variables
 from stillgood.loading.conversion import build
-from stillgood.loading.suite_keys import SourceKeys
-from stillgood.store.files import Folder, read_bytes, shown
+from stillgood.loading.suite_keys import SourceKeys, as_list
+from stillgood.store.files import read_bytes, read_text, shown
 from stillgood.store.yaml_tree import as_json, place, read_yaml
+from stillgood.text.json_text import unpacked
 from stillgood.text.strings import quoted
 
 
-def read_cases(written: Any, folder: Folder, variables: Collection[str], where: Where) -> list[Case]:
+def read_cases(written: Any, uses: Uses, where: Where) -> list[Case]:
     """A path, a `from` mapping, or a list of those and of inline cases."""
     if not isinstance(written, list):
         if isinstance(written, dict) and "from" not in written:
             raise SuiteError("`cases` must be a path or a list. Begin each case with `-`.", where)
-        return _from_source(written, folder, variables, where) if written else []
-    cases = []
+        return _from_source(written, uses, where) if written else []
+    cases, inline = [], []
     for index, item in enumerate(written):
         here = place(written, index, where)
         if isinstance(item, str) or (isinstance(item, dict) and "from" in item):
-            cases += _from_source(item, folder, variables, here)
+            cases += _from_source(item, uses, here)
         else:
-            cases.append(read_case(item, here))
+            inline.append(read_case(item, here))
+            cases.append(inline[-1])
+    refuse_dead_variables(inline, uses)
+    fill_references(inline, uses)
     return cases
 
 
-def _from_source(written: Any, folder: Folder, variables: Collection[str], where: Where) -> list[Case]:
+def _from_source(written: Any, uses: Uses, where: Where) -> list[Case]:
     source = build(SourceKeys, {"from": written} if isinstance(written, str) else written, where, "`cases`")
     source.path = source.path.replace("\\", "/")
     try:
         with errors_at(where):
-            cases = list(_read_source(source, folder, variables))
+            cases = _read_source(source, uses)
     except (OSError, ValueError) as error:
         cause = error.strerror if isinstance(error, OSError) else error
         raise SuiteError(
@@ -47,17 +58,36 @@ def _from_source(written: Any, folder: Folder, variables: Collection[str], where
     return cases
 
 
-def _read_source(source: SourceKeys, folder: Folder, variables: Collection[str]) -> Iterator[Case]:
-    path = folder.locate(source.path)
+def _read_source(source: SourceKeys, uses: Uses) -> list[Case]:
+    path = uses.folder.locate(source.path)
+    spared = {*uses.variables, *as_list(source.ignore)}
     if path.is_dir() or (is_glob(source.path) and not path.exists()):
-        return cases_from_files(source, folder)
-    if not path.exists():
-        read_bytes(path)  # For its error, which suggests the nearest name.
-    if path.suffix.lower() not in (".yaml", ".yml"):
-        return cases_from_rows(path, source, variables)
-    where, written = Where(shown(path)), read_yaml(path) or []
-    if source != SourceKeys(path=source.path):
-        raise SuiteError("cases in YAML name their own parts. Give only the file's path.")
+        cases = list(cases_from_files(source, uses.folder))
+        if source.whole or "input" in uses.variables:  # Each file is sent whole, with whatever keys it has.
+            spared |= {name for case in cases for name in case.vars} - {"expected"}
+    else:
+        cases = list(_read_file(path, source, structs.replace(uses, variables=spared)))
+    if source.whole:
+        spared |= ACTED_ON
+    refuse_dead_variables(cases, structs.replace(uses, variables=spared))
+    fill_references(cases, uses, posixpath.dirname(source.path))
+    return cases
+
+
+def _read_file(path: Path, source: SourceKeys, uses: Uses) -> Iterable[Case]:
+    # Read first for its error, which suggests the nearest name.
+    is_array = read_bytes(path)[:1] == b"["
+    suffix, where = path.suffix.lower(), Where(shown(path))
+    if suffix == ".json" and not is_array and is_data_set(data := unpacked(read_text(path))):
+        written = data
+    elif suffix in (".yaml", ".yml"):
+        written = read_yaml(path) or []
+    else:
+        return cases_from_rows(path, source, uses)
+    if source != SourceKeys(path=source.path, ignore=source.ignore):
+        raise SuiteError("the cases in this file name their own parts. Give only its path.")
+    if is_data_set(written):
+        return cases_from_data_set(written, uses, where)
     if isinstance(written, dict) and written.keys() == {"cases"}:
         written = written["cases"] or []
     if not isinstance(written, list):

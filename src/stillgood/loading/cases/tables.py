@@ -5,6 +5,7 @@ import io
 import re
 from collections.abc import Collection, Iterator
 from itertools import chain, islice, repeat
+from math import isclose
 from pathlib import Path
 from typing import Any
 
@@ -24,6 +25,13 @@ _SEPARATOR_LINE = re.compile(r'"?sep=(.)"?\n', re.IGNORECASE)
 _FENCED = re.compile(r"```\w*(\n.*\n)```\s*", re.DOTALL)
 _HEADER_WITHIN = 20
 _MOST_CELLS = 20_000_000
+_TOTAL = re.compile(r"(grand )?totals?:?|sum:?", re.IGNORECASE)
+
+
+class ErrorCell(str):
+    """A spreadsheet's `#N/A`, `#REF!` or the like."""
+
+    __slots__ = ()
 
 
 def read_table(path: Path, known: Collection[str], sheet: str | None = None) -> Iterator[Row]:
@@ -36,11 +44,29 @@ def read_table(path: Path, known: Collection[str], sheet: str | None = None) -> 
         return
     position = _header_position(top, known)
     header = _header(top[position], file)
-    for number, cells in chain(top[position + 1 :], lines):
+    for number, cells in _without_total(chain(top[position + 1 :], lines)):
         # The header comes again where files were joined.
         if cells != top[position][1] or len(header) == 1:
             where = Where(file, number)
             yield where, _row(header, cells, where)
+
+
+def _without_total(lines: Iterator[Line]) -> Iterator[Line]:
+    """A last row with the word Total, and otherwise only empty cells and sums, is no record."""
+    rows = list(lines)
+    if len(rows) > 2 and _TOTAL.fullmatch(rows[-1][1][0].strip()):
+        *above, last = (cells for _, cells in rows)
+        others = [(column, cell) for column, cell in enumerate(last) if column and cell.strip()]
+        if len(last) > 1 and all(_is_sum(cell, above, column) for column, cell in others):
+            rows.pop()
+    return iter(rows)
+
+
+def _is_sum(cell: str, rows: list[list[str]], column: int) -> bool:
+    try:
+        return isclose(float(cell), sum(float(row[column] or 0) for row in rows), rel_tol=1e-3)
+    except (ValueError, IndexError):
+        return False
 
 
 def _row(header: list[str], cells: list[str], where: Where) -> dict[str, str]:
@@ -166,13 +192,17 @@ def _sheet_lines(path: Path, known: Collection[str], wanted: str | None) -> Iter
 
 
 def _lines_of(sheet: Any, where: Where) -> list[Line]:
+    from python_calamine import CellError
+
     if sheet.height * sheet.width > _MOST_CELLS:
         raise SuiteError(
             f"sheet `{sheet.name}` spans more than {_MOST_CELLS:,} cells. Clear its far cells.", where
         )
     first = sheet.start[0] + 1 if sheet.start else 1
+    rows = enumerate(sheet.to_python(preserve_errors=True), first)
     lines = (
-        (number, [_cell_text(cell) for cell in row]) for number, row in enumerate(sheet.to_python(), first)
+        (number, [ErrorCell(cell.value) if type(cell) is CellError else _cell_text(cell) for cell in row])
+        for number, row in rows
     )
     return [line for line in lines if any(map(str.strip, line[1]))]
 

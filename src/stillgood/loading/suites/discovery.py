@@ -3,10 +3,12 @@
 import os
 import re
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from itertools import product
 from pathlib import Path
 
 from stillgood.core.errors import SuiteError
+from stillgood.loading.suites.extends import bases_of, is_whole
 from stillgood.store.baseline import SUFFIX
 from stillgood.store.files import read_bytes, shown
 
@@ -42,6 +44,8 @@ def find_suites(paths: Sequence[Path], others: list[Path] | None = None) -> list
                 raise SuiteError(f"no cases ran: {error.message}") from None
         files = sorted(_below(str(path))) if path.is_dir() else []
         suites = [file for file in files if is_suite_file(file.name)] if path.is_dir() else [path]
+        if path.is_dir() and len(suites) > 1:
+            suites = _without_bases(suites)
         if others is not None:
             others += [file for file in files if not is_suite_file(file.name)]
         if not suites:
@@ -52,6 +56,24 @@ def find_suites(paths: Sequence[Path], others: list[Path] | None = None) -> list
             )
         found |= {suite.resolve(): suite for suite in suites}
     return list(found.values())
+
+
+def is_only_a_base(file: Path, top: Path) -> bool:
+    """Whether the suites below `top` extend this file, and it is not one of them."""
+    with suppress(SuiteError):
+        suites = find_suites([top])
+        return file not in suites and any(file.resolve() in bases_of(suite) for suite in suites)
+    return False
+
+
+def _without_bases(suites: list[Path]) -> list[Path]:
+    """One that others extend, that lacks cases or a target and that never ran is only their base."""
+    bases = {base for suite in suites if b"extends" in read_bytes(suite) for base in bases_of(suite)}
+    return [
+        suite
+        for suite in suites
+        if not bases or suite.resolve() not in bases or baseline_of(suite).exists() or is_whole(suite)
+    ]
 
 
 def is_searched(file: Path, top: Path) -> bool:

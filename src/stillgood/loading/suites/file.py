@@ -8,13 +8,15 @@ from stillgood.core.case import Case
 from stillgood.core.errors import Where, errors_at
 from stillgood.engine.suite import Suite
 from stillgood.loading.cases.sources import read_cases
+from stillgood.loading.cases.uses import Uses
 from stillgood.loading.conversion import build
 from stillgood.loading.suite_keys import SuiteKeys, as_list
 from stillgood.loading.suites.discovery import baseline_of, suite_stem
+from stillgood.loading.suites.extends import Lineage
 from stillgood.loading.targets import Context, as_spec, is_in_git, read_target
 from stillgood.models.registry import open_model
 from stillgood.store.files import Folder, shown
-from stillgood.store.yaml_tree import parse_yaml, place
+from stillgood.store.yaml_tree import place
 from stillgood.targets.base import Target
 from stillgood.text.strings import valid
 from stillgood.text.templates import render_all
@@ -27,8 +29,9 @@ class SuiteReader:
         self._folder = folder
         self.path = folder.path / name
         self._where = Where(shown(self.path))
-        self._text = folder.read(name)
-        self._written: Any = parse_yaml(self._text, Where(self._where.file, 1)) or {}
+        lineage = Lineage(folder, name)
+        self._text = "\n".join(lineage.texts.values())
+        self._written: Any = lineage.merged()
         self._keys = build(SuiteKeys, self._written, self._where, "the suite")
         self.in_git = is_in_git(self._keys)
 
@@ -40,9 +43,10 @@ class SuiteReader:
                 open_model(judge, folder.path)
         context = Context(setup=Setup(folder, judge), checks=keys.checks, model_id=model)
         target = self._target(context)
-        cases = read_cases(
-            keys.cases, folder, {*target.variables, *self._variables_named()}, self._at("cases")
-        )
+        variables = {*target.variables, *self._variables_named()}
+        checks = [*keys.checks, *(check for link in keys.chain or () for check in link.checks)]
+        uses = Uses(folder, variables, checks, self._text, target.reads_any_variable)
+        cases = read_cases(keys.cases, uses, self._at("cases"))
         if keys.images:
             self._attach_images(cases)
         return Suite(

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from stillgood.core.errors import SuiteError, Where
 from stillgood.loading.suites.discovery import baseline_of, is_suite_file
+from stillgood.loading.suites.extends import bases_of
 from stillgood.store.baseline import SUFFIX, read_baseline
 from stillgood.store.files import read_text, shown
 from stillgood.store.git import git
@@ -29,7 +30,8 @@ def find_orphans(suites: Sequence[Path], others: Sequence[Path] = ()) -> list[Pa
     named = {suite.resolve() for suite in suites}
     for path in others:
         unrun = not path.name.endswith(SUFFIX) and path.resolve() not in named
-        if unrun and re.search(r'(?m)^cases *:|"cases" *:', read_text(path)):
+        like_a_suite = unrun and re.search(r'(?m)^(cases|extends) *:|"cases" *:', read_text(path))
+        if like_a_suite and not any(path.resolve() in bases_of(suite) for suite in suites):
             raise SuiteError(
                 "this looks like a suite, but under this name it is never run. Name it like "
                 "NAME.stillgood.yaml, or else less like that.",

@@ -49,6 +49,7 @@ class FunctionTarget(Target):
         named = [p for p in parameters if p.kind not in (p.VAR_KEYWORD, p.VAR_POSITIONAL)]
         self.variables = frozenset(p.name for p in named)
         self._required = [p.name for p in named if p.default is p.empty]
+        self.optional_variables = self.variables.difference(self._required)
         self._positional = [p.name for p in named if p.kind is p.POSITIONAL_ONLY]
         self.reads_any_variable = any(p.kind is p.VAR_KEYWORD for p in parameters)
         self._folder, self._cache = folder, cache

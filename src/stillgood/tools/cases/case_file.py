@@ -13,10 +13,10 @@ from stillgood.core.case import Case
 from stillgood.core.errors import SuiteError, Where
 from stillgood.engine.prepare import PreparedSuite
 from stillgood.engine.suite import Suite
-from stillgood.loading.cases.sources import read_cases
+from stillgood.loading.cases.inline import read_case
 from stillgood.loading.suites.discovery import suite_stem
-from stillgood.store.files import Folder, read_text, shown, write_atomically
-from stillgood.store.yaml_tree import parse_yaml
+from stillgood.store.files import read_text, shown, write_atomically
+from stillgood.store.yaml_tree import parse_yaml, place
 
 WrittenCase = dict[str, Any]
 """A case, as the mapping that its file holds."""
@@ -70,7 +70,7 @@ def as_cases(text: str, path: Path) -> list[Case]:
     written = parse_yaml(text, where) or []
     if not isinstance(written, list) or not all(isinstance(each, dict) for each in written):
         raise SuiteError("this is no plain list of cases, so none can be added. Name another file.", where)
-    return read_cases(written, Folder(path.parent), (), where)
+    return [read_case(item, place(written, index, where)) for index, item in enumerate(written)]
 
 
 def usual_place(suite: Suite | None, kind: str) -> Path:

@@ -1,5 +1,6 @@
 """New cases from production logs."""
 
+import re
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
@@ -13,8 +14,10 @@ from stillgood.engine.suite import Suite
 from stillgood.targets.base import Target
 from stillgood.text.privacy import Kind
 from stillgood.text.strings import as_text, fingerprint
+from stillgood.text.templates import is_template
 from stillgood.tools.cases.case_file import WrittenCase
-from stillgood.tools.cases.logs import LogRecord, read_log
+from stillgood.tools.cases.chats import Turn, turns_in
+from stillgood.tools.cases.logs import HISTORIES, Logged, read_log
 from stillgood.tools.cases.stand_ins import StandIns, Uncleanable
 from stillgood.tools.likeness import SeenTexts, Terms, terms, varied
 
@@ -31,7 +34,7 @@ class Harvest(Struct):
     entries: list[WrittenCase]
     records: int
     unusable: int
-    """Records that lack a variable."""
+    """Records that lack a variable, and lines that cannot be read."""
     duplicates: int
     passed_over: int
     """Records that the sample did not reach."""
@@ -51,17 +54,22 @@ def harvest(
     target = suite.target if suite and isinstance(suite.target, Target) else None
     variables = sorted(target.variables if target else ())
     wanted: dict[str, str | None] = {**dict.fromkeys(variables), **fields} or {"input": None}
-    names = list(wanted)
-    records = list(read_log(log, wanted | ({_EXPECTED: expected} if expected else {}), [_EXPECTED]))
+    optional = {name for name in variables if name in HISTORIES} | (
+        target.optional_variables if target else set()
+    )
+    optional -= fields.keys()
+    names = [name for name in wanted if name not in optional] or list(wanted)
+    records = list(
+        read_log(log, wanted | ({_EXPECTED: expected} if expected else {}), {*optional, _EXPECTED})
+    )
     usable = [record for record in records if record]
     if target and target.variant and len(names) == 1:
         _unwrap(usable, names[0], target.variant.prompt.parts[-1].template.source)
 
     rng = Random(0)
     rng.shuffle(usable)
-    texts = [_terms(record[name][1] for name in names) for record in usable]
-    inputs = ([case.vars[n] for n in names if n in case.vars] or case.vars.values() for case in existing)
-    known = [_terms(values) for values in inputs]
+    texts = [_terms(_asked(record, names)) for record in usable]
+    known = [_terms(_asked_by(case, names)) for case in existing]
     pool, examined = _different(texts, known, max(_POOL, 2 * count))
 
     covered = rng.sample(known, min(len(known), _MOST_COVERED))
@@ -69,7 +77,7 @@ def harvest(
     taken, unusable = {case.id for case in existing}, len(records) - len(usable)
     for place in varied([texts[each] for each in pool], count, covered):
         try:
-            entry = _entry(usable[pool[place]], stand_ins)
+            entry = _entry(usable[pool[place]], stand_ins, target)
         except Uncleanable:
             unusable += 1
             continue
@@ -95,30 +103,73 @@ def _different(texts: list[Terms], known: list[Terms], most: int) -> tuple[list[
     return places, len(texts)
 
 
+def _asked(record: Logged, names: list[str]) -> list[Any]:
+    return [record.earlier, *(record.values[name][1] for name in names if name in record.values)]
+
+
+def _asked_by(case: Case, names: list[str]) -> list[Any]:
+    named = [case.vars[name] for name in (*names, *HISTORIES) if name in case.vars]
+    return [*(named or case.vars.values()), *(step.user for step in case.steps if step.user)]
+
+
 def _terms(values: Iterable[Any]) -> Terms:
-    return frozenset[str]().union(*(terms(as_text(value)) for value in values))
+    """Of a conversation, only the user's words count."""
+    texts = []
+    for value in filter(None, values):
+        turns = turns_in(value) if isinstance(value, list) else None
+        texts += [turn["content"] for turn in turns if turn["role"] == "user"] if turns else [as_text(value)]
+    return frozenset[str]().union(*map(terms, texts))
 
 
-def _unwrap(records: list[LogRecord], name: str, template: str) -> None:
+def _unwrap(records: list[Logged], name: str, template: str) -> None:
     """Takes the template's own text off logged messages, or the prompt would be put inside itself."""
     before, _, rest = template.partition("{{")
     placeholder, _, after = rest.partition("}}")
     if placeholder.strip() != name:
         return
     before, after = before.lstrip(), after.rstrip()
-    for record in records:
-        field, value = record[name]
-        if isinstance(value, str) and (before or after):
-            text = value.strip()
-            if text.startswith(before) and text.endswith(after):
-                record[name] = field, text.removeprefix(before).removesuffix(after)
+
+    def bare(value: Any) -> Any:
+        if isinstance(value, str) and (text := value.strip()).startswith(before) and text.endswith(after):
+            return text.removeprefix(before).removesuffix(after)
+        return value
+
+    for record in records if before or after else ():
+        field, value = record.values[name]
+        record.values[name] = field, bare(value)
+        for turn in record.earlier:
+            turn["content"] = bare(turn["content"])
 
 
-def _entry(record: LogRecord, stand_ins: StandIns) -> WrittenCase:
+def _entry(record: Logged, stand_ins: StandIns, target: Target | None) -> WrittenCase:
     # Either name may be the one that marks a bare number as a phone's.
     values = {
-        name: stand_ins.clean(stand_ins.clean(value, field), name) for name, (field, value) in record.items()
+        name: stand_ins.clean(stand_ins.clean(value, field), name)
+        for name, (field, value) in record.values.items()
     }
     expected = values.pop(_EXPECTED, None)
-    entry: WrittenCase = {"id": f"log-{fingerprint(values)[:8]}", "vars": values}
+    asked = _with_earlier_turns(values, record.main, stand_ins.clean(record.earlier, "messages"), target)
+    entry: WrittenCase = {"id": f"log-{fingerprint(*asked.values())[:8]}", **asked}
     return entry | ({} if expected in (None, "") else {_EXPECTED: expected}) | {"tags": [TAG]}
+
+
+def _with_earlier_turns(
+    values: dict[str, Any], main: str, earlier: list[Turn], target: Target | None
+) -> WrittenCase:
+    """A case's `vars` and any `steps`, with the turns before `main` wherever the target takes them."""
+    if target and (history := next((name for name in HISTORIES if name in target.variables), None)):
+        is_wanted = earlier or history not in target.optional_variables
+        return {"vars": values | {history: values.get(history, earlier)} if is_wanted else values}
+    if not earlier:
+        return {"vars": values}
+    turns = [*earlier, {"role": "user", "content": values[main]}]
+    if target and not target.variant:
+        return {"vars": values | {HISTORIES[0]: earlier}}
+    if main == "input" and not (target and target.variant and target.variant.prompt.placeholders):
+        return {"vars": values | {main: turns}}
+    first, *later = (turn["content"] for turn in turns if turn["role"] == "user")
+    # A step's text is a template.
+    steps = [
+        {"user": re.sub(r"\{(?=[{%#])", '{{ "{" }}', text) if is_template(text) else text} for text in later
+    ]
+    return {"vars": values | {main: first}} | ({"steps": steps} if steps else {})

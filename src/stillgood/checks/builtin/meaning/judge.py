@@ -80,6 +80,10 @@ class Judge(Comparing):
         return 2 if self.against else 1
 
     @property
+    def needs_expected(self) -> bool:
+        return bool(self.categories and not self.allow) or (self.rubric or "").strip().lower() == "agrees"
+
+    @property
     def uses_stored_answer(self) -> bool:
         return bool(self.against)
 

@@ -1,0 +1,52 @@
+"""Values that are written `file://PATH`, and stand for that file's text."""
+
+from collections.abc import Iterable
+from pathlib import Path, PurePosixPath
+from typing import Any
+
+from stillgood.core.case import Case
+from stillgood.core.errors import SuiteError, errors_at
+from stillgood.loading.cases.uses import Uses
+from stillgood.store.files import Folder
+from stillgood.targets.prompt import IMAGE_TYPES
+from stillgood.text.templates import map_texts, texts_in
+
+SCHEME = "file://"
+
+
+def has_reference(value: Any) -> bool:
+    if isinstance(value, str):
+        return value.startswith(SCHEME)
+    return isinstance(value, dict | list) and any(text.startswith(SCHEME) for text in texts_in(value))
+
+
+def fill_references(cases: Iterable[Case], uses: Uses, beside: str = "") -> None:
+    """A path is relative to the suite, or else to `beside`, the folder of the file that has the cases."""
+
+    def filled(text: str) -> str:
+        return _text_of(text, uses.folder, beside) if text.startswith(SCHEME) else text
+
+    for case in cases:
+        for name, value in case.vars.items():
+            if has_reference(value) and uses.with_those_of(case).reads(name):
+                with errors_at(case.where):
+                    case.vars[name] = map_texts(value, filled)
+        if has_reference(case.expected):
+            with errors_at(case.where):
+                case.expected = map_texts(case.expected, filled)
+
+
+def _text_of(reference: str, folder: Folder, beside: str) -> str:
+    path = Path(reference.removeprefix(SCHEME).strip())
+    # Cases are often others' data, which must not send this machine's files to a model.
+    if path.is_absolute():
+        if not path.resolve().is_relative_to(folder.path.resolve()):
+            return reference
+        path = path.resolve().relative_to(folder.path.resolve())
+    if any(part.startswith(".") and part != ".." for part in path.parts):
+        raise SuiteError(f"`{reference}` is a hidden file, which may hold keys. Copy its text to another.")
+    if path.suffix.lower() in (*IMAGE_TYPES, ".pdf"):
+        raise SuiteError(f"`{reference}` is no text. Attach it with `images` or `files`.")
+    places = [path.as_posix(), str(PurePosixPath(beside, path.as_posix()))]
+    found = next((place for place in places if folder.locate(place).exists()), places[0])
+    return folder.read(found).removesuffix("\n")

@@ -1,0 +1,120 @@
+"""What a suite reads of its cases, and the refusal of what it should read and does not."""
+
+import re
+from collections.abc import Collection, Iterable, Sequence
+from functools import cached_property
+from typing import Any
+
+from msgspec import Struct
+
+from stillgood.checks import options
+from stillgood.checks.base import Check
+from stillgood.core.case import Case
+from stillgood.core.errors import SuiteError, errors_at
+from stillgood.loading.suite_keys import CaseKeys
+from stillgood.store.files import Folder
+from stillgood.text.strings import as_text, plain_name
+
+ACTED_ON = frozenset(CaseKeys.__struct_fields__) - {"id", "vars", "expected", "tags"}
+"""The keys of a case that change what is sent or checked."""
+
+_ANSWERS = re.compile(
+    r"expected.*|ideal|ground_?truths?|gold(en)?|(ideal|gold|golden|correct|reference|true)_?(answer|output|label)s?"
+)
+_OF_OTHER_TOOLS = re.compile(r"__(expected\d*|prefix|suffix|provideroutput)|assert|evaluators")
+_CODE = re.compile(r"\{\{.*?\}\}|\{%.*?%\}|\bvars(?:\.\w+|\[.*?\])", re.DOTALL)
+
+
+class Uses(Struct, dict=True):
+    """`variables` are those that the target and the checks' templates name. `text` is the suite's own."""
+
+    folder: Folder
+    variables: Collection[str] = ()
+    checks: Sequence[Check] = ()
+    text: str = ""
+    passes_all: bool = False
+    """The target is given every variable."""
+
+    def names(self, variable: str) -> bool:
+        """Whether a template, an expression or a check's function names it."""
+        return variable in self.variables or plain_name(variable) in self._words
+
+    def reads(self, variable: str) -> bool:
+        return self.passes_all or self.checks_read_any or self.names(variable)
+
+    @cached_property
+    def checks_read_any(self) -> bool:
+        return any(check.reads_any_variable for check in self.checks)
+
+    @cached_property
+    def compares(self) -> bool:
+        """Whether a check compares answers with `expected`."""
+        return any(check.needs_expected for check in self.checks) or self.names("expected")
+
+    def with_those_of(self, case: Case) -> "Uses":
+        if not (case.checks or case.steps or case.mocks):
+            return self
+        text = self.text + as_text([case.steps, case.mocks])
+        return Uses(self.folder, self.variables, [*self.checks, *case.checks], text, self.passes_all)
+
+    @cached_property
+    def _words(self) -> set[str]:
+        from stillgood.store.user_code import source_of
+
+        code = _CODE.findall(self.text)
+        for check in self.checks:
+            chosen = options.chosen(check)
+            code += [*_CODE.findall(as_text(chosen)), chosen.get("when", ""), chosen.get("condition", "")]
+            if check.key == "python":
+                with errors_at(check.where):
+                    code.append(source_of(chosen["function"], self.folder) or "")
+        text = "\n".join(code)
+        found = [
+            *self.variables,
+            *re.findall(r"\w+", text),
+            *re.findall(r"""\[\\?["'](.+?)\\?["']\]""", text),
+        ]
+        return set(map(plain_name, found))
+
+
+def holds_answers(name: str) -> bool:
+    """Whether a variable's name says beyond doubt that it is what the case expects."""
+    return _ANSWERS.fullmatch(plain_name(name)) is not None
+
+
+def refuse_dead_variables(cases: Iterable[Case], uses: Uses) -> None:
+    """Refuses a variable that nothing reads, and that would be acted on as a key of the case."""
+    suspects: dict[tuple[str, ...], list[str]] = {}
+    for case in cases:
+        if (names := tuple(case.vars)) not in suspects:
+            suspects[names] = [name for name in names if _is_suspect(name) and _is_dead(name, uses)]
+        for name in suspects[names]:
+            value = case.vars[name]
+            if not is_blank(value) and value != case.expected and _is_dead(name, uses.with_those_of(case)):
+                raise SuiteError(f"nothing reads the variable `{name}`. {_remedy(name)}", case.where)
+
+
+def is_blank(value: Any) -> bool:
+    return value in (None, [], {}) or (isinstance(value, str) and not value.strip())
+
+
+def _is_suspect(name: str) -> bool:
+    return bool(
+        plain_name(name) in ACTED_ON or holds_answers(name) or _OF_OTHER_TOOLS.fullmatch(name.lower())
+    )
+
+
+def _is_dead(name: str, uses: Uses) -> bool:
+    """A judge may make use of answers, and an application of `steps` or `images`. Neither runs `checks`."""
+    if holds_answers(name) and uses.checks_read_any:
+        return False
+    return not ((uses.passes_all and plain_name(name) in ACTED_ON - {"checks"}) or uses.names(name))
+
+
+def _remedy(name: str) -> str:
+    usual = "Move it out of `vars`"
+    if _OF_OTHER_TOOLS.fullmatch(name.lower()):
+        usual = "It is another tool's. Give the case `expected` or `checks` in its place"
+    elif holds_answers(name):
+        usual = f'Compare answers with it, as the check `equals: "{{{{ {plain_name(name)} }}}}"` does'
+    return f"{usual}. If it is only a note, rename it, or write `cases: {{from: …, ignore: [{name}]}}`."
