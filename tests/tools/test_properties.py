@@ -14,7 +14,7 @@ from stillgood.models.registry import open_model
 from stillgood.targets.base import Variant
 from stillgood.targets.messages import MessageTemplate, Prompt
 from stillgood.text.privacy import find_private
-from stillgood.text.templates import Template
+from stillgood.text.syntax.template import PromptTemplate
 from stillgood.tools.blame.bisection import Bisection, NotTheEdits, allowance
 from stillgood.tools.blame.edits import Difference
 from stillgood.tools.cases.case_file import as_cases, as_yaml
@@ -46,7 +46,9 @@ PIECES += [
 
 
 def prompt_of(*texts):
-    return Prompt([MessageTemplate(f"m[{n}] user", "user", Template(text)) for n, text in enumerate(texts)])
+    return Prompt(
+        [MessageTemplate(f"m[{n}] user", "user", PromptTemplate(text)) for n, text in enumerate(texts)]
+    )
 
 
 def test_passages_make_up_the_prompt_and_removing_one_keeps_its_placeholders():

@@ -11,7 +11,7 @@ from stillgood.calls.loops import on_engine_loop, users_loop, wait
 from stillgood.calls.options import Options
 from stillgood.calls.session import Session
 from stillgood.checks.base import Check, Setup
-from stillgood.core.case import Case
+from stillgood.core.case import Case, variable_names
 from stillgood.core.errors import SuiteError
 from stillgood.core.run import Run
 from stillgood.core.settings import Budget, Gate
@@ -68,9 +68,11 @@ class Suite:
         setup = Setup(
             Folder(Path(folder)), None if judge_model is None else as_model(judge_model, "judge_model")
         )
+        tested = _as_target(target, model, fails_on, validated(cache, bool, "cache"), every_check, setup)
+        every_case = validated(cases, list[Case], "cases")
         self.data = data.Suite(
-            target=_as_target(target, model, fails_on, validated(cache, bool, "cache"), every_check, setup),
-            cases=validated(cases, list[Case], "cases"),
+            target=tested.fitted(variable_names(every_case)),
+            cases=every_case,
             checks=every_check,
             name=validated(name, str, "name"),
             gate=validated(gate or {}, Gate, "gate"),

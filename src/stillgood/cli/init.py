@@ -10,10 +10,13 @@ LOCAL_MODEL = "local:HuggingFaceTB/SmolLM2-360M-Instruct"
 @click.command("init")
 @click.argument("folder", default=".", type=click.Path(file_okay=False, path_type=Path))
 @click.option("--model", metavar="ID", help=f"The model to test. [default: {LOCAL_MODEL}]")
+@click.option("--base-url", metavar="URL", help="The address of the server that has that model.")
 @click.option("--github", is_flag=True, help="Also write a workflow for GitHub Actions.")
-def command(folder: Path, model: str | None, github: bool) -> None:
+def command(folder: Path, model: str | None, base_url: str | None, github: bool) -> None:
     """Write a suite for the application or the prompts found, or else an example. No file is overwritten."""
     from stillgood.cli.github_workflow import workflow_for
+    from stillgood.core.errors import SuiteError
+    from stillgood.core.model_spec import ModelSpec
     from stillgood.loading.starter import TO_FILL_IN, starter_files
     from stillgood.store.files import shown, write_atomically
 
@@ -27,7 +30,11 @@ def command(folder: Path, model: str | None, github: bool) -> None:
         screen.line(("wrote  ", "good"), shown(path))
         return True
 
-    files = starter_files(folder, model, LOCAL_MODEL)
+    if base_url and not model:
+        raise SuiteError("--base-url needs a model. Add one, like `--model openai-compatible:NAME`.")
+    if model and model.startswith("openai-compatible:") and not base_url:
+        raise SuiteError(f"`{model}` needs the server's address. Add `--base-url http://localhost:8000/v1`.")
+    files = starter_files(folder, ModelSpec(model, base_url) if model else None, LOCAL_MODEL)
     for name, text in files.items():
         write(folder / name, text)
     if github and write(*workflow_for(folder)):

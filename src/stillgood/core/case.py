@@ -1,6 +1,6 @@
 """One input, and what is known about its right answer."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 from msgspec import Struct
@@ -19,6 +19,8 @@ class Case(Struct, kw_only=True):
     tags: Sequence[str] = ()
     images: Sequence[str] = ()
     """Image files, sent with the last user message."""
+    files: Sequence[str] = ()
+    """The same, with a name that suits PDFs. Once a case is read, they are among its `images`."""
     steps: Sequence[Any] = ()
     """A script for an agent. Each `Step` checks one turn and supplies what comes next."""
     mocks: Mapping[str, Any] | None = None
@@ -29,3 +31,7 @@ class Case(Struct, kw_only=True):
     def template_variables(self) -> dict[str, Any]:
         """What a template in a check may name."""
         return self.vars if self.expected is None else {**self.vars, "expected": self.expected}
+
+
+def variable_names(cases: Iterable[Case]) -> set[str]:
+    return {name for case in cases for name in case.vars}

@@ -4,13 +4,18 @@ from typing import Any, Literal
 
 from msgspec import Struct
 
-Role = Literal["system", "user", "assistant", "tool"]
+Role = Literal["system", "developer", "user", "assistant", "tool"]
 End = Literal["finished", "cut_off", "filtered"]
+PDF = "application/pdf"
 
 
-class Image(Struct, frozen=True):
+class Image(Struct, frozen=True, omit_defaults=True):
+    """An image, or a PDF."""
+
     media_type: str
     base64: str
+    name: str = ""
+    """A PDF's file name, which some services require."""
 
 
 class Tool(Struct, omit_defaults=True):

@@ -15,6 +15,9 @@ class Where(Struct, frozen=True, gc=False):
     def __str__(self) -> str:
         return f"{self.file}:{self.line}" if self.line else self.file
 
+    def below(self, lines: int) -> "Where":
+        return Where(self.file, (self.line or 1) + lines)
+
 
 class SuiteError(Exception):
     """A bad suite, file or option. The message gives the cause and the remedy. Exit code 2."""

@@ -31,6 +31,13 @@ class ModelSpec(Struct, omit_defaults=True):
     price: Price | None = None
     headers: dict[str, str] = {}
     extra: dict[str, Any] = {}
+    max_completion_tokens: int | None = None
+    """`max_tokens`, by the name that OpenAI's reasoning models require in Chat Completions."""
+
+    @property
+    def cap(self) -> int | None:
+        """The most tokens that an answer may have."""
+        return self.max_tokens if self.max_completion_tokens is None else self.max_completion_tokens
 
     @property
     def service(self) -> str:

@@ -56,5 +56,5 @@ def _usual_usage(target: Target, prepared: PreparedCase) -> Usage:
     """A guess at one call's tokens, from the length of its request."""
     request = target.first_request(prepared.case) or Request([])
     chars = sum(len(message.content) for message in request.messages) + len(as_text(request.tools))
-    cap = target.models[0].spec.max_tokens if target.models else None
+    cap = target.models[0].spec.cap if target.models else None
     return Usage(chars // CHARS_A_TOKEN, min(cap or _USUAL_ANSWER_TOKENS, _USUAL_ANSWER_TOKENS))

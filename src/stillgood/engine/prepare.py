@@ -9,10 +9,16 @@ from msgspec import Struct, structs
 from stillgood.calls.options import Options
 from stillgood.checks.base import Setup
 from stillgood.checks.plan import CaseChecks, CheckPlan
-from stillgood.core.case import Case
+from stillgood.core.case import Case, variable_names
 from stillgood.core.chat import Usage
-from stillgood.core.errors import SuiteError, Where
-from stillgood.engine.identity import MatchedBaseline, case_fingerprint, variables_read, with_ids
+from stillgood.core.errors import SuiteError, Where, errors_at
+from stillgood.engine.identity import (
+    MatchedBaseline,
+    case_fingerprint,
+    variables_named,
+    variables_read,
+    with_ids,
+)
 from stillgood.engine.suite import Suite
 from stillgood.models.base import Model, Provider
 from stillgood.store.baseline import FORMAT, Baseline, read_baseline
@@ -20,6 +26,7 @@ from stillgood.store.environment import learn_environment
 from stillgood.store.files import refuse_inputs, shown
 from stillgood.store.goldens import Goldens
 from stillgood.targets.base import Outline
+from stillgood.targets.unsent import refuse_unsent
 from stillgood.text.privacy import private_values
 from stillgood.text.strings import fingerprint, suggest
 
@@ -61,6 +68,8 @@ class PreparedSuite:
         self.plan = CheckPlan(suite.checks, self.setup, from_model=self.target.from_model)
         self._written = with_ids(suite.cases, self.target)
         self.all_cases = [self._admit(case) for case in self._written]
+        if self.target.has_prompt and not self.target.reads_any_variable:
+            self._refuse_unsent()
         self.selected = [each for each in self.all_cases if _is_selected(each.case, options)]
         self.cases = [each for each in self.selected if _is_in_shard(each.case, options.shard)]
         if suite.budget.usd is not None:
@@ -144,6 +153,13 @@ class PreparedSuite:
                 f"{shown(path)} is a case's golden, which the report would replace. Name another."
             )
         refuse_inputs([path], self.suite.inputs)
+
+    def _refuse_unsent(self) -> None:
+        cases, target = self._written, self.target
+        names = variable_names(cases) - target.variables | target.guessed
+        named = variables_named(names, cases, self.suite.checks, self.setup, target.own_rules)
+        with errors_at(self.where):
+            refuse_unsent(cases, target, named)
 
     def _require_prices(self) -> None:
         judged = any(each.checks.judge_calls or each.outline.judge_calls for each in self.all_cases)

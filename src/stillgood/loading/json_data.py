@@ -1,4 +1,4 @@
-"""JSON from users' files."""
+"""JSON and TOML from users' files."""
 
 import json
 from typing import Any
@@ -25,3 +25,12 @@ def parse_json_file(text: str, where: Where) -> Any:
         "and no comment, code fence or trailing comma."
     )
     raise SuiteError(f"broken JSON: {cause}. {remedy}", Where(where.file, (where.line or 1) + line - 1))
+
+
+def parse_toml_file(text: str, where: Where) -> Any:
+    import tomllib
+
+    try:
+        return tomllib.loads(text)
+    except (tomllib.TOMLDecodeError, RecursionError) as error:
+        raise SuiteError(f"broken TOML: {error}. Mend it there.", Where(where.file)) from None

@@ -12,7 +12,7 @@ from stillgood.core.errors import SuiteError
 from stillgood.core.model_spec import ModelSpec
 from stillgood.loading.cases.files import cases_from_files
 from stillgood.loading.entry_points import EntryPoint, entry_points
-from stillgood.loading.prompts import read_prompt
+from stillgood.loading.prompts.files import read_prompt
 from stillgood.loading.suite_keys import SourceKeys
 from stillgood.loading.suites.discovery import is_suite_file
 from stillgood.models.registry import open_model
@@ -27,10 +27,11 @@ _CASE_SUFFIXES = (".json", ".txt", ".md", ".eml", ".html", ".xml")
 _PROMPT_SUFFIXES = (".md", ".txt")
 
 
-def starter_files(root: Path, model: str | None, default_model: str) -> dict[str, str]:
-    """Text by path. `model` outranks a prompt's front matter, which outranks `default_model`."""
-    if model:
-        open_model(ModelSpec(model), root)
+def starter_files(root: Path, spec: ModelSpec | None, default_model: str) -> dict[str, str]:
+    """Text by path. `spec` outranks a prompt's front matter, which outranks `default_model`."""
+    if spec:
+        open_model(spec, root)
+    model = _model_as_yaml(spec) if spec else None
     return (
         _suites_for_prompts(root, model, default_model)
         or _suites_there(root)
@@ -65,7 +66,7 @@ def _suite_for_application(root: Path, model: str | None) -> dict[str, str]:
     if others := [each for each in others if not each.owner][:_MOST_OTHERS]:
         lines += ["# These call a model too:", *(f"#   {each.file}:{each.name}" for each in others)]
     if model:
-        lines.append(f"model: {_yaml(model)}")
+        lines.append(f"model: {model}")
     variables = ", ".join(f"{name}: ..." for name in best.parameters)
     lines += [
         "cases:",
@@ -99,7 +100,7 @@ def _example(root: Path, model: str | None) -> dict[str, str]:
     example = {name: (files(__package__) / "example" / name).read_text("utf-8") for name in _EXAMPLE_FILES}
     if model:
         example["stillgood.yaml"] = re.sub(
-            r"(?m)^model:\n(?:  .*\n)+", lambda _: f"model: {_yaml(model)}\n", example["stillgood.yaml"]
+            r"(?m)^model:\n(?:  .*\n)+", lambda _: f"model: {model}\n", example["stillgood.yaml"]
         )
     return example
 
@@ -123,7 +124,7 @@ def _suite_for(
 
     lines = [f"prompt: {_yaml(relative)}"]
     if model or not file.model:
-        lines.append(f"model: {_yaml(model or default_model)}  # Name the model that you ship on.")
+        lines.append(f"model: {model or default_model}  # Name the model that you ship on.")
     if len(unfilled) == 1:
         lines.append(f"cases: {{from: {_yaml(source)}, as: {unfilled[0]}}}")
     else:
@@ -147,6 +148,10 @@ def _checks_of_expected(cases: list[Case]) -> list[str]:
     if any(isinstance(value, dict | list) for value in expected):
         lines.append("    partial: true  # An answer may have properties that its file does not list.")
     return lines if len(expected) == len(cases) else [*lines, "    when: expected is defined"]
+
+
+def _model_as_yaml(spec: ModelSpec) -> str:
+    return f"{{id: {_yaml(spec.id)}, base_url: {_yaml(spec.base_url)}}}" if spec.base_url else _yaml(spec.id)
 
 
 def _yaml(text: str) -> str:

@@ -14,14 +14,19 @@ from stillgood.engine.suite import Reject
 from stillgood.loading.annotations import Verbatim
 from stillgood.targets.agent.script import Mock, Mocks, Step
 from stillgood.targets.app.endpoint import Endpoint
+from stillgood.text.syntax.template import Placeholders
 
 TARGET_KINDS = ("prompt", "messages", "output", "python", "javascript", "http", "command", "chain")
 """The keys that say what is tested."""
 
 
 class MessageKeys(Struct):
-    role: Role
-    content: str
+    """One message; or with `type: placeholder`, the place for those in the variable `name`."""
+
+    role: Role | None = None
+    content: str | list[dict[str, Any]] | None = None
+    type: Literal["placeholder", "chatmessage", "message"] | None = None
+    name: str | None = None
     where: Where | None = None
 
 
@@ -34,6 +39,7 @@ class CaseKeys(Struct, kw_only=True):
     checks: list[Check] | None = None
     tags: list[str] | str | None = None
     images: list[str] | str | None = None
+    files: list[str] | str | None = None
     steps: list[Step] | None = None
     mocks: dict[str, str | Mock | list[Mock] | Callable[..., Any]] | None = None
 
@@ -53,6 +59,7 @@ class TargetKeys(Struct, kw_only=True):
     prompt: str | None = None
     system: str | None = None
     messages: list[MessageKeys] | None = None
+    placeholders: Placeholders | None = None
     model: str | ModelSpec | None = None
     output: str | None = None
     python: str | None = None
@@ -83,6 +90,7 @@ class SuiteKeys(TargetKeys, kw_only=True):
     judge_model: str | ModelSpec | None = None
     cases: Verbatim
     images: list[str] | str | None = None
+    files: list[str] | str | None = None
     checks: list[Check] = []
     rejects: list[Reject] = []
     gate: Gate = field(default_factory=Gate)

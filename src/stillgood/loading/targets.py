@@ -1,7 +1,6 @@
 """From a suite's keys to its target."""
 
 from collections.abc import Callable, Sequence
-from pathlib import Path
 from typing import Any
 
 from msgspec import Struct, structs
@@ -9,9 +8,12 @@ from msgspec import Struct, structs
 from stillgood.checks.base import Check, Setup
 from stillgood.core.errors import SuiteError, Where, errors_at
 from stillgood.core.model_spec import ModelSpec
-from stillgood.loading.prompts import PromptFile, message_parts, read_prompt
+from stillgood.loading.prompts.file import PromptFile
+from stillgood.loading.prompts.files import read_prompt
+from stillgood.loading.prompts.message_lists import read_inline
+from stillgood.loading.prompts.model import opens, with_file_settings
 from stillgood.loading.suite_keys import TargetKeys, as_list
-from stillgood.models.registry import open_model
+from stillgood.models.registry import open_model, with_environment
 from stillgood.store.yaml_tree import place
 from stillgood.targets.base import Target
 from stillgood.targets.messages import Prompt
@@ -20,9 +22,16 @@ from stillgood.text.templates import Template
 
 _SAMPLING_SETTINGS = ("temperature", "top_p", "seed")
 """Some services have no such setting."""
-_GENERAL_SETTINGS = (*_SAMPLING_SETTINGS, "max_tokens", "stop", "reasoning_effort", "response_schema")
+_GENERAL_SETTINGS = (
+    *_SAMPLING_SETTINGS,
+    "max_tokens",
+    "max_completion_tokens",
+    "stop",
+    "reasoning_effort",
+    "response_schema",
+)
 _AGENT_KEYS = ("tools", "mocks", "max_turns", "calling")
-_MODEL_KEYS = ("model", "system", *_AGENT_KEYS)
+_MODEL_KEYS = ("model", "system", "placeholders", *_AGENT_KEYS)
 _OWN_KEYS = {
     "prompt": _MODEL_KEYS,
     "messages": _MODEL_KEYS,
@@ -106,7 +115,8 @@ def read_target(keys: TargetKeys, written: Any, where: Where, context: Context) 
 
 
 def as_spec(model: str | ModelSpec | None) -> ModelSpec | None:
-    return ModelSpec(model) if isinstance(model, str) else model
+    spec = ModelSpec(model) if isinstance(model, str) else model
+    return spec and with_environment(spec)
 
 
 def with_model_id(spec: ModelSpec | None, model_id: str) -> ModelSpec:
@@ -117,9 +127,7 @@ def with_model_id(spec: ModelSpec | None, model_id: str) -> ModelSpec:
         return structs.replace(spec, id=model_id, price=None)
     kept = {name: getattr(spec, name) for name in _GENERAL_SETTINGS}
     for name in _SAMPLING_SETTINGS:
-        try:
-            open_model(ModelSpec(model_id, **{name: kept[name]}), Path())
-        except SuiteError:
+        if not opens(ModelSpec(model_id, **{name: kept[name]})):
             del kept[name]
     return ModelSpec(model_id, **kept)
 
@@ -129,17 +137,21 @@ def _prompt_target(keys: TargetKeys, at: Callable[[str], Where], context: Contex
     files = []
     if keys.system is not None:
         with errors_at(at("system")):
-            files.append(read_prompt(keys.system, folder, "system"))
+            files.append(read_prompt(keys.system, folder, "system", keys.placeholders))
     if keys.prompt is not None:
-        files.append(read_prompt(keys.prompt, folder))
+        files.append(read_prompt(keys.prompt, folder, None, keys.placeholders))
     else:
-        files.append(PromptFile(message_parts(keys.messages or [], "messages", at("messages"))))
+        files.append(read_inline(keys, folder, at("messages")))
 
     own = as_spec(keys.model or next((file.model for file in reversed(files) if file.model), None))
     own = own or context.default_model
     spec = with_model_id(own, context.model_id) if context.model_id else own
     if spec is None:
         raise SuiteError("the prompt needs a model. Add one, like `model: anthropic:claude-haiku-5-5`.")
+    if keys.tools is None and any(file.has_tools for file in files):
+        raise SuiteError("the prompt's file lists tools, which would not be offered. Give the suite `tools`.")
+    dropped = [name for name in _SAMPLING_SETTINGS if own and getattr(own, name) != getattr(spec, name)]
+    spec, notes = with_file_settings(spec, files)
     with errors_at(at("model")):
         model = open_model(spec, folder.path)
         for file in filter(None, [spec.chat_template, spec.name if spec.service == "local" else None]):
@@ -150,8 +162,9 @@ def _prompt_target(keys: TargetKeys, at: Callable[[str], Where], context: Contex
 
         agent = read_agent(keys, at, prompt, folder, context.checks)
     target = PromptTarget(prompt, model, folder, agent)
-    if dropped := [name for name in _SAMPLING_SETTINGS if own and getattr(own, name) != getattr(spec, name)]:
-        target.notes = [f"{spec.id} takes no {' or '.join(dropped)}, so the suite's was not sent."]
+    if dropped:
+        notes.append(f"{spec.id} takes no {' or '.join(dropped)}, so the suite's was not sent.")
+    target.notes = notes
     return target
 
 

@@ -5,10 +5,11 @@ from pathlib import Path
 
 from msgspec import structs
 
-from stillgood.core.errors import SuiteError
+from stillgood.core.errors import CallError, SuiteError
 from stillgood.core.model_spec import ModelSpec
 from stillgood.models.base import Model
 from stillgood.models.encoders import Encoder, Purpose, ServiceEmbedder
+from stillgood.models.secrets import expand_env
 from stillgood.text.strings import describe, suggest
 
 SERVICES = {
@@ -26,6 +27,9 @@ ENTRY_POINTS = "stillgood.models"
 
 def open_model(spec: ModelSpec, folder: Path) -> Model:
     """The model that `spec` describes. Its paths are relative to `folder`."""
+    spec = with_environment(spec)
+    if None not in (spec.max_tokens, spec.max_completion_tokens):
+        raise SuiteError("`max_tokens` and `max_completion_tokens` are one limit. Keep one of them.")
     if not spec.service or not spec.name.strip():
         raise SuiteError(
             f"the model id `{spec.id}` must be SERVICE:NAME, such as `anthropic:claude-haiku-5-5`. "
@@ -34,9 +38,18 @@ def open_model(spec: ModelSpec, folder: Path) -> Model:
     return _class_for(spec.service)(spec, folder)
 
 
+def with_environment(spec: ModelSpec) -> ModelSpec:
+    """With each `${env:NAME}` in its id filled in."""
+    try:
+        return structs.replace(spec, id=expand_env(spec.id)) if "${env:" in spec.id else spec
+    except CallError as error:
+        raise SuiteError(f"the model id `{spec.id}` cannot be filled in: {error}") from None
+
+
 def open_encoder(purpose: Purpose, model: str | ModelSpec | None, folder: Path) -> Encoder:
     """With no `model`, the small local one for the purpose."""
     spec = ModelSpec(model) if isinstance(model, str) else model
+    spec = spec and with_environment(spec)
     if spec is None or spec.service == "local":
         from stillgood.models.local.encoder import LocalEncoder
 

@@ -7,7 +7,13 @@ from stillgood.text.strings import counted
 
 _LEAD_IN = 8
 _LEAD_OUT = 4
-_LABELS = {"system": "system", "user": "user", "assistant": "model", "tool": "result"}
+_LABELS = {
+    "system": "system",
+    "developer": "developer",
+    "user": "user",
+    "assistant": "model",
+    "tool": "result",
+}
 
 
 def wrong_turn(sample: Sample) -> int | None:

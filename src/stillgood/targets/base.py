@@ -2,9 +2,9 @@
 
 import re
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from contextlib import suppress
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from msgspec import Struct
 
@@ -77,6 +77,10 @@ class Target(ABC):
     """Those of `variables` that a case may leave out."""
     reads_any_variable = False
     """It is given the other variables too."""
+    has_prompt = False
+    """Its `variables` are all that a model is sent of a case."""
+    guessed: frozenset[str] = frozenset()
+    """See `Prompt.guessed`."""
     answer_variables: frozenset[str] = frozenset()
     """Variables that hold the answer. They are no part of a case's identity."""
     models: Sequence[Model] = ()
@@ -89,6 +93,20 @@ class Target(ABC):
 
     @abstractmethod
     def version(self) -> Version: ...
+
+    @property
+    def possible_variables(self) -> frozenset[str]:
+        """Those that it may use once it is `fitted`. They guide how columns are matched."""
+        return self.variables
+
+    @property
+    def own_rules(self) -> Any:
+        """Its own checks and mocks as data, in which a case's variables may be named."""
+        return None
+
+    def fitted(self, names: Collection[str]) -> "Target":
+        """This target for cases with these variables, which settle the style of its placeholders."""
+        return self
 
     def admit(self, case: Case, setup: Setup) -> Outline:
         """Raise `SuiteError` if `case` cannot be run. Called before any call."""

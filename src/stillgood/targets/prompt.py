@@ -1,6 +1,6 @@
 """A prompt, sent to a model."""
 
-import base64
+from collections.abc import Collection
 from typing import TYPE_CHECKING, Any
 
 import msgspec
@@ -8,11 +8,10 @@ from msgspec import structs
 
 from stillgood.checks.base import Setup
 from stillgood.core.case import Case
-from stillgood.core.chat import Image, Message, Request
-from stillgood.core.errors import SuiteError
+from stillgood.core.chat import Message, Request
 from stillgood.core.run import Version
 from stillgood.models.base import Model
-from stillgood.store.files import Folder, read_bytes
+from stillgood.store.files import Folder
 from stillgood.targets.base import Attempt, Outline, Target, Variant
 from stillgood.targets.messages import Prompt
 from stillgood.text.strings import as_text, fingerprint, public_url
@@ -20,14 +19,6 @@ from stillgood.text.strings import as_text, fingerprint, public_url
 if TYPE_CHECKING:
     from stillgood.calls.caller import Caller
     from stillgood.targets.agent.loop import Agent
-
-IMAGE_TYPES = {
-    ".gif": "image/gif",
-    ".jpeg": "image/jpeg",
-    ".jpg": "image/jpeg",
-    ".png": "image/png",
-    ".webp": "image/webp",
-}
 
 
 def describe_model(model: Model) -> dict[str, Any]:
@@ -41,7 +32,7 @@ def describe_model(model: Model) -> dict[str, Any]:
 class PromptTarget(Target):
     """With an `agent`, or on a case with steps or mocks, the prompt opens a conversation."""
 
-    from_model = True
+    from_model = has_prompt = True
 
     def __init__(self, prompt: Prompt, model: Model, folder: Folder, agent: "Agent | None" = None) -> None:
         if agent:
@@ -51,9 +42,23 @@ class PromptTarget(Target):
         self.models = [model]
         self.variant = Variant(prompt, model)
         self.variables = prompt.variables
+        self.guessed = prompt.guessed
         self.folder = folder
         self.agent = agent
         self._toolless: Agent | None = None
+
+    @property
+    def possible_variables(self) -> frozenset[str]:
+        return self.prompt.possible_variables
+
+    @property
+    def own_rules(self) -> Any:
+        return self.agent and self.agent.mocks_as_written
+
+    def fitted(self, names: Collection[str]) -> Target:
+        other = self.varied(Variant(self.prompt.fitted(names), self.model))
+        other.notes = self.notes
+        return other
 
     def varied(self, variant: Variant) -> Target:
         other = PromptTarget(variant.prompt, variant.model, self.folder, self.agent)
@@ -116,11 +121,4 @@ class PromptTarget(Target):
         return self._toolless
 
     def _opening(self, case: Case) -> list[Message]:
-        images = tuple(map(self._image, case.images)) if case.images else ()
-        return self.prompt.render(case.vars, images)
-
-    def _image(self, relative: str) -> Image:
-        path = self.folder.locate(relative)
-        if path.suffix.lower() not in IMAGE_TYPES:
-            raise SuiteError(f"`{relative}` is not an image. Use one of {', '.join(IMAGE_TYPES)}.")
-        return Image(IMAGE_TYPES[path.suffix.lower()], base64.b64encode(read_bytes(path)).decode())
+        return self.prompt.render(case.vars, case.images, self.folder)

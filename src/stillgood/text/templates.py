@@ -1,12 +1,13 @@
 """Jinja templates: sandboxed, rendered once, and strict about missing variables."""
 
-from collections.abc import Callable, Iterator, Mapping
+import posixpath
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from functools import cache
 from typing import TYPE_CHECKING, Any
 
 from stillgood.core import limits
 from stillgood.core.errors import SuiteError, Where
-from stillgood.text import cells
+from stillgood.text import cells, jinja
 from stillgood.text.strings import as_text, plain_name, suggest
 
 if TYPE_CHECKING:
@@ -19,16 +20,37 @@ def is_template(text: str) -> bool:
     return "{{" in text or "{%" in text
 
 
+def printed(value: Any) -> str:
+    """A variable as a template prints it. A null is empty, as an empty cell is."""
+    return "" if value is None else as_text(value)
+
+
+def no_variable(name: str, variables: Iterable[str]) -> str:
+    names = [each if each.isidentifier() else plain_name(each) for each in variables]
+    return f"no variable `{name}`. {suggest(name, names)}"
+
+
 class Template:
-    """One template. `where` is the place of its first line, and `finalizer` prints each value."""
+    """One template. `where` is the place of its first line, and `finalizer` prints each value.
+
+    A prompt's has `included`, the templates that it may name, and may have comments as its only syntax.
+    """
 
     def __init__(
-        self, source: str, where: Where | None = None, finalizer: Callable[[Any], str] = as_text
+        self,
+        source: str,
+        where: Where | None = None,
+        finalizer: Callable[[Any], str] = printed,
+        *,
+        included: Mapping[str, str] | None = None,
+        filters: Mapping[str, Callable[..., Any]] | None = None,
     ) -> None:
         self.source = source
         self.where = where
         self.variables: frozenset[str] = frozenset()
-        self._environment = self._compile(finalizer) if is_template(source) else None
+        self._included, self._filters = included or {}, dict(filters or {})
+        has_syntax = is_template(source) or (included is not None and jinja.has_comment(source))
+        self._environment = self._compile(finalizer) if has_syntax else None
 
     def render(self, variables: Mapping[str, Any]) -> str:
         if self._environment is None:
@@ -38,6 +60,8 @@ class Template:
             text = self._environment.render_template("template", **used)
         except RuntimeError as error:
             raise self._explain(error, variables) from None  # type: ignore[arg-type]
+        except (ValueError, TypeError, AssertionError) as error:  # From a filter that is written in Python.
+            raise SuiteError(f"the template failed: {error}.", self.where) from None
         if len(text) > limits.TEMPLATE_OUTPUT_CHARS:
             raise SuiteError(
                 f"the template gives over {limits.TEMPLATE_OUTPUT_CHARS:,} characters. Shorten its input.",
@@ -48,8 +72,13 @@ class Template:
     def _compile(self, finalizer: Callable[[Any], str]) -> "Environment":
         from minijinja import Environment, TemplateError
 
+        sources = {**self._included, "template": self.source}
+        if any(map(jinja.is_too_deep, sources.values())):
+            raise SuiteError(
+                f"bad template: it chains over {limits.TEMPLATE_OPERATORS} operators. Split it.", self.where
+            )
         environment = Environment(
-            filters=cells.FILTERS,
+            filters=cells.FILTERS | jinja.lacking_filters("".join(sources.values())) | self._filters,
             undefined_behavior="strict",
             keep_trailing_newline=True,
             fuel=limits.TEMPLATE_STEPS,
@@ -57,14 +86,16 @@ class Template:
             auto_escape_callback=lambda _name: False,
         )
         try:
-            environment.add_template("template", cells.with_filters(self.source))
+            for name, source in sources.items():
+                environment.add_template(name, cells.with_filters(source))
         except TemplateError as error:
             raise SuiteError(
                 f"bad template: {error.detail}. Write a column `Ticket text` as ticket_text, "
                 "and literal braces inside {% raw %}…{% endraw %}.",
                 self._place(error),
             ) from None
-        self.variables = frozenset(environment.undeclared_variables_in_template("template")) - _BUILT_IN_NAMES
+        self.variables = frozenset[str]().union(*map(environment.undeclared_variables_in_template, sources))
+        self.variables -= _BUILT_IN_NAMES
         return environment
 
     def _explain(self, error: "TemplateError", variables: Mapping[str, Any]) -> SuiteError:
@@ -72,14 +103,15 @@ class Template:
         if error.kind == "OutOfFuel":
             message = f"the template takes more than {limits.TEMPLATE_STEPS:,} steps. Shorten its loops."
         elif missing:
-            names = [name if name.isidentifier() else plain_name(name) for name in variables]
-            message = f"no variable `{missing[0]}`. {suggest(missing[0], names)}"
+            message = no_variable(missing[0], variables)
         else:
             message = f"the template failed: {error.detail or error.message}."
         return SuiteError(message, self._place(error))
 
     def _place(self, error: "TemplateError") -> Where | None:
-        return self.where and Where(self.where.file, (self.where.line or 1) + (error.line or 1) - 1)
+        if self.where and error.name and error.name in self._included:
+            return Where(posixpath.join(posixpath.dirname(self.where.file), error.name), error.line)
+        return self.where and self.where.below((error.line or 1) - 1)
 
 
 _template = cache(Template)

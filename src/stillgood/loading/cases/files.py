@@ -11,7 +11,7 @@ from stillgood.core.errors import SuiteError, Where
 from stillgood.loading.json_data import parse_json_file
 from stillgood.loading.suite_keys import SourceKeys
 from stillgood.store.files import Folder, read_text, shown
-from stillgood.targets.prompt import IMAGE_TYPES
+from stillgood.targets.attachments import MEDIA_TYPES
 from stillgood.text.json_text import unpacked
 from stillgood.text.strings import as_text, suggest, valid
 
@@ -39,7 +39,7 @@ def cases_from_files(source: SourceKeys, folder: Folder) -> Iterator[Case]:
         relative = str(path).removeprefix(str(root)).lstrip(os.sep).replace(os.sep, "/")
         name = path.stem if len(stems) == len(cases) else relative.removesuffix(path.suffix)
         case = Case(id=valid(name), where=Where(f"{place}{valid(relative)}"))
-        if path.suffix.lower() in IMAGE_TYPES:
+        if path.suffix.lower() in MEDIA_TYPES:
             case.images = [str(base / relative)]
         else:
             _fill(case, path, source)

@@ -27,7 +27,7 @@ def read_case(written: Any, where: Where | None) -> Case:
         expected=keys.expected,
         checks=keys.checks or (),
         tags=split_tags(keys.tags) if keys.tags else (),
-        images=as_list(keys.images) or (),
+        images=as_list(keys.images) + as_list(keys.files) or (),
         steps=keys.steps or (),
         mocks=keys.mocks,
         where=where,

@@ -8,7 +8,7 @@ from stillgood.core.case import Case
 from stillgood.core.errors import SuiteError, errors_at
 from stillgood.loading.cases.uses import Uses
 from stillgood.store.files import Folder
-from stillgood.targets.prompt import IMAGE_TYPES
+from stillgood.targets.attachments import MEDIA_TYPES
 from stillgood.text.templates import map_texts, texts_in
 
 SCHEME = "file://"
@@ -45,7 +45,7 @@ def _text_of(reference: str, folder: Folder, beside: str) -> str:
         path = path.resolve().relative_to(folder.path.resolve())
     if any(part.startswith(".") and part != ".." for part in path.parts):
         raise SuiteError(f"`{reference}` is a hidden file, which may hold keys. Copy its text to another.")
-    if path.suffix.lower() in (*IMAGE_TYPES, ".pdf"):
+    if path.suffix.lower() in MEDIA_TYPES:
         raise SuiteError(f"`{reference}` is no text. Attach it with `images` or `files`.")
     places = [path.as_posix(), str(PurePosixPath(beside, path.as_posix()))]
     found = next((place for place in places if folder.locate(place).exists()), places[0])

@@ -4,7 +4,7 @@ import re
 from typing import Any
 
 from stillgood.checks.base import Setup
-from stillgood.core.case import Case
+from stillgood.core.case import Case, variable_names
 from stillgood.core.errors import Where, errors_at
 from stillgood.engine.suite import Suite
 from stillgood.loading.cases.sources import read_cases
@@ -43,14 +43,15 @@ class SuiteReader:
                 open_model(judge, folder.path)
         context = Context(setup=Setup(folder, judge), checks=keys.checks, model_id=model)
         target = self._target(context)
-        variables = {*target.variables, *self._variables_named()}
+        variables = {*target.possible_variables, *self._variables_named()}
         checks = [*keys.checks, *(check for link in keys.chain or () for check in link.checks)]
         uses = Uses(folder, variables, checks, self._text, target.reads_any_variable)
         cases = read_cases(keys.cases, uses, self._at("cases"))
-        if keys.images:
-            self._attach_images(cases)
+        for key, paths in (("images", keys.images), ("files", keys.files)):
+            if paths:
+                self._attach(key, as_list(paths), cases)
         return Suite(
-            target=target,
+            target=target.fitted(variable_names(cases)),
             cases=cases,
             checks=keys.checks,
             name=keys.name or valid(self.path.resolve().parent.name if stem == "stillgood" else stem),
@@ -78,8 +79,8 @@ class SuiteReader:
         found = re.findall(r"\bvars\.(\w+)|\{\{-?\s*(\w+)", self._text)
         return {in_expression or in_template for in_expression, in_template in found} - {"expected"}
 
-    def _attach_images(self, cases: list[Case]) -> None:
+    def _attach(self, key: str, written: list[str], cases: list[Case]) -> None:
         for case in cases:
-            with errors_at(self._at("images")):
-                paths = render_all(as_list(self._keys.images), case.vars)
+            with errors_at(self._at(key)):
+                paths = render_all(written, case.vars)
             case.images = [*case.images, *filter(str.strip, paths)]

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 import msgspec
+from msgspec import structs
 
 from stillgood.core.chat import Output, Request
 from stillgood.core.errors import SuiteError
@@ -16,7 +17,13 @@ from stillgood.models.http import Http
 from stillgood.models.local.weights import Weights, hub_digest, hub_file, hub_name, weights_in
 from stillgood.models.local.worker import Worker, worker_for
 from stillgood.models.wire import chat
-from stillgood.models.wire.turns import merged, refuse_settings, set_reasoning_apart, stops_for
+from stillgood.models.wire.turns import (
+    merged,
+    refuse_settings,
+    set_reasoning_apart,
+    stops_for,
+    without_developer,
+)
 from stillgood.text.strings import fingerprint
 
 DEFAULT_CONTEXT_TOKENS = 4096
@@ -36,8 +43,12 @@ class Local(Model):
 
     def body(self, request: Request, index: int) -> dict[str, Any]:
         if any(message.images for message in request.messages):
-            raise SuiteError("`local:` models cannot see images. Use a vision model through `ollama:`.")
-        body = chat.write_request(self.spec, request, index)
+            raise SuiteError(
+                "`local:` models cannot see images or PDFs. Use a vision model through `ollama:`."
+            )
+        spec = structs.replace(self.spec, max_tokens=self.spec.cap, max_completion_tokens=None)
+        messages = without_developer(request.messages)
+        body = chat.write_request(spec, structs.replace(request, messages=messages), index)
         if "stop" in body:
             body["stop"] = stops_for(self.spec, request)
         if self.spec.chat_template:
@@ -47,7 +58,7 @@ class Local(Model):
     async def send(self, body: bytes, http: Http) -> Output:
         worker = await self._loaded()
         fields = msgspec.json.decode(body)
-        turn = chat.Reader(self.spec.max_tokens, ours=True)
+        turn = chat.Reader(self.spec.cap, ours=True)
         turn.read(await worker.do(("chat", fields)))
         output = turn.output()
         output.raw = turn.raw if "tools" in fields else None

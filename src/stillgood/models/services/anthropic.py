@@ -28,7 +28,7 @@ class Anthropic(Service):
                     f'and older, add `api_version: "{_VERSION_WITH_SAMPLING}"`.'
                 )
         super().__init__(spec, folder)
-        self.cap = spec.max_tokens or anthropic.DEFAULT_MAX_TOKENS
+        self.cap = spec.cap or anthropic.DEFAULT_MAX_TOKENS
 
     def base_url(self) -> str:
         return super().base_url().rstrip("/").removesuffix("/v1")

@@ -64,7 +64,7 @@ class Service(Model):
             for name, text in spec.headers.items()
             if not is_only_a_credential(name)
         }
-        self.cap = spec.max_tokens
+        self.cap = spec.cap
         self._url = self.address.url(self.path())
         self._headers: tuple[Http, dict[str, str]] | None = None
 

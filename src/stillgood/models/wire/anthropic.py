@@ -2,10 +2,18 @@
 
 from typing import Any
 
-from stillgood.core.chat import Message, Request
+from stillgood.core.chat import PDF, Message, Request
 from stillgood.core.model_spec import ModelSpec
 from stillgood.models.wire.reader import TurnReader, number_at, text_of, usage_of
-from stillgood.models.wire.turns import given, object_args, schema_for, split_system, stops_for, with_call_ids
+from stillgood.models.wire.turns import (
+    given,
+    object_args,
+    schema_for,
+    split_system,
+    stops_for,
+    with_call_ids,
+    without_developer,
+)
 from stillgood.text.strings import as_text
 
 DEFAULT_MAX_TOKENS = 8192
@@ -17,12 +25,12 @@ _KEPT_VALUES = {"format": _KEPT_FORMATS, "minItems": (0, 1)}
 
 def write_request(spec: ModelSpec, request: Request, index: int) -> dict[str, Any]:
     schema = schema_for(spec, request)
-    system, messages = split_system(with_call_ids(request.messages))
+    system, messages = split_system(with_call_ids(without_developer(request.messages)))
     return given(
         model=spec.name,
-        max_tokens=spec.max_tokens or DEFAULT_MAX_TOKENS,
+        max_tokens=spec.cap or DEFAULT_MAX_TOKENS,
         system=system,
-        messages=_turns(messages),
+        messages=write_turns(messages),
         temperature=spec.temperature,
         top_p=spec.top_p,
         stop_sequences=[stop for stop in stops_for(spec, request) if stop.strip()],
@@ -34,7 +42,7 @@ def write_request(spec: ModelSpec, request: Request, index: int) -> dict[str, An
     )
 
 
-def _turns(messages: list[Message]) -> list[dict[str, Any]]:
+def write_turns(messages: list[Message]) -> list[dict[str, Any]]:
     turns: list[dict[str, Any]] = []
     for position, message in enumerate(messages):
         if message.answers:
@@ -54,7 +62,7 @@ def _content(message: Message) -> Any:
         return message.content
     sources = [{"type": "base64", "media_type": i.media_type, "data": i.base64} for i in message.images]
     return [
-        *({"type": "image", "source": source} for source in sources),
+        *({"type": "document" if one["media_type"] == PDF else "image", "source": one} for one in sources),
         *([{"type": "text", "text": message.content}] if message.content.strip() else []),
         *({"type": "tool_use", "id": c.id, "name": c.name, "input": object_args(c)} for c in message.calls),
     ]

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from stillgood.core.chat import Message, Request, Tool, Usage
+from stillgood.core.chat import PDF, Image, Message, Request, Tool, Usage
 from stillgood.core.model_spec import ModelSpec
 from stillgood.models.wire import turns
 from stillgood.models.wire.reader import TurnReader, number_at, text_of, usage_of
@@ -18,6 +18,7 @@ def write_request(spec: ModelSpec, request: Request, index: int) -> dict[str, An
         temperature=spec.temperature,
         top_p=spec.top_p,
         max_tokens=spec.max_tokens,
+        max_completion_tokens=spec.max_completion_tokens,
         seed=turns.seed_for(spec, index),
         reasoning_effort=spec.reasoning_effort,
     )
@@ -63,16 +64,19 @@ def _message(message: Message) -> Any:
     written: dict[str, Any] = {"role": message.role, "content": message.content}
     if message.images:
         text = [{"type": "text", "text": message.content}] if message.content else []
-        images = [
-            {"type": "image_url", "image_url": {"url": turns.data_url(image)}} for image in message.images
-        ]
-        written["content"] = text + images
+        written["content"] = [*text, *map(_attachment, message.images)]
     if message.calls:
         written["tool_calls"] = [
             {"id": call.id, "type": "function", "function": turns.function_call(call)}
             for call in message.calls
         ]
     return written
+
+
+def _attachment(image: Image) -> dict[str, Any]:
+    if image.media_type == PDF:
+        return {"type": "file", "file": {"filename": image.name, "file_data": turns.data_url(image)}}
+    return {"type": "image_url", "image_url": {"url": turns.data_url(image)}}
 
 
 class Reader(TurnReader):

@@ -5,7 +5,7 @@ from typing import Any
 from stillgood.core.chat import Message, Request, Usage
 from stillgood.core.model_spec import ModelSpec
 from stillgood.models.wire.reader import TurnReader, number_at, role_of, text_of, usage_of
-from stillgood.models.wire.turns import given, object_args, schema_for, seed_for, stops_for
+from stillgood.models.wire.turns import given, object_args, schema_for, seed_for, stops_for, without_developer
 from stillgood.text.strings import as_text
 
 _MOST_STOPS = 5
@@ -14,19 +14,20 @@ _UNSIGNED = "skip_thought_signature_validator"
 
 def write_request(spec: ModelSpec, request: Request, index: int) -> dict[str, Any]:
     schema = schema_for(spec, request)
-    system = [{"text": message.content} for message in request.messages if message.role == "system"]
+    messages = without_developer(request.messages)
+    system = [{"text": message.content} for message in messages if message.role == "system"]
     functions = [
         given(name=tool.name, description=tool.description, parametersJsonSchema=tool.schema)
         for tool in request.tools
     ]
     return given(
-        contents=_contents([message for message in request.messages if message.role != "system"]),
+        contents=write_contents([message for message in messages if message.role != "system"]),
         systemInstruction=given(parts=system),
         tools=functions and [{"functionDeclarations": functions}],
         generationConfig=given(
             temperature=spec.temperature,
             topP=spec.top_p,
-            maxOutputTokens=spec.max_tokens,
+            maxOutputTokens=spec.cap,
             seed=seed_for(spec, index),
             stopSequences=stops_for(spec, request)[:_MOST_STOPS],
             responseMimeType=schema and "application/json",
@@ -36,7 +37,7 @@ def write_request(spec: ModelSpec, request: Request, index: int) -> dict[str, An
     )
 
 
-def _contents(messages: list[Message]) -> list[Any]:
+def write_contents(messages: list[Message]) -> list[Any]:
     contents: list[Any] = []
     for position, message in enumerate(messages):
         if call := message.answers:

@@ -2,24 +2,37 @@
 
 from typing import Any
 
-from stillgood.core.chat import Message, Request
+from stillgood.core.chat import PDF, Message, Request
+from stillgood.core.errors import SuiteError
 from stillgood.core.model_spec import ModelSpec
 from stillgood.models.wire import chat
 from stillgood.models.wire.reader import number_at, text_of, usage_of
-from stillgood.models.wire.turns import given, object_args, result_text, schema_for, seed_for, stops_for
+from stillgood.models.wire.turns import (
+    given,
+    object_args,
+    result_text,
+    schema_for,
+    seed_for,
+    stops_for,
+    without_developer,
+)
 
 
 def write_request(spec: ModelSpec, request: Request, index: int) -> dict[str, Any]:
+    if any(image.media_type == PDF for message in request.messages for image in message.images):
+        raise SuiteError(
+            "`ollama:` models cannot read a PDF. Give its text as a variable, or its pages as images."
+        )
     return given(
         model=spec.name,
-        messages=[_message(message) for message in request.messages],
+        messages=[_message(message) for message in without_developer(request.messages)],
         tools=[chat.function_tool(tool) for tool in request.tools],
         format=schema_for(spec, request),
         think=False if spec.reasoning_effort == "none" else spec.reasoning_effort,
         options=given(
             temperature=spec.temperature,
             top_p=spec.top_p,
-            num_predict=spec.max_tokens,
+            num_predict=spec.cap,
             num_ctx=spec.context_tokens,
             seed=seed_for(spec, index),
             stop=stops_for(spec, request),

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from stillgood.core.chat import Message, Request
+from stillgood.core.chat import PDF, Image, Message, Request
 from stillgood.core.model_spec import ModelSpec
 from stillgood.models.wire import turns
 from stillgood.models.wire.chat import named_schema, openai_usage
@@ -19,7 +19,7 @@ def write_request(spec: ModelSpec, request: Request, index: int) -> dict[str, An
         input=[item for message in messages for item in _items(message)],
         temperature=spec.temperature,
         top_p=spec.top_p,
-        max_output_tokens=spec.max_tokens,
+        max_output_tokens=spec.cap,
         reasoning=given(effort=spec.reasoning_effort),
         text=schema and {"format": {"type": "json_schema", **named_schema(schema)}},
         tools=[
@@ -44,14 +44,18 @@ def _items(message: Message) -> list[Any]:
     content: Any = message.content
     if message.images:
         content = [{"type": "input_text", "text": content}] if content else []
-        content += [
-            {"type": "input_image", "image_url": turns.data_url(i), "detail": "auto"} for i in message.images
-        ]
+        content += map(_attachment, message.images)
     calls = [
         {"type": "function_call", "call_id": call.id, **turns.function_call(call)} for call in message.calls
     ]
     said = {"type": "message", "role": message.role, "content": content}
     return [said, *calls] if content or not calls else calls
+
+
+def _attachment(image: Image) -> dict[str, Any]:
+    if image.media_type == PDF:
+        return {"type": "input_file", "filename": image.name, "file_data": turns.data_url(image)}
+    return {"type": "input_image", "image_url": turns.data_url(image), "detail": "auto"}
 
 
 class Reader(TurnReader):

@@ -72,6 +72,11 @@ def with_call_ids(messages: list[Message]) -> list[Message]:
     return named
 
 
+def without_developer(messages: list[Message]) -> list[Message]:
+    """For the formats whose word for the `developer` role is `system`."""
+    return [replace(one, role="system") if one.role == "developer" else one for one in messages]
+
+
 def split_system(messages: list[Message]) -> tuple[str, list[Message]]:
     """The system messages that open a conversation, and the rest."""
     count = next((position for position, message in enumerate(messages) if message.role != "system"), 0)

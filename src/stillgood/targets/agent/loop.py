@@ -64,6 +64,10 @@ class Agent:
         self._loaded: MockSet | None = None
         self._scripts: dict[int, _Script] = {}
 
+    @property
+    def mocks_as_written(self) -> Any:
+        return [(one.args, one.result, one.error) for mocks in self._mocks.of.values() for one in mocks]
+
     def as_of(self, earlier: "Agent | None") -> "Agent":
         """This agent with the earlier tools, mocks and limit. Today's code stands in for the earlier."""
         agent = copy(self)

@@ -1,11 +1,12 @@
 """Targets in a row, each with its own checks. A later one sees the answers of those before it."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from typing import Any
 
 from msgspec import structs
 
 from stillgood.calls.caller import Caller
+from stillgood.checks import options
 from stillgood.checks.base import Setup
 from stillgood.checks.builtin.calls import Calls
 from stillgood.checks.plan import FINISHED
@@ -33,6 +34,8 @@ class ChainTarget(Target):
         self.reads_any_variable = any(target.reads_any_variable for target in targets)
         self.variables = frozenset[str]().union(*(target.variables for target in targets)) - names
         self.answer_variables = frozenset[str]().union(*(one.answer_variables for one in targets)) - names
+        self.has_prompt = any(target.has_prompt for target in targets)
+        self.guessed = frozenset[str]().union(*(target.guessed for target in targets)) - names
         self.models = [model for target in targets for model in target.models]
         self.notes = list(dict.fromkeys(note for target in targets for note in target.notes))
         self._setup: Setup | None = None
@@ -41,6 +44,22 @@ class ChainTarget(Target):
             if variant := link.target.variant:
                 for template in (part.template for part in variant.prompt.parts):
                     refuse_unknown_parts(template.source, [one.name for one in links[:place]], template.where)
+
+    @property
+    def possible_variables(self) -> frozenset[str]:
+        names = frozenset[str]().union(*(link.target.possible_variables for link in self.links))
+        return names - {link.name for link in self.links}
+
+    @property
+    def own_rules(self) -> Any:
+        return [(link.target.own_rules, list(map(options.chosen, link.checks))) for link in self.links]
+
+    def fitted(self, names: Collection[str]) -> Target:
+        links: list[Link] = []
+        for link in self.links:
+            known = {*names, *(earlier.name for earlier in links)}
+            links.append(structs.replace(link, target=link.target.fitted(known)))
+        return ChainTarget(links)
 
     def version(self) -> Version:
         versions = {link.name: link.target.version() for link in self.links}

@@ -1,7 +1,8 @@
 """What changed since the reference, as small edits that can each be made or left out."""
 
 import re
-from collections.abc import Collection, Iterable
+from collections.abc import Callable, Collection, Iterable
+from functools import partial
 from typing import Any, cast
 
 from msgspec import Struct, ValidationError, convert, structs
@@ -14,14 +15,14 @@ from stillgood.core.run import Version
 from stillgood.models.base import Model
 from stillgood.models.registry import open_model
 from stillgood.targets.base import Variant
-from stillgood.targets.messages import MessageTemplate, Prompt
+from stillgood.targets.messages import INCLUDED, MessageTemplate, Prompt, placeholder_template
 from stillgood.targets.prompt import describe_model
 from stillgood.text.strings import as_text
-from stillgood.text.templates import Template
+from stillgood.text.syntax.template import PromptTemplate
 from stillgood.tools.blame.alignment import align
 
 _CONTRACT = "{{ contract }}"
-_MESSAGE = re.compile(r".*\[(\d+)\] (system|user|assistant|tool)")
+_MESSAGE = re.compile(r".*\[(\d+)\] (system|developer|user|assistant|tool|placeholder)")
 _ADDRESS = ("id", "base_url", "api_key_env", "api_version", "chat_template")
 """Settings that make sense only together. Mixing them could send one service's key to another."""
 
@@ -48,7 +49,7 @@ def is_message(part: MessageTemplate) -> bool:
 def rebuilt(version: Version, now: Variant) -> Variant:
     """The variant that a baseline describes. What a baseline does not keep is taken from `now`."""
     roles = {part.name: part.role for part in now.prompt.parts}
-    names = [name for name in version.prompts if not name.startswith("{{")]
+    names = [name for name in version.prompts if not (name.startswith("{{") or name.endswith(INCLUDED))]
     messages = sorted(
         (int(found[1]), found[0], found[2]) for found in map(_MESSAGE.fullmatch, names) if found
     )
@@ -61,10 +62,7 @@ def rebuilt(version: Version, now: Variant) -> Variant:
     order += [(name, role) for _, name, role in messages]
     if not order:
         raise SuiteError("the reference has no prompt.")
-    parts = [
-        MessageTemplate(name, cast("Role | None", role), Template(version.prompts[name]))
-        for name, role in order
-    ]
+    parts = [_earlier_part(name, role, version, now.prompt) for name, role in order]
     try:
         spec = convert(version.model, ModelSpec)
     except ValidationError as error:
@@ -76,7 +74,21 @@ def rebuilt(version: Version, now: Variant) -> Variant:
     if spec.service == today.service and version.model.get("base_url") == described.get("base_url"):
         same |= {"headers": today.headers, "price": today.price if spec.id == today.id else None}
     model = open_model(structs.replace(spec, **same), now.model.folder)
-    return Variant(now.prompt.with_parts(parts, version.prompts.get(_CONTRACT)), model)
+    prompt = now.prompt.with_parts(parts, version.prompts.get(_CONTRACT))
+    return Variant(prompt.fitted(now.prompt.variables), model)
+
+
+def _earlier_part(name: str, role: str | None, version: Version, now: Prompt) -> MessageTemplate:
+    """It is taken to be in the format of today's part of that name, or else of today's last."""
+    text = version.prompts[name]
+    if role == "placeholder":
+        return MessageTemplate(name, "placeholder", placeholder_template(text))
+    others = [part for part in now.parts if part.role != "placeholder"] or now.parts
+    like = next((part for part in others if part.name == name), others[-1])
+    texts = version.prompts.items()
+    included = {key.removesuffix(INCLUDED): text for key, text in texts if key.endswith(INCLUDED)}
+    template = PromptTemplate(text, None, structs.replace(like.template.syntax, included=included))
+    return MessageTemplate(name, cast("Role | None", role), template, like.defaults)
 
 
 class Difference:
@@ -86,6 +98,7 @@ class Difference:
         self._old, self._new = old, new
         self._changes: list[Edit] = []
         self._messages: list[_Message] = []
+        self._included: dict[str, list[_Line]] = {}
         self._settings: dict[str, int] = {}
         self._contract: int | None = None
         self._models: dict[tuple[str, ...], Model] = {(): new.model}
@@ -113,7 +126,9 @@ class Difference:
         for i, j in pairs:
             message = _Message(None if i is None else old.parts[i], None if j is None else new.parts[j])
             if message.old and message.new and message.old.role == message.new.role:
-                message.lines = self._compare_lines(message.old, message.new)
+                message.lines = self._compare_lines(
+                    message.old.template.source, message.new.template.source, partial(_place, message.new)
+                )
             else:
                 part = message.new or message.old
                 assert part
@@ -122,16 +137,19 @@ class Difference:
                 )
                 message.change = self._note(_place(part, 0), *texts)
             self._messages.append(message)
+        for path in sorted(old.included.keys() & new.included.keys()):
+            place = partial(_place_in_file, path)
+            self._included[path] = self._compare_lines(old.included[path], new.included[path], place)
         if None not in (old.contract, new.contract) and old.contract != new.contract:
             self._contract = self._note(_CONTRACT, old.contract, new.contract)
 
-    def _compare_lines(self, old: MessageTemplate, new: MessageTemplate) -> list[_Line]:
-        olds, news = old.template.source.split("\n"), new.template.source.split("\n")
+    def _compare_lines(self, old: str, new: str, place: Callable[[int], str]) -> list[_Line]:
+        olds, news = old.split("\n"), new.split("\n")
         lines, number = [], 0
         for i, j in align(olds, news):
             line = _Line(None if i is None else olds[i], None if j is None else news[j])
             if line.old != line.new:
-                line.change = self._note(_place(new, number), line.old, line.new)
+                line.change = self._note(place(number), line.old, line.new)
             number += j is not None
             lines.append(line)
         return lines
@@ -168,7 +186,7 @@ class Difference:
                 join((one.change, other.change))
                 turns.pop(0)
         logic = [
-            n for n, edit in enumerate(self._changes) if re.search("[{}]", str([edit.removed, edit.added]))
+            n for n, edit in enumerate(self._changes) if re.search("[{}$]", str([edit.removed, edit.added]))
         ]
         groups = {n: {other for other in every if leader[other] == leader[n]} for n in logic}
         join([n for n, group in groups.items() if not (self._stands(group) and self._stands(every - group))])
@@ -184,14 +202,15 @@ class Difference:
 
     def _prompt(self, changes: set[int]) -> Prompt:
         parts = []
+        included = self._old.prompt.included | self._new.prompt.included
+        included |= {path: _text(lines, changes) for path, lines in self._included.items()}
         for message in self._messages:
             if message.change is not None:
                 part = message.new if message.change in changes else message.old
+                part = part and part.edited(part.template.source, included)
             else:
                 assert message.new
-                lines = (line.new if line.change in changes else line.old for line in message.lines)
-                text = "\n".join(line for line in lines if line is not None)
-                part = structs.replace(message.new, template=Template(text, message.new.template.where))
+                part = message.new.edited(_text(message.lines, changes), included)
             parts += [part] if part else []
         if not parts:
             raise SuiteError("no message is left.")
@@ -206,6 +225,15 @@ class Difference:
             spec = structs.replace(self._new.model.spec, **earlier)
             self._models[undone] = open_model(spec, self._new.model.folder)
         return self._models[undone]
+
+
+def _text(lines: list[_Line], changes: set[int]) -> str:
+    chosen = (line.new if line.change in changes else line.old for line in lines)
+    return "\n".join(line for line in chosen if line is not None)
+
+
+def _place_in_file(path: str, line: int) -> str:
+    return f"{path}:{line + 1}"
 
 
 def _place(part: MessageTemplate, line: int) -> str:

@@ -169,8 +169,9 @@ def _written(check: Check) -> Any:
 
 
 def _own_images(case: Case, suite_file: Path | None) -> list[str]:
-    """A case's images, less those of the suite's `images`, which a variant gets anyway."""
+    """A case's images, less those of the suite's `images` and `files`, which a variant gets anyway."""
     if not case.images or suite_file is None:
         return list(case.images)
-    shared = render_all(as_list(read_yaml(suite_file).get("images")), case.vars)
+    keys = read_yaml(suite_file)
+    shared = render_all(as_list(keys.get("images")) + as_list(keys.get("files")), case.vars)
     return [image for image in case.images if image not in shared]

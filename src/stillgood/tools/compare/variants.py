@@ -9,6 +9,7 @@ from statistics import fmean
 from msgspec import Struct, structs
 
 from stillgood.calls.session import Session
+from stillgood.core.case import variable_names
 from stillgood.core.errors import SuiteError
 from stillgood.core.findings import VariantResult
 from stillgood.core.plans import Estimate
@@ -17,13 +18,15 @@ from stillgood.engine.estimates import estimate
 from stillgood.engine.prepare import PreparedSuite
 from stillgood.engine.sampling import Sampler
 from stillgood.engine.suite_trial import SuiteTrial
-from stillgood.loading.prompts import PromptFile, read_prompt
+from stillgood.loading.prompts.file import PromptFile
+from stillgood.loading.prompts.files import read_prompt
 from stillgood.loading.targets import prompt_of, with_model_id
 from stillgood.models.registry import open_model
 from stillgood.store.files import Folder
 from stillgood.targets.base import Variant
-from stillgood.targets.messages import Prompt
+from stillgood.targets.messages import MessageTemplate, Prompt
 from stillgood.text.strings import counted
+from stillgood.text.syntax.template import Placeholders
 from stillgood.tools.blame.edits import is_message
 from stillgood.tools.compare import paired
 from stillgood.tools.experiments import draw_all, own_variant, why_stopped
@@ -93,11 +96,19 @@ def _prompt(suite: PreparedSuite, own: Variant, system: str | None, file: str | 
     parts, here = list(own.prompt.parts), Folder(Path.cwd())
     own_system = [parts.pop(0)] if parts[0].role == "system" and not is_message(parts[0]) else []
     files = [
-        PromptFile(own_system) if system is None else read_prompt(system, here, "system"),
-        PromptFile(parts) if file is None else read_prompt(file, here),
+        PromptFile(own_system)
+        if system is None
+        else read_prompt(system, here, "system", _declared(own_system)),
+        PromptFile(parts) if file is None else read_prompt(file, here, None, _declared(parts)),
     ]
     suite.suite.folder.used |= here.used
-    return prompt_of(files, suite.suite.checks, suite.setup)
+    return prompt_of(files, suite.suite.checks, suite.setup).fitted(variable_names(suite.suite.cases))
+
+
+def _declared(parts: Sequence[MessageTemplate]) -> Placeholders | None:
+    """The `placeholders` of the parts that a file takes the place of."""
+    syntaxes = (part.template.syntax for part in parts if part.role != "placeholder")
+    return next((one.style for one in syntaxes if one.declared and one.style != "handlebars"), None)
 
 
 async def plan_comparison(field: Field, session: Session) -> Estimate:

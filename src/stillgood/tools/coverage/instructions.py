@@ -7,15 +7,13 @@ from msgspec import structs
 
 from stillgood.core.errors import SuiteError
 from stillgood.core.findings import Passage
-from stillgood.targets.messages import MessageTemplate, Prompt
-from stillgood.text.templates import Template, is_template
+from stillgood.targets.messages import INCLUDED, MessageTemplate, Prompt
+from stillgood.text.syntax.template import PromptTemplate
 
 _Span = tuple[int, int]
 
 _HIDDEN = "\0"
 """Stands for each character of template syntax. No text file holds it."""
-_TAG = r"\{\{.*?(?:\}\}|\Z)|\{%.*?(?:%\}|\Z)|\{#.*?(?:#\}|\Z)"
-_RAW = r"\{%[-+]?\s*(end)?raw\s*[-+]?%\}"
 _BULLET = r"[ \t]*(?:[-*+•]|\d{1,3}[.)])[ \t]"
 _EXAMPLE = r"(?:examples? ?\d*|for example|input|q|question|user|customer)\**:"
 _STRUCTURE = rf"[ \t]*+(?:#{{1,6}} .*|</?[\w-]+>|[-=*_`~\"'{_HIDDEN} \t]*)$"
@@ -47,10 +45,15 @@ class Instructions:
         while parts:
             if _is_example(parts):
                 for part in (parts.pop(0), parts.pop(0)):
-                    self._add(part, part.template.source, self.count)
+                    self._add(part.name, part.template.source, self.count)
                 self.count += 1
             else:
-                self._cut(parts.pop(0))
+                part = parts.pop(0)
+                self._cut(part.name, part.template)
+        for part in prompt.parts:
+            for path, text in part.template.syntax.included.items():
+                if not any(one.part == path + INCLUDED for one in self.passages):
+                    self._cut(path + INCLUDED, part.template.edited(text))
 
     def text(self, number: int) -> str:
         return " ".join(passage.text for passage in self.passages if passage.instruction == number)
@@ -63,18 +66,18 @@ class Instructions:
         parts = [part for part in edited.parts if part.name not in texts or texts[part.name].strip()]
         return Prompt(parts or edited.parts, contract=edited.contract)
 
-    def _cut(self, part: MessageTemplate) -> None:
-        source, end = part.template.source, 0
-        for start, stop in _spans(source):
-            if _survives(part.template, source[:start] + source[stop:]):
-                self._add(part, source[end:start], None)
-                self._add(part, source[start:stop], self.count)
+    def _cut(self, name: str, template: PromptTemplate) -> None:
+        source, end = template.source, 0
+        for start, stop in _spans(template.without_syntax(_HIDDEN)):
+            if _survives(template, source[:start] + source[stop:]):
+                self._add(name, source[end:start], None)
+                self._add(name, source[start:stop], self.count)
                 self.count, end = self.count + 1, stop
-        self._add(part, source[end:], None)
+        self._add(name, source[end:], None)
 
-    def _add(self, part: MessageTemplate, text: str, number: int | None) -> None:
+    def _add(self, name: str, text: str, number: int | None) -> None:
         if text:
-            passage = Passage(part.name, text, "not_tested")
+            passage = Passage(name, text, "not_tested")
             if number is not None:
                 passage = structs.replace(passage, state="unsure", instruction=number)
             self.passages.append(passage)
@@ -87,10 +90,9 @@ def _is_example(parts: list[MessageTemplate]) -> bool:
     )
 
 
-def _spans(source: str) -> Iterator[_Span]:
+def _spans(text: str) -> Iterator[_Span]:
     from sentencex import segment
 
-    text = _without_syntax(source)
     for block in _BLOCK.finditer(text):
         pieces = [block["whole"]] if block["whole"] else []
         if prose := block["prose"]:
@@ -107,23 +109,9 @@ def _spans(source: str) -> Iterator[_Span]:
             start += len(piece)
 
 
-def _without_syntax(source: str) -> str:
-    """`source` at the same length, with its placeholders and logic hidden. Raw blocks are plain text."""
-    if not is_template(source):
-        return source
-    pieces, end = [], 0
-    tag, raw = re.compile(_TAG, re.DOTALL), re.compile(_RAW)
-    found = tag.search(source)
-    while found:
-        pieces += [source[end : found.start()], _HIDDEN * len(found[0])]
-        end, edge = found.end(), raw.fullmatch(found[0])
-        found = (raw if edge and not edge[1] else tag).search(source, end)
-    return "".join([*pieces, source[end:]])
-
-
-def _survives(template: Template, shorter: str) -> bool:
+def _survives(template: PromptTemplate, shorter: str) -> bool:
     try:
-        return Template(shorter).variables == template.variables
+        return template.edited(shorter).variables == template.variables
     except SuiteError:
         return False
 

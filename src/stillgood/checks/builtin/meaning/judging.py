@@ -101,7 +101,7 @@ def background(answer: Answer, setup: Setup, context: str | None, *, needs_conte
     turns = answer.output.transcript[:-1]
     shown = {
         "input": variables or _spoken(answer.sent),
-        "conversation": _spoken([turn for turn in turns if turn.role != "system"]),
+        "conversation": _spoken([turn for turn in turns if turn.role not in ("system", "developer")]),
     }
     if needs_context and context is None:
         sources = given_to_model(answer)

@@ -1,0 +1,1 @@
+"""Prompt files, with a reader for each format."""

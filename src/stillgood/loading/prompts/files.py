@@ -1,0 +1,51 @@
+"""From a prompt's path to the reader of its format."""
+
+import posixpath
+import re
+from pathlib import PurePath
+
+from stillgood.core.chat import Role
+from stillgood.core.errors import SuiteError, Where
+from stillgood.loading.prompts.file import PromptFile, Source
+from stillgood.loading.prompts.front_matter import DATA_SUFFIXES, FrontMatter
+from stillgood.loading.prompts.text import read_text_prompt
+from stillgood.store.files import Folder, shown
+from stillgood.text.syntax.template import Placeholders, Syntax
+
+_WITH_A_KEY = r"(?i)(.+?\.(?:ya?ml|json|toml))#(.+)"
+
+
+def read_prompt(
+    address: str, folder: Folder, role: Role | None = None, placeholders: Placeholders | None = None
+) -> PromptFile:
+    """The prompt in `FILE` or `FILE#key.path`. One that is a single text gets `role`."""
+    if "\n" in address or "{{" in address:
+        raise SuiteError("this key takes a file's path. To write the prompt in the suite, use `messages`.")
+    relative, key = found.groups() if (found := re.fullmatch(_WITH_A_KEY, address)) else (address, "")
+    path = PurePath(relative)
+    suffix, where = path.suffix.lower(), Where(shown(folder.path / relative), 1)
+    front = FrontMatter(folder.read(relative), where, suffix)
+    name = f"{path.as_posix()}#{key}" if key else path.as_posix()
+    source = Source(name, front.start, folder, Syntax(folder=posixpath.dirname(path.as_posix())))
+    file = _read(front, source.declaring(front.placeholders or placeholders), suffix, key, role)
+    file.model = file.model or front.model
+    file.settings = front.settings | file.settings
+    file.changelog = front.changelog + file.changelog
+    return file
+
+
+def _read(front: FrontMatter, source: Source, suffix: str, key: str, role: Role | None) -> PromptFile:
+    if suffix in DATA_SUFFIXES and front.body.strip():
+        from stillgood.loading.prompts.data import read_data
+
+        return read_data(front.body, source, suffix, key, role) or read_text_prompt(front, source, role)
+    if suffix == ".prompty":
+        from stillgood.loading.prompts.prompty import read_prompty
+
+        return read_prompty(front, source)
+    if suffix in (".prompt", ".hbs", ".handlebars"):
+        from stillgood.loading.prompts.dotprompt import is_dotprompt, read_dotprompt
+
+        if is_dotprompt(front):
+            return read_dotprompt(front, source, role)
+    return read_text_prompt(front, source, role)

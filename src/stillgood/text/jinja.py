@@ -1,0 +1,62 @@
+"""What is read from Jinja source without compiling it, and the filters that MiniJinja lacks."""
+
+import re
+from collections.abc import Callable, Iterator
+from functools import partial
+from typing import Any
+
+from stillgood.core import limits
+
+_STRING = r""""(?:[^"\\]|\\.)*+"|'(?:[^'\\]|\\.)*+'"""
+TAG = rf"""(?sx)
+    (?P<raw> \{{%[-+]?\s*raw\s*[-+]?%\}} .*? (?:\{{%[-+]?\s*endraw\s*[-+]?%\}}|\Z) )
+  | (?P<comment> \{{\# .*? (?:\#\}}|\Z) )
+  | \{{\{{ (?:{_STRING}|\{{[^{{}}]*+\}}|(?!\}}\}}).)*+ (?:\}}\}})?
+  | \{{% (?:{_STRING}|(?!%\}}).)*+ (?:%\}})?
+"""
+RAW_EDGE = r"\{%[-+]?\s*(?:end)?raw\s*[-+]?%\}"
+_OPERATOR = r"[.|+\-*/~(\[%<>]|[=!]=|\b(?:and|or|not|if|in|is)\b"
+_INCLUDE = rf"(?s)\{{%[-+]?\s*(?:include|import|from|extends)\b\s*(?:({_STRING})\s*(?=[a-z]|[-+]?%))?"
+_LACKING = r"\|\s*(wordcount|center|forceescape|urlize|xmlattr|(?:truncate|wordwrap)(?=\([^=,)]+[,)]))"
+"""MiniJinja has the last two, but takes their arguments only by name."""
+
+
+def tags(source: str) -> Iterator[re.Match[str]]:
+    """Each expression and statement, but for those in comments and raw blocks."""
+    return (found for found in re.finditer(TAG, source) if not (found["raw"] or found["comment"]))
+
+
+def has_comment(source: str) -> bool:
+    """`${#list}` is the shell's."""
+    start = source.replace("${#", "   ").find("{#")
+    return start >= 0 and "#}" in source[start + 2 :]
+
+
+def is_too_deep(source: str) -> bool:
+    """Whether a chain of operators or of `elif` could overflow the compiler's stack."""
+    if len(source) <= limits.TEMPLATE_OPERATORS:
+        return False
+    code = [re.sub(f"(?s){_STRING}", "", found[0]) for found in tags(source)]
+    chains = [sum("elif" in tag for tag in code), *(len(re.findall(_OPERATOR, tag)) for tag in code)]
+    return max(chains) > limits.TEMPLATE_OPERATORS
+
+
+def includes(source: str) -> Iterator[tuple[str | None, re.Match[str]]]:
+    """The file that each tag includes, imports or extends; None where its name is worked out."""
+    for tag in tags(source) if "{%" in source else ():
+        if found := re.match(_INCLUDE, tag[0]):
+            yield found[1] and found[1][1:-1], tag
+
+
+def lacking_filters(source: str) -> dict[str, Callable[..., Any]]:
+    """Jinja's own filters, for those uses in `source` that MiniJinja would refuse."""
+    names = re.findall(_LACKING, source) if "|" in source else ()
+    return {name: partial(_call_filter, name) for name in names}
+
+
+def _call_filter(name: str, value: Any, *args: Any, **options: Any) -> Any:
+    from jinja2 import Environment
+
+    if any(isinstance(one, int) and one > limits.TEMPLATE_OUTPUT_CHARS for one in (*args, *options.values())):
+        raise ValueError(f"the length given to `{name}` is too great")
+    return Environment().call_filter(name, value, args, options)
