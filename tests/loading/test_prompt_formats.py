@@ -230,6 +230,9 @@ def test_a_skill_may_quote_code_and_a_command_needs_its_arguments(sent):
     code = "Use ${{ secrets.KEY }}, style={{a: 1}} and $file."
     assert sent("SKILL.md", f"---\nname: ci\n---\n{code}", input="Hi") == [("system", code), ("user", "Hi")]
     assert sent("commands/fix.md", f"{code} $ARGUMENTS", ARGUMENTS="x") == [("user", f"{code} x")]
+    assert sent("agents/a.md", "In Vue: `{{ title }}`", input="Hi")[0] == ("system", "In Vue: `{{ title }}`")
+    with pytest.raises(SuiteError, match="no variable `shop`"):
+        sent("agents/a.md", "You work for {{ shop }}.", input="Hi")
     with pytest.raises(SuiteError, match="no variable `ARGUMENTS`"):
         sent("fix.md", "Fix $ARGUMENTS", input="Hi")
 

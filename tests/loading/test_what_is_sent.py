@@ -132,7 +132,11 @@ def test_files_and_content_parts_are_attached(project, server):
     listed = [{"vars": {"photo": "b.png"}, "files": "a.pdf"}]
     server.script = "Read."
     chat_suite(project, server, listed, messages=[{"role": "user", "content": parts}])
-    assert project.run().code == 0
+    result = project.run()
+    assert result.code == 0
+    assert result.report["suites"][0]["version"]["prompts"] == {
+        "messages[0] user": "Read.\n[attach: {{ photo }}]"
+    }
     image, pdf = (base64.b64encode(data).decode() for data in (b"PNG", b"%PDF"))
     assert server.requests[0].body["messages"][0]["content"] == [
         parts[0],

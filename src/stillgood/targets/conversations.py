@@ -8,7 +8,7 @@ from stillgood.core.chat import Message, Role
 from stillgood.core.errors import SuiteError
 from stillgood.text.json_text import NotJson, parse_json
 from stillgood.text.strings import quoted
-from stillgood.text.syntax.marks import mark
+from stillgood.text.syntax.marks import attachment_line, with_attachment_marks
 
 ROLES: dict[str, Role] = {"system": "system", "developer": "developer", "user": "user", "human": "user"}
 ROLES |= {"assistant": "assistant", "ai": "assistant", "model": "assistant", "tool": "tool"}
@@ -47,15 +47,21 @@ def read_turns(name: str, value: Any) -> list[Message]:
     if None in turns:
         odd = quoted(items[turns.index(None)], 60)
         raise SuiteError(f"`{name}` must list messages, each with `role` and `content`, but has {odd}.")
-    return [Message(role, content_text(content)) for role, content in filter(None, turns)]
+    return [Message(role, _marked(content)) for role, content in filter(None, turns)]
 
 
 def content_text(content: Any) -> str:
-    """Text, or content parts as one text. Each image or file leaves a mark."""
+    """Text, or content parts as one text. Each image or file is a line at its end."""
     if not isinstance(content, list | tuple):
         return "" if content is None else content if isinstance(content, str) else content_text([content])
     texts = [text for part in content if (text := _text(part)) is not None]
-    return "\n".join(texts) + "".join(mark("file", _address(part)) for part in content if _text(part) is None)
+    return "\n".join(texts) + "".join(
+        attachment_line(_address(part)) for part in content if _text(part) is None
+    )
+
+
+def _marked(content: Any) -> str:
+    return content if isinstance(content, str) else with_attachment_marks(content_text(content))
 
 
 def _text(part: Any) -> str | None:

@@ -92,6 +92,11 @@ class Prompt:
         return self.variables.union(*(part.template.possible_variables for part in self.parts))
 
     @property
+    def optional_variables(self) -> frozenset[str]:
+        optional = ([*part.defaults, *([HISTORY] if part.takes_history else [])] for part in self.parts)
+        return self.variables.intersection(name for names in optional for name in names)
+
+    @property
     def guessed(self) -> frozenset[str]:
         """The variables whose placeholders are taken for such only because the cases have them."""
         templates = (part.template for part in self.parts if part.template.guess)

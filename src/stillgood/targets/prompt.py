@@ -42,6 +42,7 @@ class PromptTarget(Target):
         self.models = [model]
         self.variant = Variant(prompt, model)
         self.variables = prompt.variables
+        self.optional_variables = prompt.optional_variables
         self.guessed = prompt.guessed
         self.folder = folder
         self.agent = agent

@@ -66,5 +66,7 @@ def _part(index: int, message: MessageKeys, source: Source) -> MessageTemplate:
         raise SuiteError(
             "a message's `name` cannot be sent. Remove it, or put it in the `content`.", source.where
         )
+    if isinstance(message.content, list):
+        source = source.written(source.syntax.style, has_parts=True)
     with errors_at(source.where):
         return MessageTemplate(name, message.role, source.template(content_text(message.content)))

@@ -40,7 +40,7 @@ def _has_role_lines(text: str, name: str) -> bool:
     first, opens = lines[0][0].strip(), not re.sub(r"(?s)\{#.*?#\}", "", text[: lines[0].start()]).strip()
     is_system = lines[0][1].lower() == "system"
     if name.endswith(_JINJA_SUFFIXES):
-        return (opens and is_system) or (first.islower() and (opens or is_system or first.startswith("#")))
+        return (opens and is_system) or (first.islower() and (opens or first.startswith("#")))
     return opens and is_system and first.islower() and len(lines) > 1
 
 

@@ -28,6 +28,15 @@ def with_role_marks(source: str) -> str:
     return re.sub(r"!\[[^\[\]\n]*\]\(([^()\n]*)\)", lambda found: mark("file", found[1]), source)
 
 
+def attachment_line(address: str) -> str:
+    """How a content part's image or file is written in a template, whose text is stored and compared."""
+    return f"\n[attach: {address}]"
+
+
+def with_attachment_marks(source: str) -> str:
+    return re.sub(r"(?m)\n\[attach: (.*)\]$", lambda found: mark("file", found[1]), source)
+
+
 def has_marks(text: str) -> bool:
     return _OPEN in text
 

@@ -34,10 +34,12 @@ class Syntax(Struct, frozen=True, kw_only=True):
     declared: bool = False
     """The user gave the style, so whatever only looks like a placeholder is meant as text."""
     may_quote_code: bool = False
-    """Its own tool knows no Jinja, so tags that name no variable of the cases are text."""
+    """Its own tool knows no Jinja, so tags in code that name no variable of the cases are text."""
     role: Role | None = None
     """That of the first message, in a format whose text may be a whole conversation."""
     role_lines: bool = False
+    has_parts: bool = False
+    """It was written as content parts, so it may end on attachments."""
     folder: str = ""
     included: Mapping[str, str] = {}
     """The text of the files that it includes. Their paths and `folder` are from the suite's folder."""
@@ -105,7 +107,9 @@ class PromptTemplate:
         def any_known(found: Collection[str]) -> bool:
             return _ARGUMENTS in found or not known.isdisjoint(map(plain_name, found))
 
-        is_code = self.syntax.may_quote_code and not any_known(self._named_in_tags())
+        is_code = self.syntax.may_quote_code and not (
+            any_known(self._named_in_tags()) or _in_prose(self.source)
+        )
         if self.variables and not is_code:
             return self
         is_plain = is_code or not _has_jinja(self.source)
@@ -155,6 +159,7 @@ class PromptTemplate:
     def _compile(self, style: Style) -> Template | fields.Fields:
         source, syntax = self.source, self.syntax
         text = marks.with_role_marks(source) if syntax.role_lines else source
+        text = marks.with_attachment_marks(text) if syntax.has_parts else text
         if style == "python":
             return fields.Fields.python(text, self.where)
         if style == "dollar":
@@ -200,3 +205,9 @@ class PromptTemplate:
 
 def _has_jinja(text: str) -> bool:
     return is_template(text) or jinja.has_comment(text)
+
+
+def _in_prose(text: str) -> bool:
+    """Whether Markdown has a plain Jinja tag outside its code."""
+    prose = re.sub(r"(?s)(`{3,}+).*?\1|`[^`\n]*`", "", text)
+    return re.search(r"(?<![$=])\{\{\s*\w+\s*\}\}|\{%", prose) is not None
