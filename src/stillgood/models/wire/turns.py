@@ -10,8 +10,24 @@ from stillgood.core.errors import SuiteError
 from stillgood.core.model_spec import ModelSpec
 from stillgood.text.strings import as_text
 
-_OPENING, _CLOSING = "<think>", "</think>"
-_LONE_CLOSING = re.compile(r"(?<![`'\"])</think>(?![`'\"])")
+# The tags that a model's own template writes, of which the first may be in the prompt.
+_NATIVE_TAGS = {
+    "<think>": "</think>",
+    "<seed:think>": "</seed:think>",
+    "[THINK]": "[/THINK]",
+    "◁think▷": "◁/think▷",
+    "<|begin_of_thought|>": "<|end_of_thought|>",
+    "<|START_THINKING|>": "<|END_THINKING|>",
+    "<|channel>thought": "<channel|>",
+    "<|channel|>analysis<|message|>": "<|end|><|start|>assistant<|channel|>final<|message|>",
+}
+_TAGS = _NATIVE_TAGS | {
+    f"<{spelt}>": f"</{spelt}>"
+    for name in ("think", "thinking", "thought", "thoughts", "reasoning", "scratchpad")
+    for spelt in (name, name.title(), name.upper())
+}
+_OPENING = re.compile(rf"\s*+({'|'.join(map(re.escape, _TAGS))})")
+_LONE_CLOSING = re.compile(rf"({'|'.join(map(re.escape, _NATIVE_TAGS.values()))})(?![`'\"])")
 
 
 def given(**fields: Any) -> dict[str, Any]:
@@ -100,18 +116,26 @@ def result_text(message: Message) -> str:
 
 
 def set_reasoning_apart(output: Output) -> None:
-    """Move a leading `<think>` block out of the text. Some templates put the opening tag in the prompt."""
-    if "think>" not in output.text:
-        return
-    text = output.text.lstrip()
-    if text.startswith(_OPENING):
-        thought, _, answer = text.removeprefix(_OPENING).partition(_CLOSING)
-    elif not output.reasoning and (tag := _LONE_CLOSING.search(text)) and _OPENING not in text[: tag.start()]:
-        thought, answer = text[: tag.start()], text[tag.end() :]
-    else:
-        return
-    output.reasoning = "\n\n".join(filter(None, (output.reasoning, thought.strip())))
-    output.text = answer.lstrip()
+    """Move leading blocks such as `<think>` out of the text."""
+    text, thoughts, start = output.text, [], 0
+    while opening := _OPENING.match(text, start):
+        closing = _TAGS[opening[1]]
+        end = text.find(closing, opening.end())
+        thoughts.append(text[opening.end() : end if end >= 0 else None])
+        start = end + len(closing) if end >= 0 else len(text)
+    if not (thoughts or output.reasoning) and (tag := _lone_closing(text)):
+        thoughts, start = [text[: tag.start()]], tag.end()
+    if thoughts:
+        output.reasoning = "\n\n".join(filter(None, (output.reasoning, *map(str.strip, thoughts))))
+        output.text = text[start:].lstrip()
+
+
+def _lone_closing(text: str) -> re.Match[str] | None:
+    """A closing tag that is not quoted and that nothing opened."""
+    for tag in _LONE_CLOSING.finditer(text):
+        if not text.endswith(("`", "'", '"'), 0, tag.start()):
+            return None if any(opening in text[: tag.start()] for opening in _NATIVE_TAGS) else tag
+    return None
 
 
 def cut_at_stop(output: Output, stops: list[str]) -> None:
