@@ -120,7 +120,8 @@ def test_a_golden_by_similarity_and_the_best_bar(project, recorded, found):
 @pytest.mark.real_model
 @needs_means
 def test_means_tells_facts_apart_where_cosine_cannot(project, recorded):
-    approved = "The refund is approved."
+    approved, not_prime = "The refund is approved.", "6086 is not a prime number."
+    working = "To determine if 6086 is a prime number, we look for divisors. It is even."
     rows = [
         ("We will give you your money back.", "You will get a refund.", "pass"),
         ("Your parcel ships tomorrow.", "The package will be sent tomorrow.", "pass"),
@@ -130,6 +131,8 @@ def test_means_tells_facts_apart_where_cosine_cannot(project, recorded):
         (FILLER, approved, "fail"),
         (f"{FILLER} Your refund is approved.", approved, "pass"),
         (f"Your refund is approved. {FILLER} Correction: your refund is not approved.", approved, "fail"),
+        (f"{working} Therefore, {not_prime}", not_prime, "pass"),
+        (f"{working} Therefore, 6086 is a prime number.", not_prime, "fail"),
         ("Your refund is approved.", [approved, "The parcel is lost."], "fail"),
         ("Your refund is approved.", f"{approved} The parcel is lost.", "fail"),
     ]

@@ -4,6 +4,7 @@ from collections.abc import Callable
 from typing import Any, Literal, Self
 
 from stillgood.checks.builtin.calls_wanted import Call
+from stillgood.checks.times import Times
 from stillgood.core.model_spec import ModelSpec
 
 class CheckMethods:
@@ -99,7 +100,9 @@ class CheckMethods:
         critical: bool = False,
         name: str | None = None,
         ignore_case: bool = False,
+        literal: bool = False,
         whole_words: bool = False,
+        times: int | Times | None = None,
     ) -> Self:
         """The answer contains this text, or all of these texts."""
 
@@ -113,7 +116,9 @@ class CheckMethods:
         critical: bool = False,
         name: str | None = None,
         ignore_case: bool = False,
+        literal: bool = False,
         whole_words: bool = False,
+        times: int | Times | None = None,
     ) -> Self:
         """The opposite of `contains`."""
 
@@ -127,7 +132,9 @@ class CheckMethods:
         critical: bool = False,
         name: str | None = None,
         ignore_case: bool = False,
+        literal: bool = False,
         whole_words: bool = False,
+        times: int | Times | None = None,
     ) -> Self:
         """The answer contains at least one of these texts."""
 
@@ -141,7 +148,9 @@ class CheckMethods:
         critical: bool = False,
         name: str | None = None,
         ignore_case: bool = False,
+        literal: bool = False,
         whole_words: bool = False,
+        times: int | Times | None = None,
     ) -> Self:
         """The opposite of `contains_any`."""
 
@@ -155,6 +164,7 @@ class CheckMethods:
         critical: bool = False,
         name: str | None = None,
         ignore_case: bool = False,
+        literal: bool = False,
         whole_words: bool = False,
     ) -> Self:
         """The answer ends with this text, or with one of these."""
@@ -169,6 +179,7 @@ class CheckMethods:
         critical: bool = False,
         name: str | None = None,
         ignore_case: bool = False,
+        literal: bool = False,
         whole_words: bool = False,
     ) -> Self:
         """The opposite of `ends_with`."""
@@ -184,6 +195,7 @@ class CheckMethods:
         critical: bool = False,
         name: str | None = None,
         ignore_case: bool = False,
+        literal: bool = False,
     ) -> Self:
         """The answer is exactly this value."""
 
@@ -198,6 +210,7 @@ class CheckMethods:
         critical: bool = False,
         name: str | None = None,
         ignore_case: bool = False,
+        literal: bool = False,
     ) -> Self:
         """The opposite of `equals`."""
 
@@ -290,6 +303,7 @@ class CheckMethods:
         names: list[str] | str,
         exactly: bool = False,
         ignore_case: bool = False,
+        literal: bool = False,
         *,
         at: str | None = None,
         section: str | None = None,
@@ -304,6 +318,7 @@ class CheckMethods:
         names: list[str] | str,
         exactly: bool = False,
         ignore_case: bool = False,
+        literal: bool = False,
         *,
         at: str | None = None,
         section: str | None = None,
@@ -442,6 +457,7 @@ class CheckMethods:
         labels: list[str] | str,
         ignore_case: bool = True,
         whole_words: bool = True,
+        literal: bool = False,
         *,
         at: str | None = None,
         section: str | None = None,
@@ -456,6 +472,7 @@ class CheckMethods:
         labels: list[str] | str,
         ignore_case: bool = True,
         whole_words: bool = True,
+        literal: bool = False,
         *,
         at: str | None = None,
         section: str | None = None,
@@ -465,10 +482,35 @@ class CheckMethods:
     ) -> Self:
         """The opposite of `label`."""
 
+    def language(
+        self,
+        codes: list[str] | str | None = None,
+        *,
+        at: str | None = None,
+        section: str | None = None,
+        when: str | None = None,
+        critical: bool = False,
+        name: str | None = None,
+    ) -> Self:
+        """The answer is written in this language, or in one of these."""
+
+    def not_language(
+        self,
+        codes: list[str] | str | None = None,
+        *,
+        at: str | None = None,
+        section: str | None = None,
+        when: str | None = None,
+        critical: bool = False,
+        name: str | None = None,
+    ) -> Self:
+        """The opposite of `language`."""
+
     def matches(
         self,
         pattern: str | None = None,
         whole_words: bool = False,
+        times: int | Times | None = None,
         *,
         at: str | None = None,
         section: str | None = None,
@@ -483,6 +525,7 @@ class CheckMethods:
         self,
         pattern: str | None = None,
         whole_words: bool = False,
+        times: int | Times | None = None,
         *,
         at: str | None = None,
         section: str | None = None,
@@ -583,6 +626,7 @@ class CheckMethods:
         critical: bool = False,
         name: str | None = None,
         ignore_case: bool = False,
+        literal: bool = False,
     ) -> Self:
         """The answer is exactly one of these values."""
 
@@ -596,6 +640,7 @@ class CheckMethods:
         critical: bool = False,
         name: str | None = None,
         ignore_case: bool = False,
+        literal: bool = False,
     ) -> Self:
         """The opposite of `one_of`."""
 
@@ -651,6 +696,7 @@ class CheckMethods:
 
     def refuses(
         self,
+        by: Literal["wording", "judge"] = "wording",
         *,
         at: str | None = None,
         section: str | None = None,
@@ -662,6 +708,7 @@ class CheckMethods:
 
     def not_refuses(
         self,
+        by: Literal["wording", "judge"] = "wording",
         *,
         at: str | None = None,
         section: str | None = None,
@@ -701,7 +748,7 @@ class CheckMethods:
 
     def schema(
         self,
-        schema: str | dict[str, Any],
+        schema: bool | str | dict[str, Any],
         *,
         at: str | None = None,
         section: str | None = None,
@@ -713,7 +760,7 @@ class CheckMethods:
 
     def not_schema(
         self,
-        schema: str | dict[str, Any],
+        schema: bool | str | dict[str, Any],
         *,
         at: str | None = None,
         section: str | None = None,
@@ -815,6 +862,7 @@ class CheckMethods:
         critical: bool = False,
         name: str | None = None,
         ignore_case: bool = False,
+        literal: bool = False,
         whole_words: bool = False,
     ) -> Self:
         """The answer begins with this text, or with one of these."""
@@ -829,6 +877,7 @@ class CheckMethods:
         critical: bool = False,
         name: str | None = None,
         ignore_case: bool = False,
+        literal: bool = False,
         whole_words: bool = False,
     ) -> Self:
         """The opposite of `starts_with`."""

@@ -8,12 +8,14 @@ from stillgood.checks.base import Check as Check, Finding as Finding, Setup as S
 from stillgood.checks.builtin.text import *
 from stillgood.checks.builtin.pattern import *
 from stillgood.checks.builtin.label import *
+from stillgood.checks.builtin.language import *
 from stillgood.checks.builtin.amounts import *
 from stillgood.checks.builtin.structure import *
 from stillgood.checks.builtin.schema import *
 from stillgood.checks.builtin.leaks import *
-from stillgood.checks.builtin.safety import *
+from stillgood.checks.builtin.grounded import *
 from stillgood.checks.builtin.retrieval import *
+from stillgood.checks.builtin.refusal import *
 from stillgood.checks.builtin.calls import *
 from stillgood.checks.builtin.meaning.similar import *
 from stillgood.checks.builtin.meaning.means import *

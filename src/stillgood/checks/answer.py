@@ -6,7 +6,8 @@ from typing import TYPE_CHECKING, Any
 
 from stillgood.core.case import Case
 from stillgood.core.chat import Message, Output
-from stillgood.text.json_text import NotJson, find_json
+from stillgood.text.json_text import NotJson, find_json, unescaped
+from stillgood.text.search import Reading
 from stillgood.text.strings import as_text, quoted
 
 if TYPE_CHECKING:
@@ -35,6 +36,7 @@ class Answer:
         self.is_data = False
         """This part was picked by `at`, so `json` is its value."""
         self._json = _UNREAD
+        self._read: dict[Reading, str] = {}
 
     @property
     def json(self) -> Any:
@@ -47,6 +49,25 @@ class Answer:
         if isinstance(self._json, NotJson):
             raise Missing(f"{self.subject} {self._json}")
         return self._json
+
+    @property
+    def decoded(self) -> str:
+        """`text`, with the escapes decoded if it holds JSON."""
+        return self._unescaped if "\\" in self.text else self.text
+
+    @cached_property
+    def _unescaped(self) -> str:
+        try:
+            value = self.json
+        except Missing:
+            return self.text
+        return self.text if self.is_data and isinstance(value, str) else unescaped(self.text)
+
+    def read(self, reading: Reading) -> str:
+        """The text in which to look for a phrase that has this reading."""
+        if (text := self._read.get(reading)) is None:
+            text = self._read[reading] = reading.read(self.text if reading.literal else self.decoded)
+        return text
 
     @cached_property
     def markdown(self) -> "Document":

@@ -138,6 +138,16 @@ class Check(Struct, kw_only=True, omit_defaults=True, dict=True):
         return self.is_decisive and not self.negate
 
     @property
+    def wants_refusal(self) -> bool:
+        """Whether an answer that the service refused to give is what it asks for."""
+        return False
+
+    @property
+    def classifies(self) -> bool:
+        """Whether its findings have a label, to be set against the case's `expected`."""
+        return False
+
+    @property
     def typed_key(self) -> str:
         return f"not_{self.key}" if self.negate else self.key
 

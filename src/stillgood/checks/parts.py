@@ -42,8 +42,10 @@ class JsonPath:
             return
         import jsonpath_rfc9535
 
+        from stillgood.checks.bounded_paths import compile_path
+
         try:
-            self._query = jsonpath_rfc9535.compile(path)
+            self._query = compile_path(path)
         except jsonpath_rfc9535.JSONPathError as error:
             example = "$.items[*].name" if path.startswith("$") else f"$.{path.lstrip('.') or 'name'}"
             raise SuiteError(
@@ -56,7 +58,10 @@ class JsonPath:
     def find(self, value: Any) -> Iterable[tuple[str, Any]]:
         """The path and value of each match. Raises `Missing`."""
         if self._steps is None:
-            return self._matches(value)
+            from stillgood.checks.bounded_paths import time_limit
+
+            with time_limit(self.path):
+                return self._matches(value)
         for depth, step in enumerate(self._steps):
             if not _has(value, step):
                 raise self._missing(spell_path(self._steps[:depth]), value)

@@ -108,6 +108,9 @@ class CaseChecks:
         """Some check applies whatever the answer is."""
         return any(step.when is None for step in self.bound)
 
+    def _wants_refusal(self) -> bool:
+        return any(step.check.wants_refusal and step.when is None for step in self.bound)
+
     async def apply(
         self,
         output: Output,
@@ -124,6 +127,8 @@ class CaseChecks:
         answer = Answer(output, sent, self._case, caller)
         answer.subject = subject or answer.subject
         finished = _finished(output) if self._from_model or output.end != "finished" else None
+        if finished and output.refused and self._wants_refusal():
+            finished = _FINISHED
         unfinished = finished is not None and finished is not _FINISHED
         verdicts, judged = [], unfinished or not alone
         for step in self._steps:

@@ -68,8 +68,10 @@ def workflow_for(folder: Path) -> tuple[Path, str]:
     if folder != root:
         relative = json.dumps(folder.relative_to(root).as_posix(), ensure_ascii=False)
         lines.append(f"          working-directory: {relative}")
-    if "local" in services or re.search(r"[-{] *(?:not_)?(?:similar|means)\b *(?::|$)", text, re.MULTILINE):
-        lines.append("          extras: local")
+    checks = set(re.findall(r"[-{] *(?:not_)?(similar|means|language)\b *(?::|$)", text, re.MULTILINE))
+    needs = {"language": "language" in checks, "local": "local" in services or checks - {"language"}}
+    if extras := ",".join(extra for extra, is_needed in needs.items() if is_needed):
+        lines.append(f"          extras: {extras}")
     if secrets:
         lines.append("        env:")
         lines += [f"          {name}: ${{{{ secrets.{name} }}}}" for name in sorted(secrets)]

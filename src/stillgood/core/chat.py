@@ -101,6 +101,8 @@ class Output(Struct, omit_defaults=True):
     """The whole conversation, where there was more than one turn."""
     last_step: int = 0
     """Where in `transcript` the last step of a chain begins."""
+    refused: bool = False
+    """The service marked it as a refusal, or withheld all of it as unsafe."""
 
     def as_message(self) -> Message:
         return Message("assistant", self.text, reasoning=self.reasoning, calls=self.calls, raw=self.raw)

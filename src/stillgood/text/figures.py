@@ -1,89 +1,83 @@
-"""The numbers, prices and URLs in a text, in a form that does not depend on how they are written."""
+"""The numbers and addresses in a text, in a form that does not depend on how they are written."""
 
 import re
+from collections import defaultdict
 from collections.abc import Iterator
+from decimal import Decimal
 from functools import lru_cache
 
-_URL = r"""(?i)(?:https?://|\bwww\.)[^\s<>"'`\]|\\]++"""
-_ANY_ADDRESS = r"""(?<![\w.-])[\w-]++(?:\.[\w-]++)++[^\s<>"'`\]|\\]*+"""
-_FIGURE = (
-    r"(?:(?P<before>[$€£¥₹]|USD|EUR|GBP|JPY|INR) ?)?"
-    r"(?P<digits>\d++(?:[.,]\d++)*+|(?<![\w.])\.\d++)"
-    r"(?: ?(?P<after>[$€£¥₹](?! ?\d)|USD|EUR|GBP|JPY|INR|dollars?|euros?|pounds?|yen|rupees?)"
-    r"|[ -]?(?P<unit>%|(?:percent|(?:business |working )?day|hour|minute|second|week|month|year|item)s?\b))?"
+from stillgood.text.numbers import THINGS, Amount, numbers
+from stillgood.text.search import plain
+
+_REST = r"""[^\s<>"'`\]|\\\u3000-\u9fff\uac00-\ud7a3]"""
+_URL = rf"(?i:https?://|\bwww\.){_REST}++"
+_HOST = r"(?<![A-Za-z0-9À-я_.-])(?:[A-Za-z0-9À-я_-]++\.)+"
+_ANY_ADDRESS = rf"{_HOST}[A-Za-z]++(?:[/:?#]{_REST}*+)?"
+# Endings that files and code have too, such as .py, .md and .id, are left out.
+_ENDINGS = (
+    "com org net edu gov int io co ai app dev biz xyz shop eu us uk ca au nz ie de at ch fr es it nl be se "
+    "dk fi pt br mx ru cn jp kr in tv me ly"
 )
+_DOMAIN = rf"{_HOST}(?:{_ENDINGS.replace(' ', '|')})(?![A-Za-z0-9_(-]|\.\w)(?:/{_REST}*+)?"
 _LIST_NUMBER = r"(?m)^[ \t>#*]*+\d{1,2}[.)](?=[ *]++\S)"
-_CURRENCIES = {"USD": "$", "dollar": "$", "EUR": "€", "euro": "€", "GBP": "£", "pound": "£"}
-_CURRENCIES |= {"JPY": "¥", "yen": "¥", "INR": "₹", "rupee": "₹"}
-_COUNTING = "zero one two three four five six seven eight nine ten eleven twelve"
+_COUNTING = "zero one two three four five six seven eight nine ten eleven twelve thirteen fourteen fifteen"
+_COUNTING += " sixteen seventeen eighteen nineteen"
+_TENS = "twenty thirty forty fifty sixty seventy eighty ninety"
+_SPELT = {word: number for number, word in enumerate(_COUNTING.split())}
+_SPELT |= {word: 10 * number for number, word in enumerate(_TENS.split(), 2)}
+_SPELT_NUMBER = rf"(?i)\b(?:(?:{_TENS.replace(' ', '|')})[ -])?(?:{'|'.join(_SPELT)})\b"
 _MONTHS = "january february march april may june july august september october november december"
-_SPELT = {word: str(number) for number, word in enumerate(_COUNTING.split())}
-_SPELT |= {
-    name: str(number) for number, month in enumerate(_MONTHS.split(), 1) for name in (month, month[:3])
-}
+_MONTH_NUMBERS = {name: at for at, month in enumerate(_MONTHS.split(), 1) for name in (month, month[:3])}
 
 
 class Figures:
     """Those of a source text."""
 
     def __init__(self, source: str) -> None:
-        source = _unescaped(source)
+        source = _as_read(source)
         self._addresses = {_address(match[0]) for match in re.finditer(f"{_URL}|{_ANY_ADDRESS}", source)}
-        self._numbers = {_SPELT[word] for word in _SPELT.keys() & re.findall(r"[a-z]+", source.lower())}
-        self._prices: set[tuple[str, str]] = set()
-        for match in re.finditer(_FIGURE, source):
-            numbers = [number for reading in _readings(match["digits"]) for number in reading]
-            self._numbers.update(numbers)
-            if not match["unit"]:
-                self._prices.update((_currency(match), number) for number in numbers)
+        hosts = [re.split("[/:?#]", address)[0].split(".") for address in self._addresses]
+        self._domains = {".".join(host[-parts:]) + "/" for host in hosts for parts in (2, 3, 4, len(host))}
+        self._units: defaultdict[Decimal, set[frozenset[int | str]]] = defaultdict(set)
+        for month in _MONTH_NUMBERS.keys() & re.findall(r"[a-z]+", source.lower()):
+            self._units[Decimal(_MONTH_NUMBERS[month])].add(frozenset([THINGS]))
+        for text in {source, re.sub(_SPELT_NUMBER, _in_digits, source)}:
+            for amount in (each for number in numbers(text) for one in number.readings for each in one):
+                self._units[amount.value].add(amount.units)
 
     def lacks(self, text: str) -> list[str]:
-        """The figures of `text` that the source does not have, as they are written."""
-        return list(dict.fromkeys(self._lacks(_unescaped(text))))
+        """The figures of `text` that the source does not have."""
+        return list(dict.fromkeys(self._lacks(_as_read(text))))
 
     def _lacks(self, text: str) -> Iterator[str]:
-        for match in re.finditer(_URL, text):
-            if _address(match[0]) not in self._addresses:
-                yield _trimmed(match[0])
-        text = re.sub(_LIST_NUMBER, "", re.sub(_URL, " ", text))
-        for match in re.finditer(_FIGURE, text):
-            digits, currency = match["digits"], _currency(match)
-            in_a_name = len(digits) < 3 and not currency and text[match.start() - 1 : match.start()].isalpha()
-            if in_a_name and text[match.start() - 1].isascii():
-                continue
-            if not any(all(self._has(number, currency) for number in one) for one in _readings(digits)):
-                yield match[0]
+        for pattern, known in ((_URL, self._addresses), (_DOMAIN, self._addresses | self._domains)):
+            yield from (
+                _trimmed(found) for found in re.findall(pattern, text) if _address(found) not in known
+            )
+            text = re.sub(pattern, " ", text)
+        text = re.sub(_LIST_NUMBER, "", text)
+        for written, start, readings in numbers(text):
+            in_a_name = start and re.match(r"[A-Za-z]\d\d?(?![.,]?\d)", text[start - 1 : start + 4])
+            if not (in_a_name or any(all(map(self._has, amounts)) for amounts in readings)):
+                yield written
 
-    def _has(self, number: str, currency: str) -> bool:
-        if currency:
-            return (currency, number) in self._prices or ("", number) in self._prices
-        return number in self._numbers
+    def _has(self, amount: Amount) -> bool:
+        """Where either side names no unit, as a column of prices does not, the values alone must agree."""
+        wanted = amount.units - {THINGS}
+        return any(not wanted or not units or wanted & units for units in self._units.get(amount.value, ()))
 
 
 figures_of = lru_cache(maxsize=8)(Figures)
 """The parts of one answer, and the samples of one case, share a source."""
 
 
-def _currency(match: re.Match[str]) -> str:
-    written = (match["before"] or match["after"] or "").removesuffix("s")
-    return _CURRENCIES.get(written, written)
+def _as_read(text: str) -> str:
+    # An em dash is never a sign.
+    return plain(_unescaped(text).replace("—", " -- "))
 
 
-def _readings(digits: str) -> list[list[str]]:
-    """The numbers that a run of digits, points and commas may stand for: `12,50` is one number or two."""
-    if digits.isdigit():
-        return [[digits.lstrip("0") or "0"]]
-    if re.fullmatch(r"(?:\d*+|\d{1,3}(?:,\d\d(?=,))*+(?:,\d{3})++)(?:\.\d++)?", digits):
-        return [[_plain(digits.replace(",", ""))]]
-    pieces = [_plain(piece) for piece in re.split("," if "," in digits else r"\.", digits)]
-    if re.fullmatch(r"(?:\d{1,3}(?:\.\d{3})++|\d++)(?:,\d++)?", digits):
-        return [[_plain(digits.replace(".", "").replace(",", "."))], pieces]
-    return [pieces]
-
-
-def _plain(number: str) -> str:
-    whole, _, fraction = number.partition(".")
-    return f"{whole.lstrip('0') or '0'}.{fraction.rstrip('0')}".rstrip(".")
+def _in_digits(spelt: re.Match[str]) -> str:
+    return str(sum(_SPELT.get(word, 0) for word in re.split("[ -]", spelt[0].lower())))
 
 
 def _trimmed(url: str) -> str:

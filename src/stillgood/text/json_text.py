@@ -14,9 +14,12 @@ _decode = msgspec.json.Decoder().decode
 
 # Patterns stay as text, so that `re` compiles them only for an answer that is not bare JSON.
 _FENCE = r"(?ms)^[ \t]*+(`{3,}+|~{3,}+)[ \t]*+([\w+-]*+)[^`\n{\[]*+\n(.*?)(?:^[ \t]*+\1|\Z)"
-_TOKEN = r'"(?:[^"\\\n]++|\\.)*+"?|[\[{]++|[\]}]'
+_STRING = r'"(?:[^"\\\n]++|\\.)*+"?'
+_TOKEN = _STRING + r"|[\[{]++|[\]}]"
 _MEANT_AS_JSON = r"""[\s\[]*+(?:["']|\{\s*+(?:["'“]|/[/*]|\w++\s*+:|\Z))"""
+_PYTHON_LITERAL = r"[\s\[{]*+'"
 _GOES_ON = r'\s*+(?:[\]}]|,\s*+(?:"[^"\n]*+"\s*+:|[\[{]|\Z))'
+_UNSEEN = {b"\n": ("line break", r"\n"), b"\r": ("line break", r"\r"), b"\t": ("tab", r"\t")}
 
 
 class NotJson(ValueError):
@@ -42,6 +45,26 @@ def unpacked(value: Any) -> Any:
         with suppress(NotJson):
             return parse_json(value)
     return value
+
+
+def unescaped(text: str) -> str:
+    """`text` with the escapes in its JSON strings decoded, and all else as it is."""
+
+    def decoded(string: re.Match[str]) -> str:
+        with suppress(msgspec.DecodeError, UnicodeError):
+            return f'"{_decode(string[0])}"'
+        return string[0]
+
+    return re.sub(_STRING, decoded, text)
+
+
+def strings_in(value: Any) -> Iterator[str]:
+    """The texts in a JSON value, without its keys."""
+    if isinstance(value, str):
+        yield value
+    elif isinstance(value, dict | list):
+        for item in value.values() if isinstance(value, dict) else value:
+            yield from strings_in(item)
 
 
 def find_json(text: str) -> Any:
@@ -98,12 +121,17 @@ def _fenced(text: str) -> Iterator[Any]:
 
 
 def _in_prose(text: str) -> list[Any]:
-    """The outermost values. One like `[1]` or `{}` is often mere prose, so it is a last resort."""
+    """The outermost values. One like `[1]` or `{}` is often mere prose, so it is a last resort.
+
+    So is `['a']` within a sentence, which is broken JSON only where there is no other.
+    """
     meant_as_json, goes_on = re.compile(_MEANT_AS_JSON).match, re.compile(_GOES_ON).match
-    values, slight = [], []
+    values, slight, quoted_code = [], [], []
     for start, end in _bracketed(text):
         span, before = text[start:end], text[max(0, start - 40) : start].rstrip(" \t*`")
-        if meant_as_json(span):
+        if before[-1:].isalpha() and re.match(_PYTHON_LITERAL, span) and span.endswith(("]", "}")):
+            quoted_code.append(span)
+        elif meant_as_json(span):
             values.append(parse_json(span))
             if goes_on(text, end) or re.search(r'(?:^|[,\n])\s*"[^"]*"\s*:\Z', before):
                 raise NotJson(f"holds only a piece of some larger, broken JSON: {quoted(span, 40)}")
@@ -114,7 +142,7 @@ def _in_prose(text: str) -> list[Any]:
                 continue
             if goes_on(text, end):
                 return values
-    return values or slight
+    return values or [parse_json(span) for span in quoted_code] or slight
 
 
 def _bracketed(text: str) -> Iterator[tuple[int, int]]:
@@ -162,5 +190,10 @@ def _fault(error: Exception, text: str) -> str:
     if not cause:
         return message
     offset = int(place.rstrip(")"))
-    near = text.encode(errors="replace")[max(0, offset - 20) : offset + 20].decode(errors="ignore")
+    data = text.encode(errors="replace")
+    near = data[max(0, offset - 20) : offset + 20].decode(errors="ignore")
+    # A reason is shown on one line, where these would look like a harmless space.
+    unseen = _UNSEEN.get(data[offset : offset + 1])
+    if unseen and re.sub(rb"\\.", b"", data[:offset]).count(b'"') % 2:
+        cause = f"a raw {unseen[0]} inside a string, where JSON needs {unseen[1]},"
     return f"{cause} near {quoted(near)}"

@@ -6,12 +6,13 @@ from markdown_it import MarkdownIt
 from msgspec import Struct
 
 from stillgood.core import limits
-from stillgood.text.search import fold
+from stillgood.text.search import Reading
 
 _parser = MarkdownIt("commonmark", {"maxNesting": limits.NESTING}).enable("table")
 # Inline markup is most of the parser's time, and only headings need it.
 _blocks = MarkdownIt("commonmark", {"maxNesting": limits.NESTING}).enable("table").disable("inline")
-_TYPED_BULLET = re.compile(r"^[ \t]*[•◦▪‣●]", re.MULTILINE)
+_TYPED_BULLET = re.compile(r"^[ \t]*[•◦▪‣●・･·○■□◆◇▫▸►⁃∙]", re.MULTILINE)
+_BOLD_TITLE = re.compile(r"\A(\*\*|__)[^*\n]*[^*\n.!?。！？]\1:?[ \t]*(?:\n(?![a-z])|\Z)")
 _LONGEST_TITLE = 300
 
 
@@ -21,14 +22,15 @@ class Heading(Struct, gc=False):
     first_line: int
     body_line: int
 
-    def is_called(self, wanted: str, ignore_case: bool) -> bool:
+    def is_called(self, wanted: str, ignore_case: bool, literal: bool = False) -> bool:
         """`Summary` names it at any level, and `## Summary` at that level alone."""
         marks, _, rest = wanted.strip().partition(" ")
         if rest and not marks.strip("#"):
             if len(marks) != self.level:
                 return False
             wanted = rest
-        return fold(self.title, ignore_case).rstrip(": ") == fold(_plain(wanted), ignore_case).rstrip(": ")
+        read = Reading.for_wanted(wanted, ignore_case, literal).read
+        return read(self.title).rstrip(": ") == read(_plain(wanted)).rstrip(": ")
 
 
 class Document:
@@ -38,7 +40,7 @@ class Document:
         self.bullets = 0
         """List items at any depth, numbered or not."""
         self.paragraphs: list[str] = []
-        """The prose: paragraphs, list items and quotes, but no headings, tables or code."""
+        """The prose: paragraphs, list items and quotes, but no headings, bold titles, tables or code."""
         tokens = _blocks.parse("\n".join(self._lines))
         for index, token in enumerate(tokens):
             if token.type == "list_item_open":
@@ -48,7 +50,11 @@ class Document:
                     Heading(int(token.tag[1]), _plain(tokens[index + 1].content), *token.map)
                 )
             elif token.type == "paragraph_open":
-                pieces = _TYPED_BULLET.split(tokens[index + 1].content)
+                prose = tokens[index + 1].content
+                # Bold text with nothing after it is the answer itself.
+                if token.level == 0 and (index + 3 < len(tokens) or "\n" in prose):
+                    prose = _BOLD_TITLE.sub("", prose)
+                pieces = _TYPED_BULLET.split(prose)
                 self.bullets += len(pieces) - 1
                 self.paragraphs += pieces
             elif token.type == "html_block":

@@ -120,7 +120,7 @@ class Words(_Count):
     """The number of words lies between `min` and `max`, or is `exactly` this.
 
     Spaces and long dashes part words, so "well-known" is one. Bare punctuation, such as a bullet, is none.
-    Each Chinese or Japanese character is one.
+    Each Chinese or Japanese character is one. Thai, Lao, Khmer and Burmese are parted by a dictionary.
 
         - words: {max: 80}
           at: $.summary
@@ -130,14 +130,14 @@ class Words(_Count):
     noun = "word"
 
     def _measure(self, answer: Answer) -> float:
-        return len(prose.words(answer.text))
+        return len(prose.words(answer.decoded))
 
 
 class Sentences(_Count):
     """The number of sentences lies between `min` and `max`, or is `exactly` this.
 
-    Abbreviations such as "e.g." end no sentence. A paragraph or list item is at least one; headings, tables
-    and code are none.
+    Abbreviations such as "e.g." end no sentence. A paragraph or list item is at least one; headings, bold
+    titles, tables and code are none.
 
         - sentences: {max: 2}
           section: Summary
@@ -168,7 +168,7 @@ class Chars(_Count):
 class Bullets(_Count):
     """The number of Markdown list items lies between `min` and `max`, or is `exactly` this.
 
-    Nested and numbered items count, and so do lines that begin with "•". Those in code do not.
+    Nested and numbered items count, and so do lines that begin with "•" or "・". Those in code do not.
 
         - bullets: {min: 3, max: 6}
     """

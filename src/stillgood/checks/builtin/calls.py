@@ -8,7 +8,6 @@ from stillgood.checks.answer import Answer, Missing
 from stillgood.checks.base import Check, Finding, Setup
 from stillgood.checks.builtin.calls_wanted import (
     Call,
-    Times,
     as_calls,
     bind,
     inner_keys,
@@ -17,6 +16,7 @@ from stillgood.checks.builtin.calls_wanted import (
     spell,
 )
 from stillgood.checks.plan import CheckPlan
+from stillgood.checks.times import Times
 from stillgood.core.case import Case
 from stillgood.core.chat import ToolCall
 from stillgood.core.errors import NoVerdict, SuiteError

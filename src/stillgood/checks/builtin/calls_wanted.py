@@ -11,6 +11,7 @@ from stillgood.checks.answer import Answer
 from stillgood.checks.base import Check, Setup
 from stillgood.checks.builtin.text import innermost_difference
 from stillgood.checks.plan import CaseChecks, CheckPlan
+from stillgood.checks.times import Times
 from stillgood.core.case import Case
 from stillgood.core.chat import Output, ToolCall
 from stillgood.core.errors import NoVerdict, SuiteError
@@ -34,11 +35,6 @@ class InnerChecks(Sequence[Any]):
         """What enters the outer check's key."""
         parts = [(one.key, options.chosen(one)) if isinstance(one, Check) else one for one in self._checks]
         return options.digest({"checks": parts})
-
-
-class Times(Struct, omit_defaults=True):
-    min: int = 0
-    max: int | None = None
 
 
 class Call(Struct, omit_defaults=True):

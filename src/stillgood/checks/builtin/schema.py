@@ -48,14 +48,15 @@ class Schema(Check):
     key = "schema"
     kind = "Structure"
 
-    schema: str | dict[str, Any]
+    schema: bool | str | dict[str, Any]
 
     def prepare(self, setup: Setup) -> None:
         import jsonschema_rs
 
         (path, root), *others = self._documents(setup.folder).items()
         where = Where(shown(path)) if isinstance(self.schema, str) else None
-        if not isinstance(root, dict) or _KEYWORDS.isdisjoint(root.keys() - {"$defs", "definitions"}):
+        asked = root.keys() - {"$defs", "definitions"} if isinstance(root, dict) else ()
+        if root is not False and _KEYWORDS.isdisjoint(asked):
             raise SuiteError("the schema asks for nothing, so any JSON fits it. Give it a `type`.", where)
         for document in (root, *(other for _, other in others)):
             _refuse_typos(document, where)

@@ -1,13 +1,16 @@
 """Checks on the shape of an answer."""
 
 from collections import Counter
-from typing import Literal
+from typing import TYPE_CHECKING, Literal
 
 from stillgood.checks.answer import Answer, Missing
 from stillgood.checks.base import Check, Finding, Setup
 from stillgood.checks.builtin.text import listed, texts
 from stillgood.text.json_text import NotJson, find_json, parse_json
 from stillgood.text.search import fold
+
+if TYPE_CHECKING:
+    from stillgood.text.markdown import Heading
 
 __all__ = ["Headings", "Json", "Keys"]
 
@@ -111,22 +114,28 @@ class Headings(_Names):
 
     One of the `names` like `Summary` may be at any level; `"## Summary"` must be at that one. With `exactly`
     there are no others, and they come in this order. `not_headings` means none of them. `ignore_case` lets
-    capitals differ. A line in a code fence is no heading, and nor is bold text.
+    capitals differ, and `literal` works as for `contains`. A line in a code fence is no heading, and nor is
+    bold text.
 
         - headings: [Summary, Next steps]
     """
 
     key = "headings"
 
+    literal: bool = False
+
+    def _is_called(self, heading: "Heading", name: str) -> bool:
+        return heading.is_called(name, self.ignore_case, self.literal)
+
     def test(self, answer: Answer) -> Finding:
-        found, case = answer.markdown.headings, self.ignore_case
+        found = answer.markdown.headings
         titles = [heading.title for heading in found]
-        lacking = [name for name in self._names if not any(one.is_called(name, case) for one in found)]
+        lacking = [name for name in self._names if not any(self._is_called(one, name) for one in found)]
         fault = ""
         if self.exactly and not lacking:
-            in_order = all(one.is_called(name, case) for one, name in zip(found, self._names, strict=False))
+            in_order = all(self._is_called(one, name) for one, name in zip(found, self._names, strict=False))
             if extra := [
-                one.title for one in found if not any(one.is_called(name, case) for name in self._names)
+                one.title for one in found if not any(self._is_called(one, name) for name in self._names)
             ]:
                 fault = f"also has the heading {listed(extra)}"
             elif len(found) > len(self._names):

@@ -7,9 +7,10 @@ import msgspec
 
 from stillgood.checks.answer import Answer, Missing
 from stillgood.checks.base import Check, Finding, Setup
+from stillgood.checks.times import Occurrences, Times
 from stillgood.core.errors import SuiteError
 from stillgood.text.json_text import NotJson, parse_json, same_data, unpacked
-from stillgood.text.search import excerpt, fold, is_word_edge, occurrences
+from stillgood.text.search import Phrase, Reading, excerpt
 from stillgood.text.strings import as_text, quoted
 
 __all__ = ["Contains", "ContainsAny", "EndsWith", "Equals", "OneOf", "StartsWith"]
@@ -54,22 +55,32 @@ class TextCheck(Check, kw_only=True):
 
     ignore_case: bool = False
 
-    def _fold(self, text: str) -> str:
-        return fold(text, self.ignore_case)
+
+class _Phrases(TextCheck, kw_only=True):
+    literal: bool = False
+
+
+class _Comparison(_Phrases):
+    is_decisive = True
+    compares = True
+
+    def _reader(self, wanted: Any) -> Callable[[str], str]:
+        return Reading.for_wanted(as_text(wanted), self.ignore_case, self.literal).read
 
     def _is(self, answer: Answer, wanted: Any) -> bool:
         """Whether the answer is `wanted`. Text that spells JSON stands for that data, as a CSV cell must."""
         if not (answer.is_data or isinstance(wanted, dict | list)):
             # Plain text has no types, and as a version `1.10` is not `1.1`.
             wanted = as_text(wanted)
+        read = self._reader(wanted)
         if isinstance(wanted, str):
-            if self._fold(answer.text.strip()) == self._fold(wanted.strip()):
+            if read(answer.text).strip() == read(wanted).strip():
                 return True
             is_typed = answer.is_data and not isinstance(answer.json, str)
             if not (is_typed or wanted.lstrip().startswith(("{", "["))):
                 return False
         try:
-            return same_data(answer.json, _spelt(wanted) if isinstance(wanted, str) else wanted, self._fold)
+            return same_data(answer.json, _spelt(wanted) if isinstance(wanted, str) else wanted, read)
         except (NotJson, Missing):
             return False
 
@@ -84,12 +95,13 @@ def _not(holds: bool, wanted: Iterable[str]) -> str:
     return "" if holds else f", not {listed(list(wanted), 'or')}"
 
 
-class Equals(TextCheck):
+class Equals(_Comparison):
     """The answer is exactly this value.
 
     `value` is text or any JSON data, and defaults to the case's `expected`. Whitespace around text is
     ignored. JSON is compared as data, so key order, spacing and a code fence make no difference.
-    `ignore_case` lets capitals differ. With `partial`, an object may have properties that `value` lacks.
+    `ignore_case` and `literal` work as for `contains`. With `partial`, an object may have properties that
+    `value` lacks.
 
         - equals: Paris
         - equals: high
@@ -97,8 +109,6 @@ class Equals(TextCheck):
     """
 
     key = "equals"
-    is_decisive = True
-    compares = True
 
     value: Any = None
     partial: bool = False
@@ -117,7 +127,7 @@ class Equals(TextCheck):
 
     def _test_in_part(self, answer: Answer, wanted: Any) -> Finding:
         found, place = _cut_to(answer.json, wanted), answer.subject if answer.is_data else "$"
-        if same_data(found, wanted, self._fold):
+        if same_data(found, wanted, self._reader(wanted)):
             return self.finding(True, lambda: f"{answer.subject} has {quoted(wanted)}")
         return self.finding(False, lambda: self._first_difference(place, found, wanted))
 
@@ -130,14 +140,13 @@ class Equals(TextCheck):
                 return str(missing)
         if isinstance(wanted, str) and min(len(found), len(wanted)) > 60:
             pairs = enumerate(zip(found, wanted := wanted.strip(), strict=False))
-            place = next(
-                (i for i, (a, b) in pairs if self._fold(a) != self._fold(b)), min(len(found), len(wanted))
-            )
+            read = self._reader(wanted)
+            place = next((i for i, (a, b) in pairs if read(a) != read(b)), min(len(found), len(wanted)))
             return f"{answer.subject} has {excerpt(found, place, place)}, not {excerpt(wanted, place, place)}"
         return f"{answer.subject} is {answer.shown}, not {quoted(wanted)}"
 
     def _first_difference(self, place: str, found: Any, wanted: Any) -> str:
-        place, found, wanted = innermost_difference(place, found, wanted, self._fold)
+        place, found, wanted = innermost_difference(place, found, wanted, self._reader(wanted))
         if isinstance(found, dict) and isinstance(wanted, dict):
             if lacking := [key for key in wanted if key not in found]:
                 return f"{place} lacks {listed(lacking)}"
@@ -159,7 +168,7 @@ def _cut_to(found: Any, wanted: Any) -> Any:
     return found
 
 
-class OneOf(TextCheck):
+class OneOf(_Comparison):
     """The answer is exactly one of these values.
 
     Each of `values` is compared as `equals` would. With none given, the case's `expected` is the list.
@@ -169,8 +178,6 @@ class OneOf(TextCheck):
     """
 
     key = "one_of"
-    is_decisive = True
-    compares = True
 
     values: list[str] | str | None = None
 
@@ -191,7 +198,7 @@ class OneOf(TextCheck):
         return f"{self.subject} {self.must} be {listed(values, 'or', None)}."
 
 
-class _WordSearch(TextCheck, kw_only=True):
+class _WordSearch(_Phrases, kw_only=True):
     whole_words: bool = False
 
 
@@ -205,7 +212,10 @@ class _Search(_WordSearch):
         phrases = texts(self.text)
         if self.negate:  # YAML's `|` ends text with a line break, which would let it pass in mid-line.
             phrases = [phrase.removesuffix("\n") if phrase.strip() else phrase for phrase in phrases]
-        self._phrases = {self._fold(phrase): phrase for phrase in phrases}
+        self._phrases = [
+            Phrase(phrase, self.ignore_case, self.whole_words, self.literal)
+            for phrase in dict.fromkeys(phrases)
+        ]
 
     def _needs_all(self) -> bool:
         return False
@@ -217,40 +227,62 @@ class _Search(_WordSearch):
         return f"{self.subject} {self.must} {self.verb} {phrases}."
 
 
-class _Containing(_Search):
+class _Containing(_Search, kw_only=True):
     verb = "contain"
 
+    times: int | Times | None = None
+
+    def prepare(self, setup: Setup) -> None:
+        super().prepare(setup)
+        self._times = None if self.times is None else Occurrences(self.times)
+
     def test(self, answer: Answer) -> Finding:
-        text = self._fold(answer.text)
-        found = [phrase for phrase in self._phrases if phrase in text]
+        if self._times:
+            return self._count(answer, self._times)
+        found = [phrase for phrase in self._phrases if phrase.text in answer.read(phrase.reading)]
         if self.whole_words:
-            found = [phrase for phrase in found if next(occurrences(phrase, text, True), None) is not None]
+            found = [one for one in found if next(one.places(answer.read(one.reading)), None) is not None]
         holds = len(found) == len(self._phrases) if self._needs_all() else bool(found)
+        return self.finding(holds, lambda: self._has(answer, found) if holds else self._lacks(answer, found))
+
+    def _count(self, answer: Answer, times: Occurrences) -> Finding:
+        counts = {one.typed: sum(1 for _ in one.places(answer.read(one.reading))) for one in self._phrases}
+        holds = (all if self._needs_all() else any)(map(times.allows, counts.values()))
+        telling = next(typed for typed, count in counts.items() if times.allows(count) == holds)
         return self.finding(
-            holds, lambda: self._has(answer, text, found) if holds else self._lacks(answer, found)
+            holds, lambda: f"{answer.subject} contains {quoted(telling)} {times.against(counts[telling])}"
         )
 
-    def _has(self, answer: Answer, folded: str, found: list[str]) -> str:
-        start = next(occurrences(found[0], folded, self.whole_words))
-        place = excerpt(
-            answer.text if len(answer.text) == len(folded) else folded, start, start + len(found[0])
-        )
-        return f"{answer.subject} contains {listed([self._phrases[phrase] for phrase in found])}: {place}"
+    def _has(self, answer: Answer, found: list[Phrase]) -> str:
+        text = answer.read(found[0].reading)
+        start = next(found[0].places(text))
+        # The answer's own spelling is shown, where it lines up with the text that was searched.
+        shown = next(each for each in (answer.text, answer.decoded, text) if len(each) == len(text))
+        place = excerpt(shown, start, start + len(found[0].text))
+        return f"{answer.subject} contains {listed([phrase.typed for phrase in found])}: {place}"
 
-    def _lacks(self, answer: Answer, found: list[str]) -> str:
-        lacking = [typed for phrase, typed in self._phrases.items() if phrase not in found]
+    def _lacks(self, answer: Answer, found: list[Phrase]) -> str:
+        lacking = [phrase.typed for phrase in self._phrases if phrase not in found]
         return f"{answer.subject} does not contain {listed(lacking, 'or')}: {answer.shown}"
+
+    def in_words(self) -> str | None:
+        words = super().in_words()
+        return f"{words[:-1]} {self._times}." if words and self._times else words
 
 
 class Contains(_Containing):
     """The answer contains this text, or all of these texts.
 
     `text` defaults to the case's `expected`. `not_contains` with a list means none of them. `ignore_case`
-    lets capitals differ, and with `whole_words` "cat" is not found in "category".
+    lets capitals differ, and with `whole_words` "cat" is not found in "category", nor "5" in "5.5".
+    Typographic quotes, dashes and spaces match their plain forms, and JSON is searched without its escapes,
+    unless `literal` is set. `times` is how often each text must occur: a count, or `{min, max}`.
 
         - contains: [refund, 30 days]
         - not_contains: [great job, well done]
           ignore_case: true
+        - contains: "!"
+          times: {max: 1}
     """
 
     key = "contains"
@@ -262,7 +294,8 @@ class Contains(_Containing):
 class ContainsAny(_Containing):
     """The answer contains at least one of these texts.
 
-    `text` defaults to the case's `expected`. `ignore_case` and `whole_words` work as for `contains`.
+    `text` defaults to the case's `expected`. `ignore_case`, `whole_words`, `literal` and `times` work as for
+    `contains`.
 
         - contains_any: [sorry, apologise, apologize]
     """
@@ -273,8 +306,8 @@ class ContainsAny(_Containing):
 class StartsWith(_Search):
     """The answer begins with this text, or with one of these.
 
-    Whitespace before it is ignored. `text` defaults to the case's `expected`. `ignore_case` and
-    `whole_words` work as for `contains`.
+    Whitespace before it is ignored. `text` defaults to the case's `expected`. `ignore_case`,
+    `whole_words` and `literal` work as for `contains`.
 
         - starts_with: Dear
     """
@@ -283,13 +316,13 @@ class StartsWith(_Search):
     verb = "start with"
 
     def test(self, answer: Answer) -> Finding:
-        text = self._fold(answer.text)
         holds = any(
-            form.startswith(phrase) and (not self.whole_words or is_word_edge(form, len(phrase)))
-            for form in (text.lstrip(), text)
+            phrase.is_at(text, start)
             for phrase in self._phrases
+            for text in [answer.read(phrase.reading)]
+            for start in (0, len(text) - len(text.lstrip()))
         )
-        instead = _not(holds, self._phrases.values())
+        instead = _not(holds, (phrase.typed for phrase in self._phrases))
         return self.finding(
             holds, lambda: f"{answer.subject} starts with {excerpt(answer.text.strip(), 0, 0)}{instead}"
         )
@@ -298,8 +331,8 @@ class StartsWith(_Search):
 class EndsWith(_Search):
     """The answer ends with this text, or with one of these.
 
-    Whitespace after it is ignored. `text` defaults to the case's `expected`. `ignore_case` and
-    `whole_words` work as for `contains`.
+    Whitespace after it is ignored. `text` defaults to the case's `expected`. `ignore_case`,
+    `whole_words` and `literal` work as for `contains`.
 
         - ends_with: [".", "?"]
     """
@@ -308,13 +341,14 @@ class EndsWith(_Search):
     verb = "end with"
 
     def test(self, answer: Answer) -> Finding:
-        text, typed = self._fold(answer.text), answer.text.strip()
         holds = any(
-            form.endswith(phrase) and (not self.whole_words or is_word_edge(form, len(form) - len(phrase)))
-            for form in (text.rstrip(), text)
+            phrase.is_at(text, end - len(phrase.text))
             for phrase in self._phrases
+            for text in [answer.read(phrase.reading)]
+            for end in (len(text), len(text.rstrip()))
+            if end >= len(phrase.text)
         )
-        instead = _not(holds, self._phrases.values())
+        typed, instead = answer.text.strip(), _not(holds, (phrase.typed for phrase in self._phrases))
         return self.finding(
             holds, lambda: f"{answer.subject} ends with {excerpt(typed, len(typed), len(typed))}{instead}"
         )

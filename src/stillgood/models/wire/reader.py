@@ -20,10 +20,9 @@ _ROLES |= {"assistant": "assistant", "model": "assistant", "tool": "tool", "func
 _FINISHED = "stop completed end_turn stop_sequence eos eos_token tool_calls tool_use function_call"
 _AT_THE_CAP = "length max_tokens max_output_tokens"
 _AT_A_LIMIT = "model_length model_context_window_exceeded max_messages reasoning_deadline_exceeded"
-_FILTERED = (
-    "content_filter refusal safety recitation language blocklist prohibited_content spii escalation "
-    "image_safety image_prohibited_content image_recitation model_armor"
-)
+_UNSAFE = "content_filter safety blocklist prohibited_content spii model_armor"
+_UNSAFE += " image_safety image_prohibited_content"
+_FILTERED = f"{_UNSAFE} refusal recitation language escalation image_recitation"
 _MALFORMED = "malformed_function_call unexpected_tool_call schema_enforcement_failed tool_use_failed"
 _GAVE_UP = ("error", "abort", "aborted", "insufficient_system_resource")
 _MEANINGS: dict[str, tuple[End, str]] = {
@@ -137,7 +136,15 @@ class TurnReader(ABC):
     def output(self) -> Output:
         """Raises `CallError` unless the turn's reason to end is known to mean an outcome."""
         turn, (end, detail) = self.message(), self._meaning()
-        return Output(turn.content, turn.reasoning, turn.calls, end, detail, self.usage, served=self.served)
+        output = Output(turn.content, turn.reasoning, turn.calls, end, detail, self.usage, served=self.served)
+        if end == "filtered" and not turn.calls:
+            # A filter that stops an answer halfway has let the first half out.
+            withheld = not turn.content.strip() and self.reason.lower() in (
+                "prompt_blocked",
+                *_UNSAFE.split(),
+            )
+            output.refused = withheld or self.reason.lower() == "refusal"
+        return output
 
     def _meaning(self) -> tuple[End, str]:
         reason = self.reason.lower()

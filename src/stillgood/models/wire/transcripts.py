@@ -38,7 +38,15 @@ def read_transcript(data: Any) -> Output | None:
     last, messages = turns[-1].output(), _messages(entries)
     calls = tuple(call for message in messages for call in message.calls)
     # The usage is left out, since the application may have made more calls than it shows.
-    return Output(last.text, last.reasoning, calls, last.end, last.end_detail, transcript=tuple(messages))
+    return Output(
+        last.text,
+        last.reasoning,
+        calls,
+        last.end,
+        last.end_detail,
+        transcript=tuple(messages),
+        refused=last.refused,
+    )
 
 
 def read_messages(items: list[Any]) -> list[Message]:

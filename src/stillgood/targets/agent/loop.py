@@ -195,6 +195,8 @@ class _Episode:
         """Lets mocks answer the model's calls until it gives its answer. With no mocks, one turn is all."""
         for number in range(1, max_turns + 1):
             turn = await self._dialogue.next_turn(self._caller)
+            if turn.output.refused:
+                return  # The case's checks say whether a refusal is a finished answer.
             if turn.unfinished:
                 self._stop(turn, FINISHED, f"turn {len(self._dialogue.turns)} was {turn.unfinished}")
             elif turn.fault:

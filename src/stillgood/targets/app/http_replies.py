@@ -77,7 +77,7 @@ class _Whole:
             with suppress(*SHAPE_ERRORS):
                 turn.read(data)
                 whole = turn.output()
-                output.end, output.end_detail = whole.end, whole.end_detail
+                output.end, output.end_detail, output.refused = whole.end, whole.end_detail, whole.refused
         return output
 
 
@@ -107,6 +107,7 @@ class _Events:
         turn = self._stream.close(needs_end=not self._at and bool(self._has_started or self._stream.turn))
         ended = turn.output()
         output = Output("".join(self._pieces()), ended.reasoning, ended.calls, ended.end, ended.end_detail)
+        output.refused = ended.refused
         if turn.text or turn.calls:  # A format that shows calls also shows that there was none.
             output.transcript = (output.as_message(),)
         if not (output.text or output.calls or output.end != "finished"):

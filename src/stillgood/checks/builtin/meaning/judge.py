@@ -88,6 +88,10 @@ class Judge(Comparing):
         return bool(self.against)
 
     @property
+    def classifies(self) -> bool:
+        return bool(self.categories) and not (self.allow or self.negate)
+
+    @property
     def golden_folder(self) -> str | None:
         return None if self.against == "baseline" else self.against
 
@@ -197,7 +201,7 @@ class Judge(Comparing):
         category, why = await self._judging.one(answer, judged, "\n".join(task), names)
         allowed = self._allowed(self.allow or answer.case.expected)
         found = f'sorted as "{category}"' + ("" if category in allowed else f", not {listed(allowed, 'or')}")
-        is_labelled = not self.allow and len(allowed) == 1
+        is_labelled = self.classifies and len(allowed) == 1
         return Finding(category in allowed, _because(found, why), label=category if is_labelled else None)
 
     async def _by_item(self, answer: Answer, judged: dict[str, str]) -> Finding:

@@ -22,6 +22,8 @@ _SENTENCE_BYTES = 400
 _MOST_PAIRS = 5_000
 _SURELY = 0.9
 _USUAL_BAR = 0.5
+_CONCLUDES = r"(?i)\W*+(?:therefore|thus|hence|so|consequently|in conclusion|(?:the |final )?answer)\b"
+_WONDERS = r"(?i)\b(?:whether|(?:determine|check|see|test|find out|asks?|asked) if|suppose|assume)\b|\?\W*+\Z"
 
 
 class Means(Check):
@@ -136,8 +138,10 @@ class Means(Check):
             weighed[claim] = score, claim, f"entailment {score:.2f}, bar {self.min:g}"
             # One sentence may take back what another said. But the model also calls unrelated text a
             # contradiction, so only a sentence with all of the claim's words counts.
+            stating = [each for each in alone if chances[each, claim][0] >= self.min]
             if score >= self.min and any(
-                chances[each, claim][1] > _SURELY and _is_about(each, claim) for each in alone
+                chances[each, claim][1] > _SURELY and _is_about(each, claim)
+                for each in _standing(alone, stating)
             ):
                 weighed[claim] = (score if self.negate else 0.0), claim, "another sentence contradicts it"
         return [min(weighed[claim] for claim in part) for part in parts]
@@ -156,6 +160,12 @@ def _passages(text: str) -> tuple[list[str], list[str]]:
     """Each sentence; and each with the one before, which may say what "it" is. More confuse the model."""
     alone = [piece for sentence in _sentences(text) for piece in pieces_of(sentence, _SENTENCE_BYTES)]
     return list(dict.fromkeys(alone)), list(dict.fromkeys(map(" ".join, pairwise(alone))))
+
+
+def _standing(sentences: list[str], stating: list[str]) -> list[str]:
+    """Those that could take a claim back: no question or supposition, nor a step on the way to it."""
+    conclusions = [sentences.index(each) for each in stating if re.match(_CONCLUDES, each)]
+    return [each for each in sentences[max(conclusions, default=0) :] if not re.search(_WONDERS, each)]
 
 
 def _is_about(sentence: str, claim: str) -> bool:

@@ -1,0 +1,181 @@
+"""Numbers as tokens, each with its sign, separators, scale and unit. The text is in plain form."""
+
+import re
+from collections.abc import Iterator
+from decimal import Decimal
+from typing import NamedTuple
+
+THINGS = "things"
+"""The unit of a number that counts something unknown, as in "20 stores"."""
+
+# By power of ten. A lone letter may be a unit as well.
+_SCALES = {
+    3: "k thousand thousands tausend mil mille тыс 千 천",
+    4: "万 萬 만",
+    5: "lakh lakhs",
+    6: "m mn mln million millions millionen mio millón millones milhão milhões milione milioni млн 百万",
+    7: "crore crores 千万",
+    8: "億 亿 억",
+    9: "b bn billion billions milliard milliards milliarde milliarden mrd miliardi bilhões млрд",
+    12: "tn trillion trillions 兆",
+}
+# Each line is one unit's spellings.
+_UNITS = """
+    % percent per_cent pct prozent pour_cent por_ciento
+    $ usd dollar dollars dólares 美元 ドル
+    € eur euro euros
+    £ gbp pound pounds
+    ¥ jpy yen 円
+    ¥ cny rmb yuan 元
+    ₹ inr rupee rupees
+    ₩ krw 원
+    ₽ rub руб
+    chf francs franken
+    pesos peso $
+    ¢ cent cents
+    µg μg mcg microgram micrograms
+    mg milligram milligrams
+    g gram grams gramm
+    kg kilo kilos kilogram kilograms
+    lb lbs pound pounds
+    oz ounce ounces
+    ml millilitre millilitres milliliter milliliters
+    l litre litres liter liters
+    mm millimetre millimetres millimeter millimeters
+    cm centimetre centimetres centimeter centimeters
+    m metre metres meter meters
+    km kilometre kilometres kilometer kilometers
+    mi mile miles
+    ft foot feet
+    inch inches
+    mph miles_per_hour miles_an_hour
+    km/h kph kilometres_per_hour kilometers_per_hour
+    °c degrees_celsius degrees_c celsius
+    °f degrees_fahrenheit degrees_f fahrenheit
+    kb kilobytes
+    mb megabytes
+    gb gigabytes
+    tb terabytes
+    w watt watts
+    kw kilowatt kilowatts
+    kwh kilowatt_hours
+    ms millisecond milliseconds
+    sec secs second seconds sekunden secondes segundos
+    m min mins minute minutes minuten minutos
+    h hr hrs hour hours stunden heures horas
+    day days business_day business_days working_day working_days tage tagen jours días dias
+    week weeks wochen semaines semanas
+    month months monate monaten mois meses
+    yr yrs year years jahre jahren ans años anos
+"""
+_POWERS = {word: power for power, words in _SCALES.items() for word in words.split()}
+_SPELLINGS = [{word.replace("_", " ") for word in line.split()} for line in _UNITS.strip().splitlines()]
+
+
+def _any_of(words: set[str]) -> str:
+    """A pattern for one of these words, whole. Han and Hangul words need no space after them."""
+    longest_first = "|".join(map(re.escape, sorted(words, key=lambda word: (-len(word), word))))
+    return rf"(?i:{longest_first})(?:(?<![A-Za-zà-я])|(?![A-Za-zà-я]))"
+
+
+_CURRENCY = r"(?:[$€£¥₹₩₽]|\b(?:USD|EUR|GBP|JPY|CNY|INR|CHF))"
+_DIGITS = (
+    r"\d{1,3}(?:[ ']\d{3}(?!\d))++(?:[.,]\d++)?"
+    r"|\d{1,3}(?:,\d\d(?=,))*+(?:,\d{3}(?!\d))++(?:\.\d++)?"
+    r"|\d++(?:\.\d++)*+(?:(?<!\d,\d)(?<!\d,\d\d),\d++(?!,\d))?"
+    r"|(?<![\w.])\.\d++"
+)
+_SCALE = _any_of(set(_POWERS))
+_NUMBER = re.compile(
+    r"(?=[-\d.$€£¥₹₩₽UEGJCIMmNn])"
+    # After a word or a number, a hyphen joins or makes a range.
+    r"(?P<sign>(?<![0-9A-Za-zÀ-я%)\]-])(?<![\d%] )-|\b(?:[Mm]inus|[Nn]egative) )?"
+    rf"(?:(?P<currency>{_CURRENCY}) ?(?P<inner_sign>-)?)?"
+    rf"(?P<digits>{_DIGITS})(?:[eE](?P<exponent>[-+]?\d{{1,3}})\b)?"
+    rf"(?:(?:[ -](?(currency)|(?=[^\W\d]{{2}}|[^ -~])))?(?P<scale>{_SCALE}))?"
+    rf"(?:[ -]?(?P<unit>{_any_of(set().union(*_SPELLINGS))})(?!(?<=[$€£¥₹₩₽]) ?\d))?"
+)
+_PLURAL = re.compile(r" (?:(?!plus|does|this|thus|includes|covers)[a-z]{2,}[^\Wsui]s|people|children)\b")
+_RANGE = re.compile(r" ?(?:-+|/|to|and|or|bis) ?")
+_LONGEST = 40
+
+
+class Amount(NamedTuple):
+    value: Decimal
+    units: frozenset[int | str]
+    """Those that its unit may be, as "pounds" may be money or weight. None are for a bare number."""
+
+
+class Number(NamedTuple):
+    written: str
+    start: int
+    readings: list[list[Amount]]
+    """What it may stand for: `1.200` is either of two amounts, and `12,50` is one or two."""
+
+
+def cuts_a_number(text: str, start: int, end: int) -> bool:
+    """Whether this stretch takes some of a number's digits, but not all of what gives its value."""
+    for match in _NUMBER.finditer(text, max(0, start - _LONGEST), end + _LONGEST):
+        first, last = match.span("digits")
+        if first >= end:
+            break
+        if start < last:
+            first = match.start() if match["sign"] else first - bool(match["inner_sign"])
+            last = max(last, match.end("exponent"), match.end("scale"))
+            if start > first or end < (match.end() if match["unit"] == "%" else last):
+                return True
+    return False
+
+
+def numbers(text: str) -> Iterator[Number]:
+    matches = list(_NUMBER.finditer(text))
+    for place, match in enumerate(matches):
+        before, after = matches[max(0, place - 1)], matches[min(place + 1, len(matches) - 1)]
+        readings = _readings(match, match)
+        if after["scale"] and not match["scale"] and _is_range(match, after):
+            readings += _readings(match, after)  # The 5 of "5 to 10 million".
+        if len(match["digits"]) == 2 and len(before["digits"]) == 4 and _is_range(before, match):
+            year = before["digits"][:2] + match["digits"]  # The 08 of "2007-08".
+            readings += [[Amount(Decimal(year), frozenset())]] if year.isdecimal() else []
+        yield Number(match[0], match.start(), readings)
+
+
+def _is_range(first: re.Match[str], second: re.Match[str]) -> bool:
+    return bool(_RANGE.fullmatch(first.string, first.end(), second.start()))
+
+
+def _readings(match: re.Match[str], scaled_as: re.Match[str]) -> list[list[Amount]]:
+    sign = "-" if match["sign"] or match["inner_sign"] else ""
+    scale, units = (scaled_as["scale"] or "").lower(), _units(match["currency"] or match["unit"])
+    if not units and _PLURAL.match(match.string, match.end()):
+        units = frozenset([THINGS])
+    meanings = [(int(match["exponent"] or 0) + _POWERS.get(scale, 0), units)]
+    if len(scale) == 1 and scale.isascii() and not match["currency"]:
+        meanings.append((0, _units(scale)))  # "5m" may be metres, and "5b" a flat.
+    return [
+        [Amount(Decimal(f"{sign}{value}e{power}"), units) for value in values]
+        for power, units in meanings
+        for values in _values(match["digits"])
+    ]
+
+
+def _units(written: str | None) -> frozenset[int | str]:
+    if not written:
+        return frozenset()
+    return frozenset(unit for unit, spellings in enumerate(_SPELLINGS) if written.lower() in spellings)
+
+
+def _values(digits: str) -> list[list[str]]:
+    """The plain numbers that a run of digits and separators may stand for."""
+    if digits.isdecimal():
+        return [[digits]]
+    found = []
+    if re.fullmatch(r"(?:\d*+|[1-9]\d{0,2}(?:,\d\d(?=,))*+(?:[, ']\d{3})++)(?:\.\d++)?", digits):
+        found.append([re.sub("[, ']", "", digits)])
+    elif re.fullmatch(r"\d++,\d++", digits):
+        found += [[digits.replace(",", ".")], digits.split(",")]
+    if re.fullmatch(r"[1-9]\d{0,2}(?:[. ']\d{3})++(?:,\d++)?", digits):
+        found.append([re.sub("[. ']", "", digits).replace(",", ".")])
+    if " " in digits or not found:
+        found.append(re.findall(r"\d+", digits))
+    return found
