@@ -215,6 +215,26 @@ class Point(Struct, omit_defaults=True, gc=False):
     partial: bool = False
 
 
+class LabelScore(Struct):
+    """How well one label was given. A share of nothing is None."""
+
+    label: str
+    precision: float | None
+    recall: float | None
+    f1: float
+    samples: int
+    """Those that expected it."""
+
+
+class Classifier(Struct):
+    """The scores of one classifying check."""
+
+    check: str
+    macro_f1: float
+    """The mean of its labels' F1."""
+    labels: list[LabelScore]
+
+
 class SuiteResult(Struct, omit_defaults=True):
     name: str
     verdict: RunVerdict
@@ -241,6 +261,7 @@ class SuiteResult(Struct, omit_defaults=True):
     """By the name of each `retrieves` check, its means over the cases."""
     tallies: Any = None
     """In a shard's report, the raw evidence that `merge` decides on."""
+    classifiers: list[Classifier] = []
 
 
 class Spending(Struct):

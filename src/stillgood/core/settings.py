@@ -45,9 +45,10 @@ class Gate(Struct, frozen=True, omit_defaults=True, kw_only=True):
     false_alarms: Rate = 0.01
     token_growth: Annotated[float, RateUpTo(100)] | None = None
     noisy: bool = False
+    macro_f1: Rate | None = None
 
     def __post_init__(self) -> None:
-        for name in ("pass_rate", "case_rate"):
+        for name in ("pass_rate", "case_rate", "macro_f1"):
             if _is_outside(getattr(self, name), 0, 1):
                 raise SuiteError(f"`{name}` must lie between 0 and 1, like 0.95.")
         if _is_outside(self.samples, 1, limits.SAMPLES):

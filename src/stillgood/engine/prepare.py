@@ -72,6 +72,8 @@ class PreparedSuite:
             self._refuse_unsent()
         self.selected = [each for each in self.all_cases if _is_selected(each.case, options)]
         self.cases = [each for each in self.selected if _is_in_shard(each.case, options.shard)]
+        if self.gate.macro_f1 is not None:
+            self._require_labels()
         if suite.budget.usd is not None:
             self._require_prices()
         for path in options.outputs:
@@ -160,6 +162,13 @@ class PreparedSuite:
         named = variables_named(names, cases, self.suite.checks, self.setup, target.own_rules)
         with errors_at(self.where):
             refuse_unsent(cases, target, named)
+
+    def _require_labels(self) -> None:
+        if not any(step.check.classifies for each in self.all_cases for step in each.checks.bound):
+            raise SuiteError(
+                "the gate has `macro_f1`, but no check gives a label. Add one, like `label: [bug, billing]`.",
+                self.where,
+            )
 
     def _require_prices(self) -> None:
         judged = any(each.checks.judge_calls or each.outline.judge_calls for each in self.all_cases)

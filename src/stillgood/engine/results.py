@@ -6,6 +6,7 @@ from stillgood.core.run import Averages, Change, Reference, Sample, SuiteResult,
 from stillgood.core.verdict import Retrieval, Tally
 from stillgood.engine.trial import Trial, TrialCase, tally_of
 from stillgood.gate import decide
+from stillgood.gate.confusion import confusions
 from stillgood.gate.tallies import applied, baseline_samples
 
 
@@ -13,6 +14,7 @@ def conclude(trial: Trial, result: SuiteResult) -> SuiteResult:
     """Give `result`, which lists the trial's cases, its verdict, statuses and figures."""
     if reference := result.reference:
         _measure_growth(trial, reference)
+    _score_labels(trial, result)
     decision = decide(trial.evidence)
     result.verdict = worst([decision.verdict, *(verdict for verdict, _ in trial.objections)])
     result.reasons = [*decision.reasons, *(reason for _, reason in trial.objections)]
@@ -72,6 +74,13 @@ def _mean_retrieval(trial: Trial) -> dict[str, Retrieval]:
 def _mean_of(figures: list[Retrieval]) -> Retrieval:
     recall, rank = sum(one.recall for one in figures), sum(one.reciprocal_rank for one in figures)
     return Retrieval(figures[0].k, round(recall / len(figures), 4), round(rank / len(figures), 4))
+
+
+def _score_labels(trial: Trial, result: SuiteResult) -> None:
+    found = confusions(result.cases)
+    result.classifiers = [confusion.scores for confusion in found]
+    trial.evidence.macro_f1 = min((each.macro_f1 for each in result.classifiers), default=None)
+    trial.evidence.classifying = frozenset(key for confusion in found for key in confusion.keys)
 
 
 def _measure_growth(trial: Trial, reference: Reference) -> None:

@@ -2,7 +2,7 @@
 
 from stillgood.core.run import RunVerdict
 from stillgood.gate import bar
-from stillgood.gate.evidence import CaseDecision, CaseEvidence, Decision, SuiteEvidence, Want
+from stillgood.gate.evidence import CaseDecision, CaseEvidence, Decision, Draw, SuiteEvidence, Want
 from stillgood.gate.rounds import first_rounds, may_add_rounds, missing_rounds, rounds_for_bar
 from stillgood.gate.tallies import comparable
 from stillgood.text.strings import counted, percent
@@ -67,6 +67,8 @@ class _Judgement:
             self.worse = len(self.failures) > missed_bars
         self._weigh_critical(cases)
         if not self.suite.shard:
+            if self.suite.gate.macro_f1 is not None and self.suite.cases:
+                self._weigh_macro_f1(self.suite.gate.macro_f1)
             self._require_verdicts()
             if not self.failures and not self.doubts:
                 self._require_a_pass(cases)
@@ -98,15 +100,35 @@ class _Judgement:
         if (lacking := self._lacking()) and (compared or unfinished or suite.shard):
             self.doubts.append(f"{lacking}.")
         if gate.case_rate is not None:
-            self._weigh_floor(gate.case_rate, f"fell below the case rate of {percent(gate.case_rate)}")
+            verb = f"fell below the case rate of {percent(gate.case_rate)}"
+            self._weigh_floor(self.counts, gate.case_rate, verb)
         elif not stated and not compared:
-            self._weigh_floor(1.0, "failed")
+            self._weigh_floor(self.counts if gate.macro_f1 is None else self._but_labels(), 1.0, "failed")
         if gate.pass_rate is not None and not suite.shard and suite.cases:
             return self._weigh_pass_rate(gate.pass_rate, unfinished and may_add_rounds(suite))
         return stated or compared
 
-    def _weigh_floor(self, floor: float, verb: str) -> None:
-        bounds = [(each.bounds(self.rounds), cases) for each, cases in self.counts.items()]
+    def _but_labels(self) -> bar.Counts:
+        """The counts with wrong labels forgiven, since the bar on macro F1 says how many are fine."""
+        keys = self.suite.classifying
+
+        def forgiven(draw: Draw) -> Draw:
+            return Draw(draw.passed | (draw.failed & keys), draw.failed - keys, draw.error)
+
+        return bar.gather([bar.count(list(map(forgiven, case.scheduled))) for case in self.suite.cases])
+
+    def _weigh_macro_f1(self, wanted: float) -> None:
+        found = self.suite.macro_f1
+        if lacking := self._lacking():
+            self.doubts = self.doubts or [f"{lacking}, so macro F1 is not known."]
+        elif found is None:
+            self.failures.append("No answer was given a label, so there is no macro F1.")
+        elif not bar.meets(found, wanted):
+            shown = "just" if percent(found) == percent(wanted) else f"{percent(found)},"
+            self.failures.append(f"Macro F1 is {shown} below the bar of {percent(wanted)}.")
+
+    def _weigh_floor(self, counts: bar.Counts, floor: float, verb: str) -> None:
+        bounds = [(each.bounds(self.rounds), cases) for each, cases in counts.items()]
         if below := sum(cases for (_, most), cases in bounds if not bar.meets(most, floor)):
             self.failures.append(f"{below:,} of {counted(len(self.each), 'case')} {verb}.")
         elif not self.doubts and not all(bar.meets(least, floor) for (least, _), _ in bounds):

@@ -76,6 +76,10 @@ class SuiteEvidence(Struct, kw_only=True):
     """These are only some of the suite's cases: rates and broad decline are decided elsewhere."""
     token_growth: float | None = None
     """Tokens a sample against the reference: 0.1 is a tenth more. None where unknown."""
+    macro_f1: float | None = None
+    """The lowest among the classifying checks. None where no answer was given a label."""
+    classifying: frozenset[str] = frozenset()
+    """The keys of those checks."""
     more_rounds: bool = True
     """False where no round can follow the scheduled ones: the suite is then judged on those alone."""
     whole: int | None = None

@@ -4,9 +4,9 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from stillgood.core.findings import Blame, Coverage
-from stillgood.core.run import CaseResult, Reference, Run, RunVerdict, Status, SuiteResult
+from stillgood.core.run import CaseResult, Classifier, Reference, Run, RunVerdict, Status, SuiteResult
+from stillgood.gate.confusion import confusions
 from stillgood.reports import changes, summary
-from stillgood.reports.confusion import confusions
 from stillgood.reports.excerpts import evidence, excerpt, labelled, masked_passages, masked_version
 from stillgood.reports.markup import code, fenced, folded, prose, table
 from stillgood.reports.version_diff import new_changelog, version_diff
@@ -113,9 +113,18 @@ def _suite(suite: SuiteResult, detail: _Detail) -> Iterator[str]:
             heading, blocks = f"{title} ({len(cases):,})", list(_cases(cases, detail))
             decisive = status == "regressed" or (status in ("fail", "error") and suite.verdict != "pass")
             yield from [f"#### {heading}", *blocks] if decisive else [folded(heading, blocks)]
-    accuracies = [f"{found.check} accuracy: {' '.join(found.accuracy)}" for found in confusions(suite)]
+    accuracies = []
+    for found in confusions(suite.cases):
+        accuracies.append(f"{found.check} accuracy: {' '.join(found.accuracy)}")
+        yield _label_scores(suite, found.scores, detail)
     if notes := accuracies + summary.suite_notes(suite):
         yield "\n".join(f"- {prose(note)}" for note in notes[: detail.lines])
+
+
+def _label_scores(suite: SuiteResult, scores: Classifier, detail: _Detail) -> str:
+    rows = [[code(label), *figures] for label, *figures in summary.label_rows(scores)[: detail.lines]]
+    blocks = [code(scores.check), table([[*summary.LABEL_COLUMNS], *rows])]
+    return folded(f"Labels: {summary.macro_f1(suite, scores)}", blocks)
 
 
 def _edits(suite: SuiteResult, reference: Reference, detail: _Detail) -> Iterator[str]:

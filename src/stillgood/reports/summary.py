@@ -8,7 +8,17 @@ from msgspec import Struct
 
 from stillgood.core.chat import ToolCall
 from stillgood.core.findings import Blame, Coverage, VariantResult
-from stillgood.core.run import CaseResult, Reference, Run, RunVerdict, Sample, Spending, Status, SuiteResult
+from stillgood.core.run import (
+    CaseResult,
+    Classifier,
+    Reference,
+    Run,
+    RunVerdict,
+    Sample,
+    Spending,
+    Status,
+    SuiteResult,
+)
 from stillgood.core.verdict import Verdict
 from stillgood.reports.changes import change_text
 from stillgood.reports.version_diff import version_diff
@@ -95,6 +105,26 @@ def duration(seconds: float) -> str:
 
 def rate_text(rate: float | None) -> str:
     return "none judged" if rate is None else percent(rate)
+
+
+LABEL_COLUMNS = ("label", "precision", "recall", "F1", "samples")
+
+
+def label_rows(scores: Classifier) -> list[list[str]]:
+    """A row of `LABEL_COLUMNS` for each label, the weakest first."""
+    return [
+        [
+            each.label,
+            *("-" if rate is None else percent(rate) for rate in (each.precision, each.recall, each.f1)),
+            f"{each.samples:,}",
+        ]
+        for each in sorted(scores.labels, key=lambda each: each.f1)
+    ]
+
+
+def macro_f1(suite: SuiteResult, scores: Classifier) -> str:
+    bar = "" if suite.gate.macro_f1 is None else f" (bar {percent(suite.gate.macro_f1)})"
+    return f"macro F1 {percent(scores.macro_f1)}{bar}"
 
 
 def rate_facts(suite: SuiteResult) -> list[str]:

@@ -40,7 +40,16 @@ function confusionCard(suite, confusion) {
     dotted([run.suites.length > 1 && suite.name, check]),
     h("span.aside", null, confusion.accuracy),
   );
-  return h("div.card.padded", null, title, body && scroller("Confusion matrix", body));
+  const [names, ...scores] = confusion.scores;
+  const scored = scores.map(([label, ...figures]) => [heading(label), figures.map((text) => h("td", null, text))]);
+  return h(
+    "div.card.padded",
+    null,
+    title,
+    body && scroller("Confusion matrix", body),
+    h("p.aside", null, confusion.macro_f1),
+    scroller("Scores by label", table("scores", names, scored)),
+  );
 }
 
 function chart(suite, measure) {

@@ -6,8 +6,8 @@ from msgspec import structs
 
 from stillgood.core.findings import Blame
 from stillgood.core.run import Point, Run, SuiteResult
+from stillgood.gate.confusion import NO_LABEL, Confusion, confusions
 from stillgood.reports import changes, summary
-from stillgood.reports.confusion import NO_LABEL, Confusion, confusions
 from stillgood.reports.excerpts import UniqueNames, excerpt, masked_passages, masked_version
 from stillgood.reports.version_diff import new_changelog, version_diff
 from stillgood.text.strings import dollars
@@ -48,7 +48,7 @@ def _suite(suite: SuiteResult, masked: bool) -> dict[str, Any]:
         "bar": suite.gate.pass_rate,
         "facts": summary.rate_facts(suite),
         "notes": summary.suite_notes(suite),
-        "confusions": [_confusion(found) for found in confusions(suite)],
+        "confusions": [_confusion(suite, found) for found in confusions(suite.cases)],
         "trend": [_point(point) for point in suite.trend],
         "blame": suite.blame and _blame(suite.blame),
     }
@@ -77,10 +77,12 @@ def _time(seconds: float | None) -> str:
     return "time unknown" if seconds is None else summary.duration(seconds)
 
 
-def _confusion(found: Confusion) -> dict[str, Any]:
+def _confusion(suite: SuiteResult, found: Confusion) -> dict[str, Any]:
     return {
         "check": found.check,
         "accuracy": " ".join(found.accuracy),
+        "macro_f1": summary.macro_f1(suite, found.scores),
+        "scores": [summary.LABEL_COLUMNS, *summary.label_rows(found.scores)],
         "rows": found.rows,
         "columns": found.columns,
         "unclear": NO_LABEL,

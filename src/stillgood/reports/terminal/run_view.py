@@ -2,9 +2,9 @@
 
 import shlex
 
-from stillgood.core.run import Reference, Run, RunVerdict, SuiteResult
+from stillgood.core.run import Classifier, Reference, Run, RunVerdict, SuiteResult
+from stillgood.gate.confusion import Confusion, confusions
 from stillgood.reports import changes, summary
-from stillgood.reports.confusion import Confusion, confusions
 from stillgood.reports.terminal.cases import show_changes, show_failures
 from stillgood.reports.terminal.screen import Piece, Screen, Style, cells, header
 from stillgood.reports.version_diff import new_changelog, version_diff
@@ -68,8 +68,9 @@ def show_suite(suite: SuiteResult, screen: Screen, *, every: bool = False) -> No
         from stillgood.reports.terminal.blame_view import show_blame
 
         show_blame(suite.blame, screen)
-    for confusion in confusions(suite):
+    for confusion in confusions(suite.cases):
         _show_confusion(confusion, screen)
+        _show_scores(suite, confusion.scores, screen)
 
     screen.line()
     screen.paragraph(" · ".join(summary.rate_facts(suite)) or "nothing was judged")
@@ -132,6 +133,14 @@ def _caveats(run: Run) -> list[str]:
     )
     advice = "To catch a change in the model itself, record a baseline: stillgood accept"
     return summary.replay_notes(run) + [advice] * blind
+
+
+def _show_scores(suite: SuiteResult, scores: Classifier, screen: Screen) -> None:
+    rows = summary.label_rows(scores)
+    more = f", the weakest of {len(rows):,} labels" if len(rows) > _MOST_CONFUSIONS else ""
+    screen.line()
+    screen.line(f"  {scores.check} {summary.macro_f1(suite, scores)}{more}")
+    screen.table([header(*summary.LABEL_COLUMNS), *rows[:_MOST_CONFUSIONS]], "<>>>>", indent=4)
 
 
 def _show_confusion(confusion: Confusion, screen: Screen) -> None:
