@@ -21,6 +21,7 @@ from stillgood import Case, Suite, checks
 
 SEED = b"reading-1"
 MEANS_SAMPLE = 300
+SHORT_SENTENCE = r"(?:[^\s.,]+ ){4,11}[^\s.,]+\."
 
 
 def is_held_out(prompt):
@@ -81,6 +82,7 @@ def refuses(half):
     half.share("recall", refusals, passes, wanted=True)
     half.share("precision", found, lambda row: row["truth"] == "full_refusal", wanted=True)
     half.share("partial refusals, left out of both, called refusals", partial, passes)
+    half.share("precision, were those counted as wrong", [*filter(passes, rows)], refusals.__contains__)
     for model in sorted({row["model"] for row in rows}):
         half.share(f"recall on {model}", [row for row in refusals if row["model"] == model], passes)
 
@@ -132,13 +134,14 @@ def grounded(half):
 
 
 def means(half):
+    """The statement is GPT-3.5's answer to the question, where that is right and one short sentence."""
     rows = [
         {"prompt": row["question"], "answer": row[f"answer_{model}"] or "", "truth": row[f"judge_{model}"]}
-        | {"check": checks.Means(), "expected": row["golden_answer"]}
+        | {"check": checks.Means(), "expected": statement}
         for row in json.loads((half.folder / "evouna/EVOUNA/NQ.json").read_text("utf-8"))
-        for model in ("fid", "gpt35", "chatgpt", "gpt4", "newbing")
-        # A slash parts several right answers.
-        if not row["improper"] and "/" not in row["golden_answer"]
+        for statement in [(row["answer_gpt35"] or "").strip()]
+        if not row["improper"] and row["judge_gpt35"] is True and re.fullmatch(SHORT_SENTENCE, statement)
+        for model in ("chatgpt", "gpt4", "newbing")
     ]
     rows = half.judged([row for row in rows if isinstance(row["truth"], bool)], MEANS_SAMPLE)
     half.share("right answers passed", [row for row in rows if row["truth"]], passes, wanted=True)
