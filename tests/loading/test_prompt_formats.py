@@ -283,6 +283,7 @@ def test_handlebars_blocks_leave_no_lines_behind(sent, project):
             "p.md", "{% if q %}" + "{% elif q %}" * 20_000 + "{% endif %}", "chains over", id="elif"
         ),
         ("p.md", '<message role="user">{{$q}}</message>', "Semantic Kernel"),
+        ("p.md", "A\n{{Text.Trim $q}}", "p.md:2: Semantic Kernel's function call"),
         ("p.prompt", "---\ninput: {}\n---\nA\n{{shout q}}", "p.prompt:5: the Handlebars tag `{{shout q}}`"),
         ("p.prompt", "{{#each q}}x{{/each}}", "is used as a list"),
         ("p.prompt", "---\noutput: {schema: Menu}\n---\n{{q}}", "`Menu` is defined in code"),

@@ -38,7 +38,7 @@ def test_what_would_go_unsent_is_refused(project, server, kind, text, variables,
         "agent": {"prompt": "p.md", "tools": [{"name": "look"}]},
         "chain": {"chain": [{"name": "one", "prompt": "p.md"}]},
     }[kind]
-    project.suite(model=server.model, cases=rows(*variables), checks=["no_secrets"], **keys)
+    project.suite(model=server.model, cases=rows(*variables), checks=[{"not_contains": "input text"}], **keys)
     assert error in refusal(project, server)
 
 
@@ -67,6 +67,13 @@ def test_repeats_and_variables_for_checks_are_no_fault(project, server):
         prompt="p.md",
     )
     assert project.run().code == 0
+
+
+def test_one_request_cannot_have_two_right_answers(project, server):
+    project.write("p.md", "Answer in {{ to }}.")
+    listed = [{"vars": {"to": "nl", "q": q}, "expected": q.upper()} for q in "ab"]
+    chat_suite(project, server, listed, ["equals", {"not_contains": "{{ q }}"}], prompt="p.md")
+    assert "differ in `q`" in refusal(project, server)
 
 
 def test_a_guessed_placeholder_cannot_give_the_answer_away(project, server):

@@ -25,7 +25,7 @@ from stillgood.store.files import Folder, shown
 from stillgood.targets.base import Target
 from stillgood.targets.messages import Prompt
 from stillgood.targets.prompt import PromptTarget
-from stillgood.targets.unsent import why_lost
+from stillgood.targets.unsent import MUST_BE_SENT, why_lost
 from stillgood.text.syntax.template import Placeholders
 
 StrPath = str | PathLike[str]
@@ -89,8 +89,9 @@ class LoadedPrompt:
     def _render(self, variables: dict[str, Any]) -> list[Message]:
         prompt = self._fitted_to(variables)
         messages = prompt.render(variables, (), self._folder)
-        if why := why_lost(Case(vars=variables), prompt.variables):
-            raise SuiteError(why, prompt.parts[-1].template.where)
+        for name in MUST_BE_SENT:
+            if why := why_lost(name, Case(vars=variables), prompt.variables):
+                raise SuiteError(why, prompt.parts[-1].template.where)
         return messages
 
     def _fitted_to(self, variables: dict[str, Any]) -> Prompt:

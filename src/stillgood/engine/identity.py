@@ -2,13 +2,12 @@
 
 import re
 from collections.abc import Collection, Sequence
-from typing import Any
 
 from msgspec import Struct, structs
 
 from stillgood.checks import options
 from stillgood.checks.base import Check, Setup
-from stillgood.core.case import Case, variable_names
+from stillgood.core.case import Case
 from stillgood.core.errors import SuiteError
 from stillgood.store.baseline import Baseline, Entry, entry_name
 from stillgood.targets.base import Target
@@ -34,30 +33,20 @@ def variables_read(
     cases: Sequence[Case], checks: Sequence[Check], target: Target, setup: Setup
 ) -> list[str] | None:
     """In lower case, those that the target uses or a check or script names. None if any may be read."""
-    every_check = (*checks, *(check for case in cases for check in case.checks))
-    if target.reads_any_variable or any(check.reads_any_variable for check in every_check):
-        return None
-    named = variables_named(variable_names(cases) - target.variables, cases, checks, setup)
-    return sorted({name.lower() for name in (named | target.variables) - target.answer_variables})
-
-
-def variables_named(
-    names: Collection[str], cases: Sequence[Case], checks: Sequence[Check], setup: Setup, rules: Any = None
-) -> set[str]:
-    """Those of `names` that are in a check, in a case's script or in `rules`."""
-    if not names:
-        return set()
     pairs = [
         *((check, cases[0]) for check in checks),
         *((check, case) for case in cases for check in case.checks),
     ]
+    if target.reads_any_variable or any(check.reads_any_variable for check, _ in pairs):
+        return None
     written = [
         (options.chosen(check), check.key == "python" and check.identity(setup, case))
         for check, case in pairs
     ]
-    scripts = [(case.steps, case.mocks) for case in cases if case.steps or case.mocks]
-    text = as_text([written, scripts, rules or []])
-    return {name for name in names if re.search(rf"(?<!\w){re.escape(name)}(?!\w)", text)}
+    text = as_text([written, [(case.steps, case.mocks) for case in cases if case.steps or case.mocks]])
+    names = {name for case in cases for name in case.vars}
+    named = {name for name in names - target.variables if re.search(rf"(?<!\w){re.escape(name)}(?!\w)", text)}
+    return sorted({name.lower() for name in (named | target.variables) - target.answer_variables})
 
 
 def with_ids(cases: Sequence[Case], target: Target) -> list[Case]:

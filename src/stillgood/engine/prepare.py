@@ -9,13 +9,12 @@ from msgspec import Struct, structs
 from stillgood.calls.options import Options
 from stillgood.checks.base import Setup
 from stillgood.checks.plan import CaseChecks, CheckPlan
-from stillgood.core.case import Case, variable_names
+from stillgood.core.case import Case
 from stillgood.core.chat import Usage
 from stillgood.core.errors import SuiteError, Where, errors_at
 from stillgood.engine.identity import (
     MatchedBaseline,
     case_fingerprint,
-    variables_named,
     variables_read,
     with_ids,
 )
@@ -69,7 +68,8 @@ class PreparedSuite:
         self._written = with_ids(suite.cases, self.target)
         self.all_cases = [self._admit(case) for case in self._written]
         if self.target.has_prompt and not self.target.reads_any_variable:
-            self._refuse_unsent()
+            with errors_at(self.where):
+                refuse_unsent(self._written, self.target, suite.checks, suite.folder)
         self.selected = [each for each in self.all_cases if _is_selected(each.case, options)]
         self.cases = [each for each in self.selected if _is_in_shard(each.case, options.shard)]
         if self.gate.macro_f1 is not None:
@@ -155,13 +155,6 @@ class PreparedSuite:
                 f"{shown(path)} is a case's golden, which the report would replace. Name another."
             )
         refuse_inputs([path], self.suite.inputs)
-
-    def _refuse_unsent(self) -> None:
-        cases, target = self._written, self.target
-        names = variable_names(cases) - target.variables | target.guessed
-        named = variables_named(names, cases, self.suite.checks, self.setup, target.own_rules)
-        with errors_at(self.where):
-            refuse_unsent(cases, target, named)
 
     def _require_labels(self) -> None:
         if not any(step.check.classifies for each in self.all_cases for step in each.checks.bound):

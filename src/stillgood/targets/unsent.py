@@ -1,48 +1,62 @@
 """Refuses a suite whose prompt leaves out what its cases are about, since it would test nothing."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Sequence
+from functools import cache
 from typing import Any
 
+from stillgood.checks.base import Check
+from stillgood.checks.naming import words_in_code
 from stillgood.core.case import Case, variable_names
 from stillgood.core.errors import SuiteError
+from stillgood.store.files import Folder
 from stillgood.targets.base import Target
 from stillgood.targets.conversations import as_conversation
-from stillgood.text.strings import as_text, fingerprint
+from stillgood.text.strings import as_text, plain_name
 
-_EARLIER_TURNS = ("history", "chat_history", "conversation_history", "messages")
+MUST_BE_SENT = ("input", "history", "chat_history", "conversation_history", "messages")
 
 
-def refuse_unsent(cases: Sequence[Case], target: Target, named: Collection[str]) -> None:
-    """`named` are the variables that a check, a step or a mock names."""
-    if (doubtful := sorted(target.guessed.intersection(named))) and target.variables - target.guessed:
+def refuse_unsent(cases: Sequence[Case], target: Target, checks: Sequence[Check], folder: Folder) -> None:
+    @cache
+    def words() -> set[str]:
+        rules = as_text(
+            [target.own_rules, [(one.steps, one.mocks) for one in cases if one.steps or one.mocks]]
+        )
+        return words_in_code([*checks, *(check for case in cases for check in case.checks)], rules, folder)
+
+    def is_named(name: str) -> bool:
+        """By a check, a step or a mock."""
+        return plain_name(name) in words()
+
+    if target.variables - target.guessed and (doubtful := sorted(filter(is_named, target.guessed))):
         raise SuiteError(
             f"a check reads `{doubtful[0]}`, so filling it into the prompt may give the answer away. Say "
             "`placeholders: python` or `dollar` to fill it, or `placeholders: none` to leave it as text."
         )
     unsent = variable_names(cases) - target.variables - target.answer_variables
-    for case in cases if unsent else ():
-        if why := why_lost(case, target.variables, named):
-            raise SuiteError(f"case `{case.id}`: {why}", case.where, why)
-    if telling := unsent.difference(named) | (unsent & {"input"}):
-        _refuse_twins(cases, target, sorted(telling))
+    for name in unsent.intersection(MUST_BE_SENT):
+        for case in () if is_named(name) else cases:
+            if why := why_lost(name, case, target.variables):
+                raise SuiteError(f"case `{case.id}`: {why}", case.where, why)
+    if unsent:
+        _refuse_twins(cases, sorted(target.variables), sorted(unsent), is_named)
 
 
-def why_lost(case: Case, sent: frozenset[str], named: Collection[str] = ()) -> str | None:
-    """The error, if the case's `input` or earlier turns would reach nothing."""
-    for name in ("input", *_EARLIER_TURNS):
-        if name in sent or name in named or (value := case.vars.get(name)) in (None, ""):
-            continue
-        if name == "input" and not _arrives_otherwise(value, case, sent):
-            return (
-                "`input` would not be sent, as the prompt has no placeholder for it. Add one; or name the "
-                'file as `system`, and add `messages: [{role: user, content: "{{ input }}"}]`. '
-                "If it is not for the model, rename it."
-            )
-        if name != "input" and as_conversation(value):
-            return (
-                f"the earlier turns in `{name}` would not be sent. "
-                f"Put `{{type: placeholder, name: {name}}}` in the message list, where they belong."
-            )
+def why_lost(name: str, case: Case, sent: frozenset[str]) -> str | None:
+    """The error, if this variable of `MUST_BE_SENT` would not reach the model."""
+    if name in sent or (value := case.vars.get(name)) in (None, ""):
+        return None
+    if name == "input" and not _arrives_otherwise(value, case, sent):
+        return (
+            "`input` would not be sent, as the prompt has no placeholder for it. Add one; or name the "
+            'file as `system`, and add `messages: [{role: user, content: "{{ input }}"}]`. '
+            "If it is not for the model, rename it."
+        )
+    if name != "input" and as_conversation(value):
+        return (
+            f"the earlier turns in `{name}` would not be sent. "
+            f"Put `{{type: placeholder, name: {name}}}` in the message list, where they belong."
+        )
     return None
 
 
@@ -57,26 +71,25 @@ def _arrives_otherwise(value: Any, case: Case, sent: frozenset[str]) -> bool:
     return isinstance(value, dict) and not sent.isdisjoint(value)
 
 
-def _refuse_twins(cases: Sequence[Case], target: Target, unsent: list[str]) -> None:
-    """Twins send one request, yet differ in a variable that nothing reads.
+def _refuse_twins(
+    cases: Sequence[Case], sent: list[str], unsent: list[str], is_named: Callable[[str], bool]
+) -> None:
+    """Twins make one request, yet differ in a variable that is not sent.
 
-    A few that expect the same are mere repeats, such as any large table has.
+    They are sound if they expect the same, and either a check reads that variable or they are as few as
+    the repeats in any large table.
     """
-    groups: dict[str, list[Case]] = {}
-    sent = sorted(target.variables)
+    firsts: dict[str, Case] = {}
+    twins = []
     for case in cases:
-        if not (case.steps or case.mocks):  # A script makes the later requests its own.
-            groups.setdefault(fingerprint(list(map(case.vars.get, sent)), case.images), []).append(case)
-    twins = [
-        (first, other, name)
-        for first, *others in groups.values()
-        for other in others
-        if (name := next((name for name in unsent if first.vars.get(name) != other.vars.get(name)), None))
-    ]
+        # A script makes the later requests its own.
+        request = case.id if case.steps or case.mocks else repr([*map(case.vars.get, sent), *case.images])
+        if (first := firsts.setdefault(request, case)) is not case:
+            twins += [(first, case, name) for name in unsent if first.vars.get(name) != case.vars.get(name)]
     at_odds = [twin for twin in twins if twin[0].expected != twin[1].expected]
-    involved = {case.id for twin in twins for case in twin[:2]}
-    if at_odds or 2 * len(involved) >= len(cases):
-        first, other, name = (at_odds or twins)[0]
+    idle = [twin for twin in twins if twin[2] == "input" or not is_named(twin[2])]
+    if at_odds or 2 * len({case.id for twin in idle for case in twin[:2]}) >= len(cases):
+        first, other, name = (at_odds or idle)[0]
         raise SuiteError(
             f"cases `{first.id}` and `{other.id}` differ in `{name}`, which is not sent, so they make the "
             f"same request. Add a placeholder for `{name}` to the prompt, or remove one of them.",

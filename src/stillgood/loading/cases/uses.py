@@ -7,10 +7,10 @@ from typing import Any
 
 from msgspec import Struct
 
-from stillgood.checks import options
 from stillgood.checks.base import Check
+from stillgood.checks.naming import words_in_code
 from stillgood.core.case import Case
-from stillgood.core.errors import SuiteError, errors_at
+from stillgood.core.errors import SuiteError
 from stillgood.loading.suite_keys import CaseKeys
 from stillgood.store.files import Folder
 from stillgood.text.strings import as_text, plain_name
@@ -22,7 +22,6 @@ _ANSWERS = re.compile(
     r"expected.*|ideal|ground_?truths?|gold(en)?|(ideal|gold|golden|correct|reference|true)_?(answer|output|label)s?"
 )
 _OF_OTHER_TOOLS = re.compile(r"__(expected\d*|prefix|suffix|provideroutput)|assert|evaluators")
-_CODE = re.compile(r"\{\{.*?\}\}|\{%.*?%\}|\bvars(?:\.\w+|\[.*?\])", re.DOTALL)
 
 
 class Uses(Struct, dict=True):
@@ -59,22 +58,7 @@ class Uses(Struct, dict=True):
 
     @cached_property
     def _words(self) -> set[str]:
-        from stillgood.store.user_code import source_of
-
-        code = _CODE.findall(self.text)
-        for check in self.checks:
-            chosen = options.chosen(check)
-            code += [*_CODE.findall(as_text(chosen)), chosen.get("when", ""), chosen.get("condition", "")]
-            if check.key == "python":
-                with errors_at(check.where):
-                    code.append(source_of(chosen["function"], self.folder) or "")
-        text = "\n".join(code)
-        found = [
-            *self.variables,
-            *re.findall(r"\w+", text),
-            *re.findall(r"""\[\\?["'](.+?)\\?["']\]""", text),
-        ]
-        return set(map(plain_name, found))
+        return words_in_code(self.checks, self.text, self.folder).union(map(plain_name, self.variables))
 
 
 def holds_answers(name: str) -> bool:

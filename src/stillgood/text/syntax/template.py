@@ -20,6 +20,7 @@ Style = Literal[Placeholders, "handlebars"]
 _ARGUMENTS = "ARGUMENTS"
 """A slash command's placeholder, which is one whatever the cases have."""
 _KERNEL = r"\{\{\s*\$(\w+)\s*\}\}"
+_KERNEL_CALL = r"\{\{\s*[\w.]+ +(?:\w+=)?\$\w+[^{}]*\}\}"
 _STYLES = (
     "Say how its placeholders are written, with `placeholders: jinja` for {{ name }}, "
     "`python` for {name}, `dollar` for $name, or `none`."
@@ -51,7 +52,16 @@ class Syntax(Struct, frozen=True, kw_only=True):
             return to_jinja(source, where)
         if "$" not in source:
             return source
-        return re.sub(jinja.TAG, lambda tag: re.sub(rf"\A{_KERNEL}", r"{{ \1 }}", tag[0]), source)
+
+        def without_dollar(tag: re.Match[str]) -> str:
+            if re.fullmatch(_KERNEL_CALL, tag[0]):
+                raise SuiteError(
+                    f"Semantic Kernel's function call `{tag[0]}` cannot be run here. Use a variable.",
+                    where and where.below(source.count("\n", 0, tag.start())),
+                )
+            return re.sub(rf"\A{_KERNEL}", r"{{ \1 }}", tag[0])
+
+        return re.sub(jinja.TAG, without_dollar, source)
 
 
 class PromptTemplate:

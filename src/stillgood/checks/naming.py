@@ -1,0 +1,29 @@
+"""Which variables a suite's templates, expressions and functions may name."""
+
+import re
+from collections.abc import Iterable
+
+from stillgood.checks import options
+from stillgood.checks.base import Check
+from stillgood.core.errors import errors_at
+from stillgood.store.files import Folder
+from stillgood.text.strings import as_text, plain_name
+
+_CODE = re.compile(r"\{\{.*?\}\}|\{%.*?%\}|\bvars(?:\.\w+|\[.*?\])", re.DOTALL)
+
+
+def words_in_code(checks: Iterable[Check], text: str, folder: Folder) -> set[str]:
+    """As plain names, the words in the checks' code and in the templates within `text`."""
+    code = _CODE.findall(text)
+    for check in checks:
+        chosen = options.chosen(check)
+        code += [*_CODE.findall(as_text(chosen)), chosen.get("when", ""), chosen.get("condition", "")]
+        if check.key == "python":
+            from stillgood.store.user_code import source_of
+
+            with errors_at(check.where):
+                code.append(source_of(chosen["function"], folder) or "")
+    text = "\n".join(set(code))
+    return set(
+        map(plain_name, {*re.findall(r"\w+", text), *re.findall(r"""\[\\?["'](.+?)\\?["']\]""", text)})
+    )
