@@ -19,7 +19,7 @@ _MAYBE_ANSWERS = ("target", "answer", "answers", "reference", "label")
 
 def is_archived(row: dict[str, Any]) -> bool:
     """Langfuse exports the items that it no longer runs, too."""
-    return row.get("status") == "ARCHIVED" and not row.keys().isdisjoint(
+    return row["status"] == "ARCHIVED" and not row.keys().isdisjoint(
         ("datasetId", "dataset_id", "datasetName")
     )
 

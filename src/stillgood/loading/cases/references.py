@@ -1,8 +1,10 @@
 """Values that are written `file://PATH`, and stand for that file's text."""
 
-from collections.abc import Iterable
+from collections.abc import Sequence
 from pathlib import Path, PurePosixPath
 from typing import Any
+
+import msgspec
 
 from stillgood.core.case import Case
 from stillgood.core.errors import SuiteError, errors_at
@@ -13,19 +15,23 @@ from stillgood.text.templates import map_texts, texts_in
 
 SCHEME = "file://"
 
+_encode = msgspec.json.Encoder(enc_hook=str).encode  # Far quicker than a walk through many cases.
+
 
 def has_reference(value: Any) -> bool:
-    if isinstance(value, str):
-        return value.startswith(SCHEME)
-    return isinstance(value, dict | list) and any(text.startswith(SCHEME) for text in texts_in(value))
+    return f'"{SCHEME}'.encode() in _encode(value) and any(
+        text.startswith(SCHEME) for text in texts_in(value)
+    )
 
 
-def fill_references(cases: Iterable[Case], uses: Uses, beside: str = "") -> None:
+def fill_references(cases: Sequence[Case], uses: Uses, beside: str = "") -> None:
     """A path is relative to the suite, or else to `beside`, the folder of the file that has the cases."""
 
     def filled(text: str) -> str:
         return _text_of(text, uses.folder, beside) if text.startswith(SCHEME) else text
 
+    if not has_reference([[case.vars for case in cases], [case.expected for case in cases]]):
+        return
     for case in cases:
         for name, value in case.vars.items():
             if has_reference(value) and uses.with_those_of(case).reads(name):

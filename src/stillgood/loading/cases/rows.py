@@ -29,7 +29,7 @@ def cases_from_rows(path: Path, source: SourceKeys, uses: Uses) -> Iterator[Case
     layouts: dict[tuple[str, ...], _Layout] = {}
     paths = [named for named in (source.id, source.expected) if named and "." in named]
     for where, row in read_records(path, known, source.sheet):
-        if exports.is_archived(row):
+        if "status" in row and exports.is_archived(row):
             continue
         for named in paths:
             _add_column(row, named)

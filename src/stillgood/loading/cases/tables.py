@@ -3,7 +3,8 @@
 import csv
 import io
 import re
-from collections.abc import Collection, Iterator
+from collections.abc import Callable, Collection, Iterator
+from functools import partial
 from itertools import chain, islice, repeat
 from math import isclose
 from pathlib import Path
@@ -38,28 +39,35 @@ def read_table(path: Path, known: Collection[str], sheet: str | None = None) -> 
     """Each row that is not empty, by column name. `known` names, in lower case, help to find the header."""
     file = shown(path)
     is_sheet = path.suffix.lower() in SHEET_SUFFIXES
-    lines = _sheet_lines(path, known, sheet) if is_sheet else _text_lines(path, known)
+    read = partial(_sheet_lines, path, known, sheet) if is_sheet else partial(_text_lines, path, known)
+    lines = read()
     top = list(islice(lines, _HEADER_WITHIN))
     if not top:
         return
     position = _header_position(top, known)
     header = _header(top[position], file)
-    for number, cells in _without_total(chain(top[position + 1 :], lines)):
+    for number, cells in _without_total(chain(top[position + 1 :], lines), read):
         # The header comes again where files were joined.
         if cells != top[position][1] or len(header) == 1:
             where = Where(file, number)
             yield where, _row(header, cells, where)
 
 
-def _without_total(lines: Iterator[Line]) -> Iterator[Line]:
+def _without_total(lines: Iterator[Line], again: Callable[[], Iterator[Line]]) -> Iterator[Line]:
     """A last row with the word Total, and otherwise only empty cells and sums, is no record."""
-    rows = list(lines)
-    if len(rows) > 2 and _TOTAL.fullmatch(rows[-1][1][0].strip()):
-        *above, last = (cells for _, cells in rows)
-        others = [(column, cell) for column, cell in enumerate(last) if column and cell.strip()]
-        if len(last) > 1 and all(_is_sum(cell, above, column) for column, cell in others):
-            rows.pop()
-    return iter(rows)
+    if (last := next(lines, None)) is None:
+        return
+    first = last[0]
+    for line in lines:
+        yield last
+        last = line
+    label, *others = last[1]
+    if others and _TOTAL.fullmatch(label.strip()):
+        above = [cells for number, cells in again() if first <= number < last[0]]
+        sums = (_is_sum(cell, above, column) for column, cell in enumerate(others, 1) if cell.strip())
+        if len(above) > 1 and all(sums):
+            return
+    yield last
 
 
 def _is_sum(cell: str, rows: list[list[str]], column: int) -> bool:
@@ -82,7 +90,7 @@ def _row(header: list[str], cells: list[str], where: Where) -> dict[str, str]:
             "Put double quotes around a cell that holds the separator, or name the extra column.",
             where,
         )
-    row = dict(zip(header, chain(cells, repeat("")), strict=False))
+    row = dict(zip(header, cells if len(cells) >= len(header) else chain(cells, repeat("")), strict=False))
     if row.pop("", None) is not None:
         for column, (name, cell) in enumerate(zip(header, cells, strict=False), 1):
             # A first column with no name is a data frame's index.

@@ -1,8 +1,9 @@
 """What a suite reads of its cases, and the refusal of what it should read and does not."""
 
 import re
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Sequence
 from functools import cached_property
+from itertools import chain
 from typing import Any
 
 from msgspec import Struct
@@ -66,14 +67,12 @@ def holds_answers(name: str) -> bool:
     return _ANSWERS.fullmatch(plain_name(name)) is not None
 
 
-def refuse_dead_variables(cases: Iterable[Case], uses: Uses) -> None:
+def refuse_dead_variables(cases: Sequence[Case], uses: Uses) -> None:
     """Refuses a variable that nothing reads, and that would be acted on as a key of the case."""
-    suspects: dict[tuple[str, ...], list[str]] = {}
-    for case in cases:
-        if (names := tuple(case.vars)) not in suspects:
-            suspects[names] = [name for name in names if _is_suspect(name) and _is_dead(name, uses)]
-        for name in suspects[names]:
-            value = case.vars[name]
+    names = dict.fromkeys(chain.from_iterable(case.vars for case in cases))
+    for name in (name for name in names if _is_suspect(name) and _is_dead(name, uses)):
+        for case in cases:
+            value = case.vars.get(name)
             if not is_blank(value) and value != case.expected and _is_dead(name, uses.with_those_of(case)):
                 raise SuiteError(f"nothing reads the variable `{name}`. {_remedy(name)}", case.where)
 
