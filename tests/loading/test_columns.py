@@ -59,11 +59,12 @@ def test_a_key_under_vars_is_refused_unless_it_is_read(read, extra):
 def test_a_row_may_have_any_key_of_a_case(project, server):
     server.script = "ok"
     project.write("a.png", b"\x89PNG pixels")
-    project.write("c.csv", 'id,q,Images,steps\npic,look,a.png,\nchat,hi,,"[{user: again}]"\n')
+    project.write("a.pdf", b"%PDF-1.4")
+    project.write("c.csv", 'id,q,Images,files,steps\npic,look,a.png,a.pdf,\nchat,hi,,,"[{user: again}]"\n')
     messages = [{"role": "user", "content": "{{ q }}"}]
     project.suite(messages=messages, model=server.model, cases="c.csv", checks=[LOOSE])
     assert project.run().code == 0
-    assert sum(b"image/png" in request.raw for request in server.requests) == 1
+    assert sum(b"image/png" in request.raw and b"/pdf" in request.raw for request in server.requests) == 1
     assert sum(b"again" in request.raw for request in server.requests) == 1
 
 
@@ -102,9 +103,10 @@ def test_a_column_that_is_read_or_ignored_stays_a_variable(read, project):
         ("c.json", {"$schema": "s.json", "cases": [{"inputs": {"q": "hi"}, "expected_output": "a"}]}, {}),
     ],
 )
-def test_other_tools_data_sets(read, name, content, source):
-    for check in ("equals", {"label": ["a", "b"]}):
-        (case,) = read({"from": name, **source}, check, content=content)
+def test_other_tools_data_sets(read, project, name, content, source):
+    for check, prompt in (("equals", "{{ q }}"), ({"label": ["a", "b"]}, "Sort {q}")):
+        (case,) = read({"from": name, **source}, check, content=content, prompt=prompt)
+        assert project.cli("run", "--dry-run").code == 0
         assert (case.vars["q"], case.expected) == ("hi", "a")
         assert "a" not in [value for name, value in case.vars.items() if name != "ideal"]
 
@@ -256,3 +258,11 @@ def test_a_cell_that_lists_texts_is_a_list_to_a_check(project):
     for banned in ("{{ banned }}", ["{{ banned }}", "sale"]):
         project.suite(output="{{ said }}", cases="c.csv", checks=[{"not_contains": banned}])
         assert project.run().statuses == {"bad": "fail", "good": "pass"}
+
+
+def test_a_chat_from_langsmith_is_sent_as_messages(read):
+    turns = [{"type": kind, "data": {"content": kind}} for kind in ("human", "ai", "human")]
+    row = {"inputs": {"input": turns}, "outputs": {"output": {"type": "ai", "data": {"content": "a"}}}}
+    (case,) = read("c.jsonl", "equals", content=lines(row), prompt="{{ input }}")
+    sent = load("stillgood.yaml").target.first_request(case).messages
+    assert ([message.role for message in sent], case.expected) == (["user", "assistant", "user"], "a")

@@ -123,3 +123,10 @@ def test_a_prompt_with_no_place_for_a_chat_gets_it_as_steps(project, server):
     assert project.run().code == 0
     first, _, second = (message["content"] for message in json.loads(server.requests[-1].raw)["messages"])
     assert (first, second) == ("Q: Can I park there?", "For {{ how }} long? Mail alex.morgan@example.com")
+
+
+def test_a_rendered_prompt_is_cut_off_whatever_its_placeholders(project):
+    messages = [{"role": "user", "content": "Sort {q} now."}]
+    suite = project.suite(messages=messages, model="ollama:m", cases=[{"vars": {"q": "x"}}], checks=["json"])
+    log = project.write("log.json", [{"messages": [{"role": "user", "content": "Sort my order now."}]}])
+    assert picked(log, suite) == [{"q": "my order"}]

@@ -19,8 +19,11 @@ _TEXT_PARTS = ("text", "input_text", "output_text")
 
 def role_and_content(item: Any) -> tuple[Role, Any] | None:
     """Of a message in OpenAI's, LangChain's or Gemini's form, or of a pair. None for anything else."""
-    if isinstance(item, list | tuple) and len(item) == 2:
-        item = {"role": item[0], "content": item[1]}
+    match item:
+        case [kind, content]:
+            item = {"role": kind, "content": content}
+        case {"lc": _, "id": [*_, kind], "kwargs": dict(fields)} | {"type": kind, "data": dict(fields)}:
+            item = fields | {"type": str(kind).removesuffix("Chunk").removesuffix("Message")}
     if not isinstance(item, Mapping) or item.keys().isdisjoint(("content", "parts", "tool_calls")):
         return None
     role = ROLES.get(str(item.get("role") or item.get("type")).lower())

@@ -6,6 +6,7 @@ from typing import Any
 
 from stillgood.core.errors import SuiteError
 from stillgood.loading.cases.uses import Uses, holds_answers
+from stillgood.targets.conversations import role_and_content
 from stillgood.text.json_text import unpacked
 from stillgood.text.strings import plain_name
 
@@ -25,12 +26,16 @@ def is_archived(row: dict[str, Any]) -> bool:
 
 
 def with_nested(variables: dict[str, Any], wanted: Collection[str]) -> dict[str, Any]:
-    """The variables, with those of a mapping such as `inputs` beside them if it has one that is `wanted`."""
+    """The variables, with those of a mapping such as `inputs` beside them if it has one that is `wanted`.
+
+    Failing that, `inputs` stands for a wanted `input`.
+    """
+    given = variables
     for holder in HOLDERS:
         inner = unpacked(variables.get(holder))
         if isinstance(inner, dict) and any(name in inner and name not in variables for name in wanted):
             variables = inner | variables
-    if "input" in wanted and "input" not in variables and "inputs" in variables:
+    if variables is given and "input" in wanted and "input" not in variables and "inputs" in variables:
         return {"input": variables["inputs"]} | variables
     return variables
 
@@ -65,7 +70,9 @@ def column_of_answers(columns: Collection[str], uses: Uses) -> str | None:
 def as_expected(column: str, value: Any, uses: Uses) -> Any:
     """LangSmith keeps even a lone answer under a name. OpenAI and Inspect list each right answer."""
     if column == "outputs" and isinstance(outputs := unpacked(value), dict) and len(outputs) == 1:
-        return next(iter(outputs.values()))
+        (output,) = outputs.values()
+        role, content = role_and_content(output) or (None, None)
+        return content if role == "assistant" else output
     if column not in ("ideal", "target") or not isinstance(value, list):
         return value
     if len(value) == 1:

@@ -7,11 +7,10 @@ from msgspec import Struct
 
 from stillgood.core.case import Case
 from stillgood.core.errors import SuiteError, Where
-from stillgood.loading.cases.exports import with_nested
 from stillgood.loading.cases.inline import read_case
 from stillgood.loading.cases.uses import Uses
 from stillgood.loading.conversion import build
-from stillgood.store.yaml_tree import as_json, place
+from stillgood.store.yaml_tree import place
 
 
 class _CaseKeys(Struct):
@@ -50,12 +49,6 @@ def cases_from_data_set(written: Any, uses: Uses, where: Where) -> Iterator[Case
             raise _no_counterpart(name, place(written, "report_evaluators", where))
     for index, keys in enumerate(data.cases):
         here = place(written["cases"], index, where)
-        variables = keys.inputs if isinstance(keys.inputs, dict) else {}
-        beside = {name: as_json(getattr(keys, name)) for name in ("inputs", "metadata") if uses.names(name)}
-        if not variables:
-            beside["input"] = keys.inputs
-        elif "input" in uses.variables and "input" not in variables:
-            beside["input"] = variables
         checks = [
             check
             for name, arguments in map(_name_and_arguments, (*data.evaluators, *keys.evaluators))
@@ -63,8 +56,17 @@ def cases_from_data_set(written: Any, uses: Uses, where: Where) -> Iterator[Case
             for check in _checks(name, arguments, keys, here)
         ]
         case = read_case({"id": keys.name or "", "expected": keys.expected_output, "checks": checks}, here)
-        case.vars = with_nested(variables | beside, uses.variables)
+        case.vars = _variables(keys, uses)
         yield case
+
+
+def _variables(case: _CaseKeys, uses: Uses) -> dict[str, Any]:
+    named = {name: getattr(case, name) for name in ("inputs", "metadata") if uses.names(name)}
+    if not isinstance(case.inputs, dict) or (
+        "input" in uses.variables and case.inputs.keys().isdisjoint(uses.variables)
+    ):
+        return {"input": case.inputs} | named
+    return case.inputs | named
 
 
 def _name_and_arguments(evaluator: Any) -> tuple[str, dict[str, Any]]:

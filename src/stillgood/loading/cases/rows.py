@@ -4,8 +4,6 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
-from msgspec import structs
-
 from stillgood.core.case import Case
 from stillgood.core.errors import SuiteError, Where, errors_at
 from stillgood.loading.cases import exports
@@ -131,21 +129,28 @@ class _Layout:
             elif part == "tags":
                 case.tags = split_tags(value)
             elif not is_blank(value):
-                case = structs.replace(case, **{part: _read_part(part, value, where)})
+                _add_part(case, part, value, where)
         return case
 
 
-def _read_part(part: str, value: Any, where: Where) -> Any:
-    """A cell, read as that key of a case in YAML is."""
+def _add_part(case: Case, part: str, value: Any, where: Where) -> None:
+    """A cell is read as that key of a case in YAML is."""
     try:
         if isinstance(value, str) and (part in _AS_YAML or value.lstrip().startswith("[")):
             value = parse_yaml(value, where)
         written = [value] if part == "checks" and not isinstance(value, list) else value
-        return getattr(read_case({part: written}, where), part)
+        read = read_case({part: written}, where)
     except SuiteError as error:
         if part != "checks":
             error.message += f" If the column is only a note, write `cases: {{from: …, ignore: [{part}]}}`."
         raise
+    case.checks, case.steps, case.mocks = (
+        case.checks or read.checks,
+        case.steps or read.steps,
+        case.mocks or read.mocks,
+    )
+    if read.images:
+        case.images = [*case.images, *read.images]
 
 
 def _refuse_near_miss(column: str, absent: Sequence[str]) -> None:

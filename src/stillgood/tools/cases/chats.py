@@ -3,7 +3,9 @@
 import re
 from typing import Any
 
-from stillgood.models.wire.reader import role_of, text_of
+from stillgood.core.chat import Role
+from stillgood.models.wire.reader import text_of
+from stillgood.targets.conversations import role_and_content
 from stillgood.text.json_text import unpacked
 
 Turn = dict[str, str]
@@ -17,14 +19,14 @@ def turns_in(value: Any) -> list[Turn] | None:
     """What the user and the assistant said, up to the user's last turn. None for what is no chat."""
     if not (messages := _messages(value)):
         return None
-    said = ((role_of(message), _text(message)) for message in messages)
+    said = ((role, _text(content)) for role, content in messages)
     turns = [{"role": role, "content": text} for role, text in said if role in ("user", "assistant") and text]
     while turns and turns[-1]["role"] != "user":
         turns.pop()
     return turns
 
 
-def _messages(value: Any) -> list[dict[str, Any]]:
+def _messages(value: Any) -> list[tuple[Role, Any]]:
     value = unpacked(value)
     if isinstance(value, dict):
         if isinstance(
@@ -32,12 +34,12 @@ def _messages(value: Any) -> list[dict[str, Any]]:
         ):  # Gemini takes one with no role as the user's.
             return _messages([{"role": "user"} | each for each in contents if isinstance(each, dict)])
         listed = next((value[key] for key in _LISTS if key in value), None)
-        return _messages([listed] if isinstance(listed, dict) else listed) or _numbered(value)
+        return _messages([listed] if isinstance(listed, dict) else listed) or _messages(_numbered(value))
     if not isinstance(value, list):
         return []
     if len(value) == 1 and isinstance(value[0], list) and (batch := _messages(value[0])):
         return batch
-    return [message for message in map(_with_role, value) if role_of(message)]
+    return list(filter(None, map(role_and_content, value)))
 
 
 def _numbered(attributes: dict[str, Any]) -> list[dict[str, Any]]:
@@ -49,35 +51,14 @@ def _numbered(attributes: dict[str, Any]) -> list[dict[str, Any]]:
     return [messages[number] for number in sorted(messages)]
 
 
-def _with_role(item: Any) -> dict[str, Any]:
-    """LangChain's forms of a message, as the services' own."""
-    match item:
-        case {"role": str(kind)}:
-            fields = item
-        case {"lc": _, "id": [*_, str(kind)], "kwargs": dict(fields)} | {
-            "type": str(kind),
-            "data": dict(fields),
-        }:
-            kind = str(fields.get("role") or kind)
-        case {"type": str(kind), "content": _} | {"from": str(kind), "value": _}:
-            fields = item
-        case [str(kind), str(content)]:
-            fields = {"content": content}
-        case _:
-            return {}
-    kind = kind.lower().removesuffix("chunk").removesuffix("message")
-    return {**fields, "role": "assistant" if kind in ("ai", "gpt") else kind}
-
-
-def _text(message: dict[str, Any]) -> str:
-    content = message.get("content") or message.get("parts") or message.get("value")
+def _text(content: Any) -> str:
+    """OpenTelemetry has a part's text in `content`, and Gemini marks a thought."""
     if not isinstance(content, list):
         return content if isinstance(content, str) else ""
-    parts = (
-        part.get("text") or part.get("content")
-        if isinstance(part, dict) and part.get("type") == "text"
-        else part
-        for part in content
-        if not (isinstance(part, dict) and part.get("thought"))
-    )
-    return text_of(list(parts), "\n")
+    parts = (part if isinstance(part, dict) else {"text": part} for part in content)
+    spoken = [
+        part.get("content", part) if part.get("type") == "text" else part
+        for part in parts
+        if not part.get("thought")
+    ]
+    return text_of(spoken, "\n")

@@ -10,10 +10,12 @@ from typing import Any
 from msgspec import Struct
 
 from stillgood.core.case import Case
+from stillgood.core.errors import SuiteError
 from stillgood.engine.suite import Suite
 from stillgood.targets.base import Target
 from stillgood.text.privacy import Kind
 from stillgood.text.strings import as_text, fingerprint
+from stillgood.text.syntax.template import PromptTemplate
 from stillgood.text.templates import is_template
 from stillgood.tools.cases.case_file import WrittenCase
 from stillgood.tools.cases.chats import Turn, turns_in
@@ -23,6 +25,7 @@ from stillgood.tools.likeness import SeenTexts, Terms, terms, varied
 
 TAG = "harvested"
 _EXPECTED = "expected"
+_GAP = "\0"
 _POOL = 4_000
 """Different records to choose among. A larger log is sampled."""
 _MOST_COVERED = 500
@@ -64,7 +67,7 @@ def harvest(
     )
     usable = [record for record in records if record]
     if target and target.variant and len(names) == 1:
-        _unwrap(usable, names[0], target.variant.prompt.parts[-1].template.source)
+        _unwrap(usable, names[0], target.variant.prompt.parts[-1].template)
 
     rng = Random(0)
     rng.shuffle(usable)
@@ -121,20 +124,19 @@ def _terms(values: Iterable[Any]) -> Terms:
     return frozenset[str]().union(*map(terms, texts))
 
 
-def _unwrap(records: list[Logged], name: str, template: str) -> None:
+def _unwrap(records: list[Logged], name: str, template: PromptTemplate) -> None:
     """Takes the template's own text off logged messages, or the prompt would be put inside itself."""
-    before, _, rest = template.partition("{{")
-    placeholder, _, after = rest.partition("}}")
-    if placeholder.strip() != name:
+    try:
+        before, gap, after = template.render({name: _GAP}).strip().partition(_GAP)
+    except SuiteError:  # It needs more than one text.
         return
-    before, after = before.lstrip(), after.rstrip()
 
     def bare(value: Any) -> Any:
         if isinstance(value, str) and (text := value.strip()).startswith(before) and text.endswith(after):
             return text.removeprefix(before).removesuffix(after)
         return value
 
-    for record in records if before or after else ():
+    for record in records if gap and (before or after) else ():
         field, value = record.values[name]
         record.values[name] = field, bare(value)
         for turn in record.earlier:
@@ -165,7 +167,10 @@ def _with_earlier_turns(
     turns = [*earlier, {"role": "user", "content": values[main]}]
     if target and not target.variant:
         return {"vars": values | {HISTORIES[0]: earlier}}
-    if main == "input" and not (target and target.variant and target.variant.prompt.placeholders):
+    prompt = target.variant.prompt if target and target.variant else None
+    if main == "input" and not (
+        prompt and prompt.placeholders and not prompt.parts[-1].template.lone_variable
+    ):
         return {"vars": values | {main: turns}}
     first, *later = (turn["content"] for turn in turns if turn["role"] == "user")
     # A step's text is a template.
