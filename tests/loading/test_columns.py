@@ -3,6 +3,7 @@
 import io
 import json
 import random
+from contextlib import suppress
 
 import openpyxl
 import pytest
@@ -204,6 +205,12 @@ def test_a_file_reference_stands_for_its_text(read, project):
         ("{% for n in x.split(';') %}<{{ n }}>{% endfor %}", "a;b", "<a><b>"),
         ("{{ x | join('+') }} {{ x|length }} {{ x[0] }} {{ x }}", '["ab","c"]', 'ab+c 2 ab ["ab","c"]'),
         ("{{ x | length }} {{ x[0] }}", "[draft] hi", "10 ["),
+        ("{% for n in x | default([]) | sort %}<{{ n }}>{% endfor %}", "[2, 1]", "<1><2>"),
+        ("{% for n in (x | trim) %}<{{ n }}>{% endfor %}", "[2, 1]", "<2><1>"),
+        ("{% for key, n in x | items if n %}{{ key }}{% endfor %}", {"b": 1, "a": "no", "c": 2}, "bc"),
+        ("{{ not x }} {{ x | bool }} {% if x | trim %}a{% endif %}", "FALSE", "true false "),
+        ("{% if y is not defined %}{{ x | e | length }}{% endif %}", "[1]", "3"),
+        ("{% filter upper | first %}{{ x }}{% endfilter %}", "ab", "A"),
         ("{{ 'vip' in x }}", "['vips']", "false"),
         ("{% if x %}member{% else %}guest{% endif %} {{ x }}", "FALSE", "guest FALSE"),
         ("{{ 'a' if not (x or false) else 'b' }}", "0", "a"),
@@ -228,6 +235,14 @@ def test_a_cell_in_a_template_means_what_it_looks_like(source, cell, wanted):
 def test_a_cell_that_could_mean_two_things_is_refused(source, cell):
     with pytest.raises(SuiteError, match=cell):
         Template(source).render({"x": cell})
+
+
+@pytest.mark.parametrize(
+    "source", ["{% if x %}{% endif %}", "{% for n in x %}{% endfor %}", "{{ x | join }}"]
+)
+def test_a_missing_list_or_flag_is_still_an_error(source):
+    with pytest.raises(SuiteError, match="no variable `x`"):
+        Template(source).render({})
 
 
 def test_a_cell_renders_as_the_value_that_it_spells():
@@ -266,3 +281,30 @@ def test_a_chat_from_langsmith_is_sent_as_messages(read):
     (case,) = read("c.jsonl", "equals", content=lines(row), prompt="{{ input }}")
     sent = load("stillgood.yaml").target.first_request(case).messages
     assert ([message.role for message in sent], case.expected) == (["user", "assistant", "user"], "a")
+
+
+def test_reading_cells_changes_nothing_for_other_values(monkeypatch):
+    chance, values = random.Random(5), {"text": "Hi", "items": ["a"], "row": {"n": [1]}, "flag": False}
+    forms = [
+        "(not {})",
+        "({} and {})",
+        "({} is not defined)",
+        "{} | length",
+        "{} | default({})",
+        "({} in {})",
+    ]
+
+    def expression(depth):
+        if not depth:
+            return chance.choice([*values, "row.n", "items[0]", "gone", "row.gone", "'if text and'"])
+        return chance.choice(forms).format(expression(depth - 1), expression(0))
+
+    def rendered(source):
+        with suppress(SuiteError):
+            return Template(source).render(values)
+
+    tags = ["{{ X }}", "{% if X %}yes{% endif %}", "{{ 1 if X else 2 }}"]
+    sources = [chance.choice(tags).replace("X", expression(chance.randint(0, 3))) for _ in range(300)]
+    with_cells = list(map(rendered, sources))
+    monkeypatch.setattr("stillgood.text.cells.with_filters", str)
+    assert with_cells == list(map(rendered, sources))

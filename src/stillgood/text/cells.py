@@ -6,6 +6,7 @@ from contextlib import suppress
 from typing import Any
 
 from stillgood.core.errors import SuiteError
+from stillgood.text import jinja
 from stillgood.text.json_text import unpacked
 from stillgood.text.strings import quoted
 
@@ -13,25 +14,28 @@ _TRUE = {"true", "yes", "y", "on", "1", "1.0", "wahr", "vrai", "verdadero"}
 _ONLY_FALSE = {"false", "falsch", "faux", "falso", "[]", "{}"}
 _FALSE = _ONLY_FALSE | {"no", "n", "off", "0", "0.0", ""}
 
-_PATH = r"""(?<![\w.|\])])(?!(?:not|true|false|True|False|none)\b)[^\W\d]\w*+(?:\.\w++|\[[\w '"-]++\])*+"""
+_NAME = r"(?<![\w.\])])(?!(?:not|in|and|or|if|else|true|false|True|False|none)\b)[^\W\d]\w*+"
+_PATH = rf"""{_NAME}(?:\.\w++|\[[\w '"-]++\])*+"""
 _TEXT = r""""(?:[^"\\]|\\.)*+"|'(?:[^'\\]|\\.)*+'"""
-_TAG = rf"(?s)\{{#.*?#\}}|\{{%[-+]?\s*raw\b.*?endraw\s*[-+]?%\}}|(\{{[{{%](?:{_TEXT}|[^'\"])*?[}}%]\}})"
+_NO_VALUE = rf"{_TEXT}|(?:\||\b(?:is(?:\s+not\b)?|filter|set)\s)\s*\w+"
+"""Quoted text, and the name of a filter, of a test or of what is set."""
+_VALUE = rf"(?P<it>{_PATH}(?:\s*\|\s*(?:default|d|trim|lower|upper|safe)\b(?:\([^()]*\))?)*+)"
 _WALKS = r"join|sort|unique|map|select|reject|selectattr|rejectattr|batch|sum"
 _MEASURES = r"length|count|first|last|list|reverse|slice|random"
 LIST_FILTERS = f"{_WALKS}|{_MEASURES}"
+
 _USES = (
-    ("_items", rf"\bfor\s[\w\s,()]+?\sin\s+(?:enumerate\()?(?P<it>{_PATH})(?!\s*[(|])"),
-    ("_items", rf"(?P<it>{_PATH})(?=\s*\|\s*(?:{_WALKS})\b)"),
-    ("_items", rf"\.join\(\s*(?P<it>{_PATH})(?=\s*\))"),
-    ("_listed", rf"(?P<it>{_PATH})(?=\s*\|\s*(?:{_MEASURES})\b)"),
-    ("_listed", rf"\bin\s+(?P<it>{_PATH})(?!\s*[(|])"),
-    ("_listed", r"(?<![\w.|\])])(?P<it>[^\W\d][\w.]*+)(?=\[-?\d+\])"),
-    ("_flag", rf"(?P<it>{_PATH})(?=\s*(?:[=!]=|is(?:\s+not)?\s)\s*(?:[Tt]rue|[Ff]alse)\b)"),
+    ("_items", rf"\bfor\s[\w\s,()]+?\sin[\s(]+(?:enumerate\()?{_VALUE}(?!\s*[(|])"),
+    ("_items", rf"{_VALUE}(?=\s*\|\s*(?:{_WALKS})\b)"),
+    ("_items", rf"\.join\(\s*{_VALUE}(?=\s*\))"),
+    ("_listed", rf"{_VALUE}(?=\s*\|\s*(?:{_MEASURES})\b)"),
+    ("_listed", rf"\bin\s+{_VALUE}(?!\s*[(|])"),
+    ("_listed", rf"(?P<it>{_NAME}[\w.]*+)(?=\[-?\d+\])"),
+    ("_flag", rf"{_VALUE}(?=\s*(?:(?:[=!]=|is(?:\s+not)?\s)\s*(?:[Tt]rue|[Ff]alse)|\|\s*bool)\b)"),
+    ("_flag", rf"\bnot[\s(]+{_VALUE}(?=[\s)]*[-+]?[%}}]\}})"),
 )
-_DEFAULT = r"(?:\s*\|\s*(?:default|d)\([^()]*\))?"
-_CONDITION = (
-    rf"\b(?:if|elif|and|or|not)[\s(]+(?P<it>{_PATH}{_DEFAULT})(?=[\s)]*(?:(?:and|or|else)\b|[-+]?[%}}]\}}))"
-)
+"""Each filter, and a use of a value that needs it."""
+_CONDITION = rf"\b(?:if|elif|and|or|not)[\s(]+{_VALUE}(?=[\s)]*(?:(?:and|or|else)\b|[-+]?[%}}]\}}))"
 
 
 def as_list(value: Any) -> Any:
@@ -80,27 +84,27 @@ FILTERS = {"_listed": as_list, "_items": as_items, "_flag": as_flag, "_printed_f
 
 def with_filters(source: str) -> str:
     """A Jinja template, in which each name that is used as a list or a flag passes one of `FILTERS`."""
-    if not re.search(r"\{%|\{\{[^}]*(?:[|\[(]|\bi[fns]\b|[=!]=)", source):
-        return source
-
     printed = set(re.findall(r"\{\{-?\s*([\w.]+)\s*[-|}]", source))
 
     def in_tag(found: re.Match[str]) -> str:
-        if not (tag := found[1]):
-            return found[0]
+        tag = found[0]
+        if found["raw"] or found["comment"] or tag.strip("{}- ").replace(".", "_").isidentifier():
+            return tag
         if condition := next((each for each in re.finditer(rf"{_TEXT}|\b(if|elif)\b", tag) if each[1]), None):
             tag = tag[: condition.start()] + _filtered(tag[condition.start() :], _CONDITION, "_flag", printed)
         for name, use in _USES:
             tag = _filtered(tag, use, name)
         return tag
 
-    return re.sub(_TAG, in_tag, source)
+    return re.sub(jinja.TAG, in_tag, source)
 
 
 def _filtered(tag: str, use: str, filter_name: str, printed: Collection[str] = ()) -> str:
     def change(found: re.Match[str]) -> str:
         if not (name := found["it"]):
             return found[0]
-        return f"{found[0].removesuffix(name)}({name}|{'_printed_flag' if name in printed else filter_name})"
+        # Only text goes through the filter, which would take an undefined name for null.
+        chosen = "_printed_flag" if name in printed else filter_name
+        return f"{found[0].removesuffix(name)}({name}|{chosen} if {name} is string else {name})"
 
-    return re.sub(f"{_TEXT}|{use}", change, tag)
+    return re.sub(f"{_NO_VALUE}|{use}", change, tag)

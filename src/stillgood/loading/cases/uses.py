@@ -95,9 +95,11 @@ def _is_dead(name: str, uses: Uses) -> bool:
 
 
 def _remedy(name: str) -> str:
-    usual = "Move it out of `vars`"
+    usual = "It takes effect only as a key of the case itself, outside `vars`"
     if _OF_OTHER_TOOLS.fullmatch(name.lower()):
         usual = "It is another tool's. Give the case `expected` or `checks` in its place"
     elif holds_answers(name):
-        usual = f'Compare answers with it, as the check `equals: "{{{{ {plain_name(name)} }}}}"` does'
+        usual = (
+            f"Make it the case's `expected` (in a file, with `{{from: …, expected: {name}}}`), or check it"
+        )
     return f"{usual}. If it is only a note, rename it, or write `cases: {{from: …, ignore: [{name}]}}`."
