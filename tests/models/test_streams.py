@@ -6,10 +6,10 @@ import subprocess
 import sys
 
 import pytest
+from stillgood.models.wire.exchanges import answer_in, prompt_in
 
 from stillgood.core.chat import ToolCall, Usage
 from stillgood.core.errors import CallError
-from stillgood.models.wire.exchanges import answer_in, prompt_in
 from stillgood.models.wire.streams import ReplyStream
 
 ROME = {"city": "Rome"}

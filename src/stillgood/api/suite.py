@@ -3,7 +3,7 @@
 import asyncio
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from pathlib import Path
-from typing import Any, TypedDict, Unpack
+from typing import Any, Literal, TypedDict, Unpack
 
 from stillgood.api.prompts import LoadedPrompt, StrPath
 from stillgood.api.running import open_trials, run_trials
@@ -18,6 +18,7 @@ from stillgood.core.settings import Budget, Gate
 from stillgood.engine import suite as data
 from stillgood.loading.arguments import FailsOn, ModelLike, as_model, exception_list, validated
 from stillgood.loading.cases.uses import Uses, refuse_dead_variables
+from stillgood.loading.targets import tapping_for
 from stillgood.reports.publish import publish
 from stillgood.store.files import Folder
 from stillgood.targets.base import Target
@@ -43,6 +44,7 @@ class Suite:
 
     `target` is a function, or a prompt from `load_prompt` with a `model`. For a function, `fails_on` lists
     the exceptions that are failures rather than errors, and `cache` keeps its answers between runs.
+    Its own model calls are treated as `model_calls` says, and go to `model` if one is given.
     """
 
     __slots__ = ("data",)
@@ -59,6 +61,7 @@ class Suite:
         budget: Budget | Mapping[str, Any] | None = None,
         fails_on: FailsOn | Sequence[FailsOn] = (),
         cache: bool = False,
+        model_calls: Literal["cache", "live", "off"] | None = None,
         rejects: Sequence[data.Reject | Mapping[str, Any]] = (),
         baseline: StrPath | None = None,
         name: str = "suite",
@@ -68,7 +71,15 @@ class Suite:
         setup = Setup(
             Folder(Path(folder)), None if judge_model is None else as_model(judge_model, "judge_model")
         )
-        tested = _as_target(target, model, fails_on, validated(cache, bool, "cache"), every_check, setup)
+        tested = _as_target(
+            target,
+            model,
+            every_check,
+            setup,
+            fails_on=fails_on,
+            cache=validated(cache, bool, "cache"),
+            model_calls=validated(model_calls, Literal["cache", "live", "off"] | None, "model_calls"),
+        )
         every_case = validated(cases, list[Case], "cases")
         self.data = data.Suite(
             target=tested.fitted(variable_names(every_case)),
@@ -148,16 +159,25 @@ def load(path: StrPath, *, model: str | None = None, against: str | None = None)
 
 
 def _as_target(
-    target: object, model: ModelLike | None, fails_on: Any, cache: bool, checks: list[Check], setup: Setup
+    target: object,
+    model: ModelLike | None,
+    checks: list[Check],
+    setup: Setup,
+    *,
+    fails_on: Any,
+    cache: Any,
+    model_calls: Any,
 ) -> Target:
     if (fails_on or cache) and not callable(target):
         raise SuiteError("`fails_on` and `cache` apply only to a function. Remove them.")
+    if model_calls and not callable(target):
+        raise SuiteError("`model_calls` applies only to a function. Remove it.")
+    spec = None if model is None else as_model(model, "model")
     if isinstance(target, LoadedPrompt):
-        return target.as_target(None if model is None else as_model(model, "model"), checks, setup)
-    if model is not None:
-        raise SuiteError("`model` applies only to a prompt from `load_prompt`. Remove it.")
+        return target.as_target(spec, checks, setup)
     if not callable(target):
         raise SuiteError(f"`target` must be a function or come from `load_prompt`, not {target!r}.")
     from stillgood.targets.app.function import FunctionTarget
 
-    return FunctionTarget(target, fails_on=exception_list(fails_on), cache=cache)
+    function = FunctionTarget(target, fails_on=exception_list(fails_on), cache=cache)
+    return function.tapped(tapping_for(model_calls, spec, None, setup.folder))

@@ -112,7 +112,12 @@ class Acceptance:
             each.case.id: self._entry(each, case)
             for each, case in zip(self.redrawn, self.trial.cases, strict=True)
         }
-        baseline, removed = update_baseline(self.suite, entries, served=served, answers=self._has_answers)
+        firsts = [
+            (each.case, case.samples[0]) for each, case in zip(self.redrawn, self.trial.cases, strict=True)
+        ]
+        baseline, removed = update_baseline(
+            self.suite, entries, served=served, answers=self._has_answers, drawn=firsts
+        )
         selected = {each.case.id: baseline.cases.get(entry_name(each.case.id)) for each in self.suite.cases}
         failures = {
             name: failing for name, entry in selected.items() if entry and (failing := entry.failures)
@@ -127,7 +132,7 @@ class Acceptance:
             return self._redraw(prepared, 0)
         # Runs since the last baseline have drawn and cached the indices after its own.
         if changed and changed[case.id]:
-            return self._redraw(prepared, entry.indices.stop)
+            return self._redraw(prepared, entry.next_index)
         same_request = (
             not everything and entry.request is not None and entry.request == target.request_key(case)
         )
@@ -139,7 +144,7 @@ class Acceptance:
         if fits and same_request and self._is_complete(entry, prepared):
             return self._kept.append((prepared, entry))
         return self._redraw(
-            prepared, entry.first_index if same_request or not target.redrawable else entry.indices.stop
+            prepared, entry.first_index if same_request or not target.redrawable else entry.next_index
         )
 
     def _is_complete(self, entry: Entry, prepared: PreparedCase) -> bool:

@@ -1,13 +1,16 @@
 """A baseline's entries: making one from samples, and putting some in the file."""
 
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
 from stillgood.checks.plan import FINISHED
+from stillgood.core.case import Case
 from stillgood.core.run import Sample, averages_of
 from stillgood.core.verdict import Tally
 from stillgood.engine.prepare import PreparedCase, PreparedSuite
 from stillgood.engine.reference.losses import gone_checks, gone_text, judged_keys
+from stillgood.engine.replays import identity_of
+from stillgood.engine.sent import sent_version
 from stillgood.engine.trial import as_draw, tally_of
 from stillgood.store.baseline import Baseline, Entry, baseline_lock, entry_name, read_baseline, write_baseline
 from stillgood.text.privacy import mask
@@ -19,9 +22,10 @@ def new_entry(prepared: PreparedCase, suite: PreparedSuite, samples: list[Sample
     """The baseline's record of samples with consecutive indices and no errors."""
     draws, averages = [as_draw(sample) for sample in samples], averages_of(samples)
     keys = prepared.keys.union(*(draw.failed for draw in draws))
+    identities = [identity_of(sample) for sample in samples]
     return Entry(
         case=suite.fingerprint(prepared.case),
-        request=suite.target.request_key(prepared.case),
+        request=suite.target.request_key(prepared.case) or (identities if any(identities) else None),
         first_index=samples[0].index,
         passed=str(Tally(sum(sample.outcome == "pass" for sample in samples), len(samples))),
         checks={key: str(tally_of(key, draws)) for key in keys},
@@ -47,10 +51,12 @@ def update_baseline(
     *,
     served: list[str] | None = None,
     answers: bool | None = None,
+    drawn: Sequence[tuple[Case, Sample]] = (),
 ) -> tuple[Baseline, list[str]]:
     """Put these entries, by case id, in the file as it is now. Returns it, and what it lost, in words.
 
     With `served`, the suite as a whole is accepted: its prompt is recorded, and what is gone is struck out.
+    `drawn` has a sample for each of the entries, which shows an application's prompt.
     """
     assert suite.suite.baseline
     with baseline_lock(path := suite.suite.baseline):
@@ -76,6 +82,8 @@ def update_baseline(
         baseline.answers = baseline.answers if answers is None else answers
         if served is not None:
             baseline.served = served if len(entries) == len(cases) else sorted({*served, *baseline.served})
-            baseline.record(suite.target.version())
+            # Some of an application's cases would show only some of its prompts.
+            if not (suite.target.tapping and baseline.prompts and len(entries) < len(cases)):
+                baseline.record(sent_version(suite.target.version(), drawn))
         write_baseline(path, baseline)
     return baseline, gone_text(struck, struck_checks)

@@ -21,7 +21,7 @@ class Resumable(Target):
 
     def __init__(self, target: Target, place: str, cache: Cache) -> None:
         self._target, self._cache = target, cache
-        self.from_model = target.from_model
+        self.from_model, self.models, self.tapping = target.from_model, target.models, target.tapping
         self._key = cache_key("unfinished accept", fingerprint(target.version()), 0, place.encode())
         self._effort = cache.read(self._key) or b""
         """When the first of these attempts began, and a name for them."""

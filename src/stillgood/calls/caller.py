@@ -1,21 +1,22 @@
 """One sample's way to a model: through the cache, the budget and the dispatcher."""
 
-import asyncio
 from collections.abc import Awaitable, Callable, Sequence
 from functools import partial
 from typing import TypeVar
 
 import msgspec
 
+from stillgood.calls.application import Application
 from stillgood.calls.batches import Batches
 from stillgood.calls.context import Current
 from stillgood.calls.dispatch import Dispatcher
 from stillgood.calls.lanes import Lane
 from stillgood.calls.loops import on_engine_loop
 from stillgood.calls.session import Session
+from stillgood.calls.tapes import tapes
 from stillgood.calls.user_code import carry_into_threads
 from stillgood.calls.wallet import Wallet
-from stillgood.core.chat import Output, Request
+from stillgood.core.chat import Output, Request, Usage
 from stillgood.core.errors import NotCached, NoVerdict
 from stillgood.core.progress import Meter
 from stillgood.models.base import Model, Provider
@@ -23,6 +24,7 @@ from stillgood.models.encoders import Encoder, Texts
 from stillgood.models.http import Http
 from stillgood.store.cache import cache_key
 from stillgood.text.privacy import hide_data
+from stillgood.text.strings import as_text, fingerprint
 
 T = TypeVar("T")
 
@@ -59,14 +61,11 @@ class Caller:
         """The cache's keys for all that this sample has asked."""
         self.caught: list[str] = []
         """The private values that its checks have found."""
-        self._counts_application = False
+        self._application: Application | None = None
 
     async def ask(self, model: Model, request: Request) -> Output:
         """One turn of the model under test."""
-        if self._counts_application:
-            self._counts_application = False
-            self.wallet.refund_call()
-            self.session.progress.target.made -= 1
+        self.saw_model_call()
         return await self._ask(model, request, self.session.progress.target, None)
 
     async def ask_judge(self, model: Model, request: Request, read: Callable[[Output], T]) -> T:
@@ -75,8 +74,15 @@ class Caller:
 
     async def encode(self, encoder: Encoder, items: Sequence[Texts]) -> list[Sequence[float]]:
         """The numbers for each item. Those of many samples are fetched together."""
+        items, tape = hide_data(items), tapes[-1] if tapes and not encoder.is_on_disk else None
+        name, about = fingerprint(encoder.spec.id, items) if tape else "", f"{encoder.spec.id}: embeddings"
+        if tape and (found := tape.play(name, lambda: about)):
+            return list(msgspec.json.decode(found.body, type=list[list[float]]))
         opening = self.session.once((encoder, self.wallet), partial(self._batches, encoder))
-        return await on_engine_loop((await on_engine_loop(opening)).encode(hide_data(items)))
+        numbers = await on_engine_loop((await on_engine_loop(opening)).encode(items))
+        if tape:
+            tape.record(name, about, "application/json", _encode(list(map(list, numbers))), name)
+        return numbers
 
     async def call(
         self,
@@ -85,31 +91,58 @@ class Caller:
         digest: str | None,
         *,
         times_itself: bool = False,
+        tapped: str = "",
     ) -> Output:
         """One answer from an application. It is cached only if it has a `digest`.
 
-        It counts as one call, unless the application is seen to `ask` a model: then those calls count.
+        `tapped` names one whose model calls are seen. If it is known to make any, it runs even offline.
         """
         session = self.session
-        meter = session.progress.target
+        application = session.application(lane, tapped, self.wallet)
         key = cache_key(lane, None, self.index, digest.encode()) if digest else None
-        if hit := await self._cached_or_claimed(key, meter):
-            return hit
+        if key or self.probe or not application.calls_models:
+            may_run = application.calls_models and not self.probe
+            if hit := await self._cached_or_claimed(key, session.progress.target, even_offline=may_run):
+                return hit
         try:
             way = self.dispatcher.lane(lane, usual=_CODE_AT_ONCE)
             way.timeouts_retried = 0  # The user's code may still be at work, and may have side effects.
             way.times_itself = times_itself
-            self.wallet.count_call()
-            self._counts_application = True
-            output = await self.dispatcher.send(way, partial(send, session.http), self.wallet, meter)
-            if self._counts_application:
-                meter.add(output, cached=False)
+            application.charge_run()
+            self._application = application
+            output = await self.dispatcher.send(
+                way, partial(send, session.http), self.wallet, application.runs
+            )
+            application.runs.add(output, cached=False)
             if key:
                 session.cache.put(key, output, pinned=False)
             return output
         finally:
-            self._counts_application = False
-            self._release(key)
+            self._application = None
+            session.release(key)
+
+    def aside(self) -> "Caller":
+        """One at the same expense, whose calls are no part of this sample."""
+        other = Caller(self.session, self.wallet, self.index, dispatcher=self.dispatcher)
+        other._application = self._application
+        return other
+
+    def saw_model_call(self) -> None:
+        """The application that is running has asked a model."""
+        if self._application:
+            self._application.saw_model_call()
+
+    async def weights_of(self, model: Model) -> str | None:
+        session = self.session
+        if model not in session.weights:
+            ask = partial(self._weights, model, self._lane_of(model))
+            session.weights[model] = await session.once((model, "weights"), ask)
+        return session.weights[model]
+
+    async def send_to(self, model: Model, send: Callable[[], Awaitable[Output]]) -> Output:
+        """A call in the model's lane, which whoever asks for it counts and pays for."""
+        await self._ensure_warm(model)
+        return await self.dispatcher.send(self._lane_of(model), send, self.wallet, Meter())
 
     async def run_user_code(self, function: Callable[[], T | Awaitable[T]]) -> T:
         """Run a user's plain or async function under the timeout, as part of this sample."""
@@ -121,28 +154,49 @@ class Caller:
     async def _ask(
         self, model: Model, request: Request, meter: Meter, validate: Callable[[Output], object] | None
     ) -> Output:
+        """A test's recording, if there is one, comes before the cache."""
+        if not tapes or self.probe:
+            return await self._answer(model, request, meter, validate)
+        tape, about = tapes[-1], "".join(message.content for message in request.messages[-1:])
+        name = fingerprint(model.spec.id, model.body(request, self.index), request.stop)
+        if found := tape.play(name, lambda: about):
+            try:
+                output = msgspec.json.decode(found.body, type=Output)
+            except msgspec.DecodeError as error:
+                raise NoVerdict(f"the recorded answer is unreadable ({error}). Record it again.") from None
+            self.hits += 1
+            meter.add(output, cached=True)
+            return output
+        output = await self._answer(model, request, meter, validate)
+        tape.record(name, about, "application/json", _encode(output), as_text([output.text, output.calls]))
+        return output
+
+    async def _answer(
+        self, model: Model, request: Request, meter: Meter, validate: Callable[[Output], object] | None
+    ) -> Output:
         session = self.session
-        lane = self.dispatcher.lane(model.endpoint, most=model.most_at_once)
-        if model not in session.weights:
-            session.weights[model] = await session.once(
-                (model, "weights"), partial(self._weights, model, lane)
-            )
-        weights = session.weights[model]
+        lane, weights = self._lane_of(model), await self.weights_of(model)
         body = _encode(model.body(request, self.index))
         key = cache_key(model.endpoint, weights, self.index, body + _encode(request.stop))
         if hit := await self._cached_or_claimed(key, meter, model):
             return hit
         try:
-            if model not in session.warm:
-                await session.once((model, "warm"), partial(self._warm_up, model, lane))
-                session.warm.add(model)
+            await self._ensure_warm(model)
             output = await self._pay(lane, partial(model.send, body, session.http), meter, model, len(body))
             if validate:
                 validate(output)
             session.cache.put(key, output, pinned=weights is not None)
             return output
         finally:
-            self._release(key)
+            session.release(key)
+
+    def _lane_of(self, model: Model) -> Lane:
+        return self.dispatcher.lane(model.endpoint, most=model.most_at_once)
+
+    async def _ensure_warm(self, model: Model) -> None:
+        if model not in self.session.warm:
+            await self.session.once((model, "warm"), partial(self._warm_up, model, self._lane_of(model)))
+            self.session.warm.add(model)
 
     async def _batches(self, encoder: Encoder) -> Batches:
         session = self.session
@@ -190,15 +244,13 @@ class Caller:
             self.session.progress.warming_up -= 1
 
     async def _cached_or_claimed(
-        self, key: bytes | None, meter: Meter, model: Model | None = None
+        self, key: bytes | None, meter: Meter, model: Model | None = None, *, even_offline: bool = False
     ) -> Output | None:
-        """The saved answer; or None, and then `key` is ours to fetch and `_release`."""
+        """The saved answer; or None, and then `key` is ours to fetch and release."""
         session = self.session
         if key:
             self.entries += (key,)
-        while key in session.in_flight:
-            twin = session.in_flight[key] = session.in_flight[key] or asyncio.Event()
-            await twin.wait()
+        await session.wait_for_twin(key)
         if key and (hit := session.cache.get(key)):
             self.hits += 1
             if model and model.spec.price:
@@ -207,17 +259,13 @@ class Caller:
                 meter.add(hit, cached=True)
             return hit
         self.misses += 1
-        if self.probe or session.options.offline:
-            raise NotCached("the answer is not in the cache, and the run is offline")
+        if self.probe or (session.options.offline and not even_offline):
+            raise NotCached
         if self.dispatcher.stopped:
             raise NoVerdict(self.dispatcher.stopped)
         if key:
-            session.in_flight[key] = None
+            session.claim(key)
         return None
-
-    def _release(self, key: bytes | None) -> None:
-        if key and (twin := self.session.in_flight.pop(key)):
-            twin.set()
 
     async def _pay(
         self,
@@ -244,9 +292,12 @@ current_sample: Current[Caller] = Current("sample")
 """The sample that a user's target, mock or check is running for."""
 
 
+def sane_usage(usage: Usage | None) -> Usage | None:
+    return usage if usage and 0 <= usage.input < _MOST_TOKENS and 0 <= usage.output < _MOST_TOKENS else None
+
+
 def _price(output: Output, model: Provider) -> float | None:
-    if (usage := output.usage) and not (0 <= usage.input < _MOST_TOKENS and 0 <= usage.output < _MOST_TOKENS):
-        output.usage = None
+    output.usage = sane_usage(output.usage)
     if output.usd is None and output.usage:
         output.usd = model.cost(output.usage)
     return output.usd

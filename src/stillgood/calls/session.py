@@ -8,6 +8,7 @@ from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any, Self, TypeVar
 
+from stillgood.calls.application import Application
 from stillgood.calls.dispatch import Dispatcher
 from stillgood.calls.lanes import WIDEST
 from stillgood.calls.loops import wait
@@ -17,6 +18,7 @@ from stillgood.calls.wallet import Wallet
 from stillgood.core.progress import Progress
 from stillgood.core.run import Run, SuiteResult, run_verdict
 from stillgood.core.settings import Budget
+from stillgood.models.base import Model
 from stillgood.models.http import Http
 from stillgood.store.cache import Cache
 from stillgood.store.environment import learn_environment
@@ -50,12 +52,16 @@ class Session:
         self.http = Http()
         self.user_code = UserCode(options.timeout)
         self.dispatcher = Dispatcher(options, self.progress, self.cache)
-        self.in_flight: dict[bytes, asyncio.Event | None] = {}
+        self._in_flight: dict[bytes, asyncio.Event | None] = {}
         """The cache keys being fetched, each with an event if another sample waits for it."""
         self.weights: dict[object, str | None] = {}
         self.warm: set[object] = set()
         """With `weights`, what `once` has found for each model, where it is quicker to look up."""
+        self.swapped_in: dict[str, Model] = {}
+        """The models that answer in place of an application's own."""
+        self.has_shown_churn = False
         self.interrupted = False
+        self._applications: dict[tuple[str, Wallet], Application] = {}
         self._started = datetime.now(UTC).isoformat(timespec="milliseconds")
         self._once: dict[object, asyncio.Task[Any]] = {}
         self._wallets: dict[str, Wallet] = {}
@@ -69,6 +75,26 @@ class Session:
         if suite not in self._wallets:
             self._wallets[suite] = Wallet(budget)
         return self._wallets[suite]
+
+    def application(self, lane: str, name: str, wallet: Wallet) -> Application:
+        """`name` is empty for one whose model calls are left alone."""
+        if (key := (name or lane, wallet)) not in self._applications:
+            self._applications[key] = Application(name, wallet, self.cache, self.progress)
+        return self._applications[key]
+
+    async def wait_for_twin(self, key: bytes | None) -> None:
+        """Until no other sample is fetching the answer with this cache key."""
+        while key in self._in_flight:
+            twin = self._in_flight[key] = self._in_flight[key] or asyncio.Event()
+            await twin.wait()
+
+    def claim(self, key: bytes) -> None:
+        """Make other samples wait for this answer until `release`."""
+        self._in_flight[key] = None
+
+    def release(self, key: bytes | None) -> None:
+        if key and (twin := self._in_flight.pop(key)):
+            twin.set()
 
     def as_run(self, suites: Sequence[SuiteResult] = (), *, partial: bool = False) -> Run:
         """These results, with all that has been spent and noted."""

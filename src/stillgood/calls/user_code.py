@@ -22,6 +22,8 @@ _Inbox = SimpleQueue[Callable[[], None] | None]
 
 still_running: set[object] = set()
 """The calls under way in threads. Any that outlasts its run has timed out."""
+inheriting_thread: ContextVar[threading.Thread | None] = ContextVar("inheriting_thread", default=None)
+"""The thread of a user's own that this code belongs to a sample through. It may serve later samples too."""
 
 
 class _OutOfTime(NoVerdict, TimeoutError):
@@ -119,26 +121,27 @@ def carry_into_threads(variable: ContextVar[Any]) -> None:
     """Have threads and thread pools inherit `variable` where it is set, as tasks do by themselves."""
     start, submit = threading.Thread.start, ThreadPoolExecutor.submit
 
-    def carrying(function: Callable[..., T]) -> Callable[..., T]:
+    def carrying(function: Callable[..., T], thread: threading.Thread | None) -> Callable[..., T]:
         if (value := variable.get()) is None:
             return function
 
         def carried(*arguments: Any, **keywords: Any) -> T:
-            token = variable.set(value)
+            token, inherited = variable.set(value), inheriting_thread.set(thread)
             try:
                 return function(*arguments, **keywords)
             finally:
                 variable.reset(token)
+                inheriting_thread.reset(inherited)
 
         return carried
 
     def start_carrying(thread: threading.Thread) -> None:
         if variable.get():
-            vars(thread)["run"] = carrying(thread.run)
+            vars(thread)["run"] = carrying(thread.run, thread)
         start(thread)
 
     def submit_carrying(pool: ThreadPoolExecutor, function: Any, /, *arguments: Any, **keywords: Any) -> Any:
-        return submit(pool, carrying(function), *arguments, **keywords)
+        return submit(pool, carrying(function, inheriting_thread.get()), *arguments, **keywords)
 
     threading.Thread.start = start_carrying  # type: ignore[method-assign,assignment]
     ThreadPoolExecutor.submit = submit_carrying  # type: ignore[method-assign,assignment]

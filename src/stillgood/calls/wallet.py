@@ -2,10 +2,13 @@
 
 import asyncio
 import time
+from contextlib import suppress
 
 from stillgood.core.errors import NoVerdict
 from stillgood.core.settings import Budget
 from stillgood.text.strings import counted, dollars
+
+NO_USAGE = "reports no token use"
 
 
 class Wallet:
@@ -40,16 +43,21 @@ class Wallet:
             raise self._out_of(counted(self._budget.calls, "call"))
         self._calls += 1
 
-    def refund_call(self) -> None:
-        self._calls -= 1
+    def refund_calls(self, count: int) -> None:
+        self._calls -= count
 
-    async def reserve(self, payee: object, size: int) -> float:
-        """Wait until a request of `size` bytes can be afforded. Returns what to hand back to `settle`."""
+    async def reserve(self, payee: object, size: int, *, patience: float | None = None) -> float:
+        """Wait until a request of `size` bytes can be afforded. Returns what to hand back to `settle`.
+
+        After `patience` seconds, the calls in flight are no longer waited for.
+        """
         likely = 0.0
         if (limit := self._budget.usd) is not None:
-            while self._in_flight and self._spent + self._set_aside >= limit:
-                self._settled.clear()
-                await self._settled.wait()
+            with suppress(TimeoutError):
+                async with asyncio.timeout(patience):
+                    while self._in_flight and self._spent + self._set_aside >= limit:
+                        self._settled.clear()
+                        await self._settled.wait()
             if self._spent >= limit:
                 raise self._out_of(dollars(limit))
             likely = self._likely_cost(payee, size, unknown=limit)
@@ -70,11 +78,11 @@ class Wallet:
             self._seen[payee] = calls + 1, sizes + size, total + usd
         self._settled.set()
 
-    def cannot_count(self, name: str) -> None:
-        """An answer came with no usage, so a dollar limit can no longer be kept."""
+    def cannot_count(self, name: str, why: str = NO_USAGE) -> None:
+        """An answer's cost is unknown, so a dollar limit can no longer be kept."""
         if self._budget.usd is not None:
             self._spent = float("inf")
-            self.ran_out = f"the dollar budget cannot be kept, as {name} reports no token use"
+            self.ran_out = f"the dollar budget cannot be kept, as {name} {why}"
 
     def _likely_cost(self, payee: object, size: int, unknown: float) -> float:
         # Until a model has answered once, its call is taken to cost all there is, so it goes alone.

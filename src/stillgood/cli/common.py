@@ -28,7 +28,9 @@ def _together(*decorators: Callable[[Any], Any]) -> Callable[[Command], Command]
 
 
 paths_argument = click.argument("paths", nargs=-1, type=click.Path(path_type=Path), metavar="[PATH]...")
-model_option = click.option("--model", metavar="ID", help="Test this model instead of the suite's.")
+model_option = click.option(
+    "--model", metavar="ID", help="Test this model instead of the suite's; or, as OLD=NEW, of one of several."
+)
 against_option = click.option(
     "--against", metavar="REF", help="Compare with the prompt and model at the merge base with this git ref."
 )
@@ -107,6 +109,7 @@ def load(
 
     A baseline with no suite is an error, unless there are `orphans` to add it to.
     """
+    from stillgood.calls.tap.settings import split_model_flag
     from stillgood.core.errors import SuiteError
     from stillgood.loading.suites.discovery import find_suites
     from stillgood.loading.suites.load import load_suites
@@ -116,8 +119,8 @@ def load(
     for flag, value in (("--model", model), ("--against", against)):
         if value is not None and not value.strip():
             raise SuiteError(f"{flag} is empty. Give it a value, or leave it out.")
-    if model and ":" not in model:
-        raise SuiteError(f"--model takes SERVICE:NAME, such as `openai:{model}`.")
+    if model and ":" not in (new := split_model_flag(model)[1]):
+        raise SuiteError(f"--model takes SERVICE:NAME, such as `openai:{new}`.")
     files = find_suites(paths, others := list[Path]())
     if orphans is None:
         refuse_strays(files, others)

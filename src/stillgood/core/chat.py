@@ -80,6 +80,33 @@ class Usage(Struct, omit_defaults=True, frozen=True, gc=False):
         )
 
 
+class ModelCall(Struct, omit_defaults=True):
+    """One request that an application sent to a model, and its answer."""
+
+    model: str
+    messages: tuple[Message, ...]
+    output: str
+    calls: tuple[ToolCall, ...]
+    usage: Usage | None
+    usd: float | None
+    cached: bool
+    settings: dict[str, Any] = {}
+    """The rest of the request, such as its tools and temperature."""
+    end: End = "finished"
+    end_detail: str = ""
+    error: str = ""
+    """Why there is no answer."""
+    served: str = ""
+    id: str = ""
+    """Names the stored reply, which every replay shares."""
+    embeds: bool = False
+    """Its result, such as an embedding, is the same for every sample."""
+    unread: bool = False
+    """Its reply is in a format that we do not know, so `output` and `calls` are empty."""
+    swapped: bool = False
+    """It went to another model than the application asked for."""
+
+
 class Output(Struct, omit_defaults=True):
     """One answer from a target, or one turn of a model."""
 
@@ -99,6 +126,8 @@ class Output(Struct, omit_defaults=True):
     """See `Message.raw`. Kept only when the request had tools."""
     transcript: tuple[Message, ...] = ()
     """The whole conversation, where there was more than one turn."""
+    model_calls: tuple[ModelCall, ...] = ()
+    """Those that an application was seen to make."""
     last_step: int = 0
     """Where in `transcript` the last step of a chain begins."""
     refused: bool = False

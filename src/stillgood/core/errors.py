@@ -50,6 +50,9 @@ class NoVerdict(Exception):
 class NotCached(NoVerdict):
     """Nothing may be sent, and the cache has no answer."""
 
+    def __init__(self) -> None:
+        super().__init__("the answer is not in the cache, and the run is offline")
+
 
 class Misapplied(NoVerdict):
     """A check does not fit this answer. Where it fits none, the suite is at fault."""

@@ -4,12 +4,17 @@ from typing import Any
 
 from msgspec import Struct
 
+from stillgood.core.chat import Usage
+
 
 class Price(Struct, frozen=True):
     """Dollars per million tokens."""
 
     input: float
     output: float
+
+    def of(self, usage: Usage) -> float:
+        return (usage.input * self.input + usage.output * self.output) / 1e6
 
 
 class ModelSpec(Struct, omit_defaults=True):

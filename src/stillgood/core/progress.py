@@ -53,6 +53,8 @@ class Progress(Struct):
     errors: int = 0
     target: Meter = field(default_factory=Meter)
     judge: Meter = field(default_factory=Meter)
+    runs: list[Meter] = []
+    """Of each application that has not been seen to call a model. They stand in for its calls."""
     warming_up: int = 0
     """Models that are being fetched or loaded."""
     _started: float = field(default_factory=time.monotonic)
@@ -65,7 +67,7 @@ class Progress(Struct):
 
     @property
     def calls(self) -> Spending:
-        return _spending(self.target, self.judge)
+        return _spending(self.target, self.judge, *self.runs)
 
     @property
     def judge_calls(self) -> Spending:

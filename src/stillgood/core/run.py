@@ -6,7 +6,7 @@ from typing import Any, Literal
 
 from msgspec import Struct, convert, field, structs
 
-from stillgood.core.chat import Message, Output, ToolCall, Usage
+from stillgood.core.chat import Message, ModelCall, Output, ToolCall, Usage
 from stillgood.core.errors import Where
 from stillgood.core.findings import Blame, Coverage, VariantResult
 from stillgood.core.settings import Gate
@@ -61,6 +61,7 @@ class Sample(Struct, omit_defaults=True):
     seconds: float | None = None
     first_token_seconds: float | None = None
     served: str = ""
+    model_calls: tuple[ModelCall, ...] = ()
     leaked: bool = False
     """`no_pii` or `no_secrets` found something in it."""
 

@@ -165,7 +165,7 @@ class PreparedSuite:
 
     def _require_prices(self) -> None:
         judged = any(each.checks.judge_calls or each.outline.judge_calls for each in self.all_cases)
-        if not judged and not self.target.models and self.target.redrawable:
+        if not (judged or self.target.models or self.target.tapping) and self.target.redrawable:
             raise SuiteError(
                 "this target's cost is unknown, so no dollar budget can hold. Limit `calls` or `seconds`.",
                 self.where,

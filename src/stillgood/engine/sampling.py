@@ -11,6 +11,7 @@ from stillgood.core.errors import NoVerdict
 from stillgood.core.run import Sample
 from stillgood.engine.prepare import PreparedCase
 from stillgood.engine.suite import Suite
+from stillgood.engine.unseen import refuse_idle_options
 from stillgood.engine.withheld import WithheldSamples
 from stillgood.models.wire.turns import set_reasoning_apart
 from stillgood.targets.base import Target
@@ -33,6 +34,8 @@ class Sampler:
         self.wallet = session.wallet(suite.name, suite.budget)
         self.of_reference = session.dispatcher.aside()
         """A bad key or an unknown model stops the whole run, unless only the reference has it."""
+        self._suite = suite
+        self._looked_at: set[Target] = set()
         self._withheld = WithheldSamples(session)
 
     def caller(self, index: int) -> Caller:
@@ -50,7 +53,19 @@ class Sampler:
             return sample
 
         progress.planned += len(orders)
-        return await self.session.each(orders, draw)
+        samples = await self.session.each(orders, draw)
+        self._look_at_first_answers(orders, samples)
+        return samples
+
+    def _look_at_first_answers(self, orders: Sequence[Order], samples: list[Sample | None]) -> None:
+        """Only an application's answers can show that an option has no effect on it."""
+        answers: dict[Target, list[Sample]] = {}
+        for order, sample in zip(orders, samples, strict=True):
+            if sample and not (sample.error or order.of_reference or order.target.models):
+                answers.setdefault(order.target, []).append(sample)
+        for target in answers.keys() - self._looked_at:
+            self._looked_at.add(target)
+            refuse_idle_options(self._suite, target, answers[target])
 
     async def is_cached(self, target: Target, prepared: PreparedCase, index: int) -> bool:
         if self.session.options.fresh:
@@ -101,6 +116,7 @@ class Sampler:
             seconds=output.seconds,
             first_token_seconds=output.first_token_seconds,
             served=output.served,
+            model_calls=output.model_calls,
             leaked=bool(caller.caught),
         )
 

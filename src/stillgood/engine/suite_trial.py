@@ -8,15 +8,18 @@ from stillgood.calls.session import Session
 from stillgood.core.case import Case
 from stillgood.core.chat import Message
 from stillgood.core.errors import SuiteError
-from stillgood.core.run import CaseResult, Change, Deferred, Sample, SuiteResult
+from stillgood.core.run import CaseResult, Change, Deferred, Sample, SuiteResult, Version, averages_of, worst
 from stillgood.core.verdict import Tally
 from stillgood.engine.prepare import PreparedSuite
 from stillgood.engine.reference.losses import applied_in, is_loss, kind_of
 from stillgood.engine.reference.source import ReferenceSource
 from stillgood.engine.rejects import Rejects
+from stillgood.engine.replays import mark_replays, verifying_first
 from stillgood.engine.results import conclude
 from stillgood.engine.sampling import Order, Sampler
-from stillgood.engine.trial import Job, Trial, TrialCase, as_draw, tally_of
+from stillgood.engine.sent import sent_version
+from stillgood.engine.trial import Job, Source, Trial, TrialCase, as_draw, tally_of
+from stillgood.engine.unseen import NO_CALL_SEEN
 from stillgood.gate import BASELINE_SAMPLES, CaseEvidence, SuiteEvidence
 from stillgood.gate.tallies import applied
 from stillgood.targets.base import Target
@@ -75,6 +78,16 @@ class SuiteTrial(Trial):
             self._object_to_idle_replacements(self.reference)
             await self._measure_losses(self.reference, sampler)
 
+    def next_jobs(self) -> list[Job]:
+        if not self.prepared.target.tapping:
+            return super().next_jobs()
+        return Trial(self.cases, self.evidence, verifying_first(self.cases, self.plan)).next_jobs()
+
+    async def step(self, source: Source) -> bool:
+        is_whole = await super().step(source)
+        mark_replays(self.cases)
+        return is_whole
+
     async def after_first_draws(self, sampler: Sampler) -> None:
         """A subclass may act on the first answers before the gate asks for more."""
 
@@ -114,8 +127,11 @@ class SuiteTrial(Trial):
             reference=self.reference.shown if self.reference else None,
         )
         conclude(self, result)
+        if target.tapping:
+            self._add_what_was_sent(result)
+            self._require_tokens(result)
         aliases = [model.alias_note(name) for model in target.models[:1] for name in result.served]
-        result.notes = list(filter(None, [*self.notes, *aliases, self._idle_note()]))
+        result.notes = list(filter(None, [*self.notes, *aliases, self._idle_note(), self._unseen_note()]))
         if (
             self.reference
             and self.reference.why_not
@@ -207,6 +223,38 @@ class SuiteTrial(Trial):
             sent=Deferred(partial(_rendered, target, case)) if target.from_model else None,
             replayed=not self.prepared.options.fresh and bool(samples) and all(one.cached for one in samples),
         )
+
+    def _add_what_was_sent(self, result: SuiteResult) -> None:
+        """An application's prompts are compared only as the same cases show them on both sides."""
+        pairs = list(zip((each.case for each in self.prepared.cases), self.cases, strict=True))
+        both = [(case, tried) for case, tried in pairs if tried.reference_samples and tried.samples]
+        firsts = [(case, tried.samples[0]) for case, tried in both or pairs if tried.samples]
+        result.version = sent_version(result.version, firsts)
+        if not (self.reference and result.reference):
+            return
+        if both:
+            earlier = [(case, tried.reference_samples[0]) for case, tried in both]
+            before = sent_version(Version(model=self.reference.version_before(Version()).model), earlier)
+        else:
+            before = self.reference.version_before(result.version)
+        is_like = bool(both) or len(pairs) == len(self.prepared.all_cases)
+        if before.prompts and result.version.prompts and is_like:
+            result.reference.version = before
+        elif before.prompts or result.version.prompts:
+            result.reference.version = result.version
+
+    def _require_tokens(self, result: SuiteResult) -> None:
+        """A baseline from before an application's calls were seen has none to compare."""
+        if result.gate.token_growth is None or self.evidence.token_growth is not None:
+            return
+        if any(case.averages_before is not None and averages_of(case.samples).tokens for case in self.cases):
+            result.verdict = worst([result.verdict, "undecided"])
+            result.reasons.append("`token_growth` needs tokens, which the baseline lacks. Accept it again.")
+
+    def _unseen_note(self) -> str:
+        answers = [sample for case in self.cases for sample in case.samples if not sample.error]
+        is_blind = answers and not any(sample.model_calls or sample.cached for sample in answers)
+        return NO_CALL_SEEN if self.prepared.target.tapping and is_blind else ""
 
     def _idle_note(self) -> str:
         conditional = any(check.when for check in self.prepared.suite.checks)

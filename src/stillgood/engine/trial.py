@@ -37,6 +37,8 @@ class TrialCase(Struct, gc=False):
     first_reference_index: int = 0
     baseline_indices: range = range(0)
     """Those of the baseline's samples, which only a replay draws again."""
+    baseline_identities: dict[int, str] = {}
+    """Those of an application's samples in the baseline, by index. See `replays.py`."""
     known: bool = False
     """The reference has this very case."""
     averages_before: Averages | None = None

@@ -67,6 +67,7 @@ class TargetKeys(Struct, kw_only=True):
     command: list[str] | None = None
     fails_on: list[str] | str | None = None
     cache: bool | None = None
+    model_calls: Literal["cache", "live", "off"] | None = None
     tools: str | list[dict[str, Any]] | None = None
     mocks: Mocks | None = None
     max_turns: int | None = None

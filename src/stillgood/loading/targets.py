@@ -1,10 +1,11 @@
 """From a suite's keys to its target."""
 
 from collections.abc import Callable, Sequence
-from typing import Any
+from typing import Any, Literal
 
 from msgspec import Struct, structs
 
+from stillgood.calls.tap.settings import Swap, Tapping, split_model_flag
 from stillgood.checks.base import Check, Setup
 from stillgood.core.errors import SuiteError, Where, errors_at
 from stillgood.core.model_spec import ModelSpec
@@ -14,6 +15,7 @@ from stillgood.loading.prompts.message_lists import read_inline
 from stillgood.loading.prompts.model import opens, with_file_settings
 from stillgood.loading.suite_keys import TargetKeys, as_list
 from stillgood.models.registry import open_model, with_environment
+from stillgood.store.files import Folder
 from stillgood.store.yaml_tree import place
 from stillgood.targets.base import Target
 from stillgood.targets.messages import Prompt
@@ -32,13 +34,14 @@ _GENERAL_SETTINGS = (
 )
 _AGENT_KEYS = ("tools", "mocks", "max_turns", "calling")
 _MODEL_KEYS = ("model", "system", "placeholders", *_AGENT_KEYS)
+_APPLICATION_KEYS = ("cache", "model", "model_calls")
 _OWN_KEYS = {
     "prompt": _MODEL_KEYS,
     "messages": _MODEL_KEYS,
     "output": (),
-    "python": ("fails_on", "cache"),
+    "python": ("fails_on", *_APPLICATION_KEYS),
     "http": ("cache",),
-    "command": ("cache",),
+    "command": _APPLICATION_KEYS,
     "chain": ("model",),
 }
 
@@ -86,6 +89,14 @@ def read_target(keys: TargetKeys, written: Any, where: Where, context: Context) 
     def at(key: str) -> Where:
         return place(written, key if key in written else kind, where)
 
+    if context.model_id and kind in ("output", "http"):
+        raise SuiteError(f"--model has no effect with `{kind}`. Name only the other suites.", at(kind))
+    with errors_at(at("model")):
+        tapping = None
+        if kind in ("python", "command"):
+            tapping = tapping_for(
+                keys.model_calls, as_spec(keys.model), context.model_id, context.setup.folder
+            )
     with errors_at(at(kind)):
         if keys.output is not None:
             from stillgood.targets.recorded import RecordedTarget
@@ -102,7 +113,7 @@ def read_target(keys: TargetKeys, written: Any, where: Where, context: Context) 
                 cache=bool(keys.cache),
                 name=keys.python,
                 folder=context.setup.folder,
-            )
+            ).tapped(tapping)
         if keys.http is not None:
             from stillgood.targets.app.http import HttpTarget
 
@@ -110,8 +121,26 @@ def read_target(keys: TargetKeys, written: Any, where: Where, context: Context) 
         if keys.command is not None:
             from stillgood.targets.app.command import CommandTarget
 
-            return CommandTarget(keys.command, context.setup.folder, cache=bool(keys.cache))
+            return CommandTarget(keys.command, context.setup.folder, cache=bool(keys.cache)).tapped(tapping)
         return _prompt_target(keys, at, context)
+
+
+def tapping_for(
+    mode: Literal["cache", "live", "off"] | None, own: ModelSpec | None, flag: str | None, folder: Folder
+) -> Tapping | None:
+    """From an application's `model_calls` and `model`, and from `--model`."""
+    old, new = split_model_flag(flag or "")
+    spec = with_model_id(own, new) if new else own
+    if mode == "off":
+        if spec:
+            raise SuiteError("with `model_calls: off` no request can be sent to another model. Remove one.")
+        return None
+    if spec:
+        # Where it has no address of its own, the application's serves.
+        open_model(
+            ModelSpec(spec.id, base_url=None if spec.service == "local" else "http://any"), folder.path
+        )
+    return Tapping(mode or "cache", Swap(spec, folder.path, old) if spec else None)
 
 
 def as_spec(model: str | ModelSpec | None) -> ModelSpec | None:
@@ -121,6 +150,9 @@ def as_spec(model: str | ModelSpec | None) -> ModelSpec | None:
 
 def with_model_id(spec: ModelSpec | None, model_id: str) -> ModelSpec:
     """Another model with the same settings. What belongs to one model or service does not carry over."""
+    old, model_id = split_model_flag(model_id)
+    if old and spec and old not in (spec.id, spec.name):
+        raise SuiteError(f"--model replaces `{old}`, and the suite's model is {spec.id}. Name that one.")
     if spec is None or spec.id == model_id:
         return spec or ModelSpec(model_id)
     if spec.service == ModelSpec(model_id).service:

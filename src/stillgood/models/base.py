@@ -27,7 +27,7 @@ class Provider:
         """Dollars, or None where the price is unknown."""
         if (price := self.spec.price) is None:
             return 0.0 if self.spec.service == "local" else None
-        return (usage.input * price.input + usage.output * price.output) / 1e6
+        return price.of(usage)
 
 
 class Model(Provider, ABC):

@@ -19,13 +19,14 @@ def pytest_addoption(parser: "pytest.Parser") -> None:
     )
     add(
         "--stillgood-calls",
-        choices=("watch", "record", "replay"),
-        help="See the application's model calls in marked tests; also record them; or replay those.",
+        metavar="MODE",
+        help="What becomes of marked tests' model calls: cache, auto, record, replay or live.",
     )
     add("--stillgood-fresh", action="store_true", help="Ignore stillgood's cache.")
     add("--stillgood-offline", action="store_true", help="Let suites and judges use only the cache.")
     parser.addini("stillgood_markers", "Markers of your own that mean `stillgood`.", "args")
     parser.addini("stillgood_pass_rate", "The default of --stillgood-pass-rate.")
+    parser.addini("stillgood_calls", "The default of --stillgood-calls.")
     parser.addini("stillgood_fails_on", "Names of exceptions that are failures in every marked test.", "args")
     parser.addini("stillgood_judge_model", "The judge for `expect`: an id, or a mapping as in a suite.")
     parser.addini("stillgood_baseline", "The baseline of the marked tests.", default="pytest.baseline.json")

@@ -28,6 +28,8 @@ from stillgood.store.environment import in_ci
 from stillgood.store.files import shown
 from stillgood.text.strings import counted, some_of
 
+_NOT_COUNTED = "The tests' own model calls were not counted. --stillgood-calls=cache counts and replays them."
+
 
 class Controller:
     """The part of the plugin that sees all the tests. Under xdist, no worker has one."""
@@ -103,6 +105,8 @@ class Controller:
             elif results and collected:
                 alone = not any(run.suites for run in self._all.runs)
                 suite, failures = judge_marked(results, self._held, collected, self._settings, alone=alone)
+                if self._settings.calls is None:
+                    suite.notes.append(_NOT_COUNTED)
                 suites.append(suite)
             elif collected and collected.gone:
                 self._settle_gone(collected.gone)

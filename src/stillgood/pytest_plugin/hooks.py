@@ -31,7 +31,7 @@ class Hooks:
         outside_tests = ExitStack()
         outside_tests.enter_context(current_test.holding(RunningTest(self)))
         config.add_cleanup(outside_tests.close)
-        if has_flags:
+        if has_flags or config.getini("stillgood_calls"):
             self._runner.start_recorder()
 
     def __dir__(self) -> list[str]:

@@ -14,6 +14,7 @@ from stillgood.core.errors import SuiteError
 from stillgood.core.progress import Meter
 from stillgood.core.run import encodable
 from stillgood.engine.prepare import PreparedSuite
+from stillgood.engine.replays import verifying_first
 from stillgood.engine.trial import Trial
 from stillgood.pytest_plugin import masking, showing
 from stillgood.pytest_plugin.controller import Controller
@@ -29,7 +30,7 @@ from stillgood.pytest_plugin.marked.runs import MarkedTest
 from stillgood.pytest_plugin.marked.suite import blank_result, marked_trial, prepared_suite
 from stillgood.pytest_plugin.marked.wide_fixtures import WideFixtures
 from stillgood.pytest_plugin.results import Collected, ItemResult, MarkedResult
-from stillgood.pytest_plugin.settings import Marking, Settings, as_usage_error, read_marking
+from stillgood.pytest_plugin.settings import RECORDING_MODES, Marking, Settings, as_usage_error, read_marking
 from stillgood.store.baseline import entry_name, read_baseline
 from stillgood.text.strings import counted
 
@@ -56,17 +57,15 @@ class Runner:
         self._wide = WideFixtures()
         config.pluginmanager.register(self, "stillgood-runner")
         # A recording has just one answer for a wide fixture.
-        if self.settings.calls not in ("record", "replay"):
+        if self.settings.calls not in RECORDING_MODES:
             config.pluginmanager.register(self._wide, "stillgood-wide-fixtures")
 
     def start_recorder(self) -> None:
         if self.settings.calls is None:
             return
-        try:
-            from stillgood.pytest_plugin.marked.recorder import Recorder
-        except ModuleNotFoundError:
-            raise pytest.UsageError("--stillgood-calls needs `pip install stillgood[record]`.") from None
-        self._recorder = Recorder(self.settings.calls, self.session.progress)
+        from stillgood.pytest_plugin.marked.recorder import Recorder
+
+        self._recorder = Recorder(self.settings.calls, self.session)
         self._config.pluginmanager.register(self._recorder, "stillgood-recorder")
 
     def plan(self, collected: list[pytest.Item], selected: list[pytest.Item], files: dict[str, str]) -> None:
@@ -167,11 +166,14 @@ class Runner:
     def _run_marked(self, item: pytest.Item, nextitem: pytest.Item | None, run: PytestRun) -> MarkedTest:
         marking, blank, place = self._marked[item]
         result, case = msgspec.structs.replace(blank, votes=[]), self._trial.cases[place]
-        if self._recorder and case.known and (on_disk := self._prepared.on_disk):
+        is_untold = case.known and not case.baseline_identities
+        if self._recorder and is_untold and (on_disk := self._prepared.on_disk):
             case.baseline_indices = on_disk.baseline.cases[on_disk.pairing.same[item.nodeid]].indices
             result.replayed = self._recorder.replays_only(item, case.baseline_indices, marking.samples)
             case.evidence.replayed = result.replayed
-        test = MarkedTest(item, marking, result, self._trial.part([case]), self._recorder, self._wide)
+        trial = self._trial.part([case])
+        trial.plan = verifying_first([case], trial.plan)
+        test = MarkedTest(item, marking, result, trial, self._recorder, self._wide)
         test.run(nextitem, partial(RunningTest, run, item.path, item.nodeid))
         result.prompt = test.telling.prompt
         return test
@@ -192,6 +194,8 @@ class Runner:
         fault = self._recorder and self._recorder.fault
         if outcome == "error" and (fault or not any(report.failed for report in reports)):
             showing.fail(main, telling.sample.error)
+        elif outcome == "fail" and not main.failed:
+            showing.fail(main, telling.sample.problems[0].reason)
         if main.failed and telling.calls:
             showing.add_section(main, "model calls", telling.calls())
         if main.failed and len(executions) > 1:

@@ -16,6 +16,9 @@ from stillgood.core.settings import Gate, parse_rate
 from stillgood.loading.arguments import FailsOn, as_model, exception_list
 from stillgood.text.strings import suggest
 
+RECORDING_MODES = ("auto", "record", "replay")
+_CALL_MODES = ("cache", *RECORDING_MODES, "live")
+
 
 @contextmanager
 def as_usage_error(about: str = "") -> Iterator[None]:
@@ -33,6 +36,12 @@ class Settings:
         self.accept: bool = given.stillgood_accept
         self.update: bool = given.stillgood_update
         self.calls: str | None = given.stillgood_calls
+        if self.calls is None:
+            self.calls = config.getini("stillgood_calls") or None
+        if self.calls not in (None, "watch", *_CALL_MODES):  # `watch` means `live`.
+            raise SuiteError(
+                f"`{self.calls}` is no mode for model calls. Use one of {', '.join(_CALL_MODES)}."
+            )
         self.reports = [config.invocation_params.dir / name for name in given.stillgood_report or ()]
         self.baseline: Path = config.rootpath / config.getini("stillgood_baseline")
         self.fails_on: list[FailsOn] = config.getini("stillgood_fails_on")

@@ -9,7 +9,7 @@ from stillgood.core.findings import Coverage, Passage
 from stillgood.core.run import CaseResult, Sample, Version
 from stillgood.reports.inert import defused, visible
 from stillgood.reports.summary import Problem, answer_text, input_parts, named_lines
-from stillgood.reports.transcripts import label_of, parts_of, window, wrong_turn
+from stillgood.reports.transcripts import label_of, parts_of, transcript_of, window, wrong_turn
 from stillgood.text.privacy import find_private, keys, mask, mask_data
 from stillgood.text.strings import as_text
 
@@ -66,7 +66,7 @@ def evidence(problem: Problem, most: int) -> Iterator[tuple[str, str]]:
         yield "expected", excerpt(as_text(case.expected), most)
     if case.answer_before is not None:
         yield "before", excerpt(case.answer_before, most)
-    if sample and sample.transcript:
+    if sample and transcript_of(sample):
         yield from _turns(sample, most // 3)
     elif sample and not sample.error:
         yield "answer" if case.answer_before is None else "now", excerpt(answer_text(sample), most)
@@ -76,8 +76,8 @@ def evidence(problem: Problem, most: int) -> Iterator[tuple[str, str]]:
 
 def _turns(sample: Sample, most: int) -> Iterator[tuple[str, str]]:
     wrong = wrong_turn(sample)
-    start, _, stop = window(len(sample.transcript), wrong)
-    for place, message in enumerate(sample.transcript[start:stop], start):
+    start, _, stop = window(len(transcript_of(sample)), wrong)
+    for place, message in enumerate(transcript_of(sample)[start:stop], start):
         yield label_of(message, place == wrong), excerpt("\n".join(parts_of(message, 5)), most)
 
 

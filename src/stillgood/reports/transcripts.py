@@ -1,5 +1,7 @@
 """Which part of a conversation a report shows, and which turn it marks."""
 
+from collections.abc import Sequence
+
 from stillgood.core.chat import Message
 from stillgood.core.run import Sample
 from stillgood.reports.summary import call_text
@@ -16,13 +18,35 @@ _LABELS = {
 }
 
 
+def transcript_of(sample: Sample) -> Sequence[Message]:
+    """The sample's own, or else what an application and its models said to each other, each turn once."""
+    calls = [call for call in sample.model_calls if not (call.embeds or call.error)]
+    if sample.transcript or not calls:
+        return sample.transcript
+    messages: list[Message] = []
+    before: list[Message] = []
+    for call in calls:
+        said = [*call.messages, Message("assistant", call.output, calls=call.calls)]
+        goes_on = len(before) < len(said) and all(map(_is_same_turn, before, said))
+        messages += said[len(before) if goes_on else 0 :]
+        before = said
+    if sample.output.strip() != calls[-1].output.strip():
+        messages.append(Message("assistant", sample.output, calls=sample.calls))
+    return messages
+
+
+def _is_same_turn(one: Message, other: Message) -> bool:
+    return one.role == other.role and (one.role == "assistant" or one.content == other.content)
+
+
 def wrong_turn(sample: Sample) -> int | None:
     """The turn that a step refused, or that made the call which a check names, or else the failed answer."""
     failed = [verdict for verdict in sample.checks if verdict.outcome == "fail"]
     if sample.wrong_turn is not None or not failed:
         return sample.wrong_turn
-    turns = [place for place, message in enumerate(sample.transcript) if message.role == "assistant"]
-    of_calls = [place for place in turns for _ in sample.transcript[place].calls]
+    transcript = transcript_of(sample)
+    turns = [place for place, message in enumerate(transcript) if message.role == "assistant"]
+    of_calls = [place for place in turns for _ in transcript[place].calls]
     on_calls = [one.call for one in failed if one.key.startswith(("calls:", "not_calls:"))]
     if named := [call for call in on_calls if isinstance(call, int) and call < len(of_calls)]:
         return of_calls[min(named)]

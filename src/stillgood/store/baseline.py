@@ -24,7 +24,7 @@ SUFFIX = ".baseline.json"
 
 _CONFLICT = r"(?ms)^<{7}(?: [^\n]*)?\n(.*?)(?:^\|{7}(?: [^\n]*)?\n.*?)?^={7}\n(.*?)^>{7}(?: [^\n]*)?$\n?"
 
-Drawing = tuple[str | None, int, float | None, float | None, float | None]
+Drawing = tuple[str | list[str] | None, int, float | None, float | None, float | None]
 """The fields of an entry that change whenever it is drawn again, whatever its samples show."""
 _DRAWING = ("request", "first_index", "tokens", "usd", "seconds")
 _NO_DRAWING: Drawing = (None, 0, None, None, None)
@@ -43,8 +43,11 @@ class Entry(Struct, kw_only=True, omit_defaults=True, gc=False):
 
     case: str
     """The fingerprint of its variables and `expected`."""
-    request: str | None = None
-    """The fingerprint of what was sent, where the answer depends on nothing else."""
+    request: str | list[str] | None = None
+    """The fingerprint of what was sent, where the answer depends on nothing else.
+
+    For an application whose model calls are replayed, the identity of each sample.
+    """
     first_index: int = 0
     passed: str
     checks: dict[str, str]
@@ -77,6 +80,11 @@ class Entry(Struct, kw_only=True, omit_defaults=True, gc=False):
     def indices(self) -> range:
         """The sample indices that it used, which are never new evidence."""
         return range(self.first_index, self.first_index + read_tally(self.passed).trials)
+
+    @property
+    def next_index(self) -> int:
+        """Where later samples begin. An application's begin again, since only its run shows what changed."""
+        return self.first_index if isinstance(self.request, list) else self.indices.stop
 
     @property
     def drawing(self) -> Drawing:

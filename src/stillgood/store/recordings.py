@@ -1,6 +1,8 @@
 """An application's model calls, saved for one test so that it can run without them."""
 
+from base64 import b64decode, b64encode
 from pathlib import Path
+from typing import Self
 
 import msgspec
 from msgspec import Struct
@@ -11,7 +13,7 @@ from stillgood.store.files import read_text, shown, write_atomically
 FORMAT = 1
 
 
-class Exchange(Struct):
+class Exchange(Struct, omit_defaults=True):
     """No header or query is kept, since keys travel in those."""
 
     sample: int
@@ -21,6 +23,25 @@ class Exchange(Struct):
     """The start of its last message, masked, for whoever reads a diff."""
     content_type: str
     reply: str
+    answer: str = ""
+    """The fingerprint of what the reply says, without its ids and times."""
+    base64: bool = False
+    """The reply is no text, and is written so."""
+
+    @classmethod
+    def of(cls, sample: int, request: str, about: str, content_type: str, body: bytes, answer: str) -> Self:
+        try:
+            return cls(sample, request, about, content_type, body.decode(), answer)
+        except UnicodeDecodeError:
+            return cls(sample, request, about, content_type, b64encode(body).decode(), answer, base64=True)
+
+    def __post_init__(self) -> None:
+        if self.base64:
+            b64decode(self.reply, validate=True)
+
+    @property
+    def body(self) -> bytes:
+        return b64decode(self.reply) if self.base64 else self.reply.encode()
 
 
 class _Recording(Struct):

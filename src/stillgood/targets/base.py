@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 from msgspec import Struct
 
+from stillgood.calls.tap.settings import Tapping
 from stillgood.checks.base import Setup
 from stillgood.core.case import Case
 from stillgood.core.chat import Message, Output, Request
@@ -86,6 +87,8 @@ class Target(ABC):
     models: Sequence[Model] = ()
     variant: Variant | None = None
     """Its own prompt and model. None where it has no one prompt to vary."""
+    tapping: Tapping | None = None
+    """How its own model calls are treated. None unless it is an application whose calls are seen."""
     notes: Sequence[str] = ()
     """For the user, with every result."""
     outline = Outline()

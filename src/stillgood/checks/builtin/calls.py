@@ -116,8 +116,11 @@ class Calls(Check):
 
 def _calls_of(answer: Answer) -> Sequence[ToolCall]:
     output = answer.output
-    if not answer.is_data and (output.transcript or output.calls):
-        return output.calls
+    is_all_read = output.model_calls and not any(made.unread for made in output.model_calls)
+    if not answer.is_data and (output.transcript or output.calls or is_all_read):
+        seen = [call for made in output.model_calls for call in made.calls]
+        known = [(call.name, call.args) for call in seen]
+        return [*seen, *(call for call in output.calls if (call.name, call.args) not in known)]
     from stillgood.models.wire.transcripts import read_transcript
 
     try:

@@ -20,7 +20,7 @@ class Pool:
         self._unchanged: set[int] = set()
 
     def admit(self, place: int, case: TrialCase, entry: Entry, request: str | None) -> None:
-        if entry.request and case.evidence.baseline_overall:
+        if isinstance(entry.request, str) and case.evidence.baseline_overall:
             # An entry that is drawn again may take over pooled samples, so it begins a pool of its own.
             self._keys[place] = fingerprint(
                 entry.request, entry.case, entry.first_index, sorted(entry.checks)

@@ -65,15 +65,16 @@ class ReferenceSource:
             )
             return None
 
+    def version_before(self, now: Version) -> Version:
+        if self.earlier:
+            return self.earlier.target.version()
+        return self._accepted.baseline.version_beside(now) if self._accepted else Version()
+
     def _describe(self) -> Reference:
         suite, baseline = self._prepared.suite, self._accepted.baseline if self._accepted else None
         ref = suite.revision.ref if suite.revision else ""
-        if self.earlier:
-            source, version = ref, self.earlier.target.version()
-        elif baseline and suite.baseline:
-            source, version = shown(suite.baseline), baseline.version_beside(self._prepared.target.version())
-        else:
-            source, version = ref, Version()
+        source = shown(suite.baseline) if baseline and suite.baseline and not self.earlier else ref
+        version = self.version_before(self._prepared.target.version())
         served = baseline.served if baseline else []
         return Reference(
             source, version, served, ref=ref, model_flag=suite.model_flag, has_baseline=bool(baseline)
@@ -84,7 +85,7 @@ class ReferenceSource:
         entry = self._accepted.entry(prepared.case) if self._accepted else None
         committed = self._committed.latest(prepared.case) if self._committed else None
         if latest := self._accepted.latest(prepared.case) if self._accepted else None:
-            case.next_index = latest.indices.stop
+            case.next_index = latest.next_index
             idle = latest.idle or {}
             self._find_replacements(place, {key: key not in idle for key in judged_keys(latest)})
         elif old and not self._accepted:
@@ -93,13 +94,15 @@ class ReferenceSource:
             # Runs of the ref itself began here, so their answers may be in the cache.
             self.asked[place], case.first_reference_index = (
                 old.prepared,
-                committed.indices.stop if committed else 0,
+                committed.next_index if committed else 0,
             )
         is_newly_accepted = entry is not None and not _same_samples(entry, committed)
         if entry and (is_newly_accepted or not old or (entry.request and entry.request == old.request)):
             _use_entry(case, entry, prepared)
             if request and request == entry.request:
                 case.baseline_indices = entry.indices
+            if isinstance(entry.request, list):
+                case.baseline_identities = dict(zip(entry.indices, entry.request, strict=False))
             self.pool.admit(place, case, entry, request)
         elif old:
             case.known, case.evidence.comparable = True, prepared.keys & old.keys

@@ -9,6 +9,7 @@ import pytest
 
 from stillgood.api.running_test import RunningTest, current_test
 from stillgood.core.verdict import Verdict
+from stillgood.engine.replays import mark_replay, replies_of
 from stillgood.engine.trial import Trial
 from stillgood.gate import decide
 from stillgood.pytest_plugin import internals
@@ -61,6 +62,8 @@ class MarkedTest:
                 self._end_in_error(execution, last, owes_teardown=index is not None)
                 break
         self.result.group = self._wide.varying
+        if self._recorder and self._recorder.mode == "cache":  # Tests that send the same share its answers.
+            self.result.group = self.result.group or " ".join(replies_of(self.executions[0].sample))
         self._wide.restore()
 
     @property
@@ -86,6 +89,8 @@ class MarkedTest:
             yield from self._vote(vote)
             self.result.votes.append(vote)
             self._trial.add(job, vote.sample)
+            mark_replay(case := self._trial.cases[0])
+            self.result.replayed = case.evidence.replayed
             if self.executions[-1].is_final:
                 return
 
@@ -120,10 +125,14 @@ class MarkedTest:
         execution.goldens = [] if test.failed_critical else test.goldens
         error = next((error for failed, error in execution.raised if failed is report), None)
         critical = self._marking.critical or test.failed_critical
+        if self._recorder and test.failed_critical:
+            self._recorder.drop_private()
         if self._has_fault(execution):
             return
         if execution.excused:
             sample.error = "it ran at first, and was skipped on a later sample"
+        elif report.passed and not execution.raised and self._recorder and self._recorder.cut_off:
+            sample.checks = [Verdict("finished", "fail", f"the answer was {self._recorder.cut_off}", key=key)]
         elif report.passed and not execution.raised:
             sample.checks = [Verdict("test", "pass", key=key, critical=critical)]
         elif error is None:

@@ -9,7 +9,7 @@ from stillgood.core.run import CaseResult, Run, Sample
 from stillgood.core.verdict import Verdict
 from stillgood.reports import summary
 from stillgood.reports.excerpts import UniqueNames, excerpt
-from stillgood.reports.transcripts import wrong_turn
+from stillgood.reports.transcripts import transcript_of, wrong_turn
 from stillgood.text.strings import as_text, counted, dollars, fingerprint
 
 _PAGE_CHARS = 40_000_000
@@ -24,7 +24,9 @@ def _share(case: CaseResult) -> int:
 
 
 def _texts_in(case: CaseResult) -> int:
-    return 2 + len(case.vars) + sum(1 + bool(each.reasoning) + len(each.transcript) for each in case.samples)
+    return (
+        2 + len(case.vars) + sum(1 + bool(each.reasoning) + len(transcript_of(each)) for each in case.samples)
+    )
 
 
 def _filled(**fields: Any) -> dict[str, Any]:
@@ -91,7 +93,7 @@ class CaseViews:
         if sample.seconds is not None:
             facts.append(summary.duration(sample.seconds))
         facts += ["cached"] * sample.cached + ["follow-up"] * sample.follow_up
-        turns = [self._message(message) for message in sample.transcript]
+        turns = [self._message(message) for message in transcript_of(sample)]
         if turns and (wrong := wrong_turn(sample)) is not None and wrong < len(turns):
             turns[wrong]["wrong"] = True
         return _filled(

@@ -6,7 +6,7 @@ from stillgood.core.run import CaseResult, Sample, Status
 from stillgood.reports import summary
 from stillgood.reports.summary import Problem
 from stillgood.reports.terminal.screen import Piece, Screen, Style
-from stillgood.reports.transcripts import label_of, parts_of, window, wrong_turn
+from stillgood.reports.transcripts import label_of, parts_of, transcript_of, window, wrong_turn
 from stillgood.text.strings import counted
 
 _MOST_NAMED = 20
@@ -82,7 +82,7 @@ def _show_case(problem: Problem, screen: Screen, every: bool) -> None:
     case, sample = problem.case, problem.sample
     lines = 200 if every else 6
     _title(case, screen)
-    transcript = sample.transcript if sample else ()
+    transcript = transcript_of(sample) if sample else ()
     # A conversation holds its own input.
     has_input = any(message.role == "user" for message in transcript)
     if not has_input and (text := summary.input_text(case, sample)):
@@ -103,7 +103,7 @@ def _show_case(problem: Problem, screen: Screen, every: bool) -> None:
 
 def _show_transcript(sample: Sample, screen: Screen, every: bool) -> None:
     """A conversation, with its first wrong turn marked. A long one is cut to the messages around that."""
-    messages, wrong = sample.transcript, wrong_turn(sample)
+    messages, wrong = transcript_of(sample), wrong_turn(sample)
     start, focus, stop = window(len(messages), wrong, whole=every)
     if start:
         screen.field("", f"… {counted(start, 'earlier message')} (-v shows all)", "dim")

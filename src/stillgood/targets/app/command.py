@@ -11,6 +11,7 @@ from functools import cached_property
 
 from stillgood.calls.caller import Caller
 from stillgood.calls.loops import on_commands_loop
+from stillgood.calls.tap.relay import sample_relay
 from stillgood.core import limits
 from stillgood.core.case import Case
 from stillgood.core.chat import Output
@@ -18,14 +19,15 @@ from stillgood.core.errors import NoVerdict, SuiteError
 from stillgood.core.run import Version
 from stillgood.models.http import Http
 from stillgood.store.files import Folder
-from stillgood.targets.base import Attempt, Target, output_of
+from stillgood.targets.app.base import AppTarget
+from stillgood.targets.base import Attempt, output_of
 from stillgood.text.strings import as_text, fingerprint, shorten
 from stillgood.text.templates import has_template
 
 _ERROR_BYTES = 4096
 
 
-class CommandTarget(Target):
+class CommandTarget(AppTarget):
     """It runs in the suite's folder, with no shell."""
 
     reads_any_variable = True
@@ -54,13 +56,16 @@ class CommandTarget(Target):
         return self.likely_key(case) if self._cache else None
 
     def likely_key(self, case: Case) -> str:
-        return fingerprint(self._source, case.vars)
+        return fingerprint(self._source, case.vars, *self.changes)
 
     async def answer(self, case: Case, caller: Caller) -> Attempt:
         async def send(_http: Http) -> Output:
-            return output_of(await on_commands_loop(self._run((as_text(case.vars) + "\n").encode())))
+            with sample_relay() as relay:
+                variables = relay.environment(os.environ, self._folder.path) if relay else None
+                given = (as_text(case.vars) + "\n").encode()
+                return output_of(await on_commands_loop(self._run(given, variables)))
 
-        return Attempt(await caller.call("command", send, self.request_key(case)))
+        return Attempt(await self.run(case, caller, "command", send))
 
     @cached_property
     def _source(self) -> str:
@@ -68,13 +73,14 @@ class CommandTarget(Target):
 
         return fingerprint_of_command(self._command, self._folder.path)
 
-    async def _run(self, given: bytes) -> str:
+    async def _run(self, given: bytes, variables: dict[str, str] | None) -> str:
         name, pipe = self._command[0], asyncio.subprocess.PIPE
         try:
             process = await asyncio.create_subprocess_exec(
                 self._program,
                 *self._command[1:],
                 cwd=self._folder.path,
+                env=variables,
                 stdin=pipe,
                 stdout=pipe,
                 stderr=pipe,

@@ -16,7 +16,8 @@ from stillgood.core.run import Version
 from stillgood.core.verdict import Verdict
 from stillgood.models.http import Http
 from stillgood.store.files import Folder
-from stillgood.targets.base import Attempt, Outline, Target, output_of
+from stillgood.targets.app.base import AppTarget
+from stillgood.targets.base import Attempt, Outline, output_of
 from stillgood.text.strings import as_text, describe, fingerprint, suggest, valid
 
 _FAILS_ON = "fails_on"
@@ -26,7 +27,7 @@ class _Raised(NoVerdict):
     """Carries an exception listed in `fails_on` past the cache."""
 
 
-class FunctionTarget(Target):
+class FunctionTarget(AppTarget):
     """Called with the case variables that it names. `fails_on` holds exception types or their names.
 
     For a function that a suite file names, `name` is that reference and `folder` the suite's.
@@ -70,7 +71,7 @@ class FunctionTarget(Target):
         return self.likely_key(case) if self._cache else None
 
     def likely_key(self, case: Case) -> str | None:
-        return self._source and fingerprint(self._name, self._source, self._arguments(case))
+        return self._source and fingerprint(self._name, self._source, self._arguments(case), *self.changes)
 
     async def answer(self, case: Case, caller: Caller) -> Attempt:
         async def send(_http: Http) -> Output:
@@ -89,7 +90,7 @@ class FunctionTarget(Target):
             return output
 
         try:
-            output = await caller.call("python", send, self.request_key(case), times_itself=True)
+            output = await self.run(case, caller, "python", send, times_itself=True)
         except _Raised as raised:
             failure = Verdict(_FAILS_ON, "fail", str(raised), key=_FAILS_ON)
             return Attempt(Output(), verdicts=[failure], answered=False)

@@ -198,10 +198,12 @@ class _ChainSample:
         outputs = [attempt.output for attempt in self._attempts]
         total = summed(outputs)
         # A step that is no model uses no tokens.
-        if paid := [one for one, link in zip(outputs, self._links, strict=False) if link.target.from_model]:
+        steps = zip(outputs, self._links, strict=False)
+        if paid := [one for one, link in steps if link.target.from_model or one.model_calls]:
             models = summed(paid)
             total.usage, total.usd, total.served = models.usage, models.usd, models.served
         total.transcript, total.last_step = tuple(self._transcript), self._last_step
+        total.model_calls = tuple(call for output in outputs for call in output.model_calls)
         last = self._attempts[-1]
         wrong_turn = min(self._wrong, default=None)
         return Attempt(total, last.sent, self.verdicts, whole and last.answered, wrong_turn)

@@ -1,7 +1,7 @@
 """Prompts by models, on the same cases."""
 
 import asyncio
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from itertools import chain, product
 from pathlib import Path
 from statistics import fmean
@@ -20,10 +20,11 @@ from stillgood.engine.sampling import Sampler
 from stillgood.engine.suite_trial import SuiteTrial
 from stillgood.loading.prompts.file import PromptFile
 from stillgood.loading.prompts.files import read_prompt
-from stillgood.loading.targets import prompt_of, with_model_id
+from stillgood.loading.targets import prompt_of, tapping_for, with_model_id
 from stillgood.models.registry import open_model
 from stillgood.store.files import Folder
-from stillgood.targets.base import Variant
+from stillgood.targets.app.base import AppTarget
+from stillgood.targets.base import Target, Variant
 from stillgood.targets.messages import MessageTemplate, Prompt
 from stillgood.text.strings import counted
 from stillgood.text.syntax.template import Placeholders
@@ -53,32 +54,18 @@ def contestants(
     alone: bool,
 ) -> Field:
     """Each combination, validated. A lone one meets the suite's own. Unless `alone`, each names its suite."""
-    own = own_variant(suite, "compare")
-    sides: list[list[str | None]] = [
-        [*dict.fromkeys(given)] or [None] for given in (systems, prompts, models)
-    ]
-    choices = list(product(*sides))
-    if len(choices) == 1:
-        choices.insert(0, (None, None, None))
-    opened = {None: own.model, own.model.spec.id: own.model}
-    for name in (name for name in models if name not in opened):
-        opened[name] = open_model(with_model_id(own.model.spec, name), own.model.folder)
-
+    is_application = isinstance(suite.target, AppTarget) and suite.target.tapping
+    vary = _with_other_models if is_application else _with_other_prompts
     found: list[Contestant] = []
     gate = structs.replace(suite.gate, samples=suite.gate.samples or 1)
-    for system, file, model in choices:
-        prompt = _prompt(suite, own, system, file)
-        files = dict.fromkeys(
-            part.name.rpartition("[")[0] if is_message(part) else part.name for part in prompt.parts
-        )
-        label, model_id = " + ".join(files), opened[model].spec.id
+    for label, model_id, target in vary(suite, systems, prompts, models):
         label = label if alone else f"{suite.suite.name}: {label}"
         if any((label, model_id) == (other.prompt, other.model) for other in found):
             continue
         varied = structs.replace(
             suite.suite,
             name=f"{label} on {model_id}",
-            target=suite.target.varied(Variant(prompt, opened[model])),
+            target=target,
             gate=gate,
             baseline=None,
             revision=None,
@@ -90,6 +77,42 @@ def contestants(
             "there is nothing to compare. Name another prompt or model with --prompt or --model.", suite.where
         )
     return found
+
+
+def _with_other_models(
+    suite: PreparedSuite, systems: Sequence[str], prompts: Sequence[str], models: Sequence[str]
+) -> Iterator[tuple[str, str, Target]]:
+    application = suite.target
+    assert isinstance(application, AppTarget) and application.tapping
+    if systems or prompts:
+        raise SuiteError("an application writes its own prompts. Compare models, with --model.", suite.where)
+    label, mode = application.version().tested, application.tapping.mode
+    own = application.tapping.swap.spec if application.tapping.swap else None
+    if len(set(models)) == 1:
+        yield label, own.id if own else "its own model", application
+    for name in models:
+        yield label, name, application.tapped(tapping_for(mode, own, name, suite.suite.folder))
+
+
+def _with_other_prompts(
+    suite: PreparedSuite, systems: Sequence[str], prompts: Sequence[str], models: Sequence[str]
+) -> Iterator[tuple[str, str, Target]]:
+    own = own_variant(suite, "compare")
+    sides: list[list[str | None]] = [
+        [*dict.fromkeys(given)] or [None] for given in (systems, prompts, models)
+    ]
+    choices = list(product(*sides))
+    if len(choices) == 1:
+        choices.insert(0, (None, None, None))
+    opened = {None: own.model, own.model.spec.id: own.model}
+    for name in (name for name in models if name not in opened):
+        opened[name] = open_model(with_model_id(own.model.spec, name), own.model.folder)
+    for system, file, model in choices:
+        prompt = _prompt(suite, own, system, file)
+        files = dict.fromkeys(
+            part.name.rpartition("[")[0] if is_message(part) else part.name for part in prompt.parts
+        )
+        yield " + ".join(files), opened[model].spec.id, suite.target.varied(Variant(prompt, opened[model]))
 
 
 def _prompt(suite: PreparedSuite, own: Variant, system: str | None, file: str | None) -> Prompt:

@@ -1,0 +1,201 @@
+"""A loopback server that brings the model calls of another process to a sample's tap."""
+
+import asyncio
+import os
+import re
+import threading
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager, suppress
+from functools import cache
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from pathlib import Path
+from queue import SimpleQueue
+from secrets import token_urlsafe
+from typing import Any
+
+from stillgood.calls import loops
+from stillgood.calls.tap.live import LiveCall
+from stillgood.calls.tap.messages import Headers, Reply, model_request, on_the_wire, passed_on, refusal
+from stillgood.calls.tap.remote import ADDRESS_HEADER
+from stillgood.calls.tap.tap import Tap
+from stillgood.calls.tap.workers import current_tap
+from stillgood.core.errors import CallError
+from stillgood.models.http import Http, chunks_of
+
+_ANTHROPIC = "https://api.anthropic.com"
+_OLLAMA = "http://127.0.0.1:11434"
+_ADDRESSES: dict[tuple[str, ...], str] = {
+    ("OPENAI_BASE_URL", "OPENAI_API_BASE", "AZURE_OPENAI_ENDPOINT"): "https://api.openai.com/v1",
+    ("ANTHROPIC_BASE_URL", "ANTHROPIC_API_BASE", "ANTHROPIC_API_URL"): _ANTHROPIC,
+    ("GOOGLE_GEMINI_BASE_URL",): "https://generativelanguage.googleapis.com",
+    ("OLLAMA_HOST", "OLLAMA_API_BASE", "OLLAMA_BASE_URL"): _OLLAMA,
+    ("GROQ_BASE_URL",): "https://api.groq.com",
+    ("OPENROUTER_BASE_URL", "OPENROUTER_API_BASE"): "https://openrouter.ai/api/v1",
+    ("AZURE_API_BASE", "GEMINI_API_BASE", "GOOGLE_VERTEX_BASE_URL"): "",
+}
+"""The variables that name one service, and where the SDKs go when none of them is set."""
+
+_open: dict[str, "Relay"] = {}
+
+
+class Relay:
+    """One sample's address on the server."""
+
+    def __init__(self, tap: Tap, url: str) -> None:
+        self.tap, self.url = tap, url
+        self._upstreams: dict[str, str] = {}
+
+    def environment(self, own: Mapping[str, str], folder: Path) -> dict[str, str]:
+        """`own`, with the SDKs' addresses leading here, and on from here to where they led."""
+        relayed, in_files = dict(own), _named_in_env_files(folder)
+        for names, usual in _ADDRESSES.items():
+            chosen = {name: own[name].strip() for name in names if own.get(name, "").strip()}
+            # A program that loads such a file itself would find the variable taken, and be sent elsewhere.
+            if not chosen and usual and in_files.isdisjoint(names):
+                chosen = {name: usual for name in names if not name.startswith("AZURE")}
+            for name, address in chosen.items():
+                self._upstreams[name] = _ollama_url(address) if name == "OLLAMA_HOST" else address.rstrip("/")
+                relayed[name] = f"{self.url}/{name}"
+        for name in ("NO_PROXY", "no_proxy"):
+            direct = own.get(name) or own.get(name.swapcase())
+            relayed[name] = direct if direct == "*" else ",".join(filter(None, (direct, "127.0.0.1")))
+        return relayed
+
+    def upstream(self, path: str, headers: Mapping[str, str]) -> str | None:
+        """Where the program would have sent what it sent to `path` below `url`."""
+        if not path:
+            return headers.get(ADDRESS_HEADER)
+        name, rest = re.split(r"(?=[/?])|$", path, maxsplit=1)
+        if (base := self._upstreams.get(name)) == _ANTHROPIC and not rest.startswith("/v1/"):
+            return f"{base}/v1{rest}"  # Some SDKs count the version as part of the address.
+        return base and base + rest
+
+
+@contextmanager
+def sample_relay() -> Iterator[Relay | None]:
+    """The relay of the sample that is being drawn. None where its calls are left alone."""
+    if not isinstance(tap := current_tap.get(), Tap):
+        yield None
+        return
+    token = token_urlsafe(16)
+    _open[token] = Relay(tap, f"http://127.0.0.1:{_server(os.getpid()).server_port}/{token}")
+    try:
+        yield _open[token]
+    finally:
+        del _open[token]
+
+
+def _ollama_url(host: str) -> str:
+    """Ollama's clients fill in the scheme and the port."""
+    if "://" in host:
+        return host.rstrip("/")
+    name, slash, path = host.partition("/")
+    return f"http://{name}{'' if re.search(r':[0-9]+$', name) else ':11434'}{slash}{path}".rstrip("/")
+
+
+def _named_in_env_files(folder: Path) -> set[str]:
+    names: set[str] = set()
+    for file in (file for place in (folder, *folder.resolve().parents) for file in place.glob(".env*")):
+        with suppress(OSError):
+            if file.is_file() and file.suffix not in (".example", ".sample", ".template"):
+                names.update(re.findall(r"(?m)^\s*(?:export\s+)?(\w+)\s*=", file.read_text("latin-1")))
+    return names
+
+
+class _Server(ThreadingHTTPServer):
+    request_queue_size = 512
+
+    def handle_error(self, request: Any, client_address: Any) -> None:
+        """A program may hang up at any point."""
+
+
+@cache
+def _server(_pid: int) -> _Server:
+    server = _Server(("127.0.0.1", 0), _Handler)
+    threading.Thread(target=server.serve_forever, name="stillgood relay", daemon=True).start()
+    return server
+
+
+class _Handler(BaseHTTPRequestHandler):
+    protocol_version = "HTTP/1.1"
+    disable_nagle_algorithm = True
+
+    def relay(self) -> None:
+        token, _, path = self.path.removeprefix("/").partition("/")
+        headers = {name.lower(): value for name, value in self.headers.items()}
+        relay = _open.get(token)
+        if not (relay and (url := relay.upstream(path, headers))):
+            self.send_error(404)
+            return
+        body = self._body()
+        ours = ("host", "expect", "accept-encoding", ADDRESS_HEADER)
+        sent = [(name, value) for name, value in passed_on(headers.items()) if name not in ours]
+        request = model_request(url, sent, body) if self.command == "POST" else None
+        call = relay.tap.begin(request).result() if request else None
+        if isinstance(call, Reply):
+            self._write(call.status, call.headers, iter([call.body]))
+        else:
+            self._forward(relay.tap.caller.session.http, url, sent, body, call)
+
+    do_GET = do_POST = do_PUT = do_PATCH = do_DELETE = relay
+
+    def log_message(self, *_: Any) -> None:
+        """The paths are secret."""
+
+    def _body(self) -> bytes:
+        if "chunked" not in self.headers.get("transfer-encoding", ""):
+            return self.rfile.read(int(self.headers.get("content-length", 0)))
+        chunks = []
+        while size := int(self.rfile.readline().partition(b";")[0], 16):
+            chunks.append(self.rfile.read(size + 2)[:-2])
+        self.rfile.readline()
+        return b"".join(chunks)
+
+    def _forward(self, http: Http, url: str, headers: Headers, body: bytes, call: LiveCall | None) -> None:
+        if call:
+            url, body = call.request.url, call.request.body
+        arrivals: SimpleQueue[Any] = SimpleQueue()
+        fetching = loops.start(_fetch(http, self.command, url, headers, body, arrivals))
+        parts = _until_the_end(arrivals)
+        try:
+            status, answered = next(parts)
+        except CallError as error:
+            if call:
+                call.end(error=str(error))
+            failure = refusal(str(error))
+            self._write(502, failure.headers, iter([failure.body]))
+            return
+        if call:
+            call.answered(status, answered)
+            parts = call.watch(parts)
+        try:
+            self._write(status, answered, parts)
+        finally:
+            if call:
+                call.drain(parts)
+            fetching.cancel()
+
+    def _write(self, status: int, headers: Headers, chunks: Iterator[bytes]) -> None:
+        for data in on_the_wire(status, headers, chunks):
+            self.wfile.write(data)
+
+
+async def _fetch(
+    http: Http, method: str, url: str, headers: Headers, body: bytes, arrivals: "SimpleQueue[Any]"
+) -> None:
+    """Puts the status and headers in `arrivals`, then each chunk, and then None or what went wrong."""
+    try:
+        async with http.stream(method, url, dict(headers), body or None) as response:
+            arrivals.put((response.status, list(response.headers.items())))
+            async for chunk in chunks_of(response):
+                arrivals.put(chunk)
+        arrivals.put(None)
+    except (Exception, asyncio.CancelledError) as error:
+        arrivals.put(CallError(str(error) or "it was cancelled"))
+
+
+def _until_the_end(arrivals: "SimpleQueue[Any]") -> Iterator[Any]:
+    for arrival in iter(arrivals.get, None):
+        if isinstance(arrival, CallError):
+            raise arrival
+        yield arrival

@@ -1,0 +1,49 @@
+"""What the applications whose model calls can be seen have in common."""
+
+from collections.abc import Awaitable, Callable
+from copy import copy
+from functools import partial
+from typing import Self
+
+from stillgood.calls.caller import Caller
+from stillgood.calls.tap.settings import Tapping
+from stillgood.core.case import Case
+from stillgood.core.chat import Output
+from stillgood.models.http import Http
+from stillgood.targets.base import Target
+from stillgood.text.strings import fingerprint
+
+
+class AppTarget(Target):
+    """A function or a program, which calls its models itself."""
+
+    tapping: Tapping | None = Tapping()
+
+    def tapped(self, tapping: Tapping | None) -> Self:
+        """The same application, with its calls treated otherwise. None leaves them alone."""
+        other = copy(self)
+        other.tapping = tapping
+        return other
+
+    @property
+    def changes(self) -> list[object]:
+        """What the tap does to its requests, for `request_key`."""
+        return self.tapping.changes if self.tapping else []
+
+    async def run(
+        self,
+        case: Case,
+        caller: Caller,
+        lane: str,
+        send: Callable[[Http], Awaitable[Output]],
+        *,
+        times_itself: bool = False,
+    ) -> Output:
+        """One answer, with the model calls that were seen while `send` ran."""
+        name = ""
+        if self.tapping:
+            from stillgood.calls.tap.sample import run_tapped
+
+            name = f"{lane} {self.version().tested}"
+            send = partial(run_tapped, send, caller, self.tapping, fingerprint(name, repr(case.vars)))
+        return await caller.call(lane, send, self.request_key(case), times_itself=times_itself, tapped=name)
