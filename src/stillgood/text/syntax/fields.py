@@ -27,7 +27,7 @@ def names_in(pattern: str, text: str) -> set[str]:
 
 def lookalikes(text: str) -> Iterator[tuple[str, re.Match[str]]]:
     """What has the look of a placeholder in any common style, with the name in it."""
-    if any(sign in text for sign in ("{", "$", "%(", "[[")):
+    if re.search(r"\{\s*[\w.]|\$|%\(|\[\[", text):  # Most prompts are spared the compiling of the pattern.
         for found in re.finditer(_ANY_STYLE, text):
             yield next(filter(None, found.group("braced", "field", "name", "percent", "square"))), found
 

@@ -191,7 +191,7 @@ class PromptTemplate:
         return Template(syntax.as_jinja(text, self.where), self.where, included=included, filters=filters)
 
     def _names(self, pattern: str) -> set[str]:
-        return fields.names_in(pattern, self.source) if "{" in self.source or "$" in self.source else set()
+        return fields.names_in(pattern, self.source) if re.search(r"\{\w|\$", self.source) else set()
 
     def _named_in_tags(self) -> Collection[str]:
         return re.findall(r"\{\{\s*(\w+)", self.source) if self._not_jinja else self.variables
