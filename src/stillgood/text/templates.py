@@ -22,7 +22,7 @@ def is_template(text: str) -> bool:
 
 def printed(value: Any) -> str:
     """A variable as a template prints it. A null is empty, as an empty cell is."""
-    return "" if value is None else as_text(value)
+    return value if isinstance(value, str) else "" if value is None else as_text(value)
 
 
 def no_variable(name: str, variables: Iterable[str]) -> str:

@@ -22,7 +22,7 @@ _ARGUMENTS = "ARGUMENTS"
 _KERNEL = r"\{\{\s*\$(\w+)\s*\}\}"
 _KERNEL_CALL = r"\{\{\s*[\w.]+ +(?:\w+=)?\$\w+[^{}]*\}\}"
 _STYLES = (
-    "Say how its placeholders are written, with `placeholders: jinja` for {{ name }}, "
+    "say how placeholders are written, with `placeholders: jinja` for {{ name }}, "
     "`python` for {name}, `dollar` for $name, or `none`."
 )
 
@@ -84,14 +84,11 @@ class PromptTemplate:
             if self.syntax.style or not self._may_be_other_than_jinja():
                 raise
             self._not_jinja, self._compiled = error, self._compile("none")
-        self.variables = self._compiled.variables
+        self.variables, self.render = self._compiled.variables, self._compiled.render
         self.lone_variable = name if {name := source.strip("{}$ \n")} == self.variables else None
         """The variable whose placeholder is all of the text."""
         self.roles = marks.roles_in(self._compiled.source)
         """Those that its text gives to messages, as they are written."""
-
-    def render(self, variables: Mapping[str, Any]) -> str:
-        return self._compiled.render(variables)
 
     def edited(self, source: str, included: Mapping[str, str] | None = None) -> "PromptTemplate":
         """Other text in the same style."""
@@ -138,7 +135,7 @@ class PromptTemplate:
         """Raise `SuiteError` if a placeholder for one of `names` would be sent as it is written."""
         if self._not_jinja:
             raise SuiteError(
-                f"{self._not_jinja.message} If it is not Jinja: {_STYLES}", self._not_jinja.where
+                f"{self._not_jinja.message} If it is not Jinja, {_STYLES}", self._not_jinja.where
             )
         if self.syntax.declared:
             return
@@ -148,7 +145,7 @@ class PromptTemplate:
                 if plain_name(name) in known:
                     raise SuiteError(
                         f"`{found[0]}` would be sent as it is, though the cases have `{name.strip()}`. "
-                        f"Keep to one style of placeholder. If it is meant as text: {_STYLES}",
+                        f"Keep to one style of placeholder. If it is meant as text, {_STYLES}",
                         where and where.below(text.count("\n", 0, found.start())),
                     )
 
