@@ -3,6 +3,7 @@ import json
 
 import pytest
 from support.suites import cases, chat_suite
+from support.tapped import application
 
 from stillgood import NoVerdict, SuiteError, expect
 
@@ -90,6 +91,18 @@ def test_faithful_to_nothing_but_the_question_is_an_error(project, server):
     assert (project.run().code, len(server.requests)) == (2, 1)
     with pytest.raises(NoVerdict, match="nothing but the question"):
         expect("Yes.", vars={"question": "Why?"}, judge_model=server.model).judge("faithful")
+
+
+def test_with_no_context_an_applications_is_what_its_model_was_sent(project, server):
+    server.script = lambda request: PASS if "Criterion" in request.prompt else "Returns take 30 days."
+    checks = ["grounded", {"judge": "faithful"}]
+    code = "def answer(q): return ask(q, system='Policy: 30 days.')"
+    application(project, server, code, cases=1, checks=checks, judge_model=server.model)
+    assert project.run().code == 0 and "system: Policy: 30 days." in server.requests[-1].prompt
+    # A draft that is sent back for polishing is no source.
+    code = "def answer(q): return ask('Polish this: ' + ask(q))"
+    application(project, server, code, cases=1, checks=checks, judge_model=server.model)
+    assert project.run().verdicts[0]["outcome"] == "fail" and server.requests[-1].prompt.count("30 days") == 1
 
 
 def test_calibrate_on_our_own_report_shows_the_judge_only_the_variables(project, server):

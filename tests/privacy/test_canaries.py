@@ -1,12 +1,14 @@
 """Plants values, then searches every stream and file that each command writes."""
 
 import json
+from textwrap import dedent
 from urllib.parse import quote
 
 import pytest
 from support.pytest_project import PytestProject
 from support.server import Reply, chat
 from support.suites import calls
+from support.tapped import PLAIN, application
 
 from stillgood.cli import COMMANDS
 
@@ -199,3 +201,77 @@ def test_pytest_masks_failures_and_ids(project, args):
     # pytest's own list of the ids that it collected is beyond a plugin's reach.
     kept_here = {".stillgood/last-run.json", ".pytest_cache/v/cache/nodeids"}
     assert project.holding(["536904399", *PERSONAL], result) <= kept_here
+
+
+STREAMING = """
+    def streamed(q):
+        lines = [line[6:] for line in post(q, stream=True) if line.startswith(b"data: {")]
+        return "".join(json.loads(line)["choices"][0]["delta"]["content"] for line in lines)
+"""
+OWN_KEY = "key-of-the-application"
+
+
+def saying(text):
+    """A script. A stream splits every value."""
+
+    def reply(request):
+        if not request.body.get("stream"):
+            return text
+        pieces = [(text[at : at + 11], None) for at in range(0, len(text), 11)] + [("", "stop")]
+        choices = ({"index": 0, "delta": {"content": piece}, "finish_reason": end} for piece, end in pieces)
+        events = "".join(f"data: {json.dumps({'choices': [choice]})}\n\n" for choice in choices)
+        return Reply(events + "data: [DONE]\n\n", headers={"content-type": "text/event-stream"})
+
+    return reply
+
+
+@pytest.mark.parametrize("way", ["ask", "streamed"])
+def test_an_applications_own_key_is_caught_and_kept_nowhere(project, server, way):
+    server.script = saying(OWN_KEY)
+    code = STREAMING + f"    def answer(q): return {way}(q + os.environ['BILLING_TOKEN'])"
+    application(project, server, code, checks=["no_secrets"])
+    for _ in range(2):
+        result = project.cli("run", "-v", *REPORTS, env=LOCAL)
+        assert result.code == 1 and not project.holding([*SECRET, OWN_KEY[:11]], result)
+    assert len(server.requests) == (2 if way == "ask" else 4)
+
+
+@pytest.mark.parametrize("way", ["ask", "streamed"])
+def test_under_ci_an_applications_leak_is_remembered_until_its_code_changes(project, server, way):
+    server.script = saying(CARD)
+    application(project, server, STREAMING + f"    def answer(q): return {way}(q)", checks=["no_pii"])
+    project.commit()
+    for _ in range(2):
+        result = project.cli("run", "--shard", "1/1", "--report", "shard.json", env=CI)
+        assert project.holding([CARD[:11], CARD[11:]], result) <= {".stillgood/last-run.json"}
+        server.script = saying("All is well.")
+        assert project.run(env=CI).code == 1
+    project.write("app.py", project.read("app.py") + "\n# Mended.\n")
+    assert project.run(env=CI).code == 0
+
+
+@pytest.mark.parametrize(
+    ("said", "way", "marker", "checks", "outcome"),
+    [
+        (CARD, "ask", "", "", "a card number"),
+        (CARD, "streamed", "", "", "a card number"),
+        ("sk-" + "Ab3dEf6h" * 3, "ask", "may_record='card'", "", "an API key"),
+        (OWN_KEY, "streamed", "may_record='secret'", "", "a key, which cannot be hidden"),
+        (CARD, "ask", "", ".no_pii()", "no_pii"),
+        (CARD, "ask", "may_record='card'", "", ""),
+        (CARD, "streamed", "", f".no_pii(allow={CARD!r})", ""),
+        ("ann@example.com", "ask", "", "", ""),
+    ],
+    ids=range(8),
+)
+def test_a_recording_waits_until_its_private_value_is_allowed(
+    project, server, said, way, marker, checks, outcome
+):
+    server.script = saying(said)
+    project.ini()
+    project.write("app.py", f"URL = {server.url!r}\n{PLAIN}\n{dedent(STREAMING)}")
+    test = f"@pytest.mark.stillgood({marker})\ndef test_it(): expect(app.{way}('q')){checks}"
+    project.write("test_it.py", f"import app, pytest\nfrom stillgood import expect\n{test}")
+    result = project.pytest("--stillgood-calls=record")
+    is_written = (project.path / "recordings").exists()
+    assert (result.code, is_written) == ((1, False) if outcome else (0, True)) and outcome in result.text

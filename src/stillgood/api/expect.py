@@ -115,6 +115,8 @@ class Expectation(CheckMethods):
                 raise NoVerdict(f"{verdict.name}: {verdict.reason}")
             elif verdict.outcome == "pass":
                 self._passed.append(verdict)
+                if self._judged_test:
+                    self._judged_test.allowed.update(verdict.allowed or ())
         return None
 
     def _fail(self, verdict: Verdict) -> None:

@@ -19,7 +19,7 @@ from stillgood.core.run import Sample
 from stillgood.core.verdict import Verdict
 from stillgood.engine.prepare import PreparedCase
 from stillgood.store.files import Folder, read_text, shown, write_atomically
-from stillgood.text.privacy import keys, unallowed
+from stillgood.text.privacy import HIDDEN, keys, uncommittable
 from stillgood.text.strings import counted, some_of
 
 
@@ -130,4 +130,10 @@ def objection_to(output: Output, verdicts: Sequence[Verdict]) -> str:
         return "it is empty"
     if "\0" in text:
         return "it holds NUL bytes"
-    return unallowed(text, {kind for verdict in verdicts for kind in verdict.allowed or ()})
+    allowed = {kind for verdict in verdicts for kind in verdict.allowed or ()}
+    found = uncommittable(text, allowed)
+    if found and found.kind != "secret":
+        return f"it holds {found.title} (if that is made up, say so with `no_pii: {{allow: [...]}}`)"
+    if found or ("secret" not in allowed and HIDDEN in keys.hide(text)):
+        return "it holds what looks like a secret (if it is none, say so with `no_secrets: {allow: [...]}`)"
+    return ""

@@ -38,15 +38,20 @@ class WithheldSamples:
 
     def screen(self, sample: Sample, target: Target, prepared: PreparedCase, caller: Caller) -> Sample:
         """`sample` less its keys, now that the checks have seen it as it came."""
-        kept = shown = hide_data(sample)
+        shown = hide_data(sample)
         if sample.leaked and self._in_ci and caller.entries:
             self._cache.erase(caller.entries, caller.caught)
-            kept = mask_data(shown)
-        if kept is not sample and caller.entries and sample.outcome != "error":
-            saved = msgspec.json.encode(_Saved(structs.replace(kept, cached=True), caller.entries))
-            self._cache.write(self._key(target, prepared, sample.index), saved, pinned=False)
-            self._cache.write(_ANY, b"yes", pinned=False)
+            self._keep(mask_data(shown), self._key(target, prepared, sample.index), caller)
+        # With no request to go by, as for an application, old verdicts could outlive an edit.
+        elif shown is not sample and caller.entries and target.request_key(prepared.case):
+            self._keep(shown, self._key(target, prepared, sample.index), caller)
         return shown
+
+    def _keep(self, sample: Sample, key: bytes, caller: Caller) -> None:
+        if sample.outcome != "error":
+            saved = _Saved(structs.replace(sample, cached=True), caller.entries)
+            self._cache.write(key, msgspec.json.encode(saved), pinned=False)
+            self._cache.write(_ANY, b"yes", pinned=False)
 
     def recall(self, target: Target, prepared: PreparedCase, index: int) -> Sample | None:
         """None where the answers themselves can be replayed: their key is known here, or they are newer."""

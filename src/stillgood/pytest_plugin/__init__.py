@@ -35,7 +35,8 @@ def pytest_addoption(parser: "pytest.Parser") -> None:
 def pytest_configure(config: "pytest.Config") -> None:
     config.addinivalue_line(
         "markers",
-        "stillgood(samples=1, passes=samples, critical=False, fails_on=()): a test of a model's answers.",
+        "stillgood(samples=1, passes=samples, critical=False, fails_on=(), may_record=()): "
+        "a test of a model's answers.",
     )
     markers = {"stillgood", *config.getini("stillgood_markers")}
     has_flags = any(value for name, value in vars(config.option).items() if name.startswith("stillgood"))

@@ -185,7 +185,7 @@ class Runner:
         main, outcome = reports[-2], telling.sample.outcome
         try:
             if self._recorder:
-                self._recorder.save(whole=bool(test.result.votes) and outcome != "error")
+                self._recorder.save(test.allowed, whole=bool(test.result.votes) and outcome != "error")
         except SuiteError as error:
             showing.fail(reports[-1], str(error))
         main.duration = sum(each.reports[-2].duration for each in executions)

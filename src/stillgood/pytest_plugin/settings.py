@@ -14,6 +14,7 @@ from stillgood.core.errors import SuiteError, Where
 from stillgood.core.model_spec import ModelSpec
 from stillgood.core.settings import Gate, parse_rate
 from stillgood.loading.arguments import FailsOn, as_model, exception_list
+from stillgood.text.privacy import NEVER_COMMITTED
 from stillgood.text.strings import suggest
 
 RECORDING_MODES = ("auto", "record", "replay")
@@ -91,6 +92,7 @@ class Marking(Struct, frozen=True):
     passes: int
     critical: bool
     fails_on: list[FailsOn]
+    may_record: list[str]
 
 
 def read_marking(item: pytest.Item, markers: Collection[str], settings: Settings) -> Marking:
@@ -113,6 +115,9 @@ def read_marking(item: pytest.Item, markers: Collection[str], settings: Settings
         raise SuiteError("`critical` must be True or False.")
     if critical and passes < samples:
         raise SuiteError("a critical test must pass every sample. Remove `passes` or `critical`.")
-    return Marking(
-        samples, passes, critical, [*settings.fails_on, *exception_list(given.get("fails_on", ()))]
-    )
+    kinds = given.get("may_record", [])
+    kinds = list(kinds) if isinstance(kinds, list | tuple | set) else [kinds]
+    if any(kind not in NEVER_COMMITTED for kind in kinds):
+        raise SuiteError(f"`may_record` takes one of {', '.join(NEVER_COMMITTED)}, or a list of them.")
+    fails_on = [*settings.fails_on, *exception_list(given.get("fails_on", ()))]
+    return Marking(samples, passes, critical, fails_on, kinds)

@@ -18,6 +18,7 @@ from stillgood.core.chat import Output
 from stillgood.models.http import origin
 from stillgood.models.secrets import is_only_a_credential
 from stillgood.store.cache import cache_key
+from stillgood.text.privacy import hide_data
 from stillgood.text.strings import as_text, fingerprint
 
 _SHAPES_THE_ANSWER = re.compile(r"^(?!x-stainless).*(beta|version$|model|provider|deployment|rout|config)")
@@ -74,7 +75,10 @@ class CachedReplies(Replies):
         key = self._key(slot)
         if kept:
             kept.id = urandom(4).hex()
-            self._session.cache.write(key, msgspec.msgpack.encode(kept), pinned=slot.weights is not None)
+            # A stream gives a key in pieces, which the cache could not take out.
+            is_unsafe = request.streams and hide_data(kept.output) is not kept.output
+            saved = b"" if is_unsafe else msgspec.msgpack.encode(kept)
+            self._session.cache.write(key, saved, pinned=slot.weights is not None)
         else:
             self._caller.entries = tuple(each for each in self._caller.entries if each != key)
         self._session.release(key)

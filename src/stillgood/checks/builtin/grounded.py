@@ -6,7 +6,7 @@ from typing import Any
 from stillgood.checks.answer import Answer
 from stillgood.checks.base import Check, Finding, Setup
 from stillgood.checks.builtin.text import listed
-from stillgood.checks.context import Context
+from stillgood.checks.context import Context, sent_by_application
 from stillgood.core.errors import NoVerdict, SuiteError
 from stillgood.text.strings import as_text
 
@@ -16,7 +16,7 @@ __all__ = ["Grounded"]
 class Grounded(Check):
     """Each number, price and URL in the answer is also in the input.
 
-    The input is what the model was sent and what its tools returned; for other targets, the case's variables.
+    The input is what the model was sent and what its tools returned; with no model, the case's variables.
     `source`, or `context`, is another text or a path into the answer. Spelling may differ (`$1,200.00` is
     `1.200 USD`), but not the sign, scale or unit. A bare domain counts as a URL. A sum or a count that the
     model worked out is not in the input.
@@ -58,9 +58,10 @@ class Grounded(Check):
         return self.finding(True, lambda: f"every number, price and URL in {answer.subject} is in the input")
 
     def _inputs(self, answer: Answer) -> Iterator[str]:
-        yield from (message.content for message in answer.sent)
+        sent = answer.sent or sent_by_application(answer.output)
+        yield from (message.content for message in sent)
         yield from (message.content for message in answer.output.transcript if message.role != "assistant")
-        if not answer.sent:
+        if not sent:
             given = [value for name, value in answer.case.vars.items() if name not in self._recorded]
             # An answer recorded among the variables is no evidence for itself.
             yield from (text for text in _leaves(given) if text.strip() != answer.output.text.strip())

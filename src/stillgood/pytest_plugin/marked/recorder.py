@@ -1,6 +1,6 @@
 """Puts a tap on each run of a marked test, with a recording behind it if one is asked for."""
 
-from collections.abc import Generator, Iterator, Sequence
+from collections.abc import Collection, Generator, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from typing import Any
 
@@ -109,11 +109,11 @@ class Recorder:
         for tape in self._tapes:
             tape.drop_private()
 
-    def save(self, *, whole: bool) -> None:
-        """End the test."""
+    def save(self, allowed: Collection[str], *, whole: bool) -> None:
+        """End the test, which lets the `allowed` kinds of private data be recorded."""
         ended, self._tape, self._of_fixtures = self._tapes, None, []
         for tape in ended:
-            tape.save(whole=whole)
+            tape.save(allowed, whole=whole)
 
     @property
     def _tapes(self) -> list[FileTape]:

@@ -37,6 +37,8 @@ class MarkedTest:
     ) -> None:
         self.result = result
         self.executions: list[Execution] = []
+        self.allowed = set(marking.may_record)
+        """The kinds of private data that its recording may hold."""
         self._item, self._marking, self._trial, self._recorder = item, marking, trial, recorder
         self._wide = wide
         self._properties = list(item.user_properties)
@@ -125,6 +127,7 @@ class MarkedTest:
         execution.goldens = [] if test.failed_critical else test.goldens
         error = next((error for failed, error in execution.raised if failed is report), None)
         critical = self._marking.critical or test.failed_critical
+        self.allowed |= test.allowed
         if self._recorder and test.failed_critical:
             self._recorder.drop_private()
         if self._has_fault(execution):

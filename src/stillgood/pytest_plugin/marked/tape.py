@@ -1,14 +1,14 @@
 """The recording of one test, or of one fixture that outlives its test."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from functools import cached_property
 from pathlib import Path
 
 from stillgood.core.errors import NoVerdict, SuiteError
 from stillgood.store.files import shown
 from stillgood.store.recordings import Exchange, read_recording, write_recording
-from stillgood.text.privacy import find_private, keys, mask, mask_by_looks
+from stillgood.text.privacy import find_private, keys, mask, mask_by_looks, uncommittable
 from stillgood.text.strings import fingerprint, shorten
 
 
@@ -22,9 +22,10 @@ class FileTape:
         self._index = 0
         self._used: dict[int, list[Exchange]] = {}
         self._answers: list[tuple[Exchange, str]] = []
+        """The replies that were drawn, each with what it says."""
 
     def begin(self, index: int) -> None:
-        self._index, self.fault, self._answers = index, "", []
+        self._index, self.fault = index, ""
         self._used[index] = []
 
     def play(self, request: str, about: Callable[[], str]) -> Exchange | None:
@@ -58,10 +59,10 @@ class FileTape:
 
         Masked, they would pass the very check that they failed.
         """
-        while self._answers:
-            exchange, answer = self._answers.pop()
+        for exchange, answer in [each for each in self._answers if each[0].sample == self._index]:
             if find_private(answer) or find_private(exchange.reply):
                 self._used[self._index].remove(exchange)
+                self._answers.remove((exchange, answer))
 
     def holds_only(self, indices: Callable[[int], bool]) -> bool:
         try:
@@ -69,8 +70,8 @@ class FileTape:
         except SuiteError:
             return False  # The first call reports it.
 
-    def save(self, *, whole: bool) -> None:
-        """A test that did not run `whole` loses none of its earlier calls."""
+    def save(self, allowed: Collection[str], *, whole: bool) -> None:
+        """A test that did not run `whole` loses none of its earlier calls. `allowed` has kinds of data."""
         if self._mode == "replay":
             return
         used = [call for calls in self._used.values() for call in calls]
@@ -82,7 +83,19 @@ class FileTape:
         ]
         calls = sorted([*others, *used], key=_order)
         if calls != sorted(self._saved, key=_order):
+            self._refuse_private(allowed)
             write_recording(self.path, calls)
+
+    def _refuse_private(self, allowed: Collection[str]) -> None:
+        refusal = f"{shown(self.path)} was not written, as a reply holds"
+        for exchange, answer in self._answers:
+            if keys.hide(answer) != answer and _is_a_stream(exchange):
+                raise SuiteError(f"{refusal} a key, which cannot be hidden in a stream. Use a dummy key.")
+            # A reply's own numbers are counts and times.
+            text = keys.hide(answer) + "\n" + re.sub(r'":\s*-?\d[\d.]*', '":0', exchange.reply)
+            if found := uncommittable(text, allowed):
+                marker = f'@pytest.mark.stillgood(may_record="{found.kind}")'
+                raise SuiteError(f"{refusal} {found.title}. If that is made up, say so with `{marker}`.")
 
     @cached_property
     def _saved(self) -> list[Exchange]:
@@ -102,6 +115,10 @@ class FileTape:
 def _order(call: Exchange) -> tuple[int, str]:
     """One that holds however calls that overlap come back. Repeats stay in turn."""
     return call.sample, call.request
+
+
+def _is_a_stream(call: Exchange) -> bool:
+    return call.base64 or not call.reply.lstrip().startswith("{") or "}\n{" in call.reply
 
 
 def _gist(text: str) -> str:

@@ -18,6 +18,7 @@ from stillgood.text.privacy.spans import Kind, Span, in_order
 
 __all__ = [
     "HIDDEN",
+    "NEVER_COMMITTED",
     "Kind",
     "Span",
     "find_personal_data",
@@ -31,13 +32,13 @@ __all__ = [
     "mask_data",
     "mask_known",
     "private_values",
-    "unallowed",
+    "uncommittable",
 ]
 
 T = TypeVar("T")
 
 _SHORTEST = 6
-_NEVER_COMMITTED = ("card", "iban", "ssn")
+NEVER_COMMITTED = ("secret", "card", "iban", "ssn")
 _CUT_SHORT = (
     r"(?a)(?:(?<![\w.+-])[\w.+-]++@[\w.-]*+|(?<![\w-])(?:sk[-_]|gh[pousr]_|AKIA|AIza|xox|eyJ|hf_)[\w.-]{4,}+"
     r"|(?<![\d-])\d[\d ()-]{5,30}+)(?=…)|(?<=…)\d[\d ()-]{5,30}\d"
@@ -75,14 +76,10 @@ def _known(text: str) -> list[Span]:
     return in_order(keys.find(text) + private_values.find(text))
 
 
-def unallowed(text: str, allowed: Collection[str]) -> str:
-    """Why `text` may not be committed as it is, or nothing. `allowed` has the kinds that a check let pass."""
-    if "secret" not in allowed and (HIDDEN in keys.hide(text) or find_secrets(text)):
-        return "it holds what looks like a secret (if it is none, say so with `no_secrets: {allow: [...]}`)"
-    for span in find_personal_data(text):
-        if span.kind in _NEVER_COMMITTED and span.kind not in allowed:
-            return f"it holds {span.title} (if that is made up, say so with `no_pii: {{allow: [...]}}`)"
-    return ""
+def uncommittable(text: str, allowed: Collection[str]) -> Span | None:
+    """The first secret, card, IBAN or SSN in `text` whose kind is not `allowed`."""
+    found = (*find_secrets(text), *find_personal_data(text))
+    return next((each for each in found if each.kind in NEVER_COMMITTED and each.kind not in allowed), None)
 
 
 def mask(text: str, name: str = "") -> str:
