@@ -82,6 +82,7 @@ def test_a_column_that_is_read_or_ignored_stays_a_variable(read, project):
         read("c.csv", {"python": "own.py:check"}, prompt="{{ q }} {{ steps }}"),
     ):
         assert (case.vars, case.expected) == (row, None)
+    assert read("c.csv", content="q,steps\nhi,\n")[0].vars == {"q": "hi", "steps": ""}
 
 
 @pytest.mark.parametrize(

@@ -16,9 +16,6 @@ from stillgood.targets.agent.script import Mock, Mocks, Step
 from stillgood.targets.app.endpoint import Endpoint
 from stillgood.text.syntax.template import Placeholders
 
-TARGET_KINDS = ("prompt", "messages", "output", "python", "javascript", "http", "command", "chain")
-"""The keys that say what is tested."""
-
 
 class MessageKeys(Struct):
     """One message; or with `type: placeholder`, the place for those in the variable `name`."""

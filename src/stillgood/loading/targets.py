@@ -44,6 +44,8 @@ _OWN_KEYS = {
     "command": _APPLICATION_KEYS,
     "chain": ("model",),
 }
+TARGET_KINDS = tuple(_OWN_KEYS)
+"""The keys that say what is tested."""
 
 
 class Context(Struct, kw_only=True):

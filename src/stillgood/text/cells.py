@@ -25,7 +25,7 @@ _MEASURES = r"length|count|first|last|list|reverse|slice|random"
 LIST_FILTERS = f"{_WALKS}|{_MEASURES}"
 
 _USES = (
-    ("_items", rf"\bfor\s[\w\s,()]+?\sin[\s(]+(?:enumerate\()?{_VALUE}(?!\s*[(|])"),
+    ("_items", rf"\A\{{%[-+]?\s*for\s[\w\s,()]+?\sin[\s(]+(?:enumerate\()?{_VALUE}(?!\s*[(|])"),
     ("_items", rf"{_VALUE}(?=\s*\|\s*(?:{_WALKS})\b)"),
     ("_items", rf"\.join\(\s*{_VALUE}(?=\s*\))"),
     ("_listed", rf"{_VALUE}(?=\s*\|\s*(?:{_MEASURES})\b)"),

@@ -117,19 +117,22 @@ class _Layout:
         case = Case(vars=variables, where=where)
         for part, column in self.parts.items():
             value = row[column]
-            if value is None or (isinstance(value, str) and not value.strip()):
+            if part in ACTED_ON:
+                if not is_blank(value):
+                    _add_part(case, part, value, where)
+                elif part != "checks":
+                    variables[column] = value  # An id that is made from the variables counts an empty cell.
+            elif value is None or (isinstance(value, str) and not value.strip()):
                 continue
-            if part == "id":
+            elif part == "id":
                 case.id = as_text(value).strip()
             elif part == "expected" and self._is_inferred:
                 with errors_at(where):
                     case.expected = exports.as_expected(column, value, self._uses)
             elif part == "expected":
                 case.expected = value
-            elif part == "tags":
+            else:
                 case.tags = split_tags(value)
-            elif not is_blank(value):
-                _add_part(case, part, value, where)
         return case
 
 

@@ -3,7 +3,6 @@
 import re
 from collections.abc import Collection, Sequence
 from functools import cached_property
-from itertools import chain
 from typing import Any
 
 from msgspec import Struct
@@ -69,7 +68,7 @@ def holds_answers(name: str) -> bool:
 
 def refuse_dead_variables(cases: Sequence[Case], uses: Uses) -> None:
     """Refuses a variable that nothing reads, and that would be acted on as a key of the case."""
-    names = dict.fromkeys(chain.from_iterable(case.vars for case in cases))
+    names = sorted(set[str]().union(*[case.vars for case in cases]))
     for name in (name for name in names if _is_suspect(name) and _is_dead(name, uses)):
         for case in cases:
             value = case.vars.get(name)

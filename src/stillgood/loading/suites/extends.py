@@ -8,8 +8,9 @@ from typing import Any
 
 from stillgood.core.errors import SuiteError, Where, errors_at
 from stillgood.loading.conversion import convert
-from stillgood.loading.suite_keys import TARGET_KINDS, as_list
+from stillgood.loading.suite_keys import as_list
 from stillgood.loading.suites.relocation import Relocation
+from stillgood.loading.targets import TARGET_KINDS
 from stillgood.store.files import Folder, shown
 from stillgood.store.yaml_tree import Mapping, Sequence, parse_yaml, place
 

@@ -10,11 +10,11 @@ from stillgood.loading.cases.references import SCHEME
 from stillgood.store.files import Folder
 
 _PATHS = {"prompt", "system", "tools", "images", "files", "cases", "from", "chat_template"}
-_PATHS |= {"schema", "golden", "folder", "against", "python", "function", "javascript"}
+_PATHS |= {"schema", "golden", "folder", "against", "python", "function"}
 _PYTHON = ("python", "function")
 _MODELS = ("model", "judge_model")
 _HOLD_KEYS = {"chain", "cases", "steps", "call", "calls", "checks", "thought"}
-_HOLD_KEYS |= {"golden", "judge", "python", "javascript", "similar", "means"}
+_HOLD_KEYS |= {"golden", "judge", "python", "similar", "means"}
 
 
 class Relocation:
