@@ -106,3 +106,11 @@ def test_a_base_is_neither_run_nor_taken_for_a_stray(project, name):
     assert project.run_module("pytest", ["-q", "--stillgood"], {}).returncode == 0
     project.write("app/other.stilgood.yaml", {"extends": "stillgood.yaml"})
     assert "never run" in project.run().text
+
+
+def test_the_workflow_knows_what_a_base_needs(project):
+    project.write("base.yaml", {"model": "openai:m", "cases": "c.parquet"})
+    project.suite(extends="base.yaml")
+    project.cli("init", "--github")
+    workflow = project.read(".github/workflows/stillgood.yml")
+    assert "OPENAI_API_KEY" in workflow and "extras: parquet" in workflow

@@ -5,6 +5,7 @@ import re
 from pathlib import Path
 
 from stillgood.loading.suites.discovery import find_suites
+from stillgood.loading.suites.extends import bases_of
 from stillgood.store.files import read_text
 from stillgood.store.git import git
 
@@ -58,7 +59,9 @@ def workflow_for(folder: Path) -> tuple[Path, str]:
     top = git(folder, "rev-parse", "--show-toplevel")
     root = Path(top).resolve() if top else here if folder.is_relative_to(here) else folder
     # A prompt's front matter may name the model. Reading text spares a half-written suite an error here.
-    files = [*find_suites([folder]), *folder.glob("prompts/*.md"), *folder.glob("prompts/*.txt")]
+    files = find_suites([folder])
+    files += {base for suite in files for base in bases_of(suite) if base.is_file()}
+    files += [*folder.glob("prompts/*.md"), *folder.glob("prompts/*.txt")]
     text = "\n".join(map(read_text, files))
     services = set(re.findall(r"""\b(?:model|judge_model|id): *["']?([a-z]+):""", text))
     secrets = {name for service in services for name in _SECRETS.get(service, [])}
@@ -70,6 +73,7 @@ def workflow_for(folder: Path) -> tuple[Path, str]:
         lines.append(f"          working-directory: {relative}")
     checks = set(re.findall(r"[-{] *(?:not_)?(similar|means|language)\b *(?::|$)", text, re.MULTILINE))
     needs = {"language": "language" in checks, "local": "local" in services or checks - {"language"}}
+    needs["parquet"] = ".parquet" in text
     if extras := ",".join(extra for extra, is_needed in needs.items() if is_needed):
         lines.append(f"          extras: {extras}")
     if secrets:

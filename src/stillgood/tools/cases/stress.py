@@ -15,7 +15,8 @@ from stillgood.core.errors import SuiteError
 from stillgood.engine.prepare import PreparedSuite
 from stillgood.engine.suite import Suite
 from stillgood.loading.suite_keys import as_list
-from stillgood.store.yaml_tree import read_yaml
+from stillgood.loading.suites.extends import Lineage
+from stillgood.store.files import Folder
 from stillgood.text.json_text import unpacked
 from stillgood.text.strings import as_text, fingerprint
 from stillgood.text.templates import leaves, render_all
@@ -119,7 +120,7 @@ def _refusal(entry: WrittenCase, case: Case, suite: Suite) -> str:
 
 
 def _reads_expected(check: Check) -> bool:
-    return check.wants_expected or check.key == "label" or "expected" in str(options.chosen(check))
+    return check.needs_expected or "expected" in str(options.chosen(check))
 
 
 def _is_echo(case: Case) -> bool:
@@ -172,6 +173,6 @@ def _own_images(case: Case, suite_file: Path | None) -> list[str]:
     """A case's images, less those of the suite's `images` and `files`, which a variant gets anyway."""
     if not case.images or suite_file is None:
         return list(case.images)
-    keys = read_yaml(suite_file)
+    keys = Lineage(Folder(suite_file.parent), suite_file.name).merged()
     shared = render_all(as_list(keys.get("images")) + as_list(keys.get("files")), case.vars)
     return [image for image in case.images if image not in shared]
