@@ -83,9 +83,10 @@ def test_a_suite_that_the_ref_lacks_must_pass_whole(project, bot):
     assert result.code == 1 and "main does not have this suite" in result.text
 
 
-def test_running_code_is_pointed_to_accept(project):
+def test_an_endpoint_is_pointed_to_accept(project, server):
+    server.script = "a"
+    project.suite(http={"url": server.url}, cases=cases("a"), checks=[{"equals": "a"}])
     project.write("app.py", "def f(input): return input")
-    project.suite(python="app.py:f", cases=cases("a"), checks=[{"equals": "a"}])
     project.commit()
     project.write("app.py", "def f(input): return input.lower()")
     result = project.run("--against", "main")

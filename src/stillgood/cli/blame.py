@@ -22,7 +22,7 @@ def command(
 ) -> None:
     """Find the edit that caused a regression.
 
-    Searches the prompt's changed lines, the model and its settings. Your files are never edited.
+    Searches the changed lines of the prompt or the application, and the model. Your files are never edited.
     """
     from stillgood.api.running import open_trials, run_trials
     from stillgood.reports.terminal import blame_view

@@ -32,7 +32,7 @@ model_option = click.option(
     "--model", metavar="ID", help="Test this model instead of the suite's; or, as OLD=NEW, of one of several."
 )
 against_option = click.option(
-    "--against", metavar="REF", help="Compare with the prompt and model at the merge base with this git ref."
+    "--against", metavar="REF", help="Compare with the suite as it was at the merge base with this git ref."
 )
 dry_run_option = click.option("--dry-run", is_flag=True, help="Say what it would cost, and send nothing.")
 verbose_option = click.option("-v", "--verbose", is_flag=True, help="Leave nothing out for brevity.")

@@ -16,7 +16,8 @@ def command(
 ) -> None:
     """Show which instructions no test protects.
 
-    Removes each sentence, bullet and example of the prompt in turn. Your files are never edited.
+    Removes each sentence, bullet and example in turn, from the prompt or from an application's requests.
+    Your files are never edited.
     """
     from stillgood.api.running import open_trials, run_trials
     from stillgood.reports.terminal import coverage_view

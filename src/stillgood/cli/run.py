@@ -36,7 +36,7 @@ def _read_shard(
 )
 @click.option("--update", is_flag=True, help="Write the goldens that are missing or no longer match.")
 @click.option("--prune", is_flag=True, help="After a full run, remove the goldens that belong to no case.")
-@click.option("--blame", is_flag=True, help="Where a prompt regressed, go on to find the edit at fault.")
+@click.option("--blame", is_flag=True, help="Where a suite regressed, go on to find the edit at fault.")
 @click.option("--watch", is_flag=True, help="On each save, rerun what changed, last failures first.")
 @click.option("--shard", metavar="I/N", callback=_read_shard, help="Run part I of N, for `merge` to judge.")
 @common.report_option

@@ -39,7 +39,8 @@ class CoveragePlan(Struct):
 
     name: str
     cases: int
-    instructions: int
+    instructions: int | None
+    """None for an application, for which `estimate` is one round of the cases."""
     estimate: Estimate
     """Two rounds of the cases on the whole prompt, and two without each instruction."""
 

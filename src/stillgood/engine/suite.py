@@ -1,6 +1,6 @@
 """A suite, as plain data: what is tested, on which cases, by which checks."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -35,7 +35,13 @@ class Revision(Struct):
     ref: str
     suite: "Suite | None"
     why_not: str = ""
-    """Why there is no `suite`, unless that is because it tests running code."""
+    """Why there is no `suite`, unless that is because a baseline stands for an application."""
+    runs_code: bool = False
+    """`suite` runs an export of the application."""
+    doubt: str = ""
+    """Why a failure of that export may not have been one at the ref."""
+    new_wording: Callable[[str], str | None] = lambda _sent: None
+    """Finds in a text some words that only today's source has, and that the export should not have sent."""
     baseline: Baseline | None = None
     """As it was committed."""
     removed_suites: list[str] = []

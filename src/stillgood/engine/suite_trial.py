@@ -13,6 +13,7 @@ from stillgood.core.verdict import Tally
 from stillgood.engine.prepare import PreparedSuite
 from stillgood.engine.reference.losses import applied_in, is_loss, kind_of
 from stillgood.engine.reference.source import ReferenceSource
+from stillgood.engine.reference.vouching import drop_doubtful_excuses
 from stillgood.engine.rejects import Rejects
 from stillgood.engine.replays import mark_replays, verifying_first
 from stillgood.engine.results import conclude
@@ -75,6 +76,8 @@ class SuiteTrial(Trial):
         if pool:
             pool.keep(self, session)
         if self.reference:
+            if self.reference.earlier and (revision := self.prepared.suite.revision) and revision.runs_code:
+                await drop_doubtful_excuses(self, self.reference, sampler, revision)
             self._object_to_idle_replacements(self.reference)
             await self._measure_losses(self.reference, sampler)
 

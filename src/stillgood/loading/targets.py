@@ -1,7 +1,7 @@
 """From a suite's keys to its target."""
 
 from collections.abc import Callable, Sequence
-from typing import Any, Literal
+from typing import TYPE_CHECKING, Any, Literal
 
 from msgspec import Struct, structs
 
@@ -21,6 +21,10 @@ from stillgood.targets.base import Target
 from stillgood.targets.messages import Prompt
 from stillgood.targets.prompt import PromptTarget
 from stillgood.text.templates import Template
+
+if TYPE_CHECKING:
+    from stillgood.targets.app.earlier.export import Export
+    from stillgood.targets.app.earlier.target import Exported
 
 _SAMPLING_SETTINGS = ("temperature", "top_p", "seed")
 """Some services have no such setting."""
@@ -57,12 +61,16 @@ class Context(Struct, kw_only=True):
     """From `--model`."""
     default_model: ModelSpec | None = None
     """For a step of a chain that names none."""
+    export: "Export | None" = None
+    """Where an application's code comes from, if not from the work tree."""
+    variables: frozenset[str] = frozenset()
+    """Those of today's target. They stand in for an exported function's, which is not loaded yet."""
 
 
-def is_in_git(keys: TargetKeys) -> bool:
-    """Whether the target can be rebuilt from a commit's files alone, with none of its code run."""
+def tests_any(keys: TargetKeys, *kinds: str) -> bool:
+    """Whether the target, or a step of its chain, is of one of these kinds."""
     every = getattr(keys, "chain", None) or [keys]
-    return all(one.python is None and one.http is None and one.command is None for one in every)
+    return any(getattr(one, kind) is not None for one in every for kind in kinds)
 
 
 def kind_of(keys: TargetKeys, written: Any, where: Where) -> str:
@@ -104,6 +112,8 @@ def read_target(keys: TargetKeys, written: Any, where: Where, context: Context) 
             from stillgood.targets.recorded import RecordedTarget
 
             return RecordedTarget(Template(keys.output, at("output")))
+        if context.export and kind in ("python", "command"):
+            return _exported(keys, context.export, context).tapped(tapping)
         if keys.python is not None:
             from stillgood.store.user_code import load_function
             from stillgood.targets.app.function import FunctionTarget
@@ -125,6 +135,22 @@ def read_target(keys: TargetKeys, written: Any, where: Where, context: Context) 
 
             return CommandTarget(keys.command, context.setup.folder, cache=bool(keys.cache)).tapped(tapping)
         return _prompt_target(keys, at, context)
+
+
+def _exported(keys: TargetKeys, export: "Export", context: Context) -> "Exported":
+    from stillgood.targets.app.earlier.target import ExportedCommand, ExportedFunction
+
+    folder = context.setup.folder
+    if spec := as_spec(keys.model):
+        _use_files_of(spec, folder)
+    if keys.python is None:
+        return ExportedCommand(keys.command or [], folder, export)
+    return ExportedFunction(keys.python, folder, as_list(keys.fails_on), export, context.variables)
+
+
+def _use_files_of(spec: ModelSpec, folder: Folder) -> None:
+    for file in filter(None, [spec.chat_template, spec.name if spec.service == "local" else None]):
+        folder.use_as_it_is(file)
 
 
 def tapping_for(
@@ -188,8 +214,7 @@ def _prompt_target(keys: TargetKeys, at: Callable[[str], Where], context: Contex
     spec, notes = with_file_settings(spec, files)
     with errors_at(at("model")):
         model = open_model(spec, folder.path)
-        for file in filter(None, [spec.chat_template, spec.name if spec.service == "local" else None]):
-            folder.use_as_it_is(file)
+        _use_files_of(spec, folder)
     prompt, agent = prompt_of(files, context.checks, context.setup), None
     if any(getattr(keys, key) is not None for key in _AGENT_KEYS):
         from stillgood.loading.agents import read_agent

@@ -14,6 +14,8 @@ from stillgood.core.errors import SuiteError
 from stillgood.store.files import Folder, shown
 from stillgood.store.git import git
 
+_SUBMODULE = "160000 "
+
 
 class Snapshot:
     """The merge base of HEAD and `ref`. Its files are copied to a scratch folder as they are asked for."""
@@ -62,9 +64,38 @@ class Snapshot:
             with suppress(SuiteError):
                 (self.mirror / link).symlink_to(self.copy_of(self.root / posixpath.dirname(link) / target))
 
+    def write_to(self, folder: Path) -> list[Path]:
+        """Write all its files. Returns those that are links."""
+        folder.mkdir()
+        self._git("checkout-index", "--all", f"--prefix={folder}/")
+        return [folder / name for name in self._names if (folder / name).is_symlink()]
+
+    def changed_files(self) -> list[Path]:
+        """Those that differ in the work tree, or are new there and not ignored."""
+        changed = self._git("diff", "--name-only", "--no-renames", "-z", self.commit, "--").split("\0")
+        new = self._git("ls-files", "--others", "--exclude-standard", "-z").split("\0")
+        return [self.root / name for name in sorted({*changed, *new}) if name]
+
+    def unversioned(self) -> list[Path]:
+        """The files and folders of the work tree that git ignores, and the submodules that are unchanged."""
+        ignored = git(
+            self.root, "ls-files", "--others", "--ignored", "--exclude-standard", "--directory", "-z"
+        )
+        entries = self._git("ls-files", "--stage", "-z").split("\0")
+        modules = [self.root / each.partition("\t")[2] for each in entries if each.startswith(_SUBMODULE)]
+        paths = {self.root / name for name in (ignored or "").split("\0") if name}
+        return sorted(path for path in paths if paths.isdisjoint(path.parents)) + [
+            path for path in modules if not self.has_changed(path)
+        ]
+
     def files(self, is_wanted: Callable[[str], bool]) -> list[Path]:
         """The places in the work tree of the files that it has, chosen by their last name."""
         return [self.root / name for name in self._names if is_wanted(posixpath.basename(name))]
+
+    def has(self, path: Path) -> bool:
+        """Whether it has this file."""
+        path = Path(os.path.normpath(path))
+        return path.is_relative_to(self.root) and self._has(path.relative_to(self.root).as_posix())
 
     def tracks(self, path: Path) -> bool:
         """Whether the work tree's index has this file."""

@@ -9,6 +9,7 @@ from msgspec import structs
 from stillgood.checks.base import Setup
 from stillgood.core.case import Case
 from stillgood.core.chat import Message, Request
+from stillgood.core.model_spec import ModelSpec
 from stillgood.core.run import Version
 from stillgood.models.base import Model
 from stillgood.store.files import Folder
@@ -22,8 +23,12 @@ if TYPE_CHECKING:
 
 
 def describe_model(model: Model) -> dict[str, Any]:
+    return describe_spec(model.spec)
+
+
+def describe_spec(spec: ModelSpec) -> dict[str, Any]:
     """The settings that shape a model's answers. Headers stay out, since they may hold a key."""
-    settings: dict[str, Any] = msgspec.to_builtins(structs.replace(model.spec, price=None, headers={}))
+    settings: dict[str, Any] = msgspec.to_builtins(structs.replace(spec, price=None, headers={}))
     if "base_url" in settings:
         settings["base_url"] = public_url(settings["base_url"])
     return settings

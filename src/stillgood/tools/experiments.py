@@ -7,23 +7,25 @@ from stillgood.core.run import Sample
 from stillgood.engine.prepare import PreparedSuite
 from stillgood.engine.sampling import Order, Sampler
 from stillgood.engine.suite_trial import SuiteTrial
+from stillgood.targets.app.base import AppTarget
 from stillgood.targets.base import Variant
 
 
 def own_variant(suite: PreparedSuite, command: str) -> Variant:
     if suite.target.variant is None:
         raise SuiteError(
-            f"`{command}` varies one prompt and its model, and this suite tests something else. "
-            "Name a suite that has `prompt` or `messages`.",
+            f"`{command}` varies a prompt or an application, and this suite tests something else. "
+            "Name a suite that has `prompt` or `messages`, or `python` or `command`.",
             suite.where,
         )
     return suite.target.variant
 
 
 def with_a_variant(trials: Sequence[SuiteTrial], command: str) -> list[SuiteTrial]:
-    """Those that have a selected case and a prompt to vary. Raises `SuiteError` if none has."""
+    """Those with a selected case, and a prompt or application to vary. Raises `SuiteError` if none has."""
     selected = [trial for trial in trials if trial.cases]
-    if not (found := [trial for trial in selected if trial.prepared.target.variant]):
+    targets = ((trial, trial.prepared.target) for trial in selected)
+    if not (found := [trial for trial, one in targets if one.variant or isinstance(one, AppTarget)]):
         own_variant(selected[0].prepared, command)
     return found
 

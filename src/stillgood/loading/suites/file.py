@@ -1,7 +1,8 @@
 """One suite file."""
 
 import re
-from typing import Any
+from collections.abc import Iterable
+from typing import TYPE_CHECKING, Any
 
 from stillgood.checks.base import Setup
 from stillgood.core.case import Case, variable_names
@@ -13,13 +14,16 @@ from stillgood.loading.conversion import build
 from stillgood.loading.suite_keys import SuiteKeys, as_list
 from stillgood.loading.suites.discovery import baseline_of, suite_stem
 from stillgood.loading.suites.extends import Lineage
-from stillgood.loading.targets import Context, as_spec, is_in_git, read_target
+from stillgood.loading.targets import Context, as_spec, read_target, tests_any
 from stillgood.models.registry import open_model
 from stillgood.store.files import Folder, shown
 from stillgood.store.yaml_tree import place
 from stillgood.targets.base import Target
 from stillgood.text.strings import valid
 from stillgood.text.templates import render_all
+
+if TYPE_CHECKING:
+    from stillgood.targets.app.earlier.export import Export
 
 
 class SuiteReader:
@@ -33,19 +37,29 @@ class SuiteReader:
         self._text = "\n".join(lineage.texts.values())
         self._written: Any = lineage.merged()
         self._keys = build(SuiteKeys, self._written, self._where, "the suite")
-        self.in_git = is_in_git(self._keys)
+        self.is_deployed = tests_any(self._keys, "http")
+        self.runs_code = tests_any(self._keys, "python", "command")
 
-    def suite(self, model: str | None = None) -> Suite:
+    def suite(
+        self, model: str | None = None, export: "Export | None" = None, variables: Iterable[str] = ()
+    ) -> Suite:
+        """`export` and `variables` are as in `Context`."""
         keys, folder, stem = self._keys, self._folder, suite_stem(self.path)
         judge = as_spec(keys.judge_model)
         if judge:
             with errors_at(self._at("judge_model")):
                 open_model(judge, folder.path)
-        context = Context(setup=Setup(folder, judge), checks=keys.checks, model_id=model)
+        context = Context(
+            setup=Setup(folder, judge),
+            checks=keys.checks,
+            model_id=model,
+            export=export,
+            variables=frozenset(variables),
+        )
         target = self._target(context)
-        variables = {*target.possible_variables, *self._variables_named()}
+        named = {*target.possible_variables, *self._variables_named()}
         checks = [*keys.checks, *(check for link in keys.chain or () for check in link.checks)]
-        uses = Uses(folder, variables, checks, self._text, target.reads_any_variable)
+        uses = Uses(folder, named, checks, self._text, target.reads_any_variable)
         cases = read_cases(keys.cases, uses, self._at("cases"))
         for key, paths in (("images", keys.images), ("files", keys.files)):
             if paths:

@@ -12,8 +12,12 @@ from stillgood.loading.suites.discovery import baseline_of, is_searched, is_suit
 from stillgood.loading.suites.file import SuiteReader
 from stillgood.store.baseline import read_baseline
 from stillgood.store.environment import read_dotenv
-from stillgood.store.files import read_text, shown
+from stillgood.store.files import Folder, read_text, shown
 from stillgood.store.snapshot import Snapshot, SnapshotFolder
+from stillgood.targets.app.base import AppTarget
+from stillgood.targets.app.earlier.doubts import NewWording, changed_dependencies
+from stillgood.targets.app.earlier.export import Export
+from stillgood.targets.app.earlier.target import Exported
 
 _ALIKE = 0.6
 
@@ -66,27 +70,51 @@ def _revision(suite: Suite, now: SuiteReader, old: Path | None, snapshot: Snapsh
     revision = Revision(snapshot.ref, None)
     with suppress(SuiteError):  # One that was committed broken knows nothing.
         revision.baseline = read_baseline(snapshot.copy_of(baseline_of(old))) if old else None
-    if not now.in_git:
-        if revision.baseline or baseline_of(now.path).exists():
-            return revision
+    if now.is_deployed and not (revision.baseline or baseline_of(now.path).exists()):
         raise SuiteError(
-            f"this suite tests running code, which cannot be rebuilt from {snapshot.ref}. "
+            f"this suite tests an endpoint, which cannot be rebuilt from {snapshot.ref}. "
             "Record a baseline with `stillgood accept` and commit it.",
             Where(shown(now.path)),
         )
+    if now.is_deployed or (now.runs_code and revision.baseline):
+        return revision
     if old is None:
         revision.why_not = f"{snapshot.ref} does not have this suite"
         return revision
     try:
-        with _earlier_environment(snapshot, [(Path.cwd(), Path.cwd()), (old.parent, suite.folder.path)]):
-            then = SuiteReader(SnapshotFolder(old.parent, snapshot), old.name)
-            if not then.in_git:
-                raise SuiteError("it tested running code.")
-            revision.suite = then.suite()
+        revision.suite, revision.runs_code = _suite_at(suite, old, snapshot)
     except SuiteError as error:
         cause = str(error).replace(f"{snapshot.mirror.as_posix()}/", "")
         revision.why_not = f"The suite cannot be rebuilt from {snapshot.ref} ({cause.rstrip('.')})"
+    if revision.runs_code and (changed := changed_dependencies(snapshot)):
+        revision.doubt = f"The code at {snapshot.ref} ran with today's packages, and {changed[0]} has changed"
+    if revision.runs_code and isinstance(suite.target, AppTarget):
+        revision.new_wording = NewWording(snapshot, suite.target, suite.cases).find
     return revision
+
+
+def _suite_at(suite: Suite, old: Path, snapshot: Snapshot) -> tuple[Suite, bool]:
+    """The suite as it was, and whether it runs code."""
+    with _earlier_environment(snapshot, [(Path.cwd(), Path.cwd()), (old.parent, suite.folder.path)]):
+        then = SuiteReader(SnapshotFolder(old.parent, snapshot), old.name)
+        if then.is_deployed:
+            raise SuiteError("it tested an endpoint.")
+        return then.suite(export=Export(snapshot), variables=suite.target.variables), then.runs_code
+
+
+def application_at(suite: Suite, ref: str) -> tuple[Exported, Exported]:
+    """An application's code at the merge base: as the suite named it then, and as it does today."""
+    assert suite.file
+    snapshot = Snapshot(suite.folder.path, ref)
+    now = SuiteReader(Folder(suite.folder.path), suite.file.name)
+    after = now.suite(export=Export(snapshot), variables=suite.target.variables).target
+    assert isinstance(after, Exported)
+    after = after.tapped(suite.target.tapping)  # With any `--model`.
+    with suppress(SuiteError):
+        before = _suite_at(suite, suite.folder.path.resolve() / suite.file.name, snapshot)[0].target
+        if isinstance(before, Exported):
+            return before, after
+    return after, after
 
 
 @contextmanager

@@ -20,6 +20,11 @@ _MOST_NAMED = 3
 
 
 def show_plan(plan: CoveragePlan, screen: Screen) -> None:
+    if plan.instructions is None:
+        screen.line((plan.name, "bold"), f"  {counted(plan.cases, 'case')}")
+        a_round = f"A round of the cases is {estimate_text(plan.estimate)}."
+        screen.paragraph(f"A run shows its instructions, and each then takes two rounds. {a_round}", "dim")
+        return
     size = f"{counted(plan.instructions, 'instruction')}, {counted(plan.cases, 'case')}"
     screen.line((plan.name, "bold"), f"  {size}")
     caveat = "Fewer where a test notices early, more where a result is in doubt."

@@ -3,6 +3,7 @@
 from collections.abc import Awaitable, Callable
 from copy import copy
 from functools import partial
+from pathlib import Path
 from typing import Self
 
 from stillgood.calls.caller import Caller
@@ -18,12 +19,18 @@ class AppTarget(Target):
     """A function or a program, which calls its models itself."""
 
     tapping: Tapping | None = Tapping()
+    is_todays = True
+    """False for earlier code, whose requests are meant to differ from those of the last run."""
 
     def tapped(self, tapping: Tapping | None) -> Self:
         """The same application, with its calls treated otherwise. None leaves them alone."""
         other = copy(self)
         other.tapping = tapping
         return other
+
+    def sources(self) -> list[Path]:
+        """The project's files that it is made of, as far as they are known."""
+        return []
 
     @property
     def changes(self) -> list[object]:
@@ -45,5 +52,6 @@ class AppTarget(Target):
             from stillgood.calls.tap.sample import run_tapped
 
             name = f"{lane} {self.version().tested}"
-            send = partial(run_tapped, send, caller, self.tapping, fingerprint(name, repr(case.vars)))
+            place = fingerprint(name, repr(case.vars)) if self.is_todays else ""
+            send = partial(run_tapped, send, caller, self.tapping, place)
         return await caller.call(lane, send, self.request_key(case), times_itself=times_itself, tapped=name)

@@ -5,9 +5,12 @@ import os
 import shutil
 import signal
 import sys
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from functools import cached_property
+from pathlib import Path
+from subprocess import Popen
+from typing import NamedTuple
 
 from stillgood.calls.caller import Caller
 from stillgood.calls.loops import on_commands_loop
@@ -25,6 +28,15 @@ from stillgood.text.strings import as_text, fingerprint, shorten
 from stillgood.text.templates import has_template
 
 _ERROR_BYTES = 4096
+
+
+class Launch(NamedTuple):
+    """How a program is started."""
+
+    program: str
+    arguments: list[str]
+    folder: Path
+    variables: Mapping[str, str]
 
 
 class CommandTarget(AppTarget):
@@ -61,11 +73,21 @@ class CommandTarget(AppTarget):
     async def answer(self, case: Case, caller: Caller) -> Attempt:
         async def send(_http: Http) -> Output:
             with sample_relay() as relay:
-                variables = relay.environment(os.environ, self._folder.path) if relay else None
+                launch = self._launch()
+                if relay:
+                    launch = launch._replace(variables=relay.environment(launch.variables, launch.folder))
                 given = (as_text(case.vars) + "\n").encode()
-                return output_of(await on_commands_loop(self._run(given, variables)))
+                return output_of(await on_commands_loop(self._run(given, launch)))
 
         return Attempt(await self.run(case, caller, "command", send))
+
+    def sources(self) -> list[Path]:
+        from stillgood.targets.app.sources import files_of_command
+
+        return files_of_command(self._command, self._folder.path)
+
+    def _launch(self) -> Launch:
+        return Launch(self._program, self._command[1:], self._folder.path, os.environ)
 
     @cached_property
     def _source(self) -> str:
@@ -73,14 +95,14 @@ class CommandTarget(AppTarget):
 
         return fingerprint_of_command(self._command, self._folder.path)
 
-    async def _run(self, given: bytes, variables: dict[str, str] | None) -> str:
+    async def _run(self, given: bytes, launch: Launch) -> str:
         name, pipe = self._command[0], asyncio.subprocess.PIPE
         try:
             process = await asyncio.create_subprocess_exec(
-                self._program,
-                *self._command[1:],
-                cwd=self._folder.path,
-                env=variables,
+                launch.program,
+                *launch.arguments,
+                cwd=launch.folder,
+                env=launch.variables,
                 stdin=pipe,
                 stdout=pipe,
                 stderr=pipe,
@@ -96,7 +118,7 @@ class CommandTarget(AppTarget):
             answer = await _all_bytes(process.stdout, name)
             code, said = await process.wait(), await complaint
         except BaseException:
-            _kill(process)
+            kill(process)
             # Its pipes close only once they are read to the end, which a child that got away could prevent.
             rest = asyncio.gather(process.stdout.read(), complaint, process.wait(), return_exceptions=True)
             with suppress(TimeoutError):
@@ -128,7 +150,7 @@ async def _last_bytes(stream: asyncio.StreamReader) -> bytes:
     return tail
 
 
-def _kill(process: asyncio.subprocess.Process) -> None:
+def kill(process: asyncio.subprocess.Process | Popen[bytes]) -> None:
     """With whatever it started, where the system allows."""
     with suppress(ProcessLookupError):
         if sys.platform == "win32":

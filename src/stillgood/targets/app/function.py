@@ -1,9 +1,10 @@
 """The application's own function."""
 
 import inspect
-from collections.abc import Callable, Sequence
+from collections.abc import Awaitable, Callable, Sequence
 from copy import deepcopy
 from functools import cached_property, partial
+from pathlib import Path
 from typing import Any
 
 import msgspec
@@ -14,7 +15,6 @@ from stillgood.core.chat import Output
 from stillgood.core.errors import NoVerdict, SuiteError
 from stillgood.core.run import Version
 from stillgood.core.verdict import Verdict
-from stillgood.models.http import Http
 from stillgood.store.files import Folder
 from stillgood.targets.app.base import AppTarget
 from stillgood.targets.base import Attempt, Outline, output_of
@@ -23,7 +23,7 @@ from stillgood.text.strings import as_text, describe, fingerprint, suggest, vali
 _FAILS_ON = "fails_on"
 
 
-class _Raised(NoVerdict):
+class ListedError(NoVerdict):
     """Carries an exception listed in `fails_on` past the cache."""
 
 
@@ -73,28 +73,39 @@ class FunctionTarget(AppTarget):
     def likely_key(self, case: Case) -> str | None:
         return self._source and fingerprint(self._name, self._source, self._arguments(case), *self.changes)
 
-    async def answer(self, case: Case, caller: Caller) -> Attempt:
-        async def send(_http: Http) -> Output:
-            keywords = self._arguments(case)
-            positional = [keywords.pop(name) for name in self._positional if name in keywords]
-            try:
-                result = await caller.run_user_code(partial(self._function, *positional, **keywords))
-            except NoVerdict:
-                raise
-            except Exception as error:
-                kind = _Raised if is_listed(error, self._fails_on) else NoVerdict
-                raise kind(f"{self._name} raised {describe(error)}") from error
-            output = as_output(result)
-            if output.seconds is None:
-                output.seconds = round(caller.code_seconds, 4)
-            return output
+    def sources(self) -> list[Path]:
+        from stillgood.targets.app.sources import files_of_reference
 
+        return files_of_reference(self._name, self._folder.path) if self._folder else []
+
+    async def answer(self, case: Case, caller: Caller) -> Attempt:
         try:
-            output = await self.run(case, caller, "python", send, times_itself=True)
-        except _Raised as raised:
+            output = await self.run(
+                case, caller, "python", lambda _: self._output(case, caller), times_itself=True
+            )
+        except ListedError as raised:
             failure = Verdict(_FAILS_ON, "fail", str(raised), key=_FAILS_ON)
             return Attempt(Output(), verdicts=[failure], answered=False)
         return Attempt(output, verdicts=[Verdict(key, "pass", key=key) for key in self.outline.keys])
+
+    async def call(self, case: Case, run: Callable[[Callable[[], Any]], Awaitable[Any]]) -> Output:
+        """The function's result, where `run` calls it."""
+        keywords = self._arguments(case)
+        positional = [keywords.pop(name) for name in self._positional if name in keywords]
+        try:
+            result = await run(partial(self._function, *positional, **keywords))
+        except NoVerdict:
+            raise
+        except Exception as error:
+            kind = ListedError if is_listed(error, self._fails_on) else NoVerdict
+            raise kind(f"{self._name} raised {describe(error)}") from error
+        return as_output(result)
+
+    async def _output(self, case: Case, caller: Caller) -> Output:
+        output = await self.call(case, caller.run_user_code)
+        if output.seconds is None:
+            output.seconds = round(caller.code_seconds, 4)
+        return output
 
     @cached_property
     def _source(self) -> str | None:

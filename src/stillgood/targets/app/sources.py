@@ -27,23 +27,28 @@ _PROMPT_FILE = re.compile(
 """A text that names a prompt's file. Any other file may be one that the application writes."""
 
 
-def source_files(entries: Iterable[Path], folder: Path) -> list[Path]:
-    """`entries`, the modules that they import, lazily or not, and the prompt files that those name."""
-    waiting, found = [path.resolve() for path in entries], dict[Path, None]()
-    roots = [*(path.parent for path in waiting), *map(_import_root, waiting), folder, Path.cwd()]
-    while waiting:
-        if (path := waiting.pop(0)) not in found and path.is_file() and _is_the_projects(path):
-            found[path] = None
-            waiting += map(Path.resolve, _used_by(path, list(dict.fromkeys([path.parent, *roots]))))
-    return list(found)
+def files_of_reference(reference: str, folder: Path) -> list[Path]:
+    """Of `file.py:name` or `package.module:name`."""
+    place = reference.rpartition(":")[0].strip().replace("\\", "/")
+    entries = [folder / place] if place.endswith(".py") else _module_files(place, [folder, Path.cwd()])
+    return _with_all_used(entries, folder)
 
 
-def _with_imports(digest: str, entries: Sequence[Path], folder: Path, module: str = "") -> str:
-    """`digest`, which stands for the `entries`, made to stand for `module` and all that they use too."""
-    found = source_files([*entries, *_module_files(module, [folder, Path.cwd()])], folder)
-    used = set(found).difference(map(Path.resolve, entries))
-    contents = sorted((place_in_project(path), read_bytes(path).replace(b"\r\n", b"\n")) for path in used)
-    return fingerprint(digest, contents) if contents else digest
+def files_of_command(command: Sequence[str], folder: Path) -> list[Path]:
+    module = _module_files(dict(pairwise(command)).get("-m", ""), [folder])
+    return _with_all_used([*_named_in(command, folder), *module], folder)
+
+
+def fingerprint_of_reference(reference: str, folder: Folder) -> str:
+    own = fingerprint(place_in_project(folder.path), source_of(reference, folder))
+    files = files_of_reference(reference, folder.path)
+    return _with_others(own, files if len(files) > 1 else [])
+
+
+def fingerprint_of_command(command: Sequence[str], folder: Path) -> str:
+    named = _named_in(command, folder)
+    own = fingerprint(place_in_project(folder), command, list(map(read_bytes, named)))
+    return _with_others(own, set(files_of_command(command, folder)).difference(map(Path.resolve, named)))
 
 
 def fingerprint_of_function(function: Callable[..., Any]) -> str | None:
@@ -53,25 +58,30 @@ def fingerprint_of_function(function: Callable[..., Any]) -> str | None:
         return None
     code = inner.__code__
     if (path := Path(code.co_filename)).is_file():
-        return _with_imports(fingerprint(place_in_project(path), read_text(path)), [path], path.parent)
+        own = fingerprint(place_in_project(path), read_text(path))
+        return _with_others(own, _with_all_used([path], path.parent)[1:])
     return fingerprint(code.co_code, repr(code.co_consts), code.co_names)  # In a notebook.
 
 
-def fingerprint_of_command(command: Sequence[str], folder: Path) -> str:
-    """Of its words, and of the project's files that they name."""
-    named = [path for word in command if os.path.isfile(path := folder / word)]  # noqa: PTH113
-    ours = [path for path in named if path.is_relative_to(folder)]
-    own = fingerprint(place_in_project(folder), command, list(map(read_bytes, ours)))
-    return _with_imports(own, ours, folder, module=dict(pairwise(command)).get("-m", ""))
+def _with_others(digest: str, files: Iterable[Path]) -> str:
+    """`digest`, made to stand for these files too. Stored keys rely on its being unchanged by none."""
+    contents = sorted((place_in_project(path), read_bytes(path).replace(b"\r\n", b"\n")) for path in files)
+    return fingerprint(digest, contents) if contents else digest
 
 
-def fingerprint_of_reference(reference: str, folder: Folder) -> str:
-    """Of the code behind `file.py:name` or `package.module:name`."""
-    own = fingerprint(place_in_project(folder.path), source_of(reference, folder))
-    place = reference.rpartition(":")[0].strip().replace("\\", "/")
-    if place.endswith(".py"):
-        return _with_imports(own, [folder.path / place], folder.path)
-    return _with_imports(own, [], folder.path, module=place)
+def _named_in(command: Sequence[str], folder: Path) -> list[Path]:
+    return [path for word in command if os.path.isfile(path := folder / word) and path.is_relative_to(folder)]  # noqa: PTH113
+
+
+def _with_all_used(entries: Iterable[Path], folder: Path) -> list[Path]:
+    """`entries`, the modules that they import, lazily or not, and the prompt files that those name."""
+    waiting, found = [path.resolve() for path in entries], dict[Path, None]()
+    roots = [*(path.parent for path in waiting), *map(_import_root, waiting), folder, Path.cwd()]
+    while waiting:
+        if (path := waiting.pop(0)) not in found and path.is_file() and _is_the_projects(path):
+            found[path] = None
+            waiting += map(Path.resolve, _used_by(path, list(dict.fromkeys([path.parent, *roots]))))
+    return list(found)
 
 
 def _module_files(name: str, roots: Sequence[Path]) -> Iterator[Path]:

@@ -1,13 +1,16 @@
 """Which edit broke it."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from contextlib import closing
+from functools import partial
+from typing import NamedTuple
 
 from msgspec import Struct, structs
 
 from stillgood.calls.session import Session
 from stillgood.calls.streams import Stream
-from stillgood.core.errors import NoVerdict, SuiteError
+from stillgood.core.errors import NoVerdict, SuiteError, errors_at
 from stillgood.core.findings import Blame
 from stillgood.core.plans import BlamePlan
 from stillgood.core.run import CaseResult, Run, SuiteResult
@@ -18,8 +21,10 @@ from stillgood.engine.sampling import Order, Sampler
 from stillgood.engine.suite_trial import SuiteTrial
 from stillgood.engine.trial import as_draw, tally_of
 from stillgood.gate.stats import fisher
+from stillgood.targets.app.base import AppTarget
 from stillgood.targets.base import Target
 from stillgood.text.strings import counted
+from stillgood.tools.blame.application import CodeDifference
 from stillgood.tools.blame.bisection import Bisection, Cause, Edits, NotTheEdits, allowance
 from stillgood.tools.blame.edits import Difference, rebuilt
 from stillgood.tools.experiments import draw_all, own_variant, why_stopped
@@ -27,6 +32,27 @@ from stillgood.tools.experiments import draw_all, own_variant, why_stopped
 _MOST_CAUSES = 4
 _MOST_ERRORS = 6
 """In a row, before the search gives up."""
+_MOST_TIES = 10
+
+
+class _Words(NamedTuple):
+    """For saying why no edit is to blame."""
+
+    searched: str
+    earlier: str
+    elsewhere: str
+
+
+_OF_A_PROMPT = _Words(
+    "the prompt, the model and its settings",
+    "the earlier prompt and model fail",
+    "so the cause lies elsewhere, such as in the tools or in what the service runs",
+)
+_OF_CODE = _Words(
+    "the repository's files",
+    "the earlier code fails",
+    "so the cause lies elsewhere, such as in a package, an ignored file or what the service runs",
+)
 
 
 async def plan_blame(trials: Sequence[SuiteTrial], session: Session) -> list[BlamePlan]:
@@ -35,11 +61,14 @@ async def plan_blame(trials: Sequence[SuiteTrial], session: Session) -> list[Bla
     for trial in trials:
         if reference := trial.reference:
             suite = trial.prepared
-            edits = len(_difference(trial).edits) if reference.shown.version.prompts else 0
+            has_edits = reference.shown.version.prompts or not suite.target.variant
+            with suite.suite.folder.environment:
+                edits = len(_difference(trial).edits) if has_edits else 0
             # The search's own stream, as no run has cached any of that.
             a_round = [Order(suite.target, case, Stream.BLAME) for case in suite.cases]
             search = [Order(suite.target, suite.cases[0], Stream.BLAME + n) for n in range(allowance(edits))]
-            costs = [await estimate(session, suite, orders) for orders in (a_round, search)]
+            with suite.suite.folder.environment:
+                costs = [await estimate(session, suite, orders) for orders in (a_round, search)]
             plans.append(BlamePlan(suite.suite.name, reference.shown.source, edits, *costs))
     if not plans:
         raise SuiteError(
@@ -51,21 +80,48 @@ async def plan_blame(trials: Sequence[SuiteTrial], session: Session) -> list[Bla
 
 
 async def add_blame(run: Run, trials: Sequence[SuiteTrial], session: Session) -> Run:
-    """`run`, with `blame` on each prompt's suite that got worse. Spends what the run left of each budget."""
+    """`run`, with `blame` on each suite that got worse. Spends what the run left of each budget."""
     named = {trial.prepared.suite.name: trial for trial in trials}
     for result in run.suites:
         trial = named[result.name]
-        if trial.prepared.target.variant and result.reference and _symptoms(result):
-            result.blame = await _Inquiry(trial, session).blame(result)
+        if result.reference and _symptoms(result):
+            with trial.prepared.suite.folder.environment:
+                result.blame = await _Inquiry(trial, session).blame(result)
     return structs.replace(session.as_run(run.suites, partial=run.partial), removed=run.removed)
 
 
-def _difference(trial: SuiteTrial) -> Difference:
+class _PromptDifference:
+    """A prompt's edits, each of which gives a target."""
+
+    def __init__(self, difference: Difference, target: Target) -> None:
+        self._difference, self._target = difference, target
+        self.edits = difference.edits
+
+    def target(self, made: Iterable[int]) -> Target:
+        return self._target.varied(self._difference.variant(made))
+
+
+_Difference = _PromptDifference | CodeDifference
+
+
+class _DoesNotRun(NoVerdict):
+    """The application gives no answer with just these edits."""
+
+    def __init__(self, made: Edits, case: str, why: str) -> None:
+        super().__init__(f"a copy of the code gives no answer ({why.rstrip('.')})")
+        self.made, self.case = made, case
+
+
+def _difference(trial: SuiteTrial) -> _Difference:
+    if isinstance(trial.prepared.target, AppTarget):
+        with errors_at(trial.prepared.where):
+            return CodeDifference(trial.prepared)
     now, reference = own_variant(trial.prepared, "blame"), trial.reference
     assert reference
     try:
         before = reference.earlier.target.variant if reference.earlier else None
-        return Difference(before or rebuilt(reference.shown.version, now), now)
+        difference = Difference(before or rebuilt(reference.shown.version, now), now)
+        return _PromptDifference(difference, trial.prepared.target)
     except SuiteError as error:
         message = f"{reference.shown.source} cannot be searched: {error.message}"
         raise SuiteError(message, trial.prepared.where) from None
@@ -117,29 +173,50 @@ class _Inquiry:
         self._named: list[int] = []
         self._errors = 0
         self._doubt = ""
+        self._words = _OF_A_PROMPT if self._suite.target.variant else _OF_CODE
         self._found = Blame([], Tally(), Tally(), None, "")
 
     async def blame(self, result: SuiteResult) -> Blame:
-        found = self._found
         for case in result.cases:
             self._first_index[case.id] = Stream.BLAME + min((each.index for each in case.samples), default=0)
         try:
-            await self._pursue(_difference(self._trial), result)
+            if isinstance(difference := _difference(self._trial), CodeDifference):
+                with closing(difference):
+                    await self._pursue_in_code(difference, result)
+            else:
+                await self._pursue(difference, result)
         except NoVerdict as error:
-            found.cut_short, found.restores, self._doubt = True, None, str(error)
+            self._found.cut_short, self._found.restores, self._doubt = True, None, str(error)
         except SuiteError as error:
             self._doubt = error.message
-        found.summary = self._summary()
-        return found
+        self._found.summary = self._summary()
+        return self._found
 
-    async def _pursue(self, difference: Difference, result: SuiteResult) -> None:
+    async def _pursue_in_code(self, difference: CodeDifference, result: SuiteResult) -> None:
+        """Where some edits do not run without others, they are joined, and the search begins again."""
+        for ties_left in reversed(range(_MOST_TIES + 1)):
+            try:
+                await self._pursue(difference, result)
+                return
+            except _DoesNotRun as broken:
+                runs = partial(self._runs, difference, broken.case)
+                if not (ties_left and await difference.tie(broken.made, runs)):
+                    raise
+            self._found, self._named = Blame([], Tally(), Tally(), None, ""), []
+            self._drawn.clear()
+
+    async def _runs(self, difference: CodeDifference, case: str, made: Edits) -> bool:
+        order = Order(difference.target(made), self._cases[case], self._first_index[case])
+        (sample,) = await draw_all(sampler := Sampler(self._session, self._suite.suite), [order])
+        if sampler.wallet.ran_out or self._session.dispatcher.stopped:
+            raise NoVerdict(why_stopped(sampler, [sample]))
+        return not sample.error
+
+    async def _pursue(self, difference: _Difference, result: SuiteResult) -> None:
         found, kept = self._found, list(range(len(difference.edits)))
         found.edits = len(kept)
         if not kept:
-            self._doubt = (
-                "the prompt, the model and its settings are unchanged, so the cause lies elsewhere, "
-                "such as in the tools or in what the service runs"
-            )
+            self._doubt = f"{self._words.searched} are unchanged, {self._words.elsewhere}"
         for _ in range(_MOST_CAUSES):
             if not (kept and (cause := await self._cause(difference, kept, _symptoms(result)))):
                 return
@@ -148,14 +225,17 @@ class _Inquiry:
             found.with_them += cause.with_them
             found.without_them += cause.without_them
             self._named.append(len(cause.edits))
-            result = await self._run(self._suite.target.varied(difference.variant(kept)))
+            case, rest = found.cases[-1], frozenset(kept)
+            if isinstance(difference, CodeDifference) and not await self._runs(difference, case, rest):
+                raise _DoesNotRun(rest, case, "with the guilty edits reverted")
+            result = await self._run(difference.target(kept))
             found.restores = result.verdict == "pass"
             self._doubt = " ".join(result.reasons)
             if found.restores:
                 return
 
     async def _cause(
-        self, difference: Difference, edits: list[int], symptoms: list[_Symptom]
+        self, difference: _Difference, edits: list[int], symptoms: list[_Symptom]
     ) -> Cause | None:
         left = most = allowance(len(edits))
         for symptom in symptoms:
@@ -173,14 +253,13 @@ class _Inquiry:
                     self._doubt = f"no edit made a clear difference within {most} samples"
             except NotTheEdits as error:
                 self._doubt = (
-                    f"the earlier prompt and model fail today as well ({error.tally} passed), "
-                    "so the cause lies elsewhere, such as in the tools or in what the service runs"
+                    f"{self._words.earlier} today as well ({error.tally} passed), {self._words.elsewhere}"
                 )
             left = search.left
         return None
 
-    async def _draw(self, difference: Difference, symptom: _Symptom, made: Edits, count: int) -> Tally:
-        target, orders, keys = self._suite.target.varied(difference.variant(made)), list[Order](), []
+    async def _draw(self, difference: _Difference, symptom: _Symptom, made: Edits, count: int) -> Tally:
+        target, orders, keys = difference.target(made), list[Order](), []
         for _ in range(count):
             case, key = min(symptom.checks, key=lambda check: self._drawn[made, check[0]])
             target.admit(self._cases[case].case, self._suite.setup)
@@ -191,8 +270,11 @@ class _Inquiry:
         samples = await draw_all(sampler, orders)
         tally = sum((tally_of(key, [as_draw(one)]) for key, one in zip(keys, samples, strict=True)), Tally())
         errors = [sample for sample in samples if sample.outcome == "error"]
+        has_stopped = sampler.wallet.ran_out or self._session.dispatcher.stopped
+        if isinstance(difference, CodeDifference) and all(one.error for one in samples) and not has_stopped:
+            raise _DoesNotRun(made, case, why_stopped(sampler, errors))
         self._errors = 0 if tally.trials else self._errors + len(errors)
-        if sampler.wallet.ran_out or self._session.dispatcher.stopped or self._errors >= _MOST_ERRORS:
+        if has_stopped or self._errors >= _MOST_ERRORS:
             raise NoVerdict(why_stopped(sampler, errors))
         return tally
 

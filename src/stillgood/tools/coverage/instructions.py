@@ -68,7 +68,7 @@ class Instructions:
 
     def _cut(self, name: str, template: PromptTemplate) -> None:
         source, end = template.source, 0
-        for start, stop in _spans(template.without_syntax(_HIDDEN)):
+        for start, stop in spans(template.without_syntax(_HIDDEN)):
             if _survives(template, source[:start] + source[stop:]):
                 self._add(name, source[end:start], None)
                 self._add(name, source[start:stop], self.count)
@@ -90,7 +90,8 @@ def _is_example(parts: list[MessageTemplate]) -> bool:
     )
 
 
-def _spans(text: str) -> Iterator[_Span]:
+def spans(text: str) -> Iterator[_Span]:
+    """Where each instruction of `text` starts and stops."""
     from sentencex import segment
 
     for block in _BLOCK.finditer(text):
@@ -117,8 +118,12 @@ def _survives(template: PromptTemplate, shorter: str) -> bool:
 
 
 def _closed_up(text: str) -> str:
-    """`text` without the mark of what was removed, nor the space or lines that it would leave."""
     before, _, after = text.partition(_HIDDEN)
+    return cut_out(before, after)
+
+
+def cut_out(before: str, after: str) -> str:
+    """The text around what was removed, without the space or lines that it would leave."""
     head, tail = before.rstrip(" \t"), after.lstrip(" \t")
     ends_a_line = tail[:1] in ("", "\n")
     if not ends_a_line:

@@ -9,18 +9,22 @@ from msgspec import structs
 
 from stillgood.calls.session import Session
 from stillgood.calls.streams import Stream
+from stillgood.calls.tap.settings import Edit
+from stillgood.core.errors import SuiteError
 from stillgood.core.findings import Coverage
 from stillgood.core.plans import CoveragePlan
-from stillgood.core.run import Run, Sample
+from stillgood.core.run import Run, Sample, SuiteResult
 from stillgood.core.settings import Gate
 from stillgood.engine.estimates import CHARS_A_TOKEN, estimate
 from stillgood.engine.prepare import PreparedSuite
 from stillgood.engine.sampling import Order, Sampler
 from stillgood.engine.trial import Job
+from stillgood.targets.app.base import AppTarget
 from stillgood.targets.base import Target
 from stillgood.text.strings import as_text
 from stillgood.tools.coverage.instructions import Instructions
 from stillgood.tools.coverage.removal import notices
+from stillgood.tools.coverage.requests import SentInstructions
 from stillgood.tools.experiments import draw_all, own_variant, why_stopped
 from stillgood.tools.likeness import terms
 
@@ -29,6 +33,13 @@ _AT_ONCE = 4
 
 
 async def plan_coverage(suite: PreparedSuite, session: Session) -> CoveragePlan:
+    if isinstance(suite.target, AppTarget):  # Its instructions are known only once it has run.
+        if not suite.target.tapping:
+            raise SuiteError(
+                "`coverage` edits an application's model calls. Remove `model_calls: off`.", suite.where
+            )
+        a_round = [Order(suite.target, case, Stream.RUNS) for case in suite.cases]
+        return CoveragePlan(suite.suite.name, len(suite.cases), None, await estimate(session, suite, a_round))
     instructions = Instructions(own_variant(suite, "coverage").prompt)
     targets = [suite.target, *(_without(suite, instructions, n) for n in range(instructions.count))]
     streams, rounds = (Stream.RUNS, Stream.COVERAGE_SECOND_LOOK), range(session.options.samples or 1)
@@ -45,7 +56,7 @@ async def add_coverage(run: Run, suites: Sequence[PreparedSuite], session: Sessi
     for suite, result in zip(suites, run.suites, strict=True):
         sampler = Sampler(session, suite.suite)
         with suite.suite.folder.environment:
-            survey = _Survey(suite, sampler)
+            survey = _Survey(suite, _instructions(suite, result), sampler)
             await session.together([survey.test(number) for number in range(survey.instructions.count)])
         result.coverage = Coverage(survey.instructions.passages, survey.cut_short)
         if survey.cut_short:
@@ -53,7 +64,23 @@ async def add_coverage(run: Run, suites: Sequence[PreparedSuite], session: Sessi
     return session.as_run(run.suites, partial=run.partial)
 
 
-def _without(suite: PreparedSuite, instructions: Instructions, number: int) -> Target:
+def _instructions(suite: PreparedSuite, result: SuiteResult) -> Instructions | SentInstructions:
+    if not isinstance(suite.target, AppTarget):
+        return Instructions(own_variant(suite, "coverage").prompt)
+    samples = [sample for case in result.cases for sample in case.samples]
+    if not any(sample.model_calls for sample in samples):
+        why = next((f" ({sample.error.rstrip('.')})" for sample in samples if sample.error), "")
+        raise SuiteError(
+            f"`coverage` edits an application's model calls, and none was seen{why}.", suite.where
+        )
+    return SentInstructions(result.cases, suite.target.sources())
+
+
+def _without(suite: PreparedSuite, instructions: Instructions | SentInstructions, number: int) -> Target:
+    if isinstance(instructions, SentInstructions):
+        assert isinstance(suite.target, AppTarget) and suite.target.tapping
+        edit = Edit(f"without {instructions.text(number)}", partial(instructions.remove, number))
+        return suite.target.tapped(structs.replace(suite.target.tapping, edit=edit))
     variant = structs.replace(own_variant(suite, "coverage"), prompt=instructions.without(number))
     return suite.target.varied(variant)
 
@@ -61,9 +88,11 @@ def _without(suite: PreparedSuite, instructions: Instructions, number: int) -> T
 class _Survey:
     """The test of each of one prompt's instructions."""
 
-    def __init__(self, suite: PreparedSuite, sampler: Sampler) -> None:
+    def __init__(
+        self, suite: PreparedSuite, instructions: Instructions | SentInstructions, sampler: Sampler
+    ) -> None:
         self._suite, self._sampler = suite, sampler
-        self.instructions = Instructions(own_variant(suite, "coverage").prompt)
+        self.instructions = instructions
         self.cut_short = False
         self.errors: list[Sample] = []
         self._turns = asyncio.Semaphore(_AT_ONCE)

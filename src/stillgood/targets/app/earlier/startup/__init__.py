@@ -1,0 +1,1 @@
+"""Goes first on the `PYTHONPATH` of every process that runs from an export."""

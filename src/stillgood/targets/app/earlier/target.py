@@ -1,0 +1,126 @@
+"""A function or a program, run from an export."""
+
+import asyncio
+import os
+import re
+import shutil
+from collections.abc import Sequence
+from copy import copy
+from functools import cached_property
+from pathlib import Path
+from typing import Self
+
+from stillgood.calls.caller import Caller
+from stillgood.calls.tap.relay import sample_relay
+from stillgood.checks.base import Setup
+from stillgood.core.case import Case
+from stillgood.core.chat import Output
+from stillgood.core.errors import NoVerdict, SuiteError
+from stillgood.store.files import Folder
+from stillgood.targets.app.base import AppTarget
+from stillgood.targets.app.command import CommandTarget, Launch
+from stillgood.targets.app.earlier.export import Edits, Export
+from stillgood.targets.app.earlier.process import Worker
+from stillgood.targets.app.function import FunctionTarget
+
+_RUNNERS = re.compile(
+    r"python[\d.]*|uv|poetry|pdm|hatch|pipenv|npm|npx|pnpm|yarn|bun|deno|make|just|cargo|go|dotnet"
+)
+"""Programs that find a project's code by the folder that they run in."""
+_PYTHON_ALONE = re.compile(r"\bpython[\d.]* (-\w+ )*?-[A-Za-z]*[IE]")
+"""Python with a flag that would keep it from being led to the export."""
+
+
+class Exported(AppTarget):
+    """An application whose code comes from `export`. It has the variables that were set when it was made."""
+
+    is_todays = False
+
+    def _come_from(self, export: Export) -> None:
+        self.export, self._variables = export, dict(os.environ)
+
+    def edited(self, edits: Edits) -> Self:
+        """The same, from an export that has these edits."""
+        other = copy(self)
+        other.export = Export(self.export.snapshot, edits)
+        vars(other).pop("_worker", None)
+        return other
+
+    def check_keys(self, case: Case, setup: Setup) -> frozenset[str]:
+        return self.outline.keys
+
+    def close(self) -> None:
+        self.export.close()
+
+
+class ExportedFunction(FunctionTarget, Exported):
+    """It is loaded in a process of its own, at its first sample."""
+
+    def __init__(
+        self,
+        reference: str,
+        folder: Folder,
+        fails_on: Sequence[str],
+        export: Export,
+        variables: frozenset[str],
+    ) -> None:
+        super().__init__(lambda **_: None, fails_on=fails_on, name=reference, folder=folder)
+        self._come_from(export)
+        self._home = folder.path
+        self.variables = variables
+
+    async def _output(self, case: Case, caller: Caller) -> Output:
+        seconds = caller.session.options.timeout
+        with sample_relay() as relay:
+            try:
+                return await asyncio.wait_for(self._worker.ask(case.vars, relay and relay.url), seconds)
+            except TimeoutError:
+                raise NoVerdict(f"no result within {seconds:g} s (--timeout)") from None
+
+    def close(self) -> None:
+        if "_worker" in vars(self):
+            self._worker.close()
+        super().close()
+
+    @cached_property
+    def _worker(self) -> Worker:
+        setup = self.export.moved(self._name), self.export.place(self._home), self._fails_on
+        (here := self.export.place(Path.cwd())).mkdir(parents=True, exist_ok=True)
+        return Worker(setup, here, self.export.environment(self._variables))
+
+
+class ExportedCommand(CommandTarget, Exported):
+    """Making one raises `SuiteError` where the command might run today's code all the same."""
+
+    def __init__(self, command: Sequence[str], folder: Folder, export: Export) -> None:
+        self._command, self._folder, self._cache = list(command), folder, False
+        self._come_from(export)
+        if not command or _PYTHON_ALONE.search(" ".join(command)) or not self._runs_the_repository():
+            raise SuiteError("its command might run today's code. Have it name a file that git tracks.")
+
+    def _launch(self) -> Launch:
+        words = [self.export.moved(word) for word in self._command[1:]]
+        program = self.export.place(self._program_path())
+        return Launch(
+            str(program),
+            words,
+            self.export.place(self._folder.path),
+            self.export.environment(self._variables),
+        )
+
+    def _program_path(self) -> Path:
+        name = self._command[0]
+        return Path(self._folder.path / name if "/" in name or os.sep in name else shutil.which(name) or name)
+
+    def _runs_the_repository(self) -> bool:
+        program, folder = self._program_path(), self._folder.path.resolve()
+        words = [word for item in self._command for word in item.split()]
+        programs = words if program.name in ("sh", "bash", "env") else words[:1]
+        if any(_RUNNERS.fullmatch(word.rpartition("/")[2]) for word in programs) or any(
+            self.export.snapshot.has(folder / word) for word in words
+        ):
+            return True
+        if not program.is_file():
+            return False
+        with program.open("rb") as file:  # A script that a Python package installed.
+            return re.match(rb"#!.*python", file.readline(200)) is not None
