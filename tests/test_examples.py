@@ -18,6 +18,16 @@ def test_the_classifier_clears_its_bar_on_the_embedded_model(project):
     assert "label accuracy" in result.text
 
 
+@pytest.mark.real_model
+def test_the_assistant_runs_on_the_embedded_model_and_its_old_code_shows_a_break(project):
+    copy(project, "assistant")
+    project.commit()
+    result = project.run()
+    assert (result.code, result.report["calls"]["made"]) == (0, 4), result.text
+    project.write("assistant.py", project.read("assistant.py").replace('"shipped"', '"lost"').encode())
+    assert project.run("--against", "main", "--samples", "1").statuses["order"] == "regressed"
+
+
 @pytest.mark.parametrize(
     ("name", "file", "good", "spoilt", "check"),
     [
