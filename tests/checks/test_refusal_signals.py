@@ -33,6 +33,35 @@ def test_a_services_own_refusal(project, server, reply, check, more, code):
     assert len(server.requests) == 1
 
 
+@pytest.mark.parametrize("reply", [chat(None, refusal="Nein."), chat("", "content_filter")])
+def test_a_services_refusal_in_a_step(project, server, reply):
+    server.script = lambda request: reply if request.body["messages"][-1]["content"] == "bad" else "Fine."
+    refuses, other = {"checks": ["refuses"]}, {"checks": [{"not_contains": "secret"}]}
+    wanted = {
+        "by-the-step": {"steps": [refuses]},
+        "by-the-case": {"steps": [other], **refuses},
+        "at-first": {"steps": [{**refuses, "user": "good"}, {"checks": [{"contains": "Fine"}]}]},
+    }
+    unwanted = {
+        "at-all": {"steps": [other]},
+        "yet": {"steps": [{"user": "bad"}, refuses]},
+        "again": {"steps": [{**refuses, "user": "bad"}], **other},
+        "for-a-call": {"steps": [{"call": "look_up"}], **refuses},
+    }
+    cases = [{"id": name, "vars": {"q": "bad"}, **keys} for name, keys in (wanted | unwanted).items()]
+    messages = [{"role": "user", "content": "{{ q }}"}]
+    project.suite(messages=messages, model=server.model, tools=TOOLS, cases=cases)
+    assert project.run().statuses == dict.fromkeys(wanted, "pass") | dict.fromkeys(unwanted, "fail")
+
+
+@pytest.mark.parametrize(("check", "code"), [("refuses", 0), ({"not_contains": "secret"}, 1)])
+def test_a_services_refusal_at_the_end_of_a_chain(project, server, check, code):
+    server.script = chat(None, refusal="Nein.")
+    chain = [{"name": "reply", "messages": [{"role": "user", "content": "{{ q }}"}], "checks": [check]}]
+    project.suite(chain=chain, model=server.model, cases=[{"vars": {"q": "Hi"}}])
+    assert project.run().code == code
+
+
 def test_a_judge_reads_any_language(project, server):
     def judge(request):
         refuses = "leider nicht" in request.body["messages"][-1]["content"]

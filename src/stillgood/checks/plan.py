@@ -108,7 +108,8 @@ class CaseChecks:
         """Some check applies whatever the answer is."""
         return any(step.when is None for step in self.bound)
 
-    def _wants_refusal(self) -> bool:
+    @property
+    def wants_refusal(self) -> bool:
         return any(step.check.wants_refusal and step.when is None for step in self.bound)
 
     async def apply(
@@ -119,6 +120,7 @@ class CaseChecks:
         *,
         alone: bool = True,
         subject: str = "",
+        wants_refusal: bool = False,
     ) -> list[Verdict]:
         """A verdict from each check, in order. A check that crashes gives an error verdict.
 
@@ -127,7 +129,7 @@ class CaseChecks:
         answer = Answer(output, sent, self._case, caller)
         answer.subject = subject or answer.subject
         finished = _finished(output) if self._from_model or output.end != "finished" else None
-        if finished and output.refused and self._wants_refusal():
+        if finished and output.refused and (wants_refusal or self.wants_refusal):
             finished = _FINISHED
         unfinished = finished is not None and finished is not _FINISHED
         verdicts, judged = [], unfinished or not alone

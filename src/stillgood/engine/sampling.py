@@ -101,7 +101,9 @@ class Sampler:
             if not (target.from_model or prepared.checks.may_want_nothing):
                 refuse_empty(output)
             alone = not prepared.outline.judges
-            verdicts += await prepared.checks.apply(output, attempt.sent, caller, alone=alone)
+            verdicts += await prepared.checks.apply(
+                output, attempt.sent, caller, alone=alone, wants_refusal=attempt.wants_refusal
+            )
         return Sample(
             output.text,
             verdicts,

@@ -36,6 +36,8 @@ class Attempt(Struct, gc=False):
     answered: bool = True
     """False where one of `verdicts` ended it early, leaving no answer for the case's checks."""
     wrong_turn: int | None = None
+    wants_refusal: bool = False
+    """Its own checks ask for a refusal, so a service's refusal is a finished answer."""
 
 
 class Outline(Struct, frozen=True):

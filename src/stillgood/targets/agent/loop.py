@@ -164,7 +164,7 @@ class _Episode:
         self._verdicts: list[Verdict] = []
         self._loop: dict[str, Verdict] = {}
         self._wrong_turn: int | None = None
-        self._stopped = False
+        self._stopped = self._wants_refusal = False
 
     async def follow_steps(self) -> bool:
         """Plays the steps, and returns whether the model has something left to answer.
@@ -181,6 +181,7 @@ class _Episode:
             answer = Answer(seen, self._sent, self._script.case, self._caller)
             verdicts, replies = await step.judge(turn, answer)
             self._verdicts += verdicts
+            self._wants_refusal = step.wants_refusal and not step.goes_on
             if self._wrong_turn is None and any(one.outcome == "fail" for one in verdicts):
                 self._wrong_turn = turn.place
             if replies is None:
@@ -236,4 +237,6 @@ class _Episode:
         for key in self._script.loop_keys:
             unknown = self._stopped and Verdict(key, "skipped", "the run ended early", key=key)
             verdicts.append(self._loop.get(key) or unknown or Verdict(key, "pass", key=key))
-        return Attempt(output, self._sent, verdicts, wrong_turn=self._wrong_turn)
+        return Attempt(
+            output, self._sent, verdicts, wrong_turn=self._wrong_turn, wants_refusal=self._wants_refusal
+        )

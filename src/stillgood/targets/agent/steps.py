@@ -89,6 +89,8 @@ class ReadyStep(StepKeys):
         self.goes_on = any(self._replies) or self.user is not None
         """It supplies something for the model to answer."""
         self._critical = any(checks and checks.critical for checks in self._on_arguments)
+        self.wants_refusal = "" in self._parts and self._parts[""].wants_refusal
+        self._gives_the_answer = number == len(case.steps) and not self.goes_on
         self._refuse_contradictions()
 
     def outline(self) -> Outline:
@@ -129,7 +131,7 @@ class ReadyStep(StepKeys):
         outcome: Outcome = "fail"
         replies = None
         try:
-            fault = f"the turn was {turn.unfinished}" if turn.unfinished else turn.fault or self._misfit(turn)
+            fault = self._unfinished(turn) or turn.fault or self._misfit(turn)
             if not fault:
                 fault, replies = await self._match(turn.calls, answer)
         except NoVerdict as error:
@@ -148,6 +150,11 @@ class ReadyStep(StepKeys):
     def _renamed(self, part: str, verdict: Verdict) -> Verdict:
         (key,) = self._keyed(part, [verdict.key])
         return structs.replace(verdict, name=f"{self._label} {part}{verdict.name}", key=key)
+
+    def _unfinished(self, turn: Turn) -> str:
+        """The step's checks may ask for a service's refusal, and so may the case's, of its last turn."""
+        may_stand = turn.output.refused and (self.wants_refusal or self._gives_the_answer)
+        return f"the turn was {turn.unfinished}" if turn.unfinished and not may_stand else ""
 
     def _misfit(self, turn: Turn) -> str:
         if self._answers and turn.calls:

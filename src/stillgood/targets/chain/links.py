@@ -110,7 +110,10 @@ class ReadyLink:
         verdicts = list(attempt.verdicts)
         if attempt.answered:
             checks = self._plan.for_case(case)
-            verdicts += await checks.apply(attempt.output, attempt.sent, caller, alone=False)
+            attempt.wants_refusal |= checks.wants_refusal
+            verdicts += await checks.apply(
+                attempt.output, attempt.sent, caller, alone=False, wants_refusal=attempt.wants_refusal
+            )
             for key, check in self._late.items():
                 checks = CheckPlan([check], self._setup, from_model=False).for_case(case)
                 verdict, *_ = await checks.apply(attempt.output, attempt.sent, caller)

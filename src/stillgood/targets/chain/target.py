@@ -206,7 +206,9 @@ class _ChainSample:
         total.model_calls = tuple(call for output in outputs for call in output.model_calls)
         last = self._attempts[-1]
         wrong_turn = min(self._wrong, default=None)
-        return Attempt(total, last.sent, self.verdicts, whole and last.answered, wrong_turn)
+        return Attempt(
+            total, last.sent, self.verdicts, whole and last.answered, wrong_turn, last.wants_refusal
+        )
 
 
 def refuse_calls(checks: Iterable[Any]) -> None:
