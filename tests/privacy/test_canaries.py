@@ -172,7 +172,7 @@ def test_a_replayed_answer_that_held_a_key_keeps_its_verdict(project, server):
     assert [project.run("--offline", env=env).code for env in ({}, LOCAL)] == [3, 1]
 
 
-@pytest.mark.parametrize("args", [(), ("-n", "1")], ids=["alone", "xdist"])
+@pytest.mark.parametrize("args", [(), ("-vv",), ("-vv", "-n", "1")], ids=["alone", "verbose", "xdist"])
 def test_pytest_masks_failures_and_ids(project, args):
     project.ini()
     project.write(
@@ -190,6 +190,13 @@ def test_pytest_masks_failures_and_ids(project, args):
         def test_unmarked(phone):
             print(phone)
             expect(f"Card {os.environ['C']}, {phone}").no_pii()
+
+        @pytest.mark.xfail
+        def test_expected_to_fail():
+            expect(os.environ["C"]).no_pii()
+
+        def test_skipped():
+            pytest.skip(os.environ["BILLING_TOKEN"])
 
         def test_unrelated():
             assert os.environ["BILLING_TOKEN"] == "ann@example.com"
@@ -275,3 +282,21 @@ def test_a_recording_waits_until_its_private_value_is_allowed(
     result = project.pytest("--stillgood-calls=record")
     is_written = (project.path / "recordings").exists()
     assert (result.code, is_written) == ((1, False) if outcome else (0, True)) and outcome in result.text
+
+
+def test_pytest_hides_a_key_in_the_id_of_the_first_test_to_start(project):
+    project.ini()
+    project.write(
+        "test_it.py",
+        """
+        import os, pytest
+        from stillgood import expect
+
+        @pytest.mark.parametrize("value", [os.environ["BILLING_TOKEN"]])
+        def test_first(value):
+            expect("Hello").contains("Hello")
+        """,
+    )
+    result = project.pytest("-v", env=LOCAL)
+    assert result.counts["passed"] == 1
+    assert project.holding(SECRET, result) <= {".pytest_cache/v/cache/nodeids"}

@@ -23,6 +23,7 @@ RANDOM = "9f8e7d6c5b4a39281706"
         ("FEATURE_KEY", "new-checkout-2024", False),
         ("TOKENIZER", "cl100k_base", False),
         ("MAX_TOKENS", "12345678", False),
+        ("SKIP_AUTH", "in-development", False),
         ("POSTGRES_PASSWORD", "postgres", False),
         ("OPENAI_API_KEY", "sk-no-key-required", False),
         ("GOOGLE_APPLICATION_CREDENTIALS", "/home/me/key-1.json", False),
@@ -78,6 +79,8 @@ def test_a_columns_value_is_masked_wherever_it_recurs():
         "ann%2540corp.io",
         "ann\\u0040corp.io",
         "ann&#64;corp.io",
+        "ann\\@corp.io",
+        "ann＠corp.io",
         quote(CARD),
         quote_plus(CARD),
         "%2B44%2020%207946%200958",
@@ -162,3 +165,21 @@ def test_a_baseline_keeps_a_case_whose_id_is_now_known_to_be_private(project):
     project.suite(output="{{ said }}", cases=written, checks=[{"contains": "yes"}])
     assert project.cli("accept").code == 0
     assert project.run(env={"SUPPORT_PHONE": "4158675309"}).statuses["4158675309"] == "known_failing"
+
+
+def test_a_card_allowed_in_one_field_lets_no_other_into_a_golden(project):
+    checks = [{"golden": "expected"}, {"no_pii": {"allow": "4111 1111 1111 1111"}, "at": "$.a"}]
+    answers = {"one": {"a": "4111 1111 1111 1111"}, "two": {"a": "4111 1111 1111 1111", "b": CARD}}
+    rows = [{"id": name, "vars": {"response": json.dumps(answer)}} for name, answer in answers.items()]
+    project.suite(output="{{ response }}", cases=rows, checks=checks)
+    project.run("--update")
+    assert [path.stem for path in project.path.glob("expected/*")] == ["one"]
+
+
+def test_a_reason_holds_no_piece_of_a_private_value(project):
+    checks = ["grounded", {"not_contains": "token", "ignore_case": True}]
+    variables = {"q": "Hi", "response": f"Gruß… Token XyZ9aB8cD7, or {CARD}, in 12 days"}
+    project.suite(output="{{ response }}", cases=[{"vars": variables}], checks=checks)
+    result = project.run(env={"CI": "true", "APP_TOKEN": "XyZ9aB8cD7"})
+    assert '"[card]" and "12 days"' in result.text and "Token [hidden]" in result.text
+    assert "1488" not in result.text and "xyz9" not in result.text.lower()

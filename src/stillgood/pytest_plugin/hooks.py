@@ -89,6 +89,11 @@ class Hooks:
     def pytest_around_a_test(self, item: pytest.Item) -> Generator[None, object, object]:
         with current_test.holding(RunningTest(self, item.path, item.nodeid)) as test:
             self._unmarked = None if item in self._ours else test
+            if self._unmarked and "[" in item.nodeid and "stillgood.text.privacy" in sys.modules:
+                from stillgood.pytest_plugin.masking import masked_announcement
+
+                with masked_announcement(item):
+                    return (yield)
             return (yield)
 
     @pytest.hookimpl(tryfirst=True)

@@ -1,12 +1,14 @@
 """Keeps what is private out of pytest's own reports: its log, JUnit and whatever else reads them."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import Any
 
 import pytest
 
 from stillgood.store.baseline import entry_name
 from stillgood.store.environment import in_ci, learn_environment
-from stillgood.text.privacy import keys, mask, mask_known, private_values
+from stillgood.text.privacy import keys, learn_variables, mask, mask_known, private_values
 
 
 def learn_from(item: pytest.Item, *, failed: bool) -> None:
@@ -24,10 +26,32 @@ def mask_report(report: pytest.TestReport, config: pytest.Config, *, ours: bool)
         crash = getattr(report.longrepr, "reprcrash", None)
         report.longrepr = f"{change(crash.message)}\n\n{masked}" if crash else masked
     printed = _masking(config, ours=False)
+    if isinstance(report.longrepr, tuple):
+        path, line, why_skipped = report.longrepr
+        report.longrepr = path, line, printed(why_skipped)
+    elif report.skipped and report.longrepr and (masked := change(text := report.longreprtext)) != text:
+        report.longrepr = masked  # An expected failure.
     report.sections = [(title, printed(text)) for title, text in report.sections]
     # All of a test's reports must bear one id, and that of its set-up comes before any `expect`.
     if (shown := shown_as(report.nodeid, report.location, config))[0] != report.nodeid:
         vars(report)["stillgood_shown_as"] = shown
+
+
+@contextmanager
+def masked_announcement(item: pytest.Item) -> Iterator[None]:
+    """`pytest -v` prints a test's id as it starts. Only a monitor comes before every hook that prints it."""
+
+    def before(hook: str, _: object, arguments: Any) -> None:
+        if hook in ("pytest_runtest_logstart", "pytest_runtest_logfinish"):
+            arguments["nodeid"], arguments["location"] = shown_as(item.nodeid, item.location, item.config)
+
+    learn_from(item, failed=False)
+    learn_variables()
+    undo = item.config.pluginmanager.add_hookcall_monitoring(before, lambda *_: None)
+    try:
+        yield
+    finally:
+        undo()
 
 
 def shown_as(

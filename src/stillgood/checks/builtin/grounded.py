@@ -1,5 +1,6 @@
 """The check on what an answer must not make up."""
 
+import re
 from collections.abc import Iterator
 from typing import Any
 
@@ -8,6 +9,7 @@ from stillgood.checks.base import Check, Finding, Setup
 from stillgood.checks.builtin.text import listed
 from stillgood.checks.context import Context, sent_by_application
 from stillgood.core.errors import NoVerdict, SuiteError
+from stillgood.text.search import plain
 from stillgood.text.strings import as_text
 
 __all__ = ["Grounded"]
@@ -53,7 +55,7 @@ class Grounded(Check):
             raise NoVerdict('there is no input to compare with. Name one, like `grounded: "{{ article }}"`.')
         if lacking := figures_of(source).lacks(answer.text):
             return self.finding(
-                False, lambda: f"{answer.subject} has {listed(lacking)}, which the input does not"
+                False, lambda: f"{answer.subject} has {_named(lacking, answer)}, which the input does not"
             )
         return self.finding(True, lambda: f"every number, price and URL in {answer.subject} is in the input")
 
@@ -70,6 +72,19 @@ class Grounded(Check):
         return (
             None if self.negate else f"{self.subject} must use only numbers, prices and URLs from the input."
         )
+
+
+def _named(figures: list[str], answer: Answer) -> str:
+    """A piece of a card number or a key could not be masked, so the whole of it is named."""
+    from stillgood.text.privacy import find_private
+
+    private = [answer.text[span.start : span.end] for span in find_private(answer.text)]
+
+    def whole(figure: str) -> str:
+        without_unit = re.sub(r"(?<=\d)\D+$", "", figure)
+        return next((value for value in private if without_unit in plain(value)), figure)
+
+    return listed(list(dict.fromkeys(map(whole, figures))))
 
 
 def _leaves(values: Any) -> Iterator[str]:

@@ -55,7 +55,14 @@ class _Leak(_Critical):
             told = (f"{place} holds {some_of([*shown.values()], _SHOWN)}" for place, shown in found.items())
             return self.finding(False, lambda: "; ".join(told))
         reason = f"{answer.subject} holds no {self.sought}" if self.negate else ""
+        if allowed and answer.text is not answer.output.text:
+            # To allow a card in one field says nothing of another card in the rest.
+            allowed = tuple(kind for kind in allowed if self._allows_every(kind, answer.output.text))
         return Finding(True, reason, allowed=allowed or UNSET)
+
+    def _allows_every(self, kind: str, text: str) -> bool:
+        spans = (span for span in type(self)._find(text) if span.kind == kind)
+        return all(self._allows(kind, decoded(text[span.start : span.end])) for span in spans)
 
     def _allows(self, kind: str, value: str) -> bool:
         return bool({kind, _bare(value)} & self._allowed) or value.lower().endswith(self._domains)

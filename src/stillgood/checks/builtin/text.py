@@ -254,10 +254,15 @@ class _Containing(_Search, kw_only=True):
         )
 
     def _has(self, answer: Answer, found: list[Phrase]) -> str:
-        text = answer.read(found[0].reading)
+        reading = found[0].reading
+        text = answer.read(reading)
         start = next(found[0].places(text))
         # The answer's own spelling is shown, where it lines up with the text that was searched.
-        shown = next(each for each in (answer.text, answer.decoded, text) if len(each) == len(text))
+        shown = next((each for each in (answer.text, answer.decoded) if len(each) == len(text)), None)
+        if shown is None:
+            # It keeps its capitals even so, as a key in small letters could not be hidden.
+            shown = answer.read(reading._replace(ignore_case=False, dotless=None))
+            start -= len(reading.read(shown[:start])) - len(shown[:start])
         place = excerpt(shown, start, start + len(found[0].text))
         return f"{answer.subject} contains {listed([phrase.typed for phrase in found])}: {place}"
 

@@ -1,4 +1,4 @@
-"""Private text in the spellings that JSON, URLs and HTML give it."""
+"""Private text in the spellings that JSON, URLs, HTML and Markdown give it."""
 
 import re
 from bisect import bisect_right
@@ -7,7 +7,7 @@ from urllib.parse import quote, quote_plus, unquote
 
 from stillgood.text.privacy.spans import Span, in_order
 
-_ESCAPE = r"%[0-7][0-9A-Fa-f]|\\++u[0-9A-Fa-f]{4}|\\++/|&(?:#\d{1,6}|#[xX][0-9A-Fa-f]{1,5}|commat|nbsp);"
+_ESCAPE = r"%[0-7][0-9A-Fa-f]|\\++u[0-9A-Fa-f]{4}|\\++[/@_]|&(?:#\d{1,6}|#[xX][0-9A-Fa-f]{1,5}|commat|nbsp);"
 _QUERY_VALUE = r"(?<=[?&])\w{1,40}+=\+?+[^\s&\"'+]*+\+[^\s&\"']*+"
 _MOST_LAYERS = 3
 
@@ -66,7 +66,7 @@ def _may_be_escaped(text: str) -> bool:
     """Most texts are ruled out without a pattern."""
     return (
         ("%" in text and re.search("%[0-7]", text) is not None)
-        or ("\\" in text and ("\\u" in text or "\\/" in text))
+        or ("\\" in text and re.search(r"\\[u/@_]", text) is not None)
         or ("&" in text and ";" in text)
         or ("=" in text and "+" in text)
     )
@@ -81,7 +81,7 @@ def _character(escape: re.Match[str]) -> str:
     if text[0] == "%":
         return unquote(text)
     if text[0] == "\\":
-        return "/" if text[-1] == "/" else chr(int(text[-4:], 16))
+        return text[-1] if text[-1] in "/@_" else chr(int(text[-4:], 16))
     from html import unescape
 
     return unescape(text)[:1] or " "

@@ -11,6 +11,7 @@ _CREDENTIAL = (
 _NO_SECRET_KEY = (
     r"\b(?:cache|foreign|gpg|idempotency|object|partition|primary|project|public|publishable|routing|row|s 3"
     r"|session|shard|sort|tenant) key$|\b(?:page|next|continuation|csrf|xsrf) token$"
+    r"|^(?:use|skip|enable|disable|require|max|min) "
 )
 
 

@@ -30,9 +30,10 @@ def in_order(spans: list[Span]) -> list[Span]:
 
 
 def plain(text: str) -> str:
-    """`text` at the same length, with JSON's escapes and typographic spaces and hyphens made plain."""
+    """`text` at the same length, with JSON's escapes and typographic characters made plain."""
     if "\\" in text:
         text = re.sub(r"\\[nr]", " \n", text).replace("\\t", " \t").replace('\\"', ' "')
     if not text.isascii():
         text = re.sub("[\u2010-\u2013\u2212]", "-", re.sub("[\u00a0\u2009\u202f]", " ", text))
+        text = text.replace("＠", "@")
     return text
