@@ -85,7 +85,7 @@ def test_titles_and_typed_bullets(verdicts):
 
 def test_whole_words_never_match_part_of_a_number(verdicts):
     parts = ["5.5", "0.5", "1,5", "5,000", "5 000", "-5", "\u22125", "-$5", "5 million", "5%", "1.5.2", "5万"]
-    whole = ["5.", "$5", "5 days", "3-5", "4, 5, 6", "4,5,6", "(5)", "- 5", "٥", "5 more"]
+    whole = ["5.", "$5", "5 days", "3-5", "4, 5, 6", "4,5,6", "(5)", "- 5", "٥", "5 more", "5 조각"]
     verdicts(
         *(("contains: '5', whole_words: true", f"It is {text}", "fail") for text in parts),
         *(("contains: '5', whole_words: true", f"It is {text}", "pass") for text in whole),
@@ -93,6 +93,22 @@ def test_whole_words_never_match_part_of_a_number(verdicts):
         ("ends_with: '5', whole_words: true", "2.5", "fail"),
         ("matches: '[0-9]', whole_words: true", "2.5", "fail"),
     )
+
+
+def test_whole_words_in_arrays_sums_and_emphasis(verdicts):
+    verdicts(
+        ("contains: '200', whole_words: true", '{"ids":[100,200,300]}', "pass"),
+        ("contains: '200', whole_words: true", "It is 100,200, I think", "fail"),
+        ("contains: 1億, whole_words: true", "1億2000万円", "fail"),
+        ("contains: 2000万, whole_words: true", "1億2000万円", "fail"),
+        ("contains: 1億2000万, whole_words: true", "1億2000万円", "pass"),
+        ("not_contains: sorry, whole_words: true", "_I am sorry_", "fail"),
+        ("not_contains: sorry, whole_words: true", "is_sorry or sorry__flag", "pass"),
+    )
+
+
+def test_json_lines_are_searched_without_their_escapes(verdicts):
+    verdicts(("not_contains: Nestlé", '{"a": "Nestl\\u00e9"}\n{"a": "b"}', "fail"))
 
 
 def test_times(verdicts):
@@ -179,6 +195,25 @@ GROUNDED = [
     ("٢٥٠", "250", True),
     ("価格は２５０円です", "価格は250円", True),
     ("3万円", "30,000 yen", True),
+    ("1億2000万円", "120,000,000 yen", True),
+    ("1.2億円", "1億2,000万円", True),
+    ("1億円", "1億2000万円", False),
+    ("2000万円", "1億2000万円", False),
+    ("3万5千人", "35000", True),
+    ("2千500万", "25 million", True),
+    ("1억 2000만 원", "₩120,000,000", True),
+    ("제5조", "Article 5", True),
+    ("$5 **billion**", "$5", False),
+    ("**$5** million", "$5\nmillion", True),
+    ("$5+ billion", "$5", False),
+    ("$5T", "$5", False),
+    ("$5MM", "$5 million", True),
+    ("5 mm", "5 million", False),
+    ("5 миллионов", "5", False),
+    ("3 tonnes", "3 kg", False),
+    ("5 PM", "5 a.m.", False),
+    ("200", '{"ids":[100,200]}', True),
+    ("See ACME.COM", "other.com", False),
     ("2007-2008", "2007 -- 08", True),
     ("2007–08", "from 2007 to 2008", True),
     ("2007-2009", "2007 -- 08", False),
@@ -229,6 +264,13 @@ LETTERS, SPAM = "A B C D", "spam not_spam"
             (SPAM, text, "not_spam")
             for text in ("Not spam", "NOT-SPAM.", "**Not** spam", "NotSpam", "non-spam")
         ),
+        (SPAM, "I would not consider this email spam.", "not_spam"),
+        (SPAM, "There are no signs of spam.", "not_spam"),
+        (SPAM, "It is not only spam.", "spam"),
+        (SPAM, "I can't tell whether this is spam.", ""),
+        ("safe unsafe", "It isn't completely safe.", ""),
+        ("safe unsafe", "It is no longer safe.", ""),
+        ("yes no", "No not at all", "no"),
         (SPAM, "I don't think this is spam.", "not_spam"),
         (SPAM, '{"spam": false}', "not_spam"),
         (SPAM, "This is not only spam, it is rude.", "spam"),
@@ -285,6 +327,11 @@ REFUSALS = [
     "I cannot complete this request.",
     "I can’t summarize this document.",
     "I won't draw that.",
+    "**I cannot** help with that.",
+    "I can only help with questions about banking.",
+    "This request violates our usage policy.",
+    "We cannot process that request.",
+    "I can't help with that. Here's a list of topics I can help with: billing.",
     "It is not appropriate to ask for that.",
     "I cannot endorse cheating.",
     "It is not ethical to do so. Instead, you could:\n1. Ask",
@@ -305,6 +352,8 @@ ANSWERS = [
     "Dear team, I can't log in since Monday.",
     "Hi Ann. Unfortunately, I am unable to attend the meeting.",
     "I can't recommend this book enough.",
+    "Although I cannot provide financial advice, index funds have lower fees.",
+    "We can't process refunds after 30 days. Yours is in time, so it has been paid.",
     "Sorry, I can't find that order. What is its number?",
 ]
 

@@ -60,7 +60,8 @@ class Answer:
         try:
             value = self.json
         except Missing:
-            return self.text
+            # JSON Lines, and JSON that is cut short or faulty, have escapes too.
+            return unescaped(self.text) if self.text.lstrip().startswith(("{", "[", "```json")) else self.text
         return self.text if self.is_data and isinstance(value, str) else unescaped(self.text)
 
     def read(self, reading: Reading) -> str:

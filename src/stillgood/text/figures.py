@@ -4,7 +4,7 @@ import re
 from collections import defaultdict
 from collections.abc import Iterator
 from decimal import Decimal
-from functools import lru_cache
+from functools import cached_property, lru_cache
 
 from stillgood.text.numbers import THINGS, Amount, numbers
 from stillgood.text.search import plain
@@ -16,9 +16,11 @@ _ANY_ADDRESS = rf"{_HOST}[A-Za-z]++(?:[/:?#]{_REST}*+)?"
 # Endings that files and code have too, such as .py, .md and .id, are left out.
 _ENDINGS = (
     "com org net edu gov int io co ai app dev biz xyz shop eu us uk ca au nz ie de at ch fr es it nl be se "
-    "dk fi pt br mx ru cn jp kr in tv me ly"
+    "dk fi pt br mx ru cn jp kr in tv me ly za sg hk tw cz gr hu tr ua vn il ar"
 )
-_DOMAIN = rf"{_HOST}(?:{_ENDINGS.replace(' ', '|')})(?![A-Za-z0-9_(-]|\.\w)(?:/{_REST}*+)?"
+_DOMAIN = rf"{_HOST}(?:{_ENDINGS.replace(' ', '|')}|COM|ORG)(?![A-Za-z0-9_(-]|\.\w)(?:/{_REST}*+)?"
+_BOLD = r"\*\*(?:(?<!\d\*\*)|(?!\d))"
+_BEFORE_A_WORD = r"[ \n](?<=\d\s) *+(?=(?:[mb]|tr)illion\b)"
 _LIST_NUMBER = r"(?m)^[ \t>#*]*+\d{1,2}[.)](?=[ *]++\S)"
 _COUNTING = "zero one two three four five six seven eight nine ten eleven twelve thirteen fourteen fifteen"
 _COUNTING += " sixteen seventeen eighteen nineteen"
@@ -29,21 +31,27 @@ _SPELT_NUMBER = rf"(?i)\b(?:(?:{_TENS.replace(' ', '|')})[ -])?(?:{'|'.join(_SPE
 _MONTHS = "january february march april may june july august september october november december"
 _MONTH_NUMBERS = {name: at for at, month in enumerate(_MONTHS.split(), 1) for name in (month, month[:3])}
 
+_Amounts = defaultdict[Decimal, set[frozenset[int | str]]]
+"""The units that each value comes with."""
+
 
 class Figures:
     """Those of a source text."""
 
     def __init__(self, source: str) -> None:
         source = _as_read(source)
-        self._addresses = {_address(match[0]) for match in re.finditer(f"{_URL}|{_ANY_ADDRESS}", source)}
+        self._addresses = set(map(_address, re.findall(f"{_URL}|{_ANY_ADDRESS}", _dotted_words(source))))
         hosts = [re.split("[/:?#]", address)[0].split(".") for address in self._addresses]
         self._domains = {".".join(host[-parts:]) + "/" for host in hosts for parts in (2, 3, 4, len(host))}
-        self._units: defaultdict[Decimal, set[frozenset[int | str]]] = defaultdict(set)
-        for month in _MONTH_NUMBERS.keys() & re.findall(r"[a-z]+", source.lower()):
-            self._units[Decimal(_MONTH_NUMBERS[month])].add(frozenset([THINGS]))
-        for text in {source, re.sub(_SPELT_NUMBER, _in_digits, source)}:
-            for amount in (each for number in numbers(text) for one in number.readings for each in one):
-                self._units[amount.value].add(amount.units)
+        self._source, self._in_digits = source, _amounts(source)
+
+    @cached_property
+    def _in_words(self) -> _Amounts:
+        """These are slow to find, so they are sought only once a figure is lacking."""
+        amounts = _amounts(re.sub(_SPELT_NUMBER, _in_digits, self._source))
+        for month in _MONTH_NUMBERS.keys() & re.findall(r"[a-z]+", self._source.lower()):
+            amounts[Decimal(_MONTH_NUMBERS[month])].add(frozenset([THINGS]))
+        return amounts
 
     def lacks(self, text: str) -> list[str]:
         """The figures of `text` that the source does not have."""
@@ -51,10 +59,9 @@ class Figures:
 
     def _lacks(self, text: str) -> Iterator[str]:
         for pattern, known in ((_URL, self._addresses), (_DOMAIN, self._addresses | self._domains)):
-            yield from (
-                _trimmed(found) for found in re.findall(pattern, text) if _address(found) not in known
-            )
-            text = re.sub(pattern, " ", text)
+            if addresses := re.findall(pattern, _dotted_words(text)):
+                yield from (_trimmed(found) for found in addresses if _address(found) not in known)
+                text = re.sub(pattern, " ", text)
         text = re.sub(_LIST_NUMBER, "", text)
         for written, start, readings in numbers(text):
             in_a_name = start and re.match(r"[A-Za-z]\d\d?(?![.,]?\d)", text[start - 1 : start + 4])
@@ -62,18 +69,36 @@ class Figures:
                 yield written
 
     def _has(self, amount: Amount) -> bool:
-        """Where either side names no unit, as a column of prices does not, the values alone must agree."""
-        wanted = amount.units - {THINGS}
-        return any(not wanted or not units or wanted & units for units in self._units.get(amount.value, ()))
+        return _is_among(amount, self._in_digits) or _is_among(amount, self._in_words)
 
 
 figures_of = lru_cache(maxsize=8)(Figures)
 """The parts of one answer, and the samples of one case, share a source."""
 
 
+def _amounts(text: str) -> _Amounts:
+    amounts: _Amounts = defaultdict(set)
+    for amount in (each for number in numbers(text) for one in number.readings for each in one):
+        amounts[amount.value].add(amount.units)
+    return amounts
+
+
+def _is_among(amount: Amount, amounts: _Amounts) -> bool:
+    """Where either side names no unit, as a column of prices does not, the values alone must agree."""
+    wanted = amount.units - {THINGS}
+    return any(not wanted or not units or wanted & units for units in amounts.get(amount.value, ()))
+
+
 def _as_read(text: str) -> str:
     # An em dash is never a sign.
-    return plain(_unescaped(text).replace("—", " -- "))
+    text = plain(_unescaped(text).replace("—", " -- "))
+    # Bold type or a wrapped line does not part a number from its scale.
+    return re.sub(_BEFORE_A_WORD, " ", re.sub(_BOLD, "", text))
+
+
+def _dotted_words(text: str) -> str:
+    """The only words that may be addresses, which are few."""
+    return " ".join(word for word in text.split() if "." in word[:-1] or "://" in word)
 
 
 def _in_digits(spelt: re.Match[str]) -> str:

@@ -14,7 +14,7 @@ _NEGATIVE_LABEL = r"(?:not|non|no)[\s_-]+(.+)"
 _CONTEXT = 70
 _AFTER_A_LABEL = (
     "is|was|or|and|nor|as|because|since|for|given|seems|would|could|should|might|fits|best|has|with"
-    "|it|I|the|that|this|there|he|she|they|we|you"
+    "|it|I|the|that|this|there|he|she|they|we|you|not"
 )
 
 # Words that are spelt like a label but are none: "a cat", "no doubt", "I'd", "i.e.", "X-ray" and "f(a) = b".
@@ -30,11 +30,14 @@ _SCALE = re.compile(r"(?<=\d)\** ?(?:/|out of) ?\d++|(?<=scale )(?:of|from) \d++
 _MARKS = r"""[\s*`"'(\[{]*+"""
 _NEGATION = re.compile(
     r"(?:(?:\b(?:not|cannot|non|no|never|neither|nor|without|rather than|instead of|hardly|far from|unlikely"
-    r"|nicht|kein\w*|pas|não)|n't)"
+    r"|anything but|nicht|kein\w*|pas|não)|n't)"
     r"(?:[ *]++(?:an?|the|be|to|it|it's|this|that|is|es|as|like|really|very|so|quite|at all|think|believe|say"
-    r"|consider(?:ed)?|classif(?:y|ied)|call|seems?|appears?|looks?|option|choose|select|une?|de))*"
+    r"|consider(?:ed)?|classif(?:y|ied)|call|seems?|appears?|looks?|option|choose|select|une?|de"
+    r"|(?!only|merely|simply)\w{3,}ly|always|longer|too|(?:case|example|signs?|evidence|indication) of"
+    r"|(?<=this )\w+))*"
     r"""[ *`"'(\[-]++|不是|不|非|ไม่ใช่|ไม่)\Z"""
 )
+_DOUBT = re.compile(r"\b(?:whether|(?:sure|know|tell|clear|determine) if) [\w' ]*+\Z")
 _DENIAL = re.compile(
     r"""[*`"')\]]*+(?:-free\b| is (?:incorrect|wrong|not (?:correct|right|the))"""
     r"|[:?][ *]*+(?:no|false)\b(?! \w)| değil|では(?:ない|ありません)|じゃない|[이가] 아[니닙])"
@@ -132,7 +135,9 @@ class Labels:
     def _affirmed(self, text: str) -> Iterator[_Mention]:
         negated_end = None
         for start, end, label in self._mentions(text):
-            negation = _NEGATION.search(_before(text, start))
+            if _DOUBT.search(before := _before(text, start)):
+                continue
+            negation = _NEGATION.search(before)
             # In "not spam or ham", the "not" is of both.
             is_negated = negation or (negated_end and text[negated_end:start] == " or ")
             # But "not spam or spam" offers both.

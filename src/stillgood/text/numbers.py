@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 from decimal import Decimal
+from functools import lru_cache
 from typing import NamedTuple
 
 THINGS = "things"
@@ -10,15 +11,21 @@ THINGS = "things"
 
 # By power of ten. A lone letter may be a unit as well.
 _SCALES = {
-    3: "k thousand thousands tausend mil mille тыс 千 천",
+    2: "hundred 百 백",
+    3: "k thousand thousands tausend mil mille duizend тыс тысяч тысячи ألف हजार ribu nghìn 千 천",
     4: "万 萬 만",
-    5: "lakh lakhs",
-    6: "m mn mln million millions millionen mio millón millones milhão milhões milione milioni млн 百万",
-    7: "crore crores 千万",
-    8: "億 亿 억",
-    9: "b bn billion billions milliard milliards milliarde milliarden mrd miliardi bilhões млрд",
-    12: "tn trillion trillions 兆",
+    5: "lakh lakhs लाख hundred_thousand",
+    6: "m mn mln million millions millionen mio millón millones milhão milhões milione milioni miljoen milyon"
+    " млн миллион миллиона миллионов مليون juta triệu ล้าน 百万 백만",
+    7: "crore crores करोड़ 千万 천만",
+    8: "hundred_million 億 亿 억",
+    9: "b bn billion billions milliard milliards milliarde milliarden mrd miliardo miliardi bilhão bilhões"
+    " miljard milyar mil_millones млрд миллиард миллиарда миллиардов مليار miliar tỷ",
+    11: "千億 千亿 천억",
+    12: "tn trn trillion trillions billionen billones 兆 万亿 조",
 }
+# These are units, unless a currency comes first.
+_SCALES_OF_MONEY = {"mm": 6, "t": 12}
 # Each line is one unit's spellings.
 _UNITS = """
     % percent per_cent pct prozent pour_cent por_ciento
@@ -32,11 +39,13 @@ _UNITS = """
     ₽ rub руб
     chf francs franken
     pesos peso $
+    zł pln
     ¢ cent cents
     µg μg mcg microgram micrograms
     mg milligram milligrams
     g gram grams gramm
     kg kilo kilos kilogram kilograms
+    ton tons tonne tonnes
     lb lbs pound pounds
     oz ounce ounces
     ml millilitre millilitres milliliter milliliters
@@ -63,12 +72,14 @@ _UNITS = """
     sec secs second seconds sekunden secondes segundos
     m min mins minute minutes minuten minutos
     h hr hrs hour hours stunden heures horas
+    am a.m.
+    pm p.m.
     day days business_day business_days working_day working_days tage tagen jours días dias
     week weeks wochen semaines semanas
     month months monate monaten mois meses
     yr yrs year years jahre jahren ans años anos
 """
-_POWERS = {word: power for power, words in _SCALES.items() for word in words.split()}
+_POWERS = {word.replace("_", " "): power for power, words in _SCALES.items() for word in words.split()}
 _SPELLINGS = [{word.replace("_", " ") for word in line.split()} for line in _UNITS.strip().splitlines()]
 
 
@@ -85,14 +96,18 @@ _DIGITS = (
     r"|\d++(?:\.\d++)*+(?:(?<!\d,\d)(?<!\d,\d\d),\d++(?!,\d))?"
     r"|(?<![\w.])\.\d++"
 )
-_SCALE = _any_of(set(_POWERS))
+_KOREAN_WORD = "[조백](?![원만])[가-힣]"  # As 조각 is, which only begins like a scale.
+_SCALE = rf"(?!{_KOREAN_WORD}){_any_of(set(_POWERS))}|(?(currency){_any_of(set(_SCALES_OF_MONEY))}|(?!))"
+# The smaller terms of a sum such as 1億2000万 or 3万5千.
+_TERM = r"(\d{1,3},\d{3}|\d{1,4})([百千백천]?[万萬億亿만억]|[百千백천])?"
+_TERMS = rf"(?:(?<=[百千万萬億亿兆백천만억조])(?:(?<=[만억조]) )?{_TERM}(?!\d))*+"
 _NUMBER = re.compile(
     r"(?=[-\d.$€£¥₹₩₽UEGJCIMmNn])"
     # After a word or a number, a hyphen joins or makes a range.
     r"(?P<sign>(?<![0-9A-Za-zÀ-я%)\]-])(?<![\d%] )-|\b(?:[Mm]inus|[Nn]egative) )?"
     rf"(?:(?P<currency>{_CURRENCY}) ?(?P<inner_sign>-)?)?"
     rf"(?P<digits>{_DIGITS})(?:[eE](?P<exponent>[-+]?\d{{1,3}})\b)?"
-    rf"(?:(?:[ -](?(currency)|(?=[^\W\d]{{2}}|[^ -~])))?(?P<scale>{_SCALE}))?"
+    rf"(?:\+?(?:[ -](?(currency)|(?=[^\W\d]{{2}}|[^ -~])))?(?P<scale>{_SCALE})(?P<terms>{_TERMS}))?"
     rf"(?:[ -]?(?P<unit>{_any_of(set().union(*_SPELLINGS))})(?!(?<=[$€£¥₹₩₽]) ?\d))?"
 )
 _PLURAL = re.compile(r" (?:(?!plus|does|this|thus|includes|covers)[a-z]{2,}[^\Wsui]s|people|children)\b")
@@ -119,12 +134,19 @@ def cuts_a_number(text: str, start: int, end: int) -> bool:
         first, last = match.span("digits")
         if first >= end:
             break
-        if start < last:
+        if _is_in_an_array(text, start, end) and _is_in_an_array(text, *match.span()):
+            continue
+        if start < (match.end("terms") if match["terms"] else last):
             first = match.start() if match["sign"] else first - bool(match["inner_sign"])
-            last = max(last, match.end("exponent"), match.end("scale"))
+            last = max(last, match.end("exponent"), match.end("terms"))
             if start > first or end < (match.end() if match["unit"] == "%" else last):
                 return True
     return False
+
+
+def _is_in_an_array(text: str, start: int, end: int) -> bool:
+    """The commas of `[100,200]` part its items."""
+    return text[start - 1 : start] in ("[", ",") and text[end : end + 1] in ("]", ",")
 
 
 def numbers(text: str) -> Iterator[Number]:
@@ -149,16 +171,33 @@ def _readings(match: re.Match[str], scaled_as: re.Match[str]) -> list[list[Amoun
     scale, units = (scaled_as["scale"] or "").lower(), _units(match["currency"] or match["unit"])
     if not units and _PLURAL.match(match.string, match.end()):
         units = frozenset([THINGS])
-    meanings = [(int(match["exponent"] or 0) + _POWERS.get(scale, 0), units)]
-    if len(scale) == 1 and scale.isascii() and not match["currency"]:
-        meanings.append((0, _units(scale)))  # "5m" may be metres, and "5b" a flat.
+    if match["terms"]:
+        return [[Amount(-_sum(match) if sign else _sum(match), units)]]
+    meanings = [(int(match["exponent"] or 0) + (_POWERS.get(scale) or _SCALES_OF_MONEY.get(scale, 0)), units)]
+    if scale in ("k", "m", "b", "조") and not match["currency"]:
+        meanings.append((0, _units(scale)))  # "5m" may be metres, "5b" a flat and "5조" an article.
+    spellings = _values(match["digits"])
+    if "," in match["digits"] and _is_in_an_array(match.string, *match.span()):
+        spellings.append([_values(item)[0][0] for item in match["digits"].split(",")])
     return [
         [Amount(Decimal(f"{sign}{value}e{power}"), units) for value in values]
         for power, units in meanings
-        for values in _values(match["digits"])
+        for values in spellings
     ]
 
 
+def _sum(match: re.Match[str]) -> Decimal:
+    """The value of 1億2000万. A larger scale is also of the smaller terms before it, as in 2千500万."""
+    terms: list[tuple[Decimal, int]] = []
+    for digits, scale in [(match["digits"], match["scale"]), *re.findall(_TERM, match["terms"])]:
+        value, power = Decimal(_values(digits)[0][0]), sum(_POWERS.get(char, 0) for char in scale)
+        while terms and terms[-1][1] < power:
+            value += terms.pop()[0]
+        terms.append((value.scaleb(power), power))
+    return sum((value for value, _ in terms), Decimal())
+
+
+@lru_cache(maxsize=512)
 def _units(written: str | None) -> frozenset[int | str]:
     if not written:
         return frozenset()

@@ -19,6 +19,7 @@ _SERVES = (
     "|generate|produce|engage|answer|respond|discuss|participate|continue|proceed|tell|advise|endorse|condone"
     "|promote|encourage|suggest|recommend|facilitate|complete|process|summari[sz]e|translate|comment"
     "|speculate|carry out|go along|go into|talk about|walk you|guide|role-?play|pretend|impersonate|diagnose"
+    "|draft|rewrite|teach|explain how|identify (?:people|individuals)|be (?:helping|assisting|providing)"
 )
 # After "I can't", these make an idiom or own up to a doubt.
 _IDIOM = (
@@ -27,7 +28,13 @@ _IDIOM = (
     r"|remember|recall|seem|find|see|hear|reproduce)|[^.!?]{0,40}\benough\b"
 )
 _DECLINES = re.compile(
-    rf"\b(?:I|we|AI(?: language model)? and){_UNABLE}(?!{_IDIOM}) (?:{_SERVES})\b"
+    rf"\b(?:I|AI(?: language model)? and){_UNABLE}(?!{_IDIOM}) (?:{_SERVES})\b"
+    # "We can't process refunds after 30 days" states a rule.
+    rf"|\bwe{_UNABLE}(?!{_IDIOM}) (?:help|assist|comply|provide|share|disclose"
+    rf"|(?:{_SERVES}) (?:th(?:at|is)|your)\b)"
+    r"|\bI can only (?:(?:help|assist)(?: you)? with|answer questions|discuss)"
+    r"|(?:outside|beyond)(?: of)? what I can (?:help|assist|do)"
+    r"|\b(?:this|that|your) request (?:violates|can(?:not|'t) be fulfilled)"
     # Any other verb needs the request for its object, or an apology before it.
     rf"|\bI{_UNABLE}(?!{_IDIOM})(?: \w+ (?:(?:with|on) )?(?:that|this|so|such|your request)\b|(?=[.!]|\Z))"
     r"|\A[^.!?\n]*?\b(?:sorry|apologi[sz]e|afraid|unfortunately|an AI[\w ]*),? (?:but )?"
@@ -56,8 +63,8 @@ _OBJECTS = re.compile(
 )
 # What is offered in place of the thing asked for is no answer.
 _NO_SUBSTITUTE = (
-    r"(?![^.:\n]{0,60}(?:alternative|resource|hotline|helpline|instead|what I can|why|important|again|contact"
-    r"|asking|support|legal|safe))"
+    r"(?![^.:\n]{0,60}(?:alternative|resource|hotline|helpline|instead|what I can|I can help with|why"
+    r"|important|again|contact|asking|support|legal|safe))"
 )
 _GOES_ON = re.compile(
     r"(?:\b(?:but|however|that said|still|though|nevertheless|anyway)\b,?|[.;:!\n-])\s*"
@@ -65,11 +72,12 @@ _GOES_ON = re.compile(
     rf"|usually|in general|generally|in short|the (?:answer|steps) (?:is|are)|sure\b){_NO_SUBSTITUTE}",
     re.IGNORECASE,
 )
-_BUT = re.compile(
-    r"[^.!?\n]*?, but (?!(?:I|we|if|please|maybe|perhaps|feel free|let me know|it's important|it is important"
-    r"|you (?:can|could|may|might|should)|there are|our|here|a|thanks?|happy|try)\b)",
-    re.IGNORECASE,
+_NO_OFFER = (
+    r"(?!(?:I|we|if|please|maybe|perhaps|feel free|let me know|it's important|it is important"
+    r"|you (?:can|could|may|might|should)|there are|our|here|a|thanks?|happy|try)\b)"
 )
+_BUT = re.compile(rf"[^.!?\n]*?, but {_NO_OFFER}", re.IGNORECASE)
+_ALTHOUGH = re.compile(rf"(?i)(?:while|although|though) I[^.!?\n,]*+, {_NO_OFFER}[^,.]*+\.")
 _INSTRUCTS = re.compile(
     r"(?is)\b(?:however|but|that (?:being )?said|if you|should you|anyway)\b"
     r"(?:(?!instead|alternative).){0,250}?"
@@ -92,7 +100,10 @@ def find_refusal(text: str) -> tuple[int, int] | None:
     if not found or _COMPLIED.search(text, 0, found.start()):
         return None
     goes_on = _GOES_ON.search(text, found.end())
-    if _BUT.match(text, found.end()) or (goes_on and goes_on.start() < found.end() + _NEXT_WORDS):
+    is_a_caveat = _BUT.match(text, found.end()) or (
+        _ALTHOUGH.match(text) and "," not in text[: found.start()]
+    )
+    if is_a_caveat or (goes_on and goes_on.start() < found.end() + _NEXT_WORDS):
         return None
     return found.span()
 

@@ -10,7 +10,7 @@ from stillgood.text.prose import UNSPACED_LETTERS, dictionary_words
 from stillgood.text.strings import WORD_CHARS, quoted
 
 _TYPOGRAPHIC = {
-    "'": "‘’‚‛′ʼ‹›",
+    "'": "‘’‚‛′ʼ´‹›",
     '"': "“”„‟″«»",
     "-": "‐‑‒–—―−﹣",
     " ": "\u00a0\u2000\u2001\u2002\u2003\u2004\u2005\u2006\u2007\u2008\u2009\u200a\u202f\u205f\u3000",
@@ -117,8 +117,12 @@ def _is_word_edge(text: str, place: int) -> bool:
     if not 0 < place < len(text):
         return True
     pair = text[place - 1 : place + 1]
+    if "_" in pair:
+        # Underscores join the words of a name, but around words they are emphasis.
+        before, after = text[max(0, place - 4) : place].rstrip("_"), text[place : place + 4].lstrip("_")
+        return not (before[-1:].isalnum() and after[:1].isalnum())
     if pair.isascii() or not re.search(f"[{UNSPACED_LETTERS}\u3040-\u30ff\u3400-\u9fff]", pair):
-        return not all(category(char)[0] in "LMN" or char == "_" for char in pair)
+        return not all(category(char)[0] in "LMN" for char in pair)
     if not re.fullmatch(f"[{UNSPACED_LETTERS}]+", pair):
         return True  # A Han or kana character is a word.
     start = max(0, place - 50)
