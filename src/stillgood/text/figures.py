@@ -27,7 +27,7 @@ _COUNTING += " sixteen seventeen eighteen nineteen"
 _TENS = "twenty thirty forty fifty sixty seventy eighty ninety"
 _SPELT = {word: number for number, word in enumerate(_COUNTING.split())}
 _SPELT |= {word: 10 * number for number, word in enumerate(_TENS.split(), 2)}
-_SPELT_NUMBER = rf"(?i)\b(?:(?:{_TENS.replace(' ', '|')})[ -])?(?:{'|'.join(_SPELT)})\b"
+_SPELT_NUMBER = rf"(?i)\b(?=[efnostz][eihlonw])(?:(?:{_TENS.replace(' ', '|')})[ -])?(?:{'|'.join(_SPELT)})\b"
 _MONTHS = "january february march april may june july august september october november december"
 _MONTH_NUMBERS = {name: at for at, month in enumerate(_MONTHS.split(), 1) for name in (month, month[:3])}
 
