@@ -9,7 +9,7 @@ from pathlib import Path
 from msgspec import NODEFAULT
 
 import stillgood.api
-from stillgood.checks.base import BUILT_IN
+from stillgood.checks.registry import BUILT_IN, built_in
 from stillgood.loading.annotations import options_of
 
 STUB = Path(stillgood.api.__file__).with_name("expect_methods.pyi")
@@ -25,7 +25,8 @@ class CheckMethods:
 
 def stub() -> str:
     imports, methods = set(), []
-    for key, kind in sorted(BUILT_IN.items()):
+    for key in sorted(BUILT_IN):
+        kind = built_in(key)
         positional, named = [], []
         for field in options_of(kind).values():
             annotation = field.type.__name__ if type(field.type) is type else repr(field.type)

@@ -10,7 +10,8 @@ from textwrap import dedent
 import click
 import msgspec
 
-from stillgood.checks.base import BUILT_IN, Check
+from stillgood.checks.base import Check
+from stillgood.checks.registry import BUILT_IN, built_in
 from stillgood.cli import stillgood
 from stillgood.loading.annotations import in_words, options_of
 
@@ -19,7 +20,7 @@ GENERATED = "<!-- Written from the code. Run `make generate` after a change. -->
 
 
 def checks_page():
-    checks = sorted(BUILT_IN.values(), key=lambda check: KINDS.index(check.kind))
+    checks = sorted(map(built_in, BUILT_IN), key=lambda check: KINDS.index(check.kind))
     kinds = {kind: list(group) for kind, group in groupby(checks, lambda check: check.kind)}
     lines = [GENERATED, "", "# Check reference", ""]
     lines += ["Every check also takes the [modifiers](../checks.md), and `not_` before its name.", ""]

@@ -10,8 +10,8 @@ import pytest
 import yaml
 
 from stillgood import checks
-from stillgood.checks.base import BUILT_IN
 from stillgood.checks.plan import CheckPlan
+from stillgood.checks.registry import BUILT_IN, built_in
 from stillgood.core.case import Case
 from stillgood.core.chat import Output
 from stillgood.core.errors import Where
@@ -89,9 +89,9 @@ def test_an_installed_package_adds_a_check(project):
 
 @pytest.mark.parametrize("key", BUILT_IN)
 def test_each_reference_entry_has_an_example_that_loads(key):
-    text = cleandoc(BUILT_IN[key].__doc__)
+    text = cleandoc(built_in(key).__doc__)
     items = yaml.safe_load(dedent(text[text.index("\n\n    - ") :]))
-    assert BUILT_IN[key] in {type(convert(item, checks.Check, Where("entry"), "it")) for item in items}
+    assert built_in(key) in {type(convert(item, checks.Check, Where("entry"), "it")) for item in items}
 
 
 def test_plain_text_needs_no_heavy_library():

@@ -17,8 +17,6 @@ if TYPE_CHECKING:
 
 T = TypeVar("T")
 
-BUILT_IN: dict[str, type["Check"]] = {}
-
 
 class Setup(Struct):
     """The parts of a suite that its checks may need: its folder, its judge and what they share."""
@@ -94,10 +92,6 @@ class Check(Struct, kw_only=True, omit_defaults=True, dict=True):
     where: Where | None = None
     keyed_as: dict[str, Any] | None = None
     """The options that validation respelt, as a Python caller gave them. Its key is made from these."""
-
-    def __init_subclass__(cls) -> None:
-        if "key" in vars(cls) and cls.__module__.startswith("stillgood."):
-            BUILT_IN[cls.key] = cls
 
     def __invert__(self) -> Self:
         return structs.replace(self, negate=not self.negate)

@@ -1,9 +1,10 @@
 """Checks by their key: the built-in ones, then those that installed packages add."""
 
 from functools import cache
+from importlib import import_module
 from typing import TYPE_CHECKING
 
-from stillgood.checks.base import BUILT_IN, Check
+from stillgood.checks.base import Check
 from stillgood.core.errors import SuiteError
 from stillgood.text.strings import describe
 
@@ -12,11 +13,43 @@ if TYPE_CHECKING:
 
 ENTRY_POINT_GROUP = "stillgood.checks"
 
+_FAMILIES = {
+    "text": "equals one_of contains contains_any starts_with ends_with",
+    "pattern": "matches",
+    "label": "label",
+    "language": "language",
+    "amounts": "words sentences chars bullets items reading_grade tokens seconds usd",
+    "structure": "json keys headings",
+    "schema": "schema",
+    "leaks": "no_pii no_secrets",
+    "grounded": "grounded",
+    "retrieval": "retrieves",
+    "refusal": "refuses",
+    "calls": "calls",
+    "meaning.similar": "similar",
+    "meaning.means": "means",
+    "meaning.judge": "judge",
+    "meaning.golden": "golden",
+    "yours": "expr python",
+}
+BUILT_IN = {key: family for family, keys in _FAMILIES.items() for key in keys.split()}
+"""The module of each built-in check, which is imported only if a suite uses it."""
+
+
+def class_name(key: str) -> str:
+    """`NoPii` for `no_pii`."""
+    return key.title().replace("_", "")
+
+
+def built_in(key: str) -> type[Check]:
+    kind: type[Check] = getattr(import_module(f"stillgood.checks.builtin.{BUILT_IN[key]}"), class_name(key))
+    return kind
+
 
 def check_class(key: str) -> type[Check] | None:
     """The check that `key` names, without any `not_`."""
     if key in BUILT_IN:
-        return BUILT_IN[key]
+        return built_in(key)
     if (entry := _installed().get(key)) is None:
         return None
     try:

@@ -4,8 +4,8 @@ from typing import Any, NamedTuple
 
 from msgspec.structs import FieldInfo
 
-from stillgood.checks.base import BUILT_IN, Check
-from stillgood.checks.registry import check_class, check_keys
+from stillgood.checks.base import Check
+from stillgood.checks.registry import BUILT_IN, built_in, check_class, check_keys
 from stillgood.core.errors import SuiteError, Where
 from stillgood.loading.annotations import first_option, options_of, takes_mapping
 from stillgood.store.yaml_tree import Mapping, as_json, place
@@ -55,7 +55,7 @@ def split_check(written: Any, where: Where | None) -> CheckItem:
 
 
 def _named_check(written: dict[str, Any], where: Where | None) -> tuple[str, type[Check]]:
-    found = {key: BUILT_IN[name] for key in written if (name := key.removeprefix("not_")) in BUILT_IN}
+    found = {key: built_in(name) for key in written if (name := key.removeprefix("not_")) in BUILT_IN}
     found = found or {key: kind for key in written if (kind := check_class(key.removeprefix("not_")))}
     # One check's key may be another's option.
     named = [

@@ -17,16 +17,16 @@ _FIRST_PAUSE = 0.2
 _LONGEST_PAUSE = 10.0
 
 # The services put these codes and phrases in different fields, so the whole error is searched.
-_SPENT = re.compile(
+_SPENT = (
     r"insufficient_quota|credit_balance_exhausted|billing_not_active|spend_limit_(?:exceeded|reached)"
     r"|organization_usage_limit_exceeded|FAILED_PRECONDITION|\"quotaId\": ?\"[\w-]{0,80}PerDay"
     r"|credit balance is too low|reached your specified (?:workspace )?API usage limits"
 )
-_BAD_KEY = re.compile(r"API_KEY_INVALID|invalid_api_key|authentication_error")
-_NO_SUCH_MODEL = re.compile(r"model_not_found|DeploymentNotFound|is not a valid model ID")
-_CROWDED = re.compile(r"rate_limit|slow_down|overloaded|ramp_limit_exceeded|RESOURCE_EXHAUSTED")
-_SERVER_FAULT = re.compile(r"server_error|api_error|timeout|unavailable", re.IGNORECASE)
-_RETRY_DELAY = re.compile(r'"retryDelay": ?"([\d.]{1,20})s"')
+_BAD_KEY = r"API_KEY_INVALID|invalid_api_key|authentication_error"
+_NO_SUCH_MODEL = r"model_not_found|DeploymentNotFound|is not a valid model ID"
+_CROWDED = r"rate_limit|slow_down|overloaded|ramp_limit_exceeded|RESOURCE_EXHAUSTED"
+_SERVER_FAULT = r"(?i)server_error|api_error|timeout|unavailable"
+_RETRY_DELAY = r'"retryDelay": ?"([\d.]{1,20})s"'
 _SEARCHED_CHARS = 20_000
 
 
@@ -43,11 +43,11 @@ def error_for(status: int, headers: Mapping[str, str], body: bytes, key_hint: st
         status = _status_meant(error, whole)
     wait = _wait_asked(headers, whole)
 
-    if status in (401, 403) or _BAD_KEY.search(whole):
+    if status in (401, 403) or re.search(_BAD_KEY, whole):
         return CallError(_with_remedy(message, key_hint), fatal=True)
-    if _SPENT.search(whole) or (status == 402 and wait is None):
+    if re.search(_SPENT, whole) or (status == 402 and wait is None):
         return CallError(_with_remedy(message, "Check the account's quota and billing."), fatal=True)
-    if status in (404, 405) or _NO_SUCH_MODEL.search(whole):
+    if status in (404, 405) or re.search(_NO_SUCH_MODEL, whole):
         return CallError(_with_remedy(message, "Check the model's name and the address."), fatal=True)
 
     told = headers.get("x-should-retry")
@@ -89,7 +89,7 @@ def _status_meant(error: Any, whole: str) -> int:
     code = str(error.get("code")) if isinstance(error, dict) else ""
     if re.fullmatch(r"[45]\d\d", code):
         return int(code)
-    return 429 if _CROWDED.search(whole) else 500 if _SERVER_FAULT.search(whole) else 400
+    return 429 if re.search(_CROWDED, whole) else 500 if re.search(_SERVER_FAULT, whole) else 400
 
 
 def _wait_asked(headers: Mapping[str, str], whole: str) -> float | None:
@@ -102,7 +102,7 @@ def _wait_asked(headers: Mapping[str, str], whole: str) -> float | None:
 
         if date := parsedate_tz(after):
             return max(mktime_tz(date) - time.time(), 0)
-    return _number(delay[1]) if (delay := _RETRY_DELAY.search(whole)) else None
+    return _number(delay[1]) if (delay := re.search(_RETRY_DELAY, whole)) else None
 
 
 def _number(text: str | None) -> float | None:

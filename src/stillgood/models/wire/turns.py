@@ -26,8 +26,8 @@ _TAGS = _NATIVE_TAGS | {
     for name in ("think", "thinking", "thought", "thoughts", "reasoning", "scratchpad")
     for spelt in (name, name.title(), name.upper())
 }
-_OPENING = re.compile(rf"\s*+({'|'.join(map(re.escape, _TAGS))})")
-_LONE_CLOSING = re.compile(rf"({'|'.join(map(re.escape, _NATIVE_TAGS.values()))})(?![`'\"])")
+_OPENING = rf"\s*+({'|'.join(map(re.escape, _TAGS))})"
+_LONE_CLOSING = rf"({'|'.join(map(re.escape, _NATIVE_TAGS.values()))})(?![`'\"])"
 
 
 def given(**fields: Any) -> dict[str, Any]:
@@ -118,7 +118,9 @@ def result_text(message: Message) -> str:
 def set_reasoning_apart(output: Output) -> None:
     """Move leading blocks such as `<think>` out of the text."""
     text, thoughts, start = output.text, [], 0
-    while opening := _OPENING.match(text, start):
+    if "<" not in text and "THINK]" not in text and "◁" not in text:
+        return
+    while opening := re.compile(_OPENING).match(text, start):
         closing = _TAGS[opening[1]]
         end = text.find(closing, opening.end())
         thoughts.append(text[opening.end() : end if end >= 0 else None])
@@ -132,7 +134,7 @@ def set_reasoning_apart(output: Output) -> None:
 
 def _lone_closing(text: str) -> re.Match[str] | None:
     """A closing tag that is not quoted and that nothing opened."""
-    for tag in _LONE_CLOSING.finditer(text):
+    for tag in re.finditer(_LONE_CLOSING, text):
         if not text.endswith(("`", "'", '"'), 0, tag.start()):
             return None if any(opening in text[: tag.start()] for opening in _NATIVE_TAGS) else tag
     return None

@@ -6,7 +6,7 @@ from typing import Any
 from msgspec import Struct
 
 from stillgood.checks.base import Check
-from stillgood.checks.builtin.calls import Call
+from stillgood.checks.builtin.calls_wanted import Call
 from stillgood.core.errors import Where
 
 
