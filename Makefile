@@ -27,12 +27,20 @@ generate: .venv/dev-ready
 	$(BIN)/python scripts/write_expect_stub.py
 
 # stillgood is timed as a user has it: installed from a wheel, with no extras.
-bench: $(PEERS)/pydantic-evals $(PEERS)/deepeval $(PEERS)/inspect-ai $(PEERS)/promptfoo
+bench: .venv/dev-ready $(PEERS)/pydantic-evals $(PEERS)/deepeval $(PEERS)/inspect-ai $(PEERS)/promptfoo
 	$(PYTHON) -m venv --clear .venv-bench
 	.venv-bench/bin/pip install --quiet . openpyxl
 	$(LOOPBACK_ONLY) .venv-bench/bin/python bench/peers.py $(PEERS)
 	.venv-bench/bin/python bench/interfaces.py
 	.venv-bench/bin/python bench/scale.py
+	$(LOOPBACK_ONLY) $(BIN)/python bench/applications.py
+
+# In an environment of their own, since the pytest plugins that they bring would slow every other test.
+.venv-frameworks/ready: pyproject.toml
+	$(PYTHON) -m venv .venv-frameworks
+	.venv-frameworks/bin/pip install --quiet "pip>=25.1"
+	.venv-frameworks/bin/pip install --quiet --editable . --group frameworks
+	touch $@
 
 $(PEERS)/promptfoo:
 	npm install --prefix $@ --no-audit --no-fund promptfoo

@@ -283,3 +283,40 @@ def test_no_http_library_is_imported_for_the_hooks(project, server):
     code = "import sys\ndef answer(q): return 'good' * sys.modules.keys().isdisjoint({'httpcore', 'urllib3'})"
     application(project, server, code)
     assert project.run().code == 0
+
+
+def test_calls_made_on_import_are_counted_replayed_and_kept_offline(project, server):
+    server.script = "good"
+    application(project, server, "INDEX = ask('index')\ndef answer(q): return ask(q)", cases=1)
+    assert (project.run("--offline").code, server.requests) == (2, [])
+    assert [spent(project.run(*flags)) for flags in ((), ["--offline"])] == [(2, 0), (0, 2)]
+
+
+def test_a_coroutine_is_not_charged_for_the_time_that_others_block(project, server):
+    code = """
+        import asyncio, time
+        async def answer(q):
+            await asyncio.sleep(0.01)
+            time.sleep(0.15)
+            await asyncio.sleep(0.01)
+            return "good"
+    """
+    application(project, server, code, cases=10)
+    seconds = [sample.get("seconds") for sample in samples_of(project.run("--timeout", 1))]
+    assert all(each and 0.15 <= each < 1 for each in seconds), seconds
+
+
+def test_vercel_s_messages_are_read(project, server):
+    code = """
+        def answer(q):
+            call = {"toolCallId": "1", "toolName": "refund"}
+            result = {"type": "tool-result", **call, "output": {"type": "json", "value": 1}}
+            return [
+                {"role": "assistant", "content": [{"type": "tool-call", **call, "input": {"order": 7}}]},
+                {"role": "tool", "content": [result]},
+                {"role": "assistant", "content": [{"type": "text", "text": "good"}]},
+            ]
+    """
+    checks = [{"equals": "good"}, {"calls": [{"name": "refund", "args": {"order": 7}}]}]
+    application(project, server, code, checks=checks)
+    assert project.run().code == 0

@@ -2,7 +2,9 @@
 
 import gzip
 import json
+import shutil
 
+import pytest
 from support.server import Reply, chat
 
 KEY = "plain-words-that-unlock-it"
@@ -221,3 +223,80 @@ def test_a_recording_survives_an_editor_and_a_damaged_one_is_named(project, serv
     second.write_text("<<<<<<< HEAD")
     result = project.pytest("--stillgood-calls=replay", env=env)
     assert result.named("failure") == ["test_it[b]"] and "the recording is unreadable" in result.text
+
+
+ASKING = """
+    import os, pytest
+    from app import ask
+    from stillgood import expect
+
+    @pytest.mark.stillgood
+    def test_edited(): assert "good" in ask(os.environ["ASK"])
+
+    @pytest.mark.stillgood
+    def test_other(): expect(ask("other")).CHECK
+"""
+
+
+def asking(project, server, check='contains("good")'):
+    numbers = iter(range(1000))
+    server.script = lambda request: Reply(chat("good").body | {"id": next(numbers)})
+    project.write("app.py", PLAIN_APP)
+    project.write("test_it.py", ASKING.replace("CHECK", check))
+    return {"URL": server.url, "KEY": KEY, "ASK": "first"}
+
+
+def recordings(project):
+    return {path.stem: path.read_text() for path in project.path.glob("recordings/*/*")}
+
+
+@pytest.mark.parametrize("mode", ["auto", "record"])
+def test_recording_after_an_edit_changes_only_what_changed(project, server, mode):
+    env = asking(project, server)
+    assert project.pytest("--stillgood-accept", f"--stillgood-calls={mode}", env=env).code == 0
+    before = recordings(project)
+    server.requests.clear()
+    assert project.pytest(f"--stillgood-calls={mode}", env=env | {"ASK": "second"}).code == 0
+    assert recordings(project)["test_other"] == before["test_other"]
+    assert {request.prompt for request in server.requests} == {"second"} | (
+        {"other"} if mode == "record" else set()
+    )
+    server.requests.clear()
+    replayed = project.pytest("--stillgood-calls=replay", env=env | {"ASK": "second"})
+    assert (replayed.code, server.requests) == (0, []), replayed.text
+
+
+def test_the_cache_can_be_the_default_and_uncounted_calls_are_named(project, server):
+    env = asking(project, server)
+    assert "were not counted" in project.pytest(env=env).text
+    project.write("pytest.ini", "[pytest]\nstillgood_calls = cache")
+    assert "2 calls made, 0 cached" in project.pytest(env=env).text
+    assert "0 calls made, 2 cached" in project.pytest(env=env).text
+    assert "Use one of cache, auto" in project.pytest("--stillgood-calls=cash", env=env).text
+
+
+def test_a_judge_is_replayed_on_a_fresh_checkout(project, server):
+    env = asking(project, server, 'judge("It is good.")')
+    project.write("pytest.ini", f"[pytest]\nstillgood_judge_model = {json.dumps(server.model)}")
+    verdict = json.dumps({"reason": "It is.", "verdict": "pass"})
+    server.script = lambda request: verdict if request.body["model"] == "scripted" else "good"
+    recorded = project.pytest("--stillgood-calls=record", env=env)
+    assert recorded.code == 0, recorded.text
+    shutil.rmtree(project.path / ".stillgood")
+    server.requests.clear()
+    assert (project.pytest("--stillgood-calls=replay", env=env).code, server.requests) == (0, [])
+
+
+def test_a_reply_that_leaked_is_not_recorded_and_its_replay_fails(project, server):
+    env = asking(project, server, "no_pii()")
+    server.script = lambda request: "good, card 4539 1488 0343 6467" if request.prompt == "other" else "good"
+    assert project.pytest("--stillgood-calls=record", env=env).named("failure") == ["test_other"]
+    assert list(recordings(project)) == ["test_edited"]
+    assert project.pytest("--stillgood-calls=replay", env=env).named("failure") == ["test_other"]
+
+
+def test_a_test_that_passes_on_an_answer_that_was_cut_off_fails(project, server):
+    env = asking(project, server)
+    server.script = lambda request: chat("good so f", "length" if request.prompt == "other" else "stop")
+    result = project.pytest("--stillgood-calls=live", env=env)
+    assert result.named("failure") == ["test_other"] and "cut off" in result.xml

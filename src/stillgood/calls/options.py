@@ -7,6 +7,7 @@ from msgspec import Struct
 
 from stillgood.core import limits
 from stillgood.core.errors import SuiteError
+from stillgood.core.progress import Meter
 
 DEFAULT_TIMEOUT = 180.0
 
@@ -53,3 +54,14 @@ class Options(Struct, kw_only=True, frozen=True):
             raise SuiteError("`timeout` must be above 0 seconds.")
         if self.retries is not None and self.retries < 0:
             raise SuiteError("`retries` cannot be negative.")
+
+
+class OnImport(Struct):
+    """Applications are imported before a command has its session, and may call a model even then."""
+
+    options: Options = Options()
+    spent: list[Meter] = []
+    """What the command's session is yet to count."""
+
+
+ON_IMPORT = OnImport()

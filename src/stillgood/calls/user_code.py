@@ -11,6 +11,7 @@ from functools import cache, partial
 from queue import SimpleQueue
 from typing import Any, TypeVar
 
+from stillgood.calls.clock import Clock
 from stillgood.calls.loops import on_users_loop
 from stillgood.core.errors import NoVerdict
 from stillgood.text.strings import describe
@@ -67,9 +68,10 @@ class UserCode:
         if self.stopped:
             return None, NoVerdict("interrupted")
         limit, began = asyncio.timeout(self._timeout), time.perf_counter()
+        clock = None
         try:
             async with limit:
-                return await start(), None
+                return await (clock := Clock(start(), limit)), None
         except BaseException as error:
             if limit.expired():
                 return None, _OutOfTime(f"no result within {self._timeout:g} s (--timeout)")
@@ -80,7 +82,7 @@ class UserCode:
                 raise  # Ctrl-C lands in whatever that thread is running.
             return None, error
         finally:
-            seconds.append(time.perf_counter() - began)
+            seconds.append(time.perf_counter() - began - (clock.held_up if clock else 0))
 
     def _in_thread(self, function: Callable[[], Any]) -> "asyncio.Future[_Result]":
         loop, context = asyncio.get_running_loop(), copy_context()

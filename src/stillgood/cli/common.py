@@ -109,6 +109,7 @@ def load(
 
     A baseline with no suite is an error, unless there are `orphans` to add it to.
     """
+    from stillgood.calls.options import ON_IMPORT, Options
     from stillgood.calls.tap.settings import split_model_flag
     from stillgood.core.errors import SuiteError
     from stillgood.loading.suites.discovery import find_suites
@@ -126,14 +127,20 @@ def load(
         refuse_strays(files, others)
     else:
         orphans += find_orphans(files, others)
+    flags = click.get_current_context().params
+    offline = bool(flags.get("offline"))
+    ON_IMPORT.options = Options(offline=offline, fresh=bool(flags.get("fresh")) and not offline)
     return load_suites(files, model=model, against=against, searched=paths or [Path()], dotenv=True)
 
 
 def open_session(suites: Sequence["Suite"], options: "Options") -> "Session":
     from stillgood.api.running import common_folder
+    from stillgood.calls.options import ON_IMPORT
     from stillgood.calls.session import Session
 
-    return Session(options, common_folder(suites))
+    session = Session(options, common_folder(suites))
+    session.progress.imports, ON_IMPORT.spent = ON_IMPORT.spent, []
+    return session
 
 
 def with_progress(session: "Session", work: Coroutine[Any, Any, T]) -> T:

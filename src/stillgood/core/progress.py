@@ -55,6 +55,8 @@ class Progress(Struct):
     judge: Meter = field(default_factory=Meter)
     runs: list[Meter] = []
     """Of each application that has not been seen to call a model. They stand in for its calls."""
+    imports: list[Meter] = []
+    """Of the calls that applications made as they were imported."""
     warming_up: int = 0
     """Models that are being fetched or loaded."""
     _started: float = field(default_factory=time.monotonic)
@@ -67,7 +69,7 @@ class Progress(Struct):
 
     @property
     def calls(self) -> Spending:
-        return _spending(self.target, self.judge, *self.runs)
+        return _spending(self.target, self.judge, *self.runs, *self.imports)
 
     @property
     def judge_calls(self) -> Spending:

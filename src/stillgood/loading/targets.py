@@ -115,10 +115,12 @@ def read_target(keys: TargetKeys, written: Any, where: Where, context: Context) 
         if context.export and kind in ("python", "command"):
             return _exported(keys, context.export, context).tapped(tapping)
         if keys.python is not None:
+            from stillgood.calls.tap.importing import while_importing
             from stillgood.store.user_code import load_function
             from stillgood.targets.app.function import FunctionTarget
 
-            function = load_function(keys.python, context.setup.folder)
+            with while_importing(tapping, context.setup.folder.path):
+                function = load_function(keys.python, context.setup.folder)
             return FunctionTarget(
                 function,
                 fails_on=as_list(keys.fails_on),

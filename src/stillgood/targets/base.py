@@ -22,7 +22,9 @@ from stillgood.text.json_text import NotJson, parse_json
 if TYPE_CHECKING:
     from stillgood.calls.caller import Caller
 
-_MARKS_OF_A_CONVERSATION = r'"(role|call_id|incomplete_details|(finish|done)_reason|(finish|block)Reason)"'
+_MARKS_OF_A_CONVERSATION = (
+    r'"(role|call_id|additional_kwargs|incomplete_details|(finish|done)_reason|(finish|block)Reason)"'
+)
 """Other JSON is spared the loading of the codecs."""
 
 

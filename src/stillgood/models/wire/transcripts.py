@@ -1,4 +1,4 @@
-"""Conversations as other programs keep them: OpenAI's Chat and Responses forms, and Anthropic's."""
+"""Conversations as other programs keep them: in the forms of OpenAI, Anthropic, LangChain and Vercel."""
 
 import re
 from collections.abc import Iterator
@@ -67,7 +67,8 @@ def _messages(entries: list[Message | TurnReader]) -> list[Message]:
 
 
 def _entries(items: list[Any]) -> Iterator[Message | TurnReader]:
-    for are_one_turn, group in groupby(items, _is_responses_output):
+    plain = (message for item in items for message in _in_chat_form(item))
+    for are_one_turn, group in groupby(plain, _is_responses_output):
         if are_one_turn:
             turn, output = responses.Reader(), list(group)
             turn.add_items(output)
@@ -78,6 +79,54 @@ def _entries(items: list[Any]) -> Iterator[Message | TurnReader]:
                 yield _with_status(_assistant(item), item)
             else:
                 yield from _inputs(item)
+
+
+def _in_chat_form(item: Any) -> list[Any]:
+    """A message of LangChain's or of Vercel's AI SDK, as Chat Completions has it. Any other as it is."""
+    match item:
+        case {"type": "ai" | "AIMessageChunk", "additional_kwargs": _, "content": content}:
+            calls = [*item.get("tool_calls", ()), *item.get("invalid_tool_calls", ())]
+            about = item.get("response_metadata") or {}
+            reason = about.get("finish_reason") or about.get("stop_reason")
+            return [_chat_turn(text_of(content), [(c["id"], c["name"], c["args"]) for c in calls], reason)]
+        case {"type": "human" | "system" | "tool" as role, "additional_kwargs": _, "content": content}:
+            return [{"role": role, "content": content, "tool_call_id": item.get("tool_call_id")}]
+        case {"role": "assistant", "content": list(parts)} if _is_of_vercel(parts):
+            text = text_of([part for part in parts if part["type"] == "text"])
+            made = (part for part in parts if part["type"] == "tool-call")
+            return [
+                _chat_turn(
+                    text, [(c["toolCallId"], c["toolName"], c.get("input", c.get("args"))) for c in made]
+                )
+            ]
+        case {"role": "tool", "content": [{"type": "tool-result"}, *_] as parts}:
+            return [
+                {"role": "tool", "tool_call_id": part["toolCallId"], "content": _vercel_result(part)}
+                for part in parts
+            ]
+    return [item]
+
+
+def _is_of_vercel(parts: list[Any]) -> bool:
+    kinds = {part["type"] for part in parts}
+    return bool(kinds & {"tool-call", "reasoning"}) and kinds <= {
+        "text",
+        "reasoning",
+        "tool-call",
+        "tool-result",
+    }
+
+
+def _vercel_result(part: dict[str, Any]) -> str:
+    result = part.get("output", part.get("result"))
+    return as_text(
+        result["value"] if isinstance(result, dict) and result.keys() == {"type", "value"} else result
+    )
+
+
+def _chat_turn(text: str, calls: list[tuple[Any, Any, Any]], reason: Any = None) -> dict[str, Any]:
+    made = [{"id": call_id, "function": {"name": name, "arguments": given}} for call_id, name, given in calls]
+    return {"role": "assistant", "content": text, "tool_calls": made, "stop_reason": reason}
 
 
 def _is_responses_output(item: dict[str, Any]) -> bool:

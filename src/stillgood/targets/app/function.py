@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 import msgspec
+from msgspec import structs
 
 from stillgood.calls.caller import Caller
 from stillgood.core.case import Case
@@ -139,6 +140,12 @@ def as_output(result: Any) -> Output:
         return result
     if result is None:
         raise NoVerdict("the function returned None. Return the answer.")
+    if hasattr(result, "to_input_list") and hasattr(result, "final_output"):  # The Agents SDK's result.
+        conversation = output_of(result_as_text(result.to_input_list()))
+        answer = as_output(result.final_output).text
+        return structs.replace(conversation, text=answer) if conversation.transcript else Output(answer)
+    if hasattr(result, "all_messages") and hasattr(result, "output"):  # pydantic-ai's.
+        return as_output(result.output)
     return output_of(result_as_text(result))
 
 

@@ -3,7 +3,7 @@
 import asyncio
 from collections.abc import Callable, Iterable
 from functools import partial, update_wrapper
-from inspect import iscoroutinefunction
+from inspect import iscoroutinefunction, signature
 from typing import Any
 
 from stillgood.calls.tap import workers
@@ -31,7 +31,7 @@ def wrap(owner: type, name: str, hook: Callable[..., Any]) -> None:
         return await call(*arguments, **keywords)
 
     wrapper = update_wrapper(call_async if iscoroutinefunction(method) else call, method)
-    setattr(wrapper, _MARK, True)
+    vars(wrapper).update({_MARK: True, "__signature__": signature(method)})  # respx reads that.
     setattr(owner, name, wrapper)
 
 

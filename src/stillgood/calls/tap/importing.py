@@ -1,0 +1,56 @@
+"""The model calls that an application makes as it is imported, such as those that build an index."""
+
+from collections.abc import Iterator
+from concurrent.futures import Future
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+from threading import Lock
+
+from stillgood.calls.caller import Caller
+from stillgood.calls.loops import wait
+from stillgood.calls.options import ON_IMPORT
+from stillgood.calls.session import Session
+from stillgood.calls.tap import hooks
+from stillgood.calls.tap.live import LiveCall
+from stillgood.calls.tap.messages import ModelRequest, Reply
+from stillgood.calls.tap.replies import replies_for
+from stillgood.calls.tap.settings import Tapping
+from stillgood.calls.tap.tap import Tap
+from stillgood.calls.tap.workers import Worker, running_alone
+from stillgood.calls.wallet import Wallet
+from stillgood.core.settings import Budget
+
+
+@contextmanager
+def while_importing(tapping: Tapping | None, folder: Path) -> Iterator[None]:
+    """A block whose calls pass through a session of their own."""
+    with ExitStack() as closing:
+        if tapping:
+            hooks.install()
+            closing.enter_context(running_alone(_LazyTap(tapping, folder, closing)))
+        yield
+
+
+class _LazyTap:
+    """Most imports make no call, and need no session."""
+
+    def __init__(self, tapping: Tapping, folder: Path, closing: ExitStack) -> None:
+        self._tapping, self._folder, self._closing = tapping, folder, closing
+        self._tap: Tap | None = None
+        self._opening = Lock()
+
+    def apart(self) -> "_LazyTap":
+        return self
+
+    def begin(self, request: ModelRequest, worker: Worker | None = None) -> Future[Reply | LiveCall]:
+        with self._opening:
+            self._tap = self._tap or self._open()
+        return self._tap.begin(request)
+
+    def _open(self) -> Tap:
+        session = self._closing.enter_context(Session(ON_IMPORT.options, self._folder))
+        caller = Caller(session, Wallet(Budget()), 0)
+        tap = Tap(caller, self._tapping, replies_for(caller, self._tapping))
+        self._closing.callback(lambda: wait(tap.close()))
+        ON_IMPORT.spent.append(session.progress.target)
+        return tap
