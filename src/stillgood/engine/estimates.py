@@ -8,6 +8,7 @@ from stillgood.core.plans import Estimate, Preview
 from stillgood.engine.prepare import PreparedCase, PreparedSuite
 from stillgood.engine.sampling import Order, Sampler
 from stillgood.engine.suite_trial import SuiteTrial
+from stillgood.models.base import Model
 from stillgood.models.registry import open_model
 from stillgood.targets.base import Target
 from stillgood.text.strings import as_text
@@ -24,16 +25,15 @@ async def estimate(session: Session, suite: PreparedSuite, orders: Iterable[Orde
     for target, prepared, index, _ in orders:
         calls, judge_calls = (
             prepared.outline.calls,
-            prepared.checks.judge_calls + prepared.outline.judge_calls,
+            prepared.checks.judge_calls + prepared.outline.judge_calls if judge else 0,
         )
         if last != (id(target), id(prepared)):  # Pricing is slow, and a case's samples come in a row.
-            last, usage = (id(target), id(prepared)), _usual_usage(target, prepared)
-            cacheable = target.request_key(prepared.case) is not None
-            usd = target.models[0].cost(usage) if target.models else None
-            judge_usd = judge.cost(_USUAL_JUDGE_CALL + Usage(usage.total)) if judge and judge_calls else 0.0
+            last, cacheable = (id(target), id(prepared)), target.is_cacheable(prepared.case)
+            usd, judge_usd = _prices(target, prepared, judge if judge_calls else None)
         cached = cacheable and await sampler.is_cached(target, prepared, index)
         total += Estimate(calls, 0, calls * cached, 0.0 if cached or not calls else usd and usd * calls)
-        total += Estimate(0, judge_calls if judge else 0, 0, judge_usd and judge_usd * judge_calls)
+        if judge_calls:
+            total += Estimate(0, judge_calls, 0, judge_usd and judge_usd * judge_calls)
     return total
 
 
@@ -49,6 +49,18 @@ async def preview(trial: SuiteTrial, session: Session, shown: int | None) -> Pre
         [(each.case, target.first_request(each.case)) for each in suite.cases[:shown]],
         await estimate(session, suite, map(trial.order_for, trial.next_jobs())),
         may_grow=target.redrawable and (trial.reference is not None or near_a_bar),
+    )
+
+
+def _prices(target: Target, prepared: PreparedCase, judge: Model | None) -> tuple[float | None, float | None]:
+    """The dollars of one call to the target's model, and of one to the judge. None where unknown."""
+    priced = next((model for model in target.models[:1] if model.cost(_USUAL_JUDGE_CALL) is not None), None)
+    if not (priced or judge):
+        return None, 0.0
+    usage = _usual_usage(target, prepared)
+    return (
+        priced.cost(usage) if priced else None,
+        judge.cost(_USUAL_JUDGE_CALL + Usage(usage.total)) if judge else 0.0,
     )
 
 

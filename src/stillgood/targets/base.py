@@ -148,6 +148,9 @@ class Target(ABC):
         """A fingerprint of all that decides the answer. None where that includes code that we cannot see."""
         return None
 
+    def is_cacheable(self, case: Case) -> bool:
+        return self.request_key(case) is not None
+
     def likely_key(self, case: Case) -> str | None:
         """For an application whose answers are not cached: what `request_key` would be if they were."""
         return None

@@ -102,6 +102,9 @@ class PromptTarget(Target):
     def request_key(self, case: Case) -> str | None:
         return self._key(case, self.model.body(self.first_request(case), 0))
 
+    def is_cacheable(self, case: Case) -> bool:
+        return self._agent_for(case) is None or super().is_cacheable(case)
+
     def recipe(self, case: Case) -> str | None:
         return self._key(case, (self.version().prompts, describe_model(self.model), case.vars))
 
