@@ -1,12 +1,13 @@
 """What a case is about reaches the model, with the settings and files that go with it; or nothing is sent."""
 
 import base64
+from functools import reduce
 from pathlib import Path
 
 import pytest
 from support.suites import calls, cases, chat_suite
 
-from stillgood import Case, Message, ModelSpec, Request, Suite, SuiteError, load_prompt
+from stillgood import Case, Message, ModelSpec, Request, Suite, SuiteError, load, load_prompt
 from stillgood.core.chat import PDF, Image
 from stillgood.models.registry import open_model
 
@@ -115,9 +116,31 @@ def test_a_files_settings_lie_under_the_suites(project, server):
     settings = "{temperature: 0.2, max_tokens: 9, presence_penalty: 1, data_sources: [x]}"
     project.write("p.prompty", f"---\nmodel: {{parameters: {settings}}}\n---\nuser:\n{{{{ input }}}}")
     chat_suite(project, server, cases("a"), prompt="p.prompty", model={"max_completion_tokens": 50})
-    assert "was not sent the prompt file's data_sources" in " ".join(project.run().text.split())
+    assert "`extra: {data_sources: null}`" in refusal(project, server)
+    model = {"max_completion_tokens": 50, "extra": {"data_sources": None}}
+    chat_suite(project, server, cases("a"), prompt="p.prompty", model=model)
+    project.run()
     body = {key: value for key, value in server.requests[0].body.items() if key not in ("model", "messages")}
     assert body == {"temperature": 0.2, "presence_penalty": 1, "max_completion_tokens": 50}
+
+
+@pytest.mark.parametrize(
+    ("model", "path"),
+    [("openrouter:m", "top_k"), ("ollama:m", "options.top_k"), ("gemini:m", "generationConfig.topK")],
+)
+def test_a_files_setting_goes_by_the_services_name_for_it(project, model, path):
+    project.write("p.prompt", "---\nconfig: {topK: 3, temperature: 0.5, candidateCount: 1}\n---\n{{input}}")
+    project.suite(prompt="p.prompt", model=model, cases=cases("a"), checks=[{"contains": "a"}])
+    body = load(project.path / "stillgood.yaml").target.model.body(Request([Message("user", "a")]), 0)
+    assert reduce(dict.get, path.split("."), body) == 3 and "0.5" in str(body)
+
+
+def test_only_a_stand_in_goes_without_a_setting(project, server):
+    project.write("p.md", "---\nseed: 3\n---\n{{ input }}")
+    project.suite(prompt="p.md", model="anthropic:m", cases=cases("a"), checks=[{"contains": "a"}])
+    assert "`seed` cannot be sent to anthropic:m" in refusal(project, server)
+    chat_suite(project, server, cases("a"), prompt="p.md")
+    assert project.run("--dry-run", "--model", "anthropic:m").code == 0
 
 
 def test_a_dotprompts_output_schema_is_asked_for_and_its_tools_must_be_given(project, server):

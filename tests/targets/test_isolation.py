@@ -69,6 +69,17 @@ def test_a_token_goes_only_to_its_own_suites_address(project, server, kind):
     assert sent == {("a", "Bearer token-of-a"), ("b", "Bearer token-of-b")}
 
 
+def test_compare_sends_each_token_only_to_its_own_suites_address(project, server):
+    model = {"id": "openai-compatible:m", "base_url": "${env:URL}", "api_key_env": "KEY"}
+    server.script = "ok"
+    for name in "ab":
+        project.write(f"{name}/.env", f"URL={server.url}/{name}\nKEY=token-of-{name}")
+        suite_in(project, name, "ok", messages=[{"role": "user", "content": "Hi"}], model=model)
+    assert project.cli("compare", "--model", "openai-compatible:other").code == 0
+    sent = sorted((request.path[1], request.headers["authorization"]) for request in server.requests)
+    assert sent == [("a", "Bearer token-of-a")] * 2 + [("b", "Bearer token-of-b")] * 2
+
+
 USES = {
     "an import of an import": ("from lib.say import WORD as word", "lib/words.py"),
     "a module named at run time": (

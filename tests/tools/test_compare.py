@@ -106,3 +106,11 @@ def test_the_word_and_the_interval_agree(project, keys, skill):
     found = compare(project, "--prompt", "10.md", "--prompt", "other.md").found[1]
     low, high = found["interval"]
     assert found["finding"] == ("better" if low > 0 else "worse" if high < 0 else "cannot tell")
+
+
+def test_each_prompt_goes_with_its_own_files_settings(project, server, keys):
+    project.write("10.md", "---\ntemperature: 0.1\ntop_p: 0.5\n---\n10 {{ n }}")
+    project.write("12.md", "---\ntemperature: 0.9\n---\n12 {{ n }}")
+    assert compare(project, *prompts(12)).code == 0
+    sent = {(one.prompt[:2], one.body["temperature"], one.body.get("top_p")) for one in server.requests}
+    assert sent == {("10", 0.1, 0.5), ("12", 0.9, None)}

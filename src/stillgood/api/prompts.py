@@ -81,10 +81,8 @@ class LoadedPrompt:
         if any(file.has_tools for file in self._files):
             raise SuiteError("the prompt's file lists tools. Test it from a suite file that has `tools`.")
         prompt = self._prompt or prompt_of(self._files, checks, setup)
-        spec, notes = with_file_settings(spec, self._files)
-        target = PromptTarget(prompt, open_model(spec, setup.folder.path), setup.folder)
-        target.notes = notes
-        return target
+        spec, _ = with_file_settings(spec, [file.settings for file in self._files])
+        return PromptTarget(prompt, open_model(spec, setup.folder.path), setup.folder)
 
     def _render(self, variables: dict[str, Any]) -> list[Message]:
         prompt = self._fitted_to(variables)

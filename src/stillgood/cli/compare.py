@@ -37,10 +37,14 @@ def command(
     options = common.options_from(flags, dry_run=dry_run)
     suites, screen = common.load(paths), common.screen()
     chosen = [suite for suite in prepare(suites, options) if suite.cases]
-    fields = [contestants(suite, systems, prompts, models, alone=len(chosen) == 1) for suite in chosen]
+    fields = []
+    for prepared in chosen:
+        with prepared.suite.folder.environment:
+            fields.append(contestants(prepared, systems, prompts, models, alone=len(chosen) == 1))
     with common.open_session(suites, options) as session:
         for prepared, field in zip(chosen, fields, strict=True):
-            estimate = common.with_progress(session, plan_comparison(field, session))
+            with prepared.suite.folder.environment:
+                estimate = common.with_progress(session, plan_comparison(field, session))
             compare_view.show_plan(prepared.suite.name, len(field), len(prepared.cases), estimate, screen)
         experiments.stop_if(dry_run)
         run = common.with_progress(session, compare(fields, session))

@@ -38,6 +38,6 @@ def _chain(suite: SuiteKeys, written: Any, where: Where, context: Context) -> Ch
         own = structs.replace(context, checks=step.checks, model_id=None, default_model=default)
         links.append(Link(step.name, read_target(step, written[index], here, own), step.checks))
     chain = ChainTarget(links)
-    if context.model_id and not any(model.spec is default for model in chain.models):
+    if context.model_id and not any(default and model.spec.id == default.id for model in chain.models):
         raise SuiteError("--model replaces the suite's `model`, which no step of this chain uses.", where)
     return chain

@@ -19,7 +19,7 @@ from stillgood.store.files import Folder
 from stillgood.store.yaml_tree import place
 from stillgood.targets.base import Target
 from stillgood.targets.messages import Prompt
-from stillgood.targets.prompt import PromptTarget
+from stillgood.targets.prompt import PromptTarget, Settings
 from stillgood.text.templates import Template
 
 if TYPE_CHECKING:
@@ -210,11 +210,13 @@ def _prompt_target(keys: TargetKeys, at: Callable[[str], Where], context: Contex
     spec = with_model_id(own, context.model_id) if context.model_id else own
     if spec is None:
         raise SuiteError("the prompt needs a model. Add one, like `model: anthropic:claude-haiku-5-5`.")
-    if keys.tools is None and any(file.has_tools for file in files):
-        raise SuiteError("the prompt's file lists tools, which would not be offered. Give the suite `tools`.")
+    if keys.tools is None:
+        refuse_tools(files)
     dropped = [name for name in _SAMPLING_SETTINGS if own and getattr(own, name) != getattr(spec, name)]
-    spec, notes = with_file_settings(spec, files)
+    settings = Settings(spec, files[0].settings if keys.system else {}, files[-1].settings)
     with errors_at(at("model")):
+        of_files = [settings.system, settings.prompt]
+        spec, notes = with_file_settings(spec, of_files, is_stand_in=bool(context.model_id))
         model = open_model(spec, folder.path)
         _use_files_of(spec, folder)
     prompt, agent = prompt_of(files, context.checks, context.setup), None
@@ -225,8 +227,14 @@ def _prompt_target(keys: TargetKeys, at: Callable[[str], Where], context: Contex
     target = PromptTarget(prompt, model, folder, agent)
     if dropped:
         notes.append(f"{spec.id} takes no {' or '.join(dropped)}, so the suite's was not sent.")
-    target.notes = notes
+    target.notes, target.settings = notes, settings
     return target
+
+
+def refuse_tools(files: Sequence[PromptFile]) -> None:
+    """For a suite that has none."""
+    if any(file.has_tools for file in files):
+        raise SuiteError("the prompt's file lists tools, which would not be offered. Give the suite `tools`.")
 
 
 def prompt_of(files: Sequence[PromptFile], checks: Sequence[Check], setup: Setup) -> Prompt:

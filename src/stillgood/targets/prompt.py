@@ -4,7 +4,7 @@ from collections.abc import Collection
 from typing import TYPE_CHECKING, Any
 
 import msgspec
-from msgspec import structs
+from msgspec import Struct, structs
 
 from stillgood.checks.base import Setup
 from stillgood.core.case import Case
@@ -34,10 +34,20 @@ def describe_spec(spec: ModelSpec) -> dict[str, Any]:
     return settings
 
 
+class Settings(Struct):
+    """What a model's settings were put together from: the suite's, and those of each prompt file."""
+
+    model: ModelSpec
+    system: dict[str, Any]
+    prompt: dict[str, Any]
+
+
 class PromptTarget(Target):
     """With an `agent`, or on a case with steps or mocks, the prompt opens a conversation."""
 
     from_model = has_prompt = True
+    settings: Settings | None = None
+    """None unless it is a suite file's own."""
 
     def __init__(self, prompt: Prompt, model: Model, folder: Folder, agent: "Agent | None" = None) -> None:
         if agent:
@@ -63,7 +73,7 @@ class PromptTarget(Target):
 
     def fitted(self, names: Collection[str]) -> Target:
         other = self.varied(Variant(self.prompt.fitted(names), self.model))
-        other.notes = self.notes
+        other.notes, other.settings = self.notes, self.settings
         return other
 
     def varied(self, variant: Variant) -> Target:

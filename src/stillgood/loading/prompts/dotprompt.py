@@ -29,7 +29,9 @@ def read_dotprompt(front: FrontMatter, source: Source, role: Role | None) -> Pro
     settings = dict(mapping_at(keys, "config"))
     if schema := mapping_at(keys, "output").get("schema"):
         settings["response_schema"] = _json_schema(schema, source.where)
-    elif (form := mapping_at(keys, "output").get("format", "text")) != "text":
+    elif (form := mapping_at(keys, "output").get("format", "text")) == "json":
+        settings["response_format"] = {"type": "json_object"}
+    elif form != "text":
         settings["output.format"] = form
     fields = (re.fullmatch(_FIELD, key) for key in mapping_at(keys, "input", "schema"))
     defaults = {field["name"]: None for field in fields if field and field["optional"]}

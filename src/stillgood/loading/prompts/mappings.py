@@ -55,8 +55,9 @@ def read_mapping(written: dict[str, Any], source: Source, role: Role | None) -> 
         parts = read_message_list([["system", written[system]], ["user", written[body]]], source)
     else:
         parts = [_part(written, system or body or "", "system" if system else role, source)]
-    model = model_id(data.get("model") or settings.pop("model", None))
-    return PromptFile(parts, model, settings=settings, has_tools=bool(data.get("tools")))
+    model, tools = settings.pop("model"), settings.pop("tools", None)
+    has_tools = bool(tools or data.get("tools") or mapping_at(data, "config").get("tools"))
+    return PromptFile(parts, model_id(data.get("model") or model), settings=settings, has_tools=has_tools)
 
 
 def _part(written: dict[str, Any], key: str, role: Role | None, source: Source) -> MessageTemplate:
@@ -73,8 +74,10 @@ def _part(written: dict[str, Any], key: str, role: Role | None, source: Source) 
 
 def _settings(data: dict[str, Any], where: Where) -> dict[str, Any]:
     settings = settings_among(data) | mapping_at(data, "execution_settings", "default")
-    for key in _HOLDERS_OF_SETTINGS:
-        settings |= mapping_at(data, key)
+    settings |= mapping_at(data, "modelParameters") | mapping_at(data, "parameters")
+    # Langfuse's `config` holds whatever the application likes.
+    config = mapping_at(data, "config")
+    settings |= settings_among(config) | {"model": config.get("model") or settings.get("model")}
     if isinstance(schema := data.get("jsonSchema"), str):
         schema = parse_json_file(schema, where)
     if kind := data.get("responseFormat"):

@@ -13,8 +13,8 @@ _STYLES |= {"f-string": "python", "mustache": "handlebars", "handlebars": "handl
 _SERVICES = {"googleai": "gemini", "openai": "openai", "anthropic": "anthropic", "ollama": "ollama"}
 _OURS = ("temperature", "top_p", "max_tokens", "max_completion_tokens", "seed", "stop", "reasoning_effort")
 _SETTINGS = {name: name for name in (*_OURS, "response_schema")}
-_SETTINGS |= {"max_output_tokens": "max_tokens", "stop_sequences": "stop"}
-_OTHERS = ("frequency_penalty", "presence_penalty", "top_k", "response_format")
+_SETTINGS |= {"max_output_tokens": "max_tokens", "max_new_tokens": "max_tokens", "stop_sequences": "stop"}
+_OTHERS = ("frequency_penalty", "presence_penalty", "top_k", "logit_bias", "response_format")
 
 
 def style_named(name: Any, where: Where) -> Style:

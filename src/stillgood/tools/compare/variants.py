@@ -1,7 +1,7 @@
 """Prompts by models, on the same cases."""
 
-import asyncio
 from collections.abc import Iterator, Sequence
+from functools import partial
 from itertools import chain, product
 from pathlib import Path
 from statistics import fmean
@@ -12,6 +12,7 @@ from stillgood.calls.session import Session
 from stillgood.core.case import variable_names
 from stillgood.core.errors import SuiteError
 from stillgood.core.findings import VariantResult
+from stillgood.core.model_spec import ModelSpec
 from stillgood.core.plans import Estimate
 from stillgood.core.run import CaseResult, Run, SuiteResult, averages_of
 from stillgood.engine.estimates import estimate
@@ -20,12 +21,14 @@ from stillgood.engine.sampling import Sampler
 from stillgood.engine.suite_trial import SuiteTrial
 from stillgood.loading.prompts.file import PromptFile
 from stillgood.loading.prompts.files import read_prompt
-from stillgood.loading.targets import prompt_of, tapping_for, with_model_id
+from stillgood.loading.prompts.model import with_file_settings
+from stillgood.loading.targets import prompt_of, refuse_tools, tapping_for, with_model_id
 from stillgood.models.registry import open_model
 from stillgood.store.files import Folder
 from stillgood.targets.app.base import AppTarget
 from stillgood.targets.base import Target, Variant
-from stillgood.targets.messages import MessageTemplate, Prompt
+from stillgood.targets.messages import MessageTemplate
+from stillgood.targets.prompt import PromptTarget
 from stillgood.text.strings import counted
 from stillgood.text.syntax.template import Placeholders
 from stillgood.tools.blame.edits import is_message
@@ -104,28 +107,44 @@ def _with_other_prompts(
     choices = list(product(*sides))
     if len(choices) == 1:
         choices.insert(0, (None, None, None))
-    opened = {None: own.model, own.model.spec.id: own.model}
-    for name in (name for name in models if name not in opened):
-        opened[name] = open_model(with_model_id(own.model.spec, name), own.model.folder)
-    for system, file, model in choices:
-        prompt = _prompt(suite, own, system, file)
-        files = dict.fromkeys(
-            part.name.rpartition("[")[0] if is_message(part) else part.name for part in prompt.parts
-        )
-        yield " + ".join(files), opened[model].spec.id, suite.target.varied(Variant(prompt, opened[model]))
+    opened = [own.model]
+    for system, file, model_id in choices:
+        files = _files(suite, own, system, file)
+        spec, notes = _spec(suite, files, model_id)
+        model = next((one for one in opened if one.spec == spec), None) or open_model(spec, own.model.folder)
+        opened.append(model)
+        prompt = prompt_of(files, suite.suite.checks, suite.setup).fitted(variable_names(suite.suite.cases))
+        target = suite.target.varied(Variant(prompt, model))
+        target.notes = notes
+        names = (part.name.rpartition("[")[0] if is_message(part) else part.name for part in prompt.parts)
+        yield " + ".join(dict.fromkeys(names)), spec.id, target
 
 
-def _prompt(suite: PreparedSuite, own: Variant, system: str | None, file: str | None) -> Prompt:
-    parts, here = list(own.prompt.parts), Folder(Path.cwd())
+def _files(suite: PreparedSuite, own: Variant, system: str | None, file: str | None) -> list[PromptFile]:
+    """The system message and the prompt: those that are named, or else the suite's."""
+    parts, here, target = list(own.prompt.parts), Folder(Path.cwd()), suite.target
+    assert isinstance(target, PromptTarget) and target.settings
     own_system = [parts.pop(0)] if parts[0].role == "system" and not is_message(parts[0]) else []
     files = [
-        PromptFile(own_system)
+        PromptFile(own_system, settings=target.settings.system)
         if system is None
         else read_prompt(system, here, "system", _declared(own_system)),
-        PromptFile(parts) if file is None else read_prompt(file, here, None, _declared(parts)),
+        PromptFile(parts, settings=target.settings.prompt)
+        if file is None
+        else read_prompt(file, here, None, _declared(parts)),
     ]
     suite.suite.folder.used |= here.used
-    return prompt_of(files, suite.suite.checks, suite.setup).fitted(variable_names(suite.suite.cases))
+    if not (target.agent and target.agent.toolbox.tools):
+        refuse_tools(files)
+    return files
+
+
+def _spec(suite: PreparedSuite, files: list[PromptFile], model_id: str | None) -> tuple[ModelSpec, list[str]]:
+    """The suite's model, or its stand-in, with the files' settings; and notes of any that are left out."""
+    assert isinstance(suite.target, PromptTarget) and suite.target.settings
+    own = suite.target.settings.model
+    spec = with_model_id(own, model_id) if model_id else own
+    return with_file_settings(spec, [file.settings for file in files], is_stand_in=spec.id != own.id)
 
 
 def _declared(parts: Sequence[MessageTemplate]) -> Placeholders | None:
@@ -143,12 +162,14 @@ async def plan_comparison(field: Field, session: Session) -> Estimate:
 
 async def compare(fields: Sequence[Field], session: Session) -> Run:
     """A suite for each contestant. In each field, all but the first are compared with the first."""
-    results = await asyncio.gather(*(_compare(field, session) for field in fields))
-    partial = any(field[0].trial.prepared.partial for field in fields)
-    return session.as_run(list(chain(*results)), partial=partial)
+    suites = [field[0].trial.prepared for field in fields]
+    pairs = zip(suites, fields, strict=True)
+    await session.side_by_side([(one.suite.folder, partial(_draw, field, session)) for one, field in pairs])
+    results = list(chain.from_iterable(map(_results, fields)))
+    return session.as_run(results, partial=any(suite.partial for suite in suites))
 
 
-async def _compare(field: Field, session: Session) -> list[SuiteResult]:
+async def _draw(field: Field, session: Session) -> None:
     sampler = Sampler(session, field[0].trial.prepared.suite)
     jobs = [(each.trial, job) for each in field for job in each.trial.next_jobs()]
     # Case by case, so that a budget that runs out leaves whole pairs.
@@ -160,6 +181,8 @@ async def _compare(field: Field, session: Session) -> list[SuiteResult]:
         why = why_stopped(sampler, errors).rstrip(".")
         session.note(f"{counted(len(errors), 'sample')} had no verdict and count for neither side: {why}.")
 
+
+def _results(field: Field) -> list[SuiteResult]:
     results = [each.trial.result() for each in field]
     for contestant, result in zip(field, results, strict=True):
         means = averages_of(sample for case in result.cases for sample in case.samples)
