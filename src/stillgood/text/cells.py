@@ -3,6 +3,7 @@
 import re
 from collections.abc import Collection
 from contextlib import suppress
+from functools import reduce
 from typing import Any
 
 from stillgood.core.errors import SuiteError
@@ -24,13 +25,25 @@ _WALKS = r"join|sort|unique|map|select|reject|selectattr|rejectattr|batch|sum"
 _MEASURES = r"length|count|first|last|list|reverse|slice|random"
 LIST_FILTERS = f"{_WALKS}|{_MEASURES}"
 
+_COMPARES = r"[<>]=?|[=!]="
+_A_NUMBER = r"-?\d++(?:\.\d++)?+"
+_SLICE = r"\[[\w\s-]*:[\w\s:-]*\]"
+_LOOP = rf"""(?s)(\{{%[-+]?\s*for\s[\w\s,()]+?\sin\b)((?:{_TEXT}|.)*?)(\s(?:if|recursive)\b|[-+]?%\}}\Z)"""
+_IN_A_LOOP = (
+    rf"{_VALUE}(?=\s*(?:\|\s*(?:list|reverse|slice|zip)\b|{_SLICE}(?!\.)|or\b))",
+    rf"(?:\bor\s+|(?<=\bzip)\(\s*){_VALUE}(?=\s*(?:[,)]|\Z))",
+)
+"""The values whose items a loop walks, where its list is more than a name."""
+
 _USES = (
-    ("_items", rf"\A\{{%[-+]?\s*for\s[\w\s,()]+?\sin[\s(]+(?:enumerate\()?{_VALUE}(?!\s*[(|])"),
+    ("_items", rf"\A\{{%[-+]?\s*for\s[\w\s,()]+?\sin[\s(]+(?:enumerate\()?{_VALUE}(?!\s*[(|\[])"),
     ("_items", rf"{_VALUE}(?=\s*\|\s*(?:{_WALKS})\b)"),
     ("_items", rf"\.join\(\s*{_VALUE}(?=\s*\))"),
     ("_listed", rf"{_VALUE}(?=\s*\|\s*(?:{_MEASURES})\b)"),
     ("_listed", rf"\bin\s+{_VALUE}(?!\s*[(|])"),
     ("_listed", rf"(?P<it>{_NAME}[\w.]*+)(?=\[-?\d+\])"),
+    ("_number", rf"{_VALUE}(?=\s*(?:{_COMPARES}|[-+*/])\s*{_A_NUMBER})"),
+    ("_number", rf"(?<![\w.]){_A_NUMBER}\s*(?:{_COMPARES})\s*{_VALUE}(?!\s*[(|\[])"),
     ("_flag", rf"{_VALUE}(?=\s*(?:(?:[=!]=|is(?:\s+not)?\s)\s*(?:[Tt]rue|[Ff]alse)|\|\s*bool)\b)"),
     ("_flag", rf"\bnot[\s(]+{_VALUE}(?=[\s)]*[-+]?[%}}]\}})"),
 )
@@ -69,6 +82,13 @@ def as_flag(value: Any) -> Any:
     return word in _TRUE or (word not in _FALSE and value)
 
 
+def _as_number(value: str) -> Any:
+    """Jinja takes any text for more than any number, and "2" * 2 for "22"."""
+    if re.fullmatch(r"-?\d{1,18}", value.strip()):
+        return int(value)
+    return float(value) if re.fullmatch(r"-?\d*\.\d+", value.strip()) else value
+
+
 def _as_printed_flag(value: Any) -> Any:
     """In `{% if reply %}{{ reply }}{% endif %}`, "No" may be a flag or a reply."""
     if isinstance(value, str) and value.strip() and value.strip().lower() in _FALSE - _ONLY_FALSE:
@@ -80,6 +100,7 @@ def _as_printed_flag(value: Any) -> Any:
 
 
 FILTERS = {"_listed": as_list, "_items": as_items, "_flag": as_flag, "_printed_flag": _as_printed_flag}
+FILTERS |= {"_number": _as_number}
 
 
 def with_filters(source: str) -> str:
@@ -92,6 +113,9 @@ def with_filters(source: str) -> str:
             return tag
         if condition := next((each for each in re.finditer(rf"{_TEXT}|\b(if|elif)\b", tag) if each[1]), None):
             tag = tag[: condition.start()] + _filtered(tag[condition.start() :], _CONDITION, "_flag", printed)
+        if loop := re.match(_LOOP, tag):
+            walked = reduce(lambda text, use: _filtered(text, use, "_items"), _IN_A_LOOP, loop[2])
+            tag = loop[1] + walked + tag[loop.end(2) :]
         for name, use in _USES:
             tag = _filtered(tag, use, name)
         return tag

@@ -48,6 +48,19 @@ def includes(source: str) -> Iterator[tuple[str | None, re.Match[str]]]:
             yield found[1] and found[1][1:-1], tag
 
 
+def with_hidden_uses_shown(source: str) -> str:
+    """For finding variables. MiniJinja overlooks one that is sliced, or that is set from itself."""
+
+    def shown(tag: re.Match[str]) -> str:
+        if tag["raw"] or tag["comment"]:
+            return tag[0]
+        code = re.sub(_STRING, '""', tag[0])
+        own = re.match(r"(?s)\{%[-+]?\s*(?:set|with)\s+(\w+)\s*=.*?(?<![\w.|])\1\b(?!\s*=[^=])", code)
+        return (f"{{{{ {own[1]} }}}}" if own else "") + re.sub(r"\[[^\[\]{}]*:[^\[\]{}]*\]", "", code)
+
+    return re.sub(TAG, shown, source)
+
+
 def lacking_filters(source: str) -> dict[str, Callable[..., Any]]:
     """Jinja's own filters, for those uses in `source` that MiniJinja would refuse."""
     names = re.findall(_LACKING, source) if "|" in source else ()

@@ -95,6 +95,9 @@ class Template:
                 self._place(error),
             ) from None
         self.variables = frozenset[str]().union(*map(environment.undeclared_variables_in_template, sources))
+        for source in sources.values():
+            if (shown := jinja.with_hidden_uses_shown(source)) != source:
+                self.variables |= environment.undeclared_variables_in_str(shown)
         self.variables -= _BUILT_IN_NAMES
         return environment
 
