@@ -178,11 +178,39 @@ def test_an_input_that_is_a_conversation_is_sent_as_turns(sent):
         sent("p.md", "Sell tea.", input=HISTORY)
 
 
+@pytest.mark.parametrize("value", [repr(HISTORY[:1]), {"messages": HISTORY[:1]}])
+def test_a_conversation_may_be_as_pandas_or_langgraph_keeps_it(sent, value):
+    assert sent("p.md", "Sell tea.", input=value) == [SHOP[0], TURNS[0]]
+
+
+@pytest.mark.parametrize("other", ["<<n>>", "%n%", "<%= n %>", "${n:-1}"])
+def test_a_rare_placeholder_is_refused_unless_its_variable_is_sent(sent, other):
+    with pytest.raises(SuiteError, match="would be sent as it is"):
+        sent("p.txt", "{{ q }} " + other, q="Hi", n=2)
+    assert sent("p.txt", other + " {{ n }}", n=2) == [("user", f"{other} 2")]
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "error"),
+    [
+        ("p.py", 'PROMPT = "Say {q}"', "this is code"),
+        ("p.toml", '[triage]\ntext = "Say {q}"', "p.toml#triage.text"),
+        ("p.md", "---\ntemperature: 0\nSay {q}", "would be sent as text"),
+        ("p.md", "---\ntemprature: 0\n---\nSay {q}", "Did you mean `temperature`"),
+    ],
+)
+def test_code_and_settings_are_never_the_text(sent, name, content, error):
+    with pytest.raises(SuiteError, match=error):
+        sent(name, content, q="Hi")
+
+
 @pytest.mark.parametrize(
     ("name", "content"),
     [
         ("p.jinja2", "{# Ours. #}\n# system:\nSell tea.\n\n# user:\n{{ q }}\n"),
         ("p.txt", "system:\nSell tea.\nuser:\n{q}"),
+        ("p.j2", '[{"role": "system", "content": "Sell tea."}, {"role": "user", "content": "{{ q }}"}]'),
+        ("p.prompt", "model: gpt-5\nsystem: Sell tea.\nprompt: '{q}'\n"),
         (
             "p.prompt.yml",
             {
@@ -208,6 +236,7 @@ def test_a_file_may_hold_several_messages(sent, name, content):
         ("p.yaml", {"template": "Say {{$q}}", "template_format": "semantic-kernel"}),
         ("p.md", "\n---\nmode: agent\nmodel: [a, b]\nmetadata: {x: 1}\n---\nSay {{ q }}"),
         ("p.md", "---\ndescription: Use when: asked\nargument-hint: [a] [b]\n---\nSay $q"),
+        ("p.md", '---\n{"temperature": 0}\n---\nSay {{ q }}'),
         ("p.md", '+++\ntitle = "T"\n+++\nSay {{ q }}'),
         ("p.md", "---\nplaceholders: python\n---\nSay {q}"),
         (

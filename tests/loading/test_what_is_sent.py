@@ -30,6 +30,9 @@ def refusal(project, server):
         ("In {{ to }}", [{"to": "nl", "text": "A"}, {"to": "nl", "text": "B"}], "differ in `text`"),
         ("In {{ to }}: {text}", [{"to": "nl", "text": "A"}], "`{text}` would be sent as it is"),
         ("{{ q }}", [{"q": "And?", "history": [["user", "Hi"]]}], "turns in `history` would not be sent"),
+        ("{{ q }}", [{"q": "And?", "history": "User: Hi"}], "turns in `history` would not be sent"),
+        ("{{ q }}", [{"q": "And?", "chat_history": [{"inputs": "Hi"}]}], "`chat_history` would not be sent"),
+        ("{{ q }}", [{"q": "And?", "Conversation": [["user", "Hi"]]}], "`Conversation` would not be sent"),
     ],
 )
 def test_what_would_go_unsent_is_refused(project, server, kind, text, variables, error):
@@ -133,6 +136,15 @@ def test_a_files_setting_goes_by_the_services_name_for_it(project, model, path):
     project.suite(prompt="p.prompt", model=model, cases=cases("a"), checks=[{"contains": "a"}])
     body = load(project.path / "stillgood.yaml").target.model.body(Request([Message("user", "a")]), 0)
     assert reduce(dict.get, path.split("."), body) == 3 and "0.5" in str(body)
+
+
+def test_front_matter_may_group_its_settings_and_turns_may_be_in_a_yaml_file(project, server):
+    project.write("p.md", "---\nconfig: {temperature: 0.5, owner: me}\n---\nSell tea.")
+    project.write("turns.yaml", "- {role: user, content: Hi}")
+    chat_suite(project, server, rows({"input": "file://turns.yaml"}), prompt="p.md")
+    project.run()
+    body = server.requests[0].body
+    assert (body["temperature"], body["messages"][-1]["content"]) == (0.5, "Hi")
 
 
 def test_only_a_stand_in_goes_without_a_setting(project, server):

@@ -20,7 +20,7 @@ _USUAL_JUDGE_CALL = Usage(input=400, output=100)
 
 async def estimate(session: Session, suite: PreparedSuite, orders: Iterable[Order]) -> Estimate:
     sampler, judge_spec = Sampler(session, suite.suite), suite.suite.judge_model
-    judge = judge_spec and open_model(judge_spec, suite.suite.folder.path)
+    judge = open_model(judge_spec, suite.suite.folder.path) if judge_spec else None
     total, last = Estimate(), None
     for target, prepared, index, _ in orders:
         calls, judge_calls = (

@@ -1,12 +1,11 @@
 """A conversation in a case's variable, and the parts that a message's content may have."""
 
 from collections.abc import Mapping
-from contextlib import suppress
 from typing import Any
 
 from stillgood.core.chat import Message, Role
 from stillgood.core.errors import SuiteError
-from stillgood.text.json_text import NotJson, parse_json
+from stillgood.text.cells import as_list
 from stillgood.text.strings import quoted
 from stillgood.text.syntax.marks import attachment_line, with_attachment_marks
 
@@ -31,10 +30,14 @@ def role_and_content(item: Any) -> tuple[Role, Any] | None:
 
 
 def as_conversation(value: Any) -> list[Any] | None:
-    """The messages that `value` lists, which in a table's cell are JSON; or None."""
-    if isinstance(value, str) and value.startswith("[") and '"content"' in value:
-        with suppress(NotJson):
-            value = parse_json(value)
+    """The messages that `value` lists, or that it holds as its only key; or None.
+
+    In a table's cell they are JSON, or as Python prints them.
+    """
+    if isinstance(value, str):
+        value = as_list(value) if value.lstrip().startswith(("[", "{")) and "content" in value else None
+    if isinstance(value, dict) and value.keys() == {"messages"}:
+        value = value["messages"]
     is_one = isinstance(value, list | tuple) and value and role_and_content(value[0])
     return list(value) if is_one else None
 

@@ -108,8 +108,9 @@ class Prompt:
         templates = [part.template.fitted(known) for part in self.parts]
         styles = {one.where.file: one.guess for one in templates if one.guess and one.where}
         templates = [one.fitted(known, styles.get(one.where.file)) if one.where else one for one in templates]
+        sent = frozenset[str]().union(*(template.variables for template in templates))
         for template in templates:
-            template.refuse_unfilled(known)
+            template.refuse_unfilled(known, sent)
         pairs = zip(self.parts, templates, strict=True)
         return self.with_parts([structs.replace(part, template=one) for part, one in pairs], self.contract)
 

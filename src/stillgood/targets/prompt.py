@@ -76,7 +76,7 @@ class PromptTarget(Target):
         other.notes, other.settings = self.notes, self.settings
         return other
 
-    def varied(self, variant: Variant) -> Target:
+    def varied(self, variant: Variant) -> "PromptTarget":
         other = PromptTarget(variant.prompt, variant.model, self.folder, self.agent)
         other._toolless = self._toolless
         return other

@@ -1,5 +1,6 @@
 """Refuses a suite whose prompt leaves out what its cases are about, since it would test nothing."""
 
+import re
 from collections.abc import Callable, Sequence
 from functools import cache
 from typing import Any
@@ -11,9 +12,13 @@ from stillgood.core.errors import SuiteError
 from stillgood.store.files import Folder
 from stillgood.targets.base import Target
 from stillgood.targets.conversations import as_conversation
+from stillgood.text.cells import as_list
 from stillgood.text.strings import as_text, plain_name
 
-MUST_BE_SENT = ("input", "history", "chat_history", "conversation_history", "messages")
+_ALWAYS_TURNS = ("chat_history", "conversation_history", "message_history", "previous_messages")
+_MAYBE_TURNS = ("history", "messages", "conversation", "turns", "dialogue")
+_TRANSCRIPT = r"(?i)\s*(?:user|human|customer|assistant) ?:"
+MUST_BE_SENT = ("input", *_ALWAYS_TURNS, *_MAYBE_TURNS)
 
 
 def refuse_unsent(cases: Sequence[Case], target: Target, checks: Sequence[Check], folder: Folder) -> None:
@@ -34,7 +39,7 @@ def refuse_unsent(cases: Sequence[Case], target: Target, checks: Sequence[Check]
             "`placeholders: python` or `dollar` to fill it, or `placeholders: none` to leave it as text."
         )
     unsent = variable_names(cases) - target.variables - target.answer_variables
-    for name in unsent.intersection(MUST_BE_SENT):
+    for name in sorted(name for name in unsent if plain_name(name) in MUST_BE_SENT):
         for case in () if is_named(name) else cases:
             if why := why_lost(name, case, target.variables):
                 raise SuiteError(f"case `{case.id}`: {why}", case.where, why)
@@ -46,16 +51,23 @@ def why_lost(name: str, case: Case, sent: frozenset[str]) -> str | None:
     """The error, if this variable of `MUST_BE_SENT` would not reach the model."""
     if name in sent or (value := case.vars.get(name)) in (None, ""):
         return None
-    if name == "input" and not _arrives_otherwise(value, case, sent):
+    kind = plain_name(name)
+    if kind == "input" and not _arrives_otherwise(value, case, sent):
         return (
-            "`input` would not be sent, as the prompt has no placeholder for it. Add one; or name the "
+            f"`{name}` would not be sent, as the prompt has no placeholder for it. Add one; or name the "
             'file as `system`, and add `messages: [{role: user, content: "{{ input }}"}]`. '
             "If it is not for the model, rename it."
         )
-    if name != "input" and as_conversation(value):
+    if kind != "input" and as_conversation(value):
         return (
             f"the earlier turns in `{name}` would not be sent. "
             f"Put `{{type: placeholder, name: {name}}}` in the message list, where they belong."
+        )
+    is_transcript = kind in _MAYBE_TURNS and isinstance(value, str) and re.match(_TRANSCRIPT, value)
+    if is_transcript or (kind in _ALWAYS_TURNS and as_list(value)):
+        return (
+            f"the earlier turns in `{name}` would not be sent. Add a placeholder for it to the prompt. "
+            "If it is not for the model, rename it."
         )
     return None
 

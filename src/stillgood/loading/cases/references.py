@@ -1,16 +1,19 @@
 """Values that are written `file://PATH`, and stand for that file's text."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from pathlib import Path, PurePosixPath
 from typing import Any
 
 import msgspec
 
 from stillgood.core.case import Case
-from stillgood.core.errors import SuiteError, errors_at
+from stillgood.core.errors import SuiteError, Where, errors_at
 from stillgood.loading.cases.uses import Uses
 from stillgood.store.files import Folder
+from stillgood.store.yaml_tree import as_json, parse_yaml
 from stillgood.targets.attachments import MEDIA_TYPES
+from stillgood.targets.conversations import as_conversation
 from stillgood.text.templates import map_texts, texts_in
 
 SCHEME = "file://"
@@ -27,8 +30,8 @@ def has_reference(value: Any) -> bool:
 def fill_references(cases: Sequence[Case], uses: Uses, beside: str = "") -> None:
     """A path is relative to the suite, or else to `beside`, the folder of the file that has the cases."""
 
-    def filled(text: str) -> str:
-        return _text_of(text, uses.folder, beside) if text.startswith(SCHEME) else text
+    def filled(text: str) -> Any:
+        return _content_of(text, uses.folder, beside) if text.startswith(SCHEME) else text
 
     if not has_reference([[case.vars for case in cases], [case.expected for case in cases]]):
         return
@@ -42,7 +45,8 @@ def fill_references(cases: Sequence[Case], uses: Uses, beside: str = "") -> None
                 case.expected = map_texts(case.expected, filled)
 
 
-def _text_of(reference: str, folder: Folder, beside: str) -> str:
+def _content_of(reference: str, folder: Folder, beside: str) -> Any:
+    """The file's text; or its messages, if it lists them in YAML."""
     path = Path(reference.removeprefix(SCHEME).strip())
     # Cases are often others' data, which must not send this machine's files to a model.
     if path.is_absolute():
@@ -55,4 +59,8 @@ def _text_of(reference: str, folder: Folder, beside: str) -> str:
         raise SuiteError(f"`{reference}` is no text. Attach it with `images` or `files`.")
     places = [path.as_posix(), str(PurePosixPath(beside, path.as_posix()))]
     found = next((place for place in places if folder.locate(place).exists()), places[0])
-    return folder.read(found).removesuffix("\n")
+    text = folder.read(found).removesuffix("\n")
+    if path.suffix.lower() in (".yaml", ".yml") and "role:" in text:
+        with suppress(SuiteError):
+            return as_conversation(as_json(parse_yaml(text, Where(found, 1)))) or text
+    return text

@@ -97,7 +97,7 @@ def _remedy(name: str) -> str:
     usual = "It takes effect only as a key of the case itself, outside `vars`"
     if _OF_OTHER_TOOLS.fullmatch(name.lower()):
         usual = "It is another tool's. Give the case `expected` or `checks` in its place"
-    elif holds_answers(name):
+    elif holds_answers(name) and name != "expected":
         usual = (
             f"Make it the case's `expected` (in a file, with `{{from: …, expected: {name}}}`), or check it"
         )

@@ -39,7 +39,8 @@ def read_data(text: str, source: Source, suffix: str, key: str, role: Role | Non
         return PromptFile(read_message_list(written, source))
     elif key and isinstance(written, str):
         return PromptFile([source.part(written, role)])
-    if may_be_text and (source.syntax.declared or not _holds_settings(written)):
+    is_data = _holds_settings(written) if role else bool(written)
+    if may_be_text and (source.syntax.declared or not is_data):
         return None
     choices = [".".join(map(str, filter(None, (key, *path)))) for path in _paths_of_texts(written)]
     remedy = "Write a list of `role` and `content`."

@@ -13,6 +13,9 @@ from stillgood.store.files import Folder, shown
 from stillgood.text.syntax.template import Placeholders, Syntax
 
 _WITH_A_KEY = r"(?i)(.+?\.(?:ya?ml|json|toml))#(.+)"
+_CODE_SUFFIXES = (".py", ".js", ".mjs", ".ts")
+_AS_JSON = r'\s*(?:\[\s*\{\s*"role"\s*:|\{\s*"(?:model|messages)"\s*:(?s:.*)"role"\s*:)'
+_AS_YAML = r"(?:messages:\s+)?- role: |model: \S+\n(?s:.*?)(?m:^)(?:messages|prompt|template|system):"
 
 
 def read_prompt(
@@ -35,6 +38,8 @@ def read_prompt(
 
 
 def _read(front: FrontMatter, source: Source, suffix: str, key: str, role: Role | None) -> PromptFile:
+    if not (suffix in DATA_SUFFIXES or role or source.syntax.declared):
+        suffix = _by_content(front.body, suffix, source)
     if suffix in DATA_SUFFIXES and front.body.strip():
         from stillgood.loading.prompts.data import read_data
 
@@ -49,3 +54,18 @@ def _read(front: FrontMatter, source: Source, suffix: str, key: str, role: Role 
         if is_dotprompt(front):
             return read_dotprompt(front, source, role)
     return read_text_prompt(front, source, role)
+
+
+def _by_content(text: str, suffix: str, source: Source) -> str:
+    """The suffix of its format. Settings and message lists are kept in `.txt`, `.prompt` and `.j2` too."""
+    if suffix in _CODE_SUFFIXES:
+        raise SuiteError(
+            "this is code, which would be sent as it is. Test its function with `python` or `command`, or "
+            "move the prompt to a file of its own. To send the code, say how `placeholders` are written.",
+            source.where,
+        )
+    if text.lstrip().startswith(("[", "{")) and text.rstrip().endswith(("]", "}")):
+        return ".json" if re.match(_AS_JSON, text) else suffix
+    return (
+        ".yaml" if text.startswith(("- role", "messages:", "model:")) and re.match(_AS_YAML, text) else suffix
+    )

@@ -9,19 +9,21 @@ from stillgood.core.model_spec import ModelSpec
 from stillgood.loading.conversion import convert
 from stillgood.loading.json_data import parse_toml_file
 from stillgood.loading.prompts.file import mapping_at
-from stillgood.loading.prompts.settings import settings_among
+from stillgood.loading.prompts.settings import HOLDERS, settings_among
 from stillgood.store.yaml_tree import parse_yaml, place
 from stillgood.text.strings import as_text, nearest
 from stillgood.text.syntax.template import Placeholders
 
 DATA_SUFFIXES = (".yaml", ".yml", ".json", ".toml")
 
-_FIRST_KEY = r"(?:[ \t]*(?:#[^\n]*)?\n)*+[\"']?(?P<key>[\w.$-]+)[\"']?(?::| *=)"
+_FIRST_KEY = r"(?:[ \t]*(?:#[^\n]*)?\n)*+(?:\{\s*)?[\"']?(?P<key>[\w.$-]+)[\"']?(?::| *=)"
 _OPENING = rf"(?P<lead>(?:\s|#[^\n]*|<!--.*?-->)*+)(?P<fence>---|\+\+\+)[ \t]*\n(?={_FIRST_KEY})"
 _SETTINGS = r"(?P<settings>.*?\n)(?P=fence)[ \t]*(?:\n|\Z)"
 _ENTRY = r"(?m)^(?P<key>[\w.-]+):.*(?:\n(?![\w.-]+:).*)*"
 _OWN_KEYS = ("model", "placeholders", "changelog", "name", "description", "version")
 _NO_MISSPELLINGS = (*_OWN_KEYS, "mode", "modes")
+_LONG_SETTINGS = ("temperature", "max_tokens", "reasoning_effort")
+"""Those that no other word comes near."""
 _SUITE_KEYS = ("system", "checks")
 
 
@@ -45,7 +47,7 @@ class FrontMatter:
             self._refuse_near_misses()
         elif (
             suffix not in DATA_SUFFIXES
-            and opening["key"] in _OWN_KEYS
+            and (opening["key"] in _OWN_KEYS or settings_among({opening["key"]: ""}))
             and (found or not opening["lead"].strip())
         ):
             raise SuiteError(
@@ -69,7 +71,12 @@ class FrontMatter:
     @property
     def settings(self) -> dict[str, Any]:
         model = mapping_at(self.keys, "model")
-        return settings_among(self.keys) | ({} if "id" in model else settings_among(model))
+        holders = [
+            self.keys,
+            *(mapping_at(self.keys, key) for key in HOLDERS),
+            {} if "id" in model else model,
+        ]
+        return {key: value for holder in holders for key, value in settings_among(holder).items()}
 
     @property
     def changelog(self) -> list[str]:
@@ -100,7 +107,9 @@ class FrontMatter:
             where = place(self.keys, key, self._where)
             if key in _SUITE_KEYS:
                 raise SuiteError(f"`{key}` has no effect in the front matter. Move it to the suite.", where)
-            if key not in _NO_MISSPELLINGS and (near := nearest(key.lower(), _OWN_KEYS, 0.8)):
+            if key in _NO_MISSPELLINGS or settings_among({key: ""}):
+                continue
+            if near := nearest(key.lower(), _OWN_KEYS, 0.8) or nearest(key.lower(), _LONG_SETTINGS, 0.85):
                 raise SuiteError(f"unknown key `{key}` in the front matter. Did you mean `{near}`?", where)
 
 

@@ -15,6 +15,16 @@ _OURS = ("temperature", "top_p", "max_tokens", "max_completion_tokens", "seed", 
 _SETTINGS = {name: name for name in (*_OURS, "response_schema")}
 _SETTINGS |= {"max_output_tokens": "max_tokens", "max_new_tokens": "max_tokens", "stop_sequences": "stop"}
 _OTHERS = ("frequency_penalty", "presence_penalty", "top_k", "logit_bias", "response_format")
+HOLDERS = (
+    "config",
+    "parameters",
+    "modelParameters",
+    "model_parameters",
+    "model_config",
+    "settings",
+    "params",
+)
+"""The keys under which front matter may group a model's settings."""
 
 
 def style_named(name: Any, where: Where) -> Style:

@@ -32,6 +32,13 @@ def lookalikes(text: str) -> Iterator[tuple[str, re.Match[str]]]:
             yield next(filter(None, found.group("braced", "field", "name", "percent", "square"))), found
 
 
+def rare_lookalikes(text: str) -> Iterator[tuple[str, re.Match[str]]]:
+    """The same for styles that are also used as headings: <<name>>, %name%, <%= name %>, ${name:-default}."""
+    if "<<" in text or "%" in text or "${" in text:
+        for found in re.finditer(r"<< ?(\w+) ?>>|%(\w+)%|<%[=-]? *(\w+) *%>|\$\{(\w+):[^{}\n]*\}", text):
+            yield next(filter(None, found.groups())), found
+
+
 def is_format_string(text: str) -> bool:
     """Whether `str.format` would take it, with names for all its fields."""
     return {"{", "}"}.isdisjoint(re.sub(rf"\{{\{{|\}}\}}|{_FIELD}", "", text))
@@ -71,7 +78,8 @@ class Fields:
     def _value(self, found: re.Match[str], variables: Mapping[str, Any]) -> str:
         where = self._where and self._where.below(self.source.count("\n", 0, found.start()))
         if found["name"] not in variables:
-            raise SuiteError(no_variable(found["name"], variables), where)
+            remedy = f"If {found[0]} is meant as text, say `placeholders: jinja` or `none`."
+            raise SuiteError(f"{no_variable(found['name'], variables)} {remedy}", where)
         value, parts = variables[found["name"]], found.groupdict()
         try:
             for key in re.findall(r"\w+", parts.get("path") or ""):

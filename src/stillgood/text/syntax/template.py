@@ -3,6 +3,7 @@
 import posixpath
 import re
 from collections.abc import Collection, Iterator, Mapping
+from itertools import chain
 from typing import Any, Literal
 
 from msgspec import Struct, structs
@@ -131,17 +132,21 @@ class PromptTemplate:
             return PromptTemplate(self.source, self.where, self.syntax, "none")
         return self
 
-    def refuse_unfilled(self, names: Collection[str]) -> None:
-        """Raise `SuiteError` if a placeholder for one of `names` would be sent as it is written."""
+    def refuse_unfilled(self, names: Collection[str], sent: Collection[str]) -> None:
+        """Raise `SuiteError` if a placeholder for one of `names` would be sent as it is written.
+
+        `sent` are the variables of the whole prompt.
+        """
         if self._not_jinja:
             raise SuiteError(
                 f"{self._not_jinja.message} If it is not Jinja, {_STYLES}", self._not_jinja.where
             )
         if self.syntax.declared:
             return
-        known = {plain_name(name) for name in names}
+        known, filled = ({plain_name(name) for name in some} for some in (names, sent))
         for text, where in self._plain_texts():
-            for name, found in fields.lookalikes(text):
+            rare = (one for one in fields.rare_lookalikes(text) if plain_name(one[0]) not in filled)
+            for name, found in chain(fields.lookalikes(text), rare):
                 if plain_name(name) in known:
                     raise SuiteError(
                         f"`{found[0]}` would be sent as it is, though the cases have `{name.strip()}`. "
