@@ -15,7 +15,7 @@ _TRUE = {"true", "yes", "y", "on", "1", "1.0", "wahr", "vrai", "verdadero"}
 _ONLY_FALSE = {"false", "falsch", "faux", "falso", "[]", "{}"}
 _FALSE = _ONLY_FALSE | {"no", "n", "off", "0", "0.0", ""}
 
-_NAME = r"(?<![\w.\])])(?!(?:not|in|and|or|if|else|true|false|True|False|none)\b)[^\W\d]\w*+"
+_NAME = r"(?<![\w.\])])(?!(?:not|in|and|or|if|elif|else|true|false|True|False|none)\b)[^\W\d]\w*+"
 _PATH = rf"""{_NAME}(?:\.\w++|\[[\w '"-]++\])*+"""
 _TEXT = r""""(?:[^"\\]|\\.)*+"|'(?:[^'\\]|\\.)*+'"""
 _NO_VALUE = rf"{_TEXT}|(?:\||\b(?:is(?:\s+not\b)?|filter|set)\s)\s*\w+"
