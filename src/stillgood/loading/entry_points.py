@@ -30,6 +30,7 @@ _MODEL_CALLS = {
 _NOT_THE_APPLICATION = re.compile(
     r"(^|/)(tests?|docs|build|dist)/|(^|/)(test_\w*|\w*_test|conftest|setup)\.py"
 )
+_INPUT = re.compile(r"question|query|message|prompt|text|input")
 _ROUTES = ("get", "post", "put", "route", "websocket", "command", "tool")
 
 _Definition = ast.FunctionDef | ast.AsyncFunctionDef
@@ -70,10 +71,12 @@ def entry_points(root: Path) -> list[EntryPoint]:
     public = [each for each in found if not re.match(r"_(?!_call__)", each.bare_name)]
     handy = [each for each in public if each.parameters and not each.is_awkward]
     inner = {name for each in handy for name in _called(each) - {each.bare_name}}
-    return sorted(
-        public,
-        key=lambda each: (each not in handy, each.bare_name in inner, bool(each.owner), each.file.count("/")),
-    )
+
+    def unlikeliness(each: EntryPoint) -> tuple[int, ...]:
+        is_inner, takes_text = each.bare_name in inner, any(map(_INPUT.search, each.parameters))
+        return each not in handy, is_inner, not takes_text, bool(each.owner), each.file.count("/")
+
+    return sorted(public, key=unlikeliness)
 
 
 def _with_callers(found: list[EntryPoint], functions: list[EntryPoint]) -> list[EntryPoint]:
