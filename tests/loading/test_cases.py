@@ -165,3 +165,9 @@ def test_ids_made_from_content_outlast_sorting_and_adding(project):
     before, after = ids("a", "b"), ids("c", "b", "a")
     assert before.items() < after.items()
     assert len(set(after.values())) == 3
+
+
+def test_a_stray_byte_does_not_garble_the_rest(project):
+    project.write("c.csv", "text\nCafé\nit".encode() + b"\x92s\n")
+    result = load(project, "c.csv")
+    assert result.code == 2 and "c.csv:3: this UTF-8 file" in result.text

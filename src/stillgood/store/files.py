@@ -47,10 +47,23 @@ def read_text(path: Path, *, finished: bool = True) -> str:
     data, detector = read_bytes(path), chardetng_py.EncodingDetector()
     detector.feed(data, last=finished)
     guess = detector.guess(tld=None, allow_utf8=True)
-    text, _ = webencodings.decode(data, webencodings.Encoding(guess, codecs.lookup(guess)))
+    text, used = webencodings.decode(data, webencodings.Encoding(guess, codecs.lookup(guess)))
+    if not used.name.lower().startswith("utf"):
+        _refuse_stray_bytes(data, path)
     if "\0" in text:
         raise SuiteError("this is not a text file: it holds NUL bytes. Save it as UTF-8.", Where(shown(path)))
     return text.replace("\r\n", "\n").replace("\r", "\n")
+
+
+def _refuse_stray_bytes(data: bytes, path: Path) -> None:
+    """Read in another encoding for the sake of a few bytes, UTF-8 would be garbled throughout."""
+    text = data.decode(errors="replace")
+    stray, beyond_ascii = text.count("\ufffd"), len(text) - len(text.encode("ascii", "ignore"))
+    if 0 < 2 * stray <= beyond_ascii:
+        where = Where(shown(path), text.count("\n", 0, text.index("\ufffd")) + 1)
+        raise SuiteError(
+            "this UTF-8 file has a character in another encoding on this line. Retype it.", where
+        )
 
 
 class _Stamp(msgspec.Struct):
