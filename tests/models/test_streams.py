@@ -6,8 +6,9 @@ import subprocess
 import sys
 
 import pytest
-from stillgood.models.wire.exchanges import answer_in, prompt_in
 
+from stillgood.calls.tap.messages import ModelRequest, Reply
+from stillgood.calls.tap.reading import Unended, answer_in, messages_of
 from stillgood.core.chat import ToolCall, Usage
 from stillgood.core.errors import CallError
 from stillgood.models.wire.streams import ReplyStream
@@ -105,10 +106,13 @@ def read(events):
     return stream.close().output()
 
 
+def request_in(codec, fields):
+    return ModelRequest(codec, "http://127.0.0.1/", {}, b"", fields)
+
+
 def answer(service, events):
-    return answer_in(
-        service, "", {"model": "m"}, sent(events, "{}\n" if service == "ollama" else "data: {}\n\n")
-    )
+    body = sent(events, "{}\n" if service == "ollama" else "data: {}\n\n").encode()
+    return answer_in(request_in(service, {"model": "m"}), Reply(200, "text/event-stream", body))
 
 
 @pytest.mark.parametrize("name", STREAMS)
@@ -159,15 +163,18 @@ def test_an_applications_own_stream_has_its_calls_and_tokens(service):
     ],
 )
 def test_an_applications_call_that_is_cut_off_is_cut_off_with_the_call(service, end):
-    for ending in ([end], []):
-        output = answer(service, STREAMS[service][:-2] + ending)
-        assert (output.end, output.calls) == ("cut_off", (ToolCall("look", HALVES[0], "c1"),))
+    output = answer(service, [*STREAMS[service][:-2], end])
+    assert (output.end, output.calls) == ("cut_off", (ToolCall("look", HALVES[0], "c1"),))
+    with pytest.raises(Unended):
+        answer(service, STREAMS[service][:-2])
 
 
-def test_an_applications_call_that_fails_is_not_finished():
+def test_an_applications_call_that_fails_is_no_answer():
     failed = {"type": "response.failed", "response": {"error": {"code": "server_error"}}}
-    assert answer("responses", [*STREAMS["responses"][:-1], failed]).end == "cut_off"
-    assert answer_in("chat", "", {}, "<html>").text == "<html>"
+    with pytest.raises(CallError, match="server_error"):
+        answer("responses", [*STREAMS["responses"][:-1], failed])
+    with pytest.raises(CallError, match="not in the format"):
+        answer_in(request_in("chat", {}), Reply(200, "text/html", b"<html>"))
 
 
 @pytest.mark.parametrize("name", STREAMS)
@@ -185,10 +192,10 @@ def test_a_mangled_event_gives_an_answer_or_a_call_error(name):
         events = list(map(mangled, STREAMS[name]))
         try:
             outcomes.add(type(read(events).text))
+            if name in SERVICES:
+                outcomes.add(type(answer(name, events).text))
         except CallError:
             outcomes.add(CallError)
-        if name in SERVICES:
-            assert isinstance(answer(name, events).text, str)
     assert outcomes == {str, CallError}
 
 
@@ -226,9 +233,11 @@ def test_a_request_reads_the_same_in_every_format():
         },
     ]
     wanted = [("system", "Be brief", ()), ("user", "Hi", ()), ("assistant", "", (CALL,)), ("tool", "9", ())]
-    for request in requests:
-        assert [(one.role, one.content, one.calls) for one in prompt_in(request)] == wanted
-    odd = prompt_in({"messages": [asked, {"role": "critic", "says": "no"}, 7]})
+    for codec, fields in zip(("chat", "responses", "anthropic", "gemini"), requests, strict=True):
+        assert [
+            (one.role, one.content, one.calls) for one in messages_of(request_in(codec, fields))
+        ] == wanted
+    odd = messages_of(request_in("chat", {"messages": [asked, {"role": "critic", "says": "no"}, 7]}))
     assert [one.content for one in odd] == ["Hi", '{"role": "critic", "says": "no"}', "7"]
 
 
