@@ -27,6 +27,8 @@ async def estimate(session: Session, suite: PreparedSuite, orders: Iterable[Orde
             prepared.outline.calls,
             prepared.checks.judge_calls + prepared.outline.judge_calls if judge else 0,
         )
+        if not (calls or judge_calls):
+            continue
         if last != (id(target), id(prepared)):  # Pricing is slow, and a case's samples come in a row.
             last, cacheable = (id(target), id(prepared)), target.is_cacheable(prepared.case)
             usd, judge_usd = _prices(target, prepared, judge if judge_calls else None)

@@ -66,16 +66,16 @@ def _is_case_file(path: Path) -> bool:
 
 def _pair(cases: list[Path], found: list[Path]) -> dict[Path, Path]:
     """Each case's file of what is expected. One beside a case counts even if the glob does not match it."""
+    matched = set(found)
+    parents = map(Path, set(map(os.path.dirname, cases)))
+    beside = (parent / name for parent in parents for name in os.listdir(parent) if _EXPECTED.match(name))  # noqa: PTH208
+    answers = matched | {path for path in beside if expected_prefix(path) and _is_case_file(path)}
     by_prefix: dict[tuple[Path, str], list[Path]] = {}
-    for path in cases:
+    for path in cases if answers else ():
         for cut in re.finditer(r"[_.-]|$", path.stem):
             by_prefix.setdefault((path.parent, path.stem[: cut.start()]), []).append(path)
-    matched = set(found)
     pairs: dict[Path, Path] = {}
-    beside = {parent / name for parent in {path.parent for path in cases} for name in os.listdir(parent)}  # noqa: PTH208
-    for answer in sorted(
-        matched | {path for path in beside if expected_prefix(path) and _is_case_file(path)}
-    ):
+    for answer in sorted(answers):
         prefix = expected_prefix(answer) or ""
         partners = by_prefix.get((answer.parent, prefix), [])
         partners = [path for path in partners if path.stem == prefix] or partners
