@@ -147,6 +147,17 @@ def test_front_matter_may_group_its_settings_and_turns_may_be_in_a_yaml_file(pro
     assert (body["temperature"], body["messages"][-1]["content"]) == (0.5, "Hi")
 
 
+@pytest.mark.parametrize("kind", ["text", "json_object", "json_schema"])
+def test_github_models_response_format_is_asked_for(project, server, kind):
+    file = {"responseFormat": kind, "messages": [{"role": "user", "content": "{{input}}"}]}
+    schema = {"jsonSchema": '{"name": "a", "schema": {"type": "object"}}'} if kind == "json_schema" else {}
+    project.write("p.prompt.yml", file | schema)
+    chat_suite(project, server, cases("a"), prompt="p.prompt.yml")
+    project.run()
+    asked = server.requests[0].body.get("response_format", {"type": "text"})
+    assert asked["type"] == kind and ("json_schema" in asked) == bool(schema)
+
+
 def test_only_a_stand_in_goes_without_a_setting(project, server):
     project.write("p.md", "---\nseed: 3\n---\n{{ input }}")
     project.suite(prompt="p.md", model="anthropic:m", cases=cases("a"), checks=[{"contains": "a"}])

@@ -208,6 +208,14 @@ def test_stress_speaks_of_expected_only_where_that_is_what_is_missing(project, k
     assert "Left out" in text and "expected" in text and "when: expected is defined" not in text
 
 
+def test_stress_varies_what_is_said_in_a_conversation_and_not_who_says_it(project, keys):
+    turns = [{"role": "assistant", "content": "Yes?"}, {"role": "user", "content": "Hi"}]
+    project.suite(**keys | {"cases": [{"id": "t", "vars": {"ticket": turns}}]})
+    project.cli("stress")
+    roles = {tuple(turn["role"] for turn in case["vars"]["ticket"]) for case in cases(project, "stress.yaml")}
+    assert roles == {("assistant", "user")}
+
+
 def test_stress_varies_the_fields_of_a_json_input(project, keys):
     ticket = json.dumps({"subject": "Help", "body": "It is {{ broken }} again"})
     project.suite(**keys | {"cases": [{"id": "t", "vars": {"ticket": ticket}}]})

@@ -80,8 +80,8 @@ def _settings(data: dict[str, Any], where: Where) -> dict[str, Any]:
     settings |= settings_among(config) | {"model": config.get("model") or settings.get("model")}
     if isinstance(schema := data.get("jsonSchema"), str):
         schema = parse_json_file(schema, where)
-    if kind := data.get("responseFormat"):
-        settings["response_format"] = {"type": kind} | ({"json_schema": schema} if schema else {})
+    if isinstance(kind := data.get("responseFormat"), str):
+        settings["responseFormat"] = {"type": kind} | ({"json_schema": schema} if schema else {})
     return settings
 
 

@@ -33,6 +33,7 @@ def with_file_settings(
     unsent: list[str] = []
     for key, value in {key: value for settings in files for key, value in settings.items()}.items():
         name = snake_case(key)
+        value = {"type": value} if name == "response_format" and isinstance(value, str) else value
         is_idle = value in (None, [], {}) or (name, value) in _AS_IF_UNSET or name in _NO_BEARING
         if is_idle or key in spec.extra or name in spec.extra:
             continue

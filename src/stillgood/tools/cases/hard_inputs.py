@@ -6,6 +6,7 @@ from typing import Any, Literal
 
 from msgspec import Struct
 
+from stillgood.targets.conversations import as_conversation
 from stillgood.text.json_text import unpacked
 from stillgood.text.strings import as_text
 from stillgood.text.templates import leaves
@@ -71,7 +72,13 @@ def hard_inputs(variables: dict[str, Any], used: frozenset[str]) -> Iterator[Har
             changed[name] = as_text(changed[name])
         return {key: value if key == name else variables[key] for key, value in changed.items()}
 
-    texts = [(path, leaf) for path, leaf in leaves(inputs) if isinstance(leaf, str)]
+    # A conversation with a role or a part's type rewritten would be sent as JSON, and not as turns.
+    chats = {name for name, value in inputs.items() if as_conversation(value)}
+    texts = [
+        (path, leaf)
+        for path, leaf in leaves(inputs)
+        if isinstance(leaf, str) and (path[0] not in chats or path[-1] in ("content", "text", 1))
+    ]
     texts.sort(key=lambda found: -len(found[1]))
     for path, text in texts[:1]:
         for kind, (effect, rewrite) in _REWRITES.items():
