@@ -219,6 +219,7 @@ def test_a_file_reference_stands_for_its_text(read, project):
         ("{% for m, n in x | zip(x) %}{{ m }}{{ n }}{% endfor %}", "[1, 2]", "1122"),
         ("{{ x > 3 }} {{ x == 2 }} {{ 1.5 < x }} {{ x * 2 }} {{ x == '2' }}", "2", "false true true 4 true"),
         ("{{ x * 2 }} {{ x == 2 }}", "-", "-- false"),
+        ("{% for n in range(x) %}{{ n }}{% endfor %}", "2", "01"),
         ("{{ x[:2] }}", "abc", "ab"),
         ("{% set x = x | default('none') %}{{ x }}", "abc", "abc"),
         ("{% with x = x | upper %}{{ x }}{% endwith %}", "abc", "ABC"),

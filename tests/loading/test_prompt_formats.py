@@ -40,6 +40,8 @@ def sent(project, monkeypatch):
         ("Say {{$q}} {{ $q }}{% raw %}{{$q}}{% endraw %}", "Say Hi Hi{{$q}}"),
         ("{# a note on {n} #}{{ q }} {% raw %}{n}{% endraw %} $n$", "Hi {n} $n$"),
         ("{{ q }} as {answer}, <{{ empty }}>", "Hi as {answer}, <>"),
+        ('[{"role": "user"}] and {{ q }} [x]', '[{"role": "user"}] and Hi [x]'),
+        ('{"messages": [{"role": "user"}]} and {q}', '{"messages": [{"role": "user"}]} and Hi'),
         ("User:\n{{ q }}\nAssistant:\n", "User:\nHi\nAssistant:\n"),
     ],
 )
@@ -181,6 +183,8 @@ def test_an_input_that_is_a_conversation_is_sent_as_turns(sent):
 @pytest.mark.parametrize("value", [repr(HISTORY[:1]), {"messages": HISTORY[:1]}])
 def test_a_conversation_may_be_as_pandas_or_langgraph_keeps_it(sent, value):
     assert sent("p.md", "Sell tea.", input=value) == [SHOP[0], TURNS[0]]
+    record = json.dumps({"messages": HISTORY})
+    assert sent("p.md", "Sell tea.", input=record) == [SHOP[0], ("user", record)]
 
 
 @pytest.mark.parametrize("other", ["<<n>>", "%n%", "<%= n %>", "${n:-1}"])

@@ -37,7 +37,9 @@ def as_conversation(value: Any) -> list[Any] | None:
     if isinstance(value, str):
         value = as_list(value) if value.lstrip().startswith(("[", "{")) and "content" in value else None
     if isinstance(value, dict) and value.keys() == {"messages"}:
-        value = value["messages"]
+        match value["messages"]:  # One that has been answered is a record, to be sent as it is.
+            case [*_, last] if (role_and_content(last) or [None])[0] == "user":
+                value = value["messages"]
     is_one = isinstance(value, list | tuple) and value and role_and_content(value[0])
     return list(value) if is_one else None
 

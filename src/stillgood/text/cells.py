@@ -44,6 +44,7 @@ _USES = (
     ("_listed", rf"(?P<it>{_NAME}[\w.]*+)(?=\[-?\d+\])"),
     ("_number", rf"{_VALUE}(?=\s*(?:{_COMPARES}|[-+*/])\s*{_A_NUMBER})"),
     ("_number", rf"(?<![\w.]){_A_NUMBER}\s*(?:{_COMPARES})\s*{_VALUE}(?!\s*[(|\[])"),
+    ("_number", rf"(?<=\brange)\(\s*{_VALUE}(?=\s*[,)])"),
     ("_flag", rf"{_VALUE}(?=\s*(?:(?:[=!]=|is(?:\s+not)?\s)\s*(?:[Tt]rue|[Ff]alse)|\|\s*bool)\b)"),
     ("_flag", rf"\bnot[\s(]+{_VALUE}(?=[\s)]*[-+]?[%}}]\}})"),
 )

@@ -14,7 +14,8 @@ from stillgood.text.syntax.template import Placeholders, Syntax
 
 _WITH_A_KEY = r"(?i)(.+?\.(?:ya?ml|json|toml))#(.+)"
 _CODE_SUFFIXES = (".py", ".js", ".mjs", ".ts")
-_AS_JSON = r'\s*(?:\[\s*\{\s*"role"\s*:|\{\s*"(?:model|messages)"\s*:(?s:.*)"role"\s*:)'
+_AS_JSON = r'(?s)\s*(?:\[\s*\{\s*"role"\s*:.*\}\s*\]|\{\s*"(?:model|messages)"\s*:.*"role"\s*:.*\})\s*\Z'
+_ENDS_ON_A_PLACEHOLDER = r"\{\s*\w+\s*\}+\s*\Z"
 _AS_YAML = r"(?:messages:\s+)?- role: |model: \S+\n(?s:.*?)(?m:^)(?:messages|prompt|template|system):"
 
 
@@ -64,8 +65,7 @@ def _by_content(text: str, suffix: str, source: Source) -> str:
             "move the prompt to a file of its own. To send the code, say how `placeholders` are written.",
             source.where,
         )
-    if text.lstrip().startswith(("[", "{")) and text.rstrip().endswith(("]", "}")):
-        return ".json" if re.match(_AS_JSON, text) else suffix
-    return (
-        ".yaml" if text.startswith(("- role", "messages:", "model:")) and re.match(_AS_YAML, text) else suffix
-    )
+    if '"role"' in text and re.match(_AS_JSON, text) and not re.search(_ENDS_ON_A_PLACEHOLDER, text):
+        return ".json"
+    is_yaml = text.startswith(("- role", "messages:", "model:")) and re.match(_AS_YAML, text)
+    return ".yaml" if is_yaml else suffix
