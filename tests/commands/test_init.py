@@ -59,3 +59,11 @@ def test_no_file_is_ever_overwritten(project):
     project.write("example/stillgood.yaml", "edited")
     assert "kept" in project.cli("init", "example").text
     assert project.read("example/stillgood.yaml") == "edited"
+
+
+def test_a_placeholder_in_single_braces_is_filled_from_the_fixtures(project, server):
+    project.write("prompts/sort.txt", "Sort {ticket} now.")
+    project.write("fixtures/a.txt", "a refund")
+    project.cli("init", "--model", "openai-compatible:m", "--base-url", server.url)
+    project.run()
+    assert [request.prompt for request in server.requests] == ["Sort a refund now."]

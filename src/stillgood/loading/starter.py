@@ -17,6 +17,7 @@ from stillgood.loading.suite_keys import SourceKeys
 from stillgood.loading.suites.discovery import is_suite_file
 from stillgood.models.registry import open_model
 from stillgood.store.files import Folder
+from stillgood.text.syntax.fields import BRACED, names_in
 
 TO_FILL_IN = "# Fill in"
 _WRAPPER = "stillgood_target.py"
@@ -118,6 +119,9 @@ def _suite_for(
     file = read_prompt(relative, folder)
     cases = list(cases_from_files(SourceKeys(path=source), folder))
     placeholders = {variable for part in file.parts for variable in part.template.variables} - {"contract"}
+    braced = {name for part in file.parts for name in names_in(BRACED, part.template.source)}
+    if not placeholders and len(braced) == 1:  # Unless a variable has its name, it is taken for text.
+        placeholders = braced
     unfilled = sorted(placeholders - {variable for case in cases for variable in case.vars})
     if not cases or not (numbered or own or alone or len(placeholders) == 1):
         return None
