@@ -52,7 +52,7 @@ def with_hidden_uses_shown(source: str) -> str:
     """For finding variables. MiniJinja overlooks one that is sliced, or that is set from itself."""
 
     def shown(tag: re.Match[str]) -> str:
-        if tag["raw"] or tag["comment"]:
+        if tag["raw"] or tag["comment"] or {":", "="}.isdisjoint(tag[0]):
             return tag[0]
         code = re.sub(_STRING, '""', tag[0])
         own = re.match(r"(?s)\{%[-+]?\s*(?:set|with)\s+(\w+)\s*=.*?(?<![\w.|])\1\b(?!\s*=[^=])", code)
