@@ -77,3 +77,14 @@ def test_token_growth_is_undecided_against_a_baseline_with_no_tokens(project, se
     application(project, server, gate={"token_growth": "20%"})
     result = project.run()
     assert result.code == 3 and "the baseline lacks" in " ".join(result.text.split())
+
+
+@pytest.mark.parametrize("edit", [ASKS.format("Be curt."), "def answer(q): return ask(q)[:2]"])
+def test_what_a_run_found_changed_can_be_accepted_once(project, server, edit):
+    accepted(project, server, lambda request: "bad" if "curt" in str(request.raw) else "good")
+    application(project, server, f"{edit} if q == 'question 0' else ask(q)")
+    assert project.run().statuses == {"c0": "regressed", "c1": "pass"}
+    assert "give the same --model" in project.cli("accept", "--changed", "--model", "openai:other").text
+    assert project.cli("accept", "--changed").code == 0
+    assert "nothing to accept" in project.cli("accept", "--changed").text
+    assert project.run().code == 0

@@ -7,8 +7,12 @@ from pathlib import Path
 import msgspec
 
 from stillgood.core.errors import SuiteError
-from stillgood.core.run import CaseResult, Run, SuiteResult
+from stillgood.core.run import CaseResult, Run, Sample, SuiteResult
 from stillgood.engine.prepare import PreparedCase, PreparedSuite
+from stillgood.engine.replays import identity_of
+from stillgood.engine.sent import less_sent
+from stillgood.store.baseline import Entry
+from stillgood.targets.base import Target
 from stillgood.text.privacy import HIDDEN
 
 
@@ -33,7 +37,7 @@ def changed_cases(
     for suite in suites:
         if run is None or (result := result_of(suite, run, state)) is None:
             continue
-        if not is_as_kept(suite.target.version(), result.version):
+        if not is_what_ran(suite.target, result):
             message = (
                 "the prompt or model is not the one that last ran. Run it again, or give the same --model."
             )
@@ -61,6 +65,15 @@ def unedited(suite: PreparedSuite, result: SuiteResult) -> Iterator[tuple[Prepar
             yield prepared, case
 
 
+def is_what_ran(target: Target, result: SuiteResult) -> bool:
+    """What an application sends is known only by running it, so it goes by its name and its swapped model."""
+    swap = target.tapping and target.tapping.swap
+    calls = (call for case in result.cases for sample in case.samples for call in sample.model_calls)
+    if {call.model for call in calls if call.swapped} != ({swap.spec.name} if swap else set()):
+        return False
+    return is_as_kept(target.version(), less_sent(result.version))
+
+
 def is_as_kept(now: object, kept: object) -> bool:
     """Whether the last run had this very data, but for the keys that its report hides."""
     text, then = (msgspec.json.encode(each, order="sorted", enc_hook=str).decode() for each in (now, kept))
@@ -69,10 +82,17 @@ def is_as_kept(now: object, kept: object) -> bool:
     return re.fullmatch(r'(?:[^"\\]|\\.)+'.join(map(re.escape, then.split(HIDDEN))), text) is not None
 
 
+def _is_settled(sample: Sample, entry: Entry) -> bool:
+    """Whether the baseline has this sample, or later ones: it was replayed, or accepted since."""
+    if isinstance(entry.request, list) and sample.index in entry.indices:  # An application reuses indices.
+        return identity_of(sample) in filter(None, entry.request)
+    return sample.index < entry.indices.stop
+
+
 def _has_changed(case: CaseResult, prepared: PreparedCase, result: SuiteResult, suite: PreparedSuite) -> bool:
     entry = suite.on_disk.entry(prepared.case) if suite.on_disk else None
-    if entry and all(sample.index < entry.indices.stop for sample in case.samples):
-        return False  # The baseline has these samples: they were replayed, or accepted since.
+    if entry and all(_is_settled(sample, entry) for sample in case.samples):
+        return False
     if result.reference and (
         result.reference.declined or (result.reference.acceptable and not suite.on_disk)
     ):

@@ -8,7 +8,7 @@ from pathlib import Path
 import msgspec
 from msgspec import Struct
 
-from stillgood.approvals.changed import is_as_kept, result_of, unedited
+from stillgood.approvals.changed import is_what_ran, result_of, unedited
 from stillgood.approvals.entries import new_entry, update_baseline
 from stillgood.approvals.goldens import Unfit, candidate, golden_checks, write_from_sample
 from stillgood.checks.builtin.meaning.comparing import tidy
@@ -34,8 +34,7 @@ def offers_in(run: Run, suites: Sequence[PreparedSuite], state: Path) -> Iterato
 
 
 def _offers(result: SuiteResult, suite: PreparedSuite) -> Iterator[Offer]:
-    same_target = is_as_kept(suite.target.version(), result.version)
-    baseline = suite.on_disk if result.reference and same_target else None
+    baseline = suite.on_disk if result.reference and is_what_ran(suite.target, result) else None
     for prepared, case in unedited(suite, result):
         yield from _golden_offers(suite, prepared, case)
         if baseline and (offer := _case_offer(suite, prepared, case, baseline)):

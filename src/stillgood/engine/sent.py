@@ -9,6 +9,7 @@ from stillgood.core.case import Case
 from stillgood.core.run import Sample, Version
 from stillgood.text.strings import as_text
 
+_SENT = "sent "
 _MOST_CASES = 200
 _MOST_LINES = 1000
 _SHORTEST_INSIDE_A_LINE = 4
@@ -32,7 +33,16 @@ def sent_version(version: Version, drawn: Sequence[tuple[Case, Sample]]) -> Vers
     # A setting that most cases have their own value of, such as a user's id, is part of the input.
     shared = {name: " | ".join(sorted(values)) for name, values in settings.items() if len(values) <= 3}
     texts = _shared_lines([list(_messages(case, sample)) for case, sample in seen])
-    return Version(texts, version.model | {f"sent {name}": text for name, text in shared.items()})
+    return Version(texts, version.model | {_SENT + name: text for name, text in shared.items()})
+
+
+def less_sent(version: Version) -> Version:
+    """`version` as it was before `sent_version`."""
+    prompts, model = (
+        {name: value for name, value in part.items() if not name.startswith(_SENT)}
+        for part in (version.prompts, version.model)
+    )
+    return Version(prompts, model, version.changelog)
 
 
 def _messages(case: Case, sample: Sample) -> Iterator[_Message]:
@@ -75,7 +85,7 @@ def _shared_lines(cases: list[list[_Message]]) -> dict[str, str]:
             lone[role][place] |= own
     for role, by_case in lone.items():
         kept[role] += _in_most(by_case.values()) if len(by_case) > 1 else []
-    return {f"sent as {role}": _text(role, lines) for role, lines in sorted(kept.items()) if lines}
+    return {f"{_SENT}as {role}": _text(role, lines) for role, lines in sorted(kept.items()) if lines}
 
 
 def _in_most(messages: Iterable[Iterable[str]]) -> list[str]:
