@@ -320,3 +320,21 @@ def test_vercel_s_messages_are_read(project, server):
     checks = [{"equals": "good"}, {"calls": [{"name": "refund", "args": {"order": 7}}]}]
     application(project, server, code, checks=checks)
     assert project.run().code == 0
+
+
+@pytest.mark.parametrize(
+    ("header", "made"),
+    [
+        *((name, 1) for name in ("x-tenant", "openai-project", "x-portkey-virtual-key", "anthropic-beta")),
+        *((name, 0) for name in ("x-api-key", "x-request-id", "traceparent", "x-stainless-os", "user-agent")),
+    ],
+)
+def test_a_changed_header_is_another_request_unless_it_is_known_not_to_matter(project, server, header, made):
+    server.script = "good"
+    for value in ("the-first-value", "the-second-value"):
+        application(project, server, cases=1)
+        project.write(
+            "app.py", project.read("app.py").replace("headers = {", f"headers = {{'{header}': '{value}', ")
+        )
+        result = project.run()
+    assert (result.code, spent(result)[0]) == (0, made), result.text

@@ -21,8 +21,15 @@ from stillgood.store.cache import cache_key
 from stillgood.text.privacy import hide_data
 from stillgood.text.strings import as_text, fingerprint
 
-_SHAPES_THE_ANSWER = re.compile(r"^(?!x-stainless).*(beta|version$|model|provider|deployment|rout|config)")
-"""Of headers. Most others differ from one request to the next."""
+_INCIDENTAL = re.compile(
+    # Of the connection, and of the library and the machine that send it.
+    r"^(host|connection|keep-alive|te|expect|transfer-encoding|accept(-encoding)?|content-(length|type))$"
+    r"|user-?agent|^x-stainless-|^x-goog-api-client$|^amz-sdk-|^x-amz-content-sha256$|^x-forwarded-"
+    # Of one request, for retries and tracing.
+    r"|(^|-)(date|timestamp|nonce|timeout)$|idempotency|(request|correlation|call|trace|span)[-_]?id$"
+    r"|^(traceparent|tracestate|baggage|b3|newrelic)$|-trace$|^x-(b3|datadog)-|^x-cloud-trace-context$"
+)
+"""The headers that leave the answer as it is. Any other may choose what answers, as a tenant's name does."""
 
 
 class Kept(Struct):
@@ -134,7 +141,7 @@ _decode = msgspec.msgpack.Decoder(Kept).decode
 def digest_of(request: ModelRequest, endpoint: str = "") -> bytes:
     """Of the request less its credentials. `endpoint` is where it goes, if not to its own address."""
     parts = request.parts
-    headers = sorted(pair for pair in request.headers.items() if _SHAPES_THE_ANSWER.search(pair[0]))
+    headers = sorted(pair for pair in request.headers.items() if not _INCIDENTAL.search(pair[0]))
     settings = [pair for pair in (*parse_qsl(parts.query), *headers) if not is_only_a_credential(pair[0])]
     # Deeper keys stay in their order, which a model may follow.
     data = endpoint or origin(request.url), parts.path, settings, sorted(request.fields.items())
