@@ -300,3 +300,15 @@ def test_a_test_that_passes_on_an_answer_that_was_cut_off_fails(project, server)
     server.script = lambda request: chat("good so f", "length" if request.prompt == "other" else "stop")
     result = project.pytest("--stillgood-calls=live", env=env)
     assert result.named("failure") == ["test_other"] and "cut off" in result.xml
+
+
+def test_under_ci_a_leak_is_erased_from_the_cache_and_no_new_draw_clears_it(project, server):
+    env, cached = asking(project, server, "no_pii()") | {"CI": "true"}, "--stillgood-calls=cache"
+    server.script = lambda request: "good, card 4539 1488 0343 6467" if request.prompt == "other" else "good"
+    assert project.pytest(cached, env=env).named("failure") == ["test_other"]
+    stored = [path for path in (project.path / ".stillgood").rglob("*") if path.is_file()]
+    assert stored and not [path for path in stored if b"1488 0343" in path.read_bytes()]
+    server.script = "good"
+    again = project.pytest(cached, env=env)
+    assert again.code and "in an earlier run" in again.text, again.text
+    assert [project.pytest(cached, *flags, env=env).code for flags in (["--stillgood-fresh"], [])] == [0, 0]

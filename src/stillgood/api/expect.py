@@ -102,7 +102,9 @@ class Expectation(CheckMethods):
         self._may_be_empty |= checks.may_want_nothing
         if not self._may_be_empty:
             refuse_empty(self._output)
-        verdicts = hide_data(wait(checks.apply(self._output, (), current_caller())))
+        verdicts = hide_data(wait(checks.apply(self._output, (), caller := current_caller())))
+        if self._judged_test:
+            self._judged_test.caught += caller.caught
         for verdict in sorted(verdicts, key=lambda verdict: verdict.outcome != "fail"):
             if verdict.outcome == "fail" and self._updates and isinstance(check, Comparing) and case.id:
                 self._update_golden(check, case, setup)

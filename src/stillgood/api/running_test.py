@@ -34,6 +34,8 @@ class RunningTest:
         self.has_expected = False
         self.allowed: set[str] = set()
         """The kinds of private data that its `no_pii` and `no_secrets` let pass."""
+        self.caught: list[str] = []
+        """The private values that they found."""
         self.failed = self.failed_critical = False
         self.is_marked = False
         self.held_failures: dict[AssertionError, None] = {}

@@ -1,5 +1,7 @@
 """Samples whose answers the cache may not hold, kept with their verdicts in place of those answers."""
 
+from collections.abc import Sequence
+
 import msgspec
 from msgspec import Struct, structs
 
@@ -46,6 +48,16 @@ class WithheldSamples:
         elif shown is not sample and caller.entries and target.request_key(prepared.case):
             self._keep(shown, self._key(target, prepared, sample.index), caller)
         return shown
+
+    async def screen_test(self, name: str, caller: Caller, caught: Sequence[str]) -> bool:
+        """Erase a marked test's answers if it `caught` anything. Returns whether this code ever has."""
+        key = cache_key("withheld test", None, caller.index, fingerprint(name, self._code_state()).encode())
+        if caught:
+            self._cache.erase(caller.entries, caught)
+            self._cache.write(key, b"yes", pinned=False)
+        elif self._session.options.fresh:
+            self._cache.write(key, b"", pinned=False)
+        return bool(self._cache.read(key))
 
     def _keep(self, sample: Sample, key: bytes, caller: Caller) -> None:
         if sample.outcome != "error":

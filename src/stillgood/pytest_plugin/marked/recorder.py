@@ -19,15 +19,21 @@ from stillgood.calls.wallet import Wallet
 from stillgood.core.chat import Message, ModelCall, Output
 from stillgood.core.run import Sample
 from stillgood.core.settings import Budget
+from stillgood.engine.withheld import WithheldSamples
 from stillgood.pytest_plugin.marked.execution import Execution
 from stillgood.pytest_plugin.marked.tape import FileTape, path_for
 from stillgood.pytest_plugin.settings import RECORDING_MODES
 from stillgood.pytest_plugin.showing import drawn
 from stillgood.reports.summary import answer_text
 from stillgood.reports.terminal.screen import Screen
+from stillgood.store.environment import in_ci
 from stillgood.text.privacy import hide_data
 
 _MOST_SHOWN = 5
+_LEAKED_BEFORE = (
+    "it failed `no_pii` or `no_secrets` in an earlier run of this code, whose answer was then erased. "
+    "Mend the code, or retest with --stillgood-fresh"
+)
 
 
 class Recorder:
@@ -39,7 +45,7 @@ class Recorder:
         """Why this sample shows nothing, whatever the application made of it: a miss, or a failed call."""
         self.cut_off = ""
         """How its last call ended, if that did not finish."""
-        self._session = session
+        self._session, self._withheld = session, WithheldSamples(session)
         self._tapping = Tapping("cache" if mode == "cache" else "live")
         self._tap: Tap | None = None
         self._tape: FileTape | None = None
@@ -108,6 +114,14 @@ class Recorder:
         """After a critical failure, such as that of `no_pii`."""
         for tape in self._tapes:
             tape.drop_private()
+
+    def withhold(self, item: pytest.Item, caught: Sequence[str]) -> None:
+        """Under CI, erase the cached answers of a sample that leaked. No new draw may then clear it."""
+        assert self._tap
+        if self.mode != "cache" or not in_ci():
+            return
+        if wait(self._withheld.screen_test(item.nodeid, self._tap.caller, caught)) and not caught:
+            self.fault = self.fault or _LEAKED_BEFORE
 
     def save(self, allowed: Collection[str], *, whole: bool) -> None:
         """End the test, which lets the `allowed` kinds of private data be recorded."""

@@ -123,13 +123,15 @@ class MarkedTest:
 
     def _judge(self, execution: Execution, test: RunningTest) -> None:
         sample, report, key = execution.sample, execution.reports[-1], self.result.key
-        sample.answer = sample.answer or test.answer
+        sample.answer, sample.leaked = sample.answer or test.answer, bool(test.caught)
         execution.goldens = [] if test.failed_critical else test.goldens
         error = next((error for failed, error in execution.raised if failed is report), None)
         critical = self._marking.critical or test.failed_critical
         self.allowed |= test.allowed
         if self._recorder and test.failed_critical:
             self._recorder.drop_private()
+        if self._recorder:
+            self._recorder.withhold(self._item, test.caught)
         if self._has_fault(execution):
             return
         if execution.excused:
