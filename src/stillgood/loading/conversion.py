@@ -55,13 +55,21 @@ def build(kind: type[S], mapping: Any, where: Where | None, name: str, **given: 
         if key not in fields:
             raise SuiteError(f"unknown key `{key}` in {name}. {suggest(str(key), fields)}", here)
         given[fields[key].name] = convert(value, fields[key].type, here, f"`{key}`")
-    for key, field in fields.items():
-        if field.name not in given and field.required:
+    for key in _required(kind):
+        if fields[key].name not in given:
             raise SuiteError(f"{name} needs `{key}`. Add it.", where)
     if "where" in kind.__struct_fields__:
         given.setdefault("where", where)
-    with errors_at(where):
+    try:
         return kind(**given)
+    except SuiteError:  # Entering `errors_at` costs too much to be done for each of many cases.
+        with errors_at(where):
+            raise
+
+
+@cache
+def _required(kind: type[Struct]) -> list[str]:
+    return [key for key, field in options_of(kind).items() if field.required]
 
 
 def convert(value: Any, kind: Any, where: Where | None, name: str) -> Any:
