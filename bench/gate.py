@@ -43,6 +43,7 @@ TABLES = (
     "drift",
     "harmless",
     "flakiest",
+    "steady",
     "sizes",
     "speed",
 )
@@ -131,7 +132,7 @@ def trial(make, apply, rng, driver=drive, labels=False, **options):
     while not (changed := apply(before := make(rng))):
         pass
     now, hit = changed
-    suite = suite_for(before, rng, **options)
+    suite = suite_for(before, rng, labels=labels, **options)
     driver(suite, model(before, now, rng), labels)
     decision = decide(suite)
     failed = raised_alarm(decision)
@@ -315,6 +316,19 @@ class Bench:
                 for name, (size, options) in suites.items()
             ]
             row(f"{rate:.0%}", *cells)
+
+    def steady(self):
+        """One-word answers, whose baseline may stop early: runs that fail (calls)"""
+        sizes = (7, 10, 20)
+        header("Pass rate and change", *[f"{size} cases" for size in sizes])
+        changes = [(rate, "none", NONE) for rate in (0.8, 0.9, 0.95, 0.98)]
+        changes += [(1.0, "two fall to 50%", TWO_HALVED), (1.0, "all lose 20%", ALL_LOSE_20)]
+        for rate, name, apply in changes:
+            cells = [
+                self.cell(f"{rate} {name} {size}", lambda _, rates=[rate] * size: rates, apply, labels=True)
+                for size in sizes
+            ]
+            row(f"{rate:.0%}: {name}", *cells)
 
     def drift(self):
         """Every case slowly loses 5% over 30 nights: projects that catch it (mean night)"""

@@ -1,7 +1,8 @@
 import json
+from itertools import count
 
 from support.server import Reply
-from support.suites import cases
+from support.suites import cases, numbered
 
 FILE = "stillgood.baseline.json"
 
@@ -125,3 +126,12 @@ def test_a_judge_against_the_baseline_has_standing_once_accepted(project, bot):
     first = project.read(FILE)
     assert "No case changed" in project.cli("accept").text
     assert (project.read(FILE), project.run().code) == (first, 0)
+
+
+def test_answers_that_never_vary_make_a_smaller_baseline_which_is_then_complete(project, server, bot):
+    bot.suite(numbered(20))
+    assert paid(project, server) == 200
+    assert "No case changed" in project.cli("accept").text
+    answers = count()
+    server.script = lambda request: f"fine {next(answers)}" if request.prompt.endswith("c7") else "fine"
+    assert paid(project, server, "--all") == 300

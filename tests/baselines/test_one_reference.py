@@ -158,12 +158,12 @@ def test_cases_that_share_a_request_are_one_piece_of_evidence(project, server, b
 
 
 def test_fresh_runs_add_to_the_baseline(project, server, bot):
-    """Two cases that each fail once could be chance after 30 passes, but hardly after 80."""
+    """Two cases that each fail once could be chance after 20 passes, but hardly after 70."""
     bot.suite(numbered(10), model={"seed": 0})
     project.cli("accept")
     project.cli("run", "--fresh", "--samples", 50)
     bot.suite(numbered(10), "nothing", model={"seed": 0})
-    slips = [("c1", 30), ("c2", 31)]
+    slips = [("c1", 20), ("c2", 21)]
     server.script = lambda request: "bad" if (request.prompt[-2:], request.body["seed"]) in slips else "fine"
     with_history = project.run("--samples", 3)
     (project.path / ".stillgood/history.sqlite").unlink()

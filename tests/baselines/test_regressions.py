@@ -72,7 +72,7 @@ def test_a_fluke_is_flaky_and_its_follow_ups_stay_out_of_the_rate(project, serve
     bot.suite(numbered(10), model={"seed": 0})
     project.cli("accept")
     server.script = lambda request: (
-        "bad" if (request.prompt[-2:], request.body["seed"]) == ("c3", 30) else "fine"
+        "bad" if (request.prompt[-2:], request.body["seed"]) == ("c3", 20) else "fine"
     )
     result = project.run("--fresh")
     assert (result.code, result.statuses["c3"]) == (0, "flaky")

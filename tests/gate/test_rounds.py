@@ -31,7 +31,7 @@ def test_a_baseline_has_about_300_samples():
         (40, {"redrawable": False}, 1),
     ],
 )
-def test_a_baseline_is_drawn_in_full_however_steady(samples, options, size):
+def test_a_baseline_is_drawn_in_full(samples, options, size):
     case = CaseEvidence(id="", varies=False)
     suite = SuiteEvidence(gate=Gate(samples=samples), cases=[case], **options)
     assert baseline_draws(suite) == [Want(0, "scheduled", size)]
@@ -39,6 +39,14 @@ def test_a_baseline_is_drawn_in_full_however_steady(samples, options, size):
     assert baseline_draws(suite) == [Want(0, "scheduled", 1)]
     case.scheduled.append(PASS)
     assert baseline_draws(suite) == []
+
+
+def test_a_baseline_stops_sooner_only_if_no_case_varies():
+    cases = [CaseEvidence(id="", varies=False, scheduled=[PASS] * 20) for _ in range(10)]
+    suite = SuiteEvidence(gate=Gate(), cases=cases)
+    assert baseline_draws(suite) == []
+    cases[3].varies = True
+    assert baseline_draws(suite) == [Want(index, "scheduled", 10) for index in range(10)]
 
 
 @pytest.mark.parametrize(

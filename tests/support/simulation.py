@@ -50,17 +50,21 @@ def accepted(draws):
     return CaseEvidence(id="", comparable=frozenset(baseline), baseline=baseline, baseline_overall=overall)
 
 
-def suite_for(rates, rng, reference="baseline", gate=None, history=0, **options):
+def suite_for(rates, rng, reference="baseline", gate=None, history=0, labels=False, **options):
     """A suite that is yet to run, whose reference has these pass rates, after `history` earlier runs.
 
-    With the reference "mixed", every other case is drawn and the rest have a baseline.
+    With the reference "mixed", every other case is drawn and the rest have a baseline. With `labels`, answers
+    that come out alike have the very same text, so the baseline may stop early.
     """
     first = sample(rates[0], rng, 1)[0]
     comparable = frozenset() if reference == "none" else first.passed | first.failed
-    size, cases = baseline_size(len(rates)), []
+    least = baseline_size(len(rates), steady=True)
+    drawn = [sample(rate, rng, least) for rate in rates] if labels else [[]] * len(rates)
+    is_steady = labels and all(len(set(draws)) == 1 for draws in drawn)
+    size, cases = baseline_size(len(rates), steady=is_steady), []
     for index, rate in enumerate(rates):
         if reference == "baseline" or (reference == "mixed" and index % 2):
-            case = accepted(sample(rate, rng, size))
+            case = accepted(drawn[index] + sample(rate, rng, size - len(drawn[index])))
             case.drawn = False
             if history:
                 case.history, case.history_overall = tallies(sample(rate, rng, history))
@@ -102,7 +106,7 @@ def model(before, now, rng):
 
 def run(before, now, rng, labels=False, **options):
     """The suite after a whole run, and the decision on it."""
-    suite = suite_for(before, rng, **options)
+    suite = suite_for(before, rng, labels=labels, **options)
     drive(suite, model(before, now, rng), labels)
     return suite, decide(suite)
 

@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
-from functools import partial
+from functools import cached_property, partial
 from pathlib import Path
 
 from msgspec import structs
@@ -70,6 +70,7 @@ class Acceptance:
             for each in suite.cases:
                 if changed is None or (suite.on_disk and each.case.id in changed):
                     self._plan(each, everything, changed)
+        self.trial.evidence.shard = len(self.redrawn) < len(suite.all_cases) and not self._is_steady
 
     @property
     def is_needed(self) -> bool:
@@ -80,12 +81,20 @@ class Acceptance:
         lost_checks = any(entry and gone_checks(judged_keys(entry), keys) for entry, keys in entries)
         return lost_checks or bool(self.suite.selected_names(on_disk.pairing.gone))
 
+    @cached_property
+    def _is_steady(self) -> bool:
+        """Whether every entry is one that might have stopped early, for answers that never varied."""
+        entries = self.suite.on_disk.baseline.cases.values() if self.suite.on_disk else ()
+        tallies = [read_tally(entry.passed) for entry in entries]
+        full = baseline_size(len(self.suite.all_cases))
+        return bool(tallies) and all(one.trials < full and 0 in (one.passes, one.failures) for one in tallies)
+
     async def estimate(self, session: Session) -> Estimate:
+        """Of the most that it may take."""
         with self.suite.suite.folder.environment:
             await self._add_drifted(Sampler(session, self.suite.suite))
-            return await estimate(
-                session, self.suite, self._orders(self.trial.next_jobs(), self.suite.target)
-            )
+            jobs = self.trial.part(self.trial.cases).next_jobs()
+            return await estimate(session, self.suite, self._orders(jobs, self.suite.target))
 
     async def draw(self, session: Session) -> None:
         sampler = Sampler(session, self.suite.suite)
@@ -148,8 +157,9 @@ class Acceptance:
         )
 
     def _is_complete(self, entry: Entry, prepared: PreparedCase) -> bool:
+        size = baseline_size(len(self.suite.all_cases), steady=self._is_steady)
         return (
-            len(entry.indices) >= max(baseline_size(len(self.suite.all_cases)), self.suite.gate.samples or 0)
+            len(entry.indices) >= max(size, self.suite.gate.samples or 0)
             and (entry.answer is not None or not self._has_answers)
             and entry.idle is not None
             and prepared.critical.isdisjoint(entry.failures)
@@ -173,7 +183,9 @@ class Acceptance:
 
     def _redraw(self, prepared: PreparedCase, start: int) -> None:
         self.redrawn.append(prepared)
-        self.trial.cases.append(case := TrialCase(CaseEvidence(id=prepared.case.id), next_index=start))
+        self.trial.cases.append(
+            case := TrialCase(CaseEvidence(id=prepared.case.id, varies=False), next_index=start)
+        )
         self.trial.evidence.cases.append(case.evidence)
 
     def _orders(self, jobs: list[Job], target: Target) -> list[Order]:

@@ -6,24 +6,28 @@ from stillgood.gate.bar import count, gather, mean_rate, meets, overlap, rate_bo
 from stillgood.gate.evidence import BASELINE_SAMPLES, CaseEvidence, Draw, SuiteEvidence, Want
 
 _MOST_ROUNDS = 5
-_BASELINE_IN_ALL = 300
+_BASELINE_IN_ALL, _STEADY_BASELINE_IN_ALL = 300, 200
 _LARGEST_BASELINE = 30
 _RUN_IN_ALL = 100
 STEADY_ROUNDS = 5
 """The most rounds for answers that never vary and show nothing wrong."""
 
 
-def baseline_size(cases: int) -> int:
-    """The samples a case in the baseline of a suite of this many cases."""
-    return max(BASELINE_SAMPLES, min(_LARGEST_BASELINE, round(_BASELINE_IN_ALL / max(1, cases))))
+def baseline_size(cases: int, *, steady: bool = False) -> int:
+    """The samples a case in the baseline of a suite of this many cases. A `steady` one's never vary."""
+    in_all = _STEADY_BASELINE_IN_ALL if steady else _BASELINE_IN_ALL
+    return max(BASELINE_SAMPLES, min(_LARGEST_BASELINE, round(in_all / max(1, cases))))
 
 
 def baseline_draws(suite: SuiteEvidence) -> list[Want]:
     """The draws that a new baseline still needs.
 
-    Their number never depends on the answers: a baseline that stops while it looks steady flatters its case.
+    It stops sooner if no answer has varied, or at an error, which `accept` will refuse. It never stops case
+    by case, as a shard would have to: to go on with only the unlucky cases would flatter the suite.
     """
-    size = max(baseline_size(suite.size), suite.gate.samples or 0) if suite.redrawable else 1
+    has_errors = any(draw.error for case in suite.cases for draw in case.scheduled)
+    may_stop = not suite.shard and (has_errors or not any(case.varies for case in suite.cases))
+    size = max(baseline_size(suite.size, steady=may_stop), suite.gate.samples or 0) if suite.redrawable else 1
     return [
         Want(index, "scheduled", size - len(case.scheduled))
         for index, case in enumerate(suite.cases)

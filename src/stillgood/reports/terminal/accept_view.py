@@ -12,7 +12,7 @@ _MOST_LISTED = 30
 
 
 def show_plan(name: str, redrawn: int, selected: int, estimate: Estimate, screen: Screen) -> None:
-    plan = f"Drawing {redrawn:,} of {counted(selected, 'case')}: {estimate_text(estimate)}."
+    plan = f"Drawing {redrawn:,} of {counted(selected, 'case')}: up to {estimate_text(estimate)}."
     screen.line((name, "bold"), "  ", plan if redrawn else "No case changed. --all redraws them anyway.")
 
 
