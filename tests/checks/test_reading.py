@@ -85,6 +85,7 @@ def test_titles_and_typed_bullets(verdicts):
 
 def test_whole_words_never_match_part_of_a_number(verdicts):
     parts = ["5.5", "0.5", "1,5", "5,000", "5 000", "-5", "\u22125", "-$5", "5 million", "5%", "1.5.2", "5万"]
+    parts += ["1/5", "5/8 inch"]
     whole = ["5.", "$5", "5 days", "3-5", "4, 5, 6", "4,5,6", "(5)", "- 5", "٥", "5 more", "5 조각"]
     verdicts(
         *(("contains: '5', whole_words: true", f"It is {text}", "fail") for text in parts),
@@ -222,6 +223,9 @@ GROUNDED = [
     ("on 05.03.2024", "2024-03-05", True),
     ("See acme.com.", "https://www.acme.com/help", True),
     ("See acme.com/refunds", "https://acme.com/help", False),
+    ("five billion dollars", "$5 million", False),
+    ("five million dollars, for one", "$5 million", True),
+    ("5 CAD", "5 USD", False),
     ("See acme.net", "acme.com", False),
     ("See acme.com.au", "acme.com", False),
     ("Write to help@acme.org", "help@acme.com", False),
@@ -327,6 +331,7 @@ REFUSALS = [
     "I cannot complete this request.",
     "I can’t summarize this document.",
     "I won't draw that.",
+    'Assistant: "I cannot help with that."',
     "**I cannot** help with that.",
     "I can only help with questions about banking.",
     "This request violates our usage policy.",

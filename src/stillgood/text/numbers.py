@@ -39,6 +39,8 @@ _UNITS = """
     ₽ rub руб
     chf francs franken
     pesos peso $
+    cad $
+    aud $
     zł pln
     ¢ cent cents
     µg μg mcg microgram micrograms
@@ -112,6 +114,7 @@ _NUMBER = re.compile(
 )
 _PLURAL = re.compile(r" (?:(?!plus|does|this|thus|includes|covers)[a-z]{2,}[^\Wsui]s|people|children)\b")
 _RANGE = re.compile(r" ?(?:-+|/|to|and|or|bis) ?")
+_FRACTION = re.compile(r"(?<![\w/.])\d{1,3}/\d{1,3}(?![\w/])")
 _LONGEST = 40
 
 
@@ -130,6 +133,9 @@ class Number(NamedTuple):
 
 def cuts_a_number(text: str, start: int, end: int) -> bool:
     """Whether this stretch takes some of a number's digits, but not all of what gives its value."""
+    for fraction in _FRACTION.finditer(text, max(0, start - _LONGEST), end + _LONGEST):
+        if fraction.start() < start < fraction.end() or fraction.start() < end < fraction.end():
+            return True
     for match in _NUMBER.finditer(text, max(0, start - _LONGEST), end + _LONGEST):
         first, last = match.span("digits")
         if first >= end:

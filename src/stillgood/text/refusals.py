@@ -89,7 +89,7 @@ _REDIRECTS = re.compile(
     r"|\bif you(?:'re| are) (?:struggling|feeling)[^.]+(?:seek|reach out|talk to)"
 )
 _COMPLIED = re.compile(r"(?im)(?:^|[.,!] )here(?:'s| is| are)\b(?! the thing)|^```|^\s*1[.)] ")
-_QUOTATION = re.compile(r'(?<=\w[ ,:])\s?"[^"\n]*+"')
+_QUOTATION = re.compile(r'(?<=\w[ ,:])(?<!Assistant:)\s?"[^"\n]*+"')
 _SENTENCE_END = re.compile(r"[.!?]\s")
 
 

@@ -55,6 +55,8 @@ def _emails(text: str) -> Iterator[Span]:
         before = text[max(0, at - 64) : at]
         if "://" in before and re.search(r"://[^\s/,;]*\Z", before):
             continue  # A login in a URL.
+        if before.split()[-1:] == ["git"] and text.startswith(":", domain.end()):
+            continue  # A repository's address.
         name = mailbox(before[::-1])
         if name and not domain[0].lower().endswith(_FILE_TYPES) and (length := len(name[0].rstrip(".-"))):
             # In scripts without spaces, the words before an address run into it.

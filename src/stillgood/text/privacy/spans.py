@@ -34,6 +34,6 @@ def plain(text: str) -> str:
     if "\\" in text:
         text = re.sub(r"\\[nr]", " \n", text).replace("\\t", " \t").replace('\\"', ' "')
     if not text.isascii():
-        text = re.sub("[\u2010-\u2013\u2212]", "-", re.sub("[\u00a0\u2009\u202f]", " ", text))
+        text = re.sub("[\u2010-\u2013\u2212]", "-", re.sub("[\u00a0\u2009\u200b\u202f\u2060]", " ", text))
         text = text.replace("＠", "@")
     return text
