@@ -180,8 +180,17 @@ def test_an_input_that_is_a_conversation_is_sent_as_turns(sent):
         sent("p.md", "Sell tea.", input=HISTORY)
 
 
-@pytest.mark.parametrize("value", [repr(HISTORY[:1]), {"messages": HISTORY[:1]}])
-def test_a_conversation_may_be_as_pandas_or_langgraph_keeps_it(sent, value):
+@pytest.mark.parametrize(
+    "value",
+    [
+        repr(HISTORY[:1]),
+        {"messages": HISTORY[:1]},
+        '[{"role": "user", "parts": [{"text": "Black?"}]}]',
+        [{"from": "human", "value": "Black?"}],
+        [{"role": "system", "name": "example_user", "content": "Black?"}],
+    ],
+)
+def test_a_conversation_may_be_as_other_tools_keep_it(sent, value):
     assert sent("p.md", "Sell tea.", input=value) == [SHOP[0], TURNS[0]]
     record = json.dumps({"messages": HISTORY})
     assert sent("p.md", "Sell tea.", input=record) == [SHOP[0], ("user", record)]

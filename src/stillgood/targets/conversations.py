@@ -13,14 +13,17 @@ ROLES: dict[str, Role] = {"system": "system", "developer": "developer", "user": 
 ROLES |= {"assistant": "assistant", "ai": "assistant", "model": "assistant", "tool": "tool"}
 """Ours, by each tool's word for them."""
 
+_KEYS_OF_CONTENT = ("content", "parts", "value")
 _TEXT_PARTS = ("text", "input_text", "output_text")
 
 
 def role_and_content(item: Any) -> tuple[Role, Any] | None:
-    """Of a message in OpenAI's, LangChain's or Gemini's form, or of a pair. None for anything else."""
+    """Of a message in OpenAI's, LangChain's, Gemini's or ShareGPT's form, or of a pair. Otherwise None."""
     match item:
-        case [kind, content]:
-            item = {"role": kind, "content": content}
+        case [kind, content] | {"from": kind, "value": content}:
+            item = {"role": "assistant" if kind == "gpt" else kind, "content": content}
+        case {"role": "system", "name": "example_user" | "example_assistant" as name}:
+            item = {**item, "role": name.removeprefix("example_")}
         case {"lc": _, "id": [*_, kind], "kwargs": dict(fields)} | {"type": kind, "data": dict(fields)}:
             item = fields | {"type": str(kind).removesuffix("Chunk").removesuffix("Message")}
     if not isinstance(item, Mapping) or item.keys().isdisjoint(("content", "parts", "tool_calls")):
@@ -35,7 +38,8 @@ def as_conversation(value: Any) -> list[Any] | None:
     In a table's cell they are JSON, or as Python prints them.
     """
     if isinstance(value, str):
-        value = as_list(value) if value.lstrip().startswith(("[", "{")) and "content" in value else None
+        may_be_one = value.lstrip().startswith(("[", "{")) and any(key in value for key in _KEYS_OF_CONTENT)
+        value = as_list(value) if may_be_one else None
     if isinstance(value, dict) and value.keys() == {"messages"}:
         match value["messages"]:  # One that has been answered is a record, to be sent as it is.
             case [*_, last] if (role_and_content(last) or [None])[0] == "user":
