@@ -1,4 +1,7 @@
-"""What seeing an application's calls costs, and what replaying them saves, through the openai SDK."""
+"""What seeing an application's calls costs, and what replaying them saves, through the openai SDK.
+
+An argument gives the seconds that the server takes to answer. With none it answers at once.
+"""
 
 import json
 import os
@@ -59,7 +62,7 @@ def measure(folder, url):
     (folder / "app.py").write_text(APP)
     for mode in ("off", "cache"):
         write_suite(folder, mode)
-    timed(folder, url, "-c", WITH_VCRPY)
+    timed(folder, url, "-c", WITH_VCRPY)  # It records.
     times = {"off": [], "seen": [], "replayed": [], "vcrpy": []}
     for _ in range(REPEATS):
         shutil.rmtree(folder / ".stillgood", ignore_errors=True)
@@ -73,16 +76,17 @@ def measure(folder, url):
     return best, json.loads((folder / "report.json").read_text())["calls"]["made"]
 
 
-def main():
+def report(latency):
     server = subprocess.Popen(
-        [sys.executable, Path(__file__).with_name("loopback.py")], stdout=subprocess.PIPE
+        [sys.executable, Path(__file__).with_name("loopback.py"), f"--latency={latency}"],
+        stdout=subprocess.PIPE,
     )
     try:
         with tempfile.TemporaryDirectory() as folder:
             best, made = measure(Path(folder), f"http://127.0.0.1:{int(server.stdout.readline())}/v1")
     finally:
         server.kill()
-    print(f"{CASES:,} cases, the best of {REPEATS}")
+    print(f"{CASES:,} cases, answered in {latency:g} s, the best of {REPEATS}")
     for name, (clock, processor) in best.items():
         print(f"  {name:<9} {clock:6.2f} s, {processor:6.2f} s of the processor")
     for slow, quick, target in (("seen", "off", "at most 1.3"), ("vcrpy", "replayed", "at least 2")):
@@ -92,4 +96,4 @@ def main():
 
 
 if __name__ == "__main__":
-    main()
+    report(float(sys.argv[1]) if sys.argv[1:] else 0)

@@ -52,6 +52,19 @@ def test_a_changed_request_is_answered_anew_and_its_diff_is_shown(project, serve
     assert (project.run().code, spent(project.run())[0]) == (1, 0)
 
 
+def test_against_a_ref_a_refactor_makes_no_call_and_an_edit_is_no_churn(project, server):
+    server.script = lambda request: "good" if "Be kind." in str(request.raw) else "bad"
+    application(project, server, ASKS.format("Be kind."))
+    project.commit()
+    project.run()
+    application(project, server, "KIND = 'Be kind.'\ndef answer(q): return ask(q, system=KIND)")
+    refactored = project.run("--against", "main")
+    assert (refactored.code, spent(refactored)[0]) == (0, 0), refactored.text
+    application(project, server, ASKS.format("Be curt."))
+    edited = project.run("--against", "main")
+    assert set(edited.statuses.values()) == {"regressed"} and edited.report["notes"] == []
+
+
 def test_drift_that_a_fresh_run_found_stays_found(project, server):
     accepted(project, server, numbered())
     server.script = numbered("bad")

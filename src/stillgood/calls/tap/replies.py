@@ -1,5 +1,6 @@
 """Where a sample's replies are kept, and looked for."""
 
+import asyncio
 import re
 from functools import partial
 from hashlib import blake2b
@@ -15,6 +16,7 @@ from stillgood.calls.tap.reading import answer_in, list_price_of, messages_of
 from stillgood.calls.tap.settings import Tapping
 from stillgood.calls.tapes import Tape, tapes
 from stillgood.core.chat import Output
+from stillgood.core.errors import NoVerdict
 from stillgood.models.http import origin
 from stillgood.models.secrets import is_only_a_credential
 from stillgood.store.cache import cache_key
@@ -71,7 +73,12 @@ class CachedReplies(Replies):
     async def find(self, slot: Slot, request: ModelRequest) -> Kept | None:
         session, key = self._session, self._key(slot)
         self._caller.entries += (key,)
-        await session.wait_for_twin(key)
+        try:
+            # The application may be blocking the very loop that the twin's reply is to be read on.
+            async with asyncio.timeout(session.options.timeout):
+                await session.wait_for_twin(key)
+        except TimeoutError:
+            raise NoVerdict("another sample sent the same request, and has had no answer") from None
         try:
             return _decode(session.cache.read(key) or b"")
         except msgspec.DecodeError:

@@ -27,6 +27,7 @@ def names_a_credential(name: str) -> bool:
     return bool(re.search(_CREDENTIAL, words)) and not re.search(_NO_SECRET_KEY, words)
 
 
+@lru_cache(maxsize=1024)
 def is_a_credential(name: str, value: str) -> bool:
     """By its name; or, under a name such as `STRIPE_KEY`, by its looks."""
     words = words_of(name)

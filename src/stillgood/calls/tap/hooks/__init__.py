@@ -2,6 +2,7 @@
 
 import sys
 from collections.abc import Sequence
+from functools import cache
 from importlib import import_module
 from importlib.machinery import ModuleSpec
 from importlib.util import find_spec
@@ -28,7 +29,12 @@ def install() -> None:
 
 
 def _hook(library: ModuleType) -> None:
-    import_module(f"{__name__}.{_HOOKS[library.__name__]}").hook(library)
+    _hooks_for(library.__name__).hook(library)
+
+
+@cache
+def _hooks_for(name: str) -> ModuleType:
+    return import_module(f"{__name__}.{_HOOKS[name]}")
 
 
 class _Finder:

@@ -49,11 +49,14 @@ async def _handle_async(core: ModuleType, send: Any, pool: Any, request: Any) ->
 
 def _outgoing(core: ModuleType, request: Any, sent: LiveCall | bytes) -> Any:
     """The request once more, since its body has been read."""
-    url, headers, body = request.url, _text(request.headers), sent
+    url, headers, body = request.url, request.headers, sent
     if isinstance(sent, LiveCall):
-        url, headers, body = sent.request.url, sent.headers_to_send(headers), sent.request.body
-    raw = [(name.encode("latin-1"), value.encode("latin-1")) for name, value in headers]
-    return core.Request(request.method, url, headers=raw, content=body, extensions=request.extensions)
+        url, body = url if bytes(url).decode() == sent.request.url else sent.request.url, sent.request.body
+        pairs = sent.headers_to_send(_text(headers))
+        headers = [(name.encode("latin-1"), value.encode("latin-1")) for name, value in pairs]
+    again = core.Request(request.method, url, content=body, extensions=request.extensions)
+    again.headers = headers  # They were validated once.
+    return again
 
 
 def _text(headers: list[tuple[bytes, bytes]]) -> Headers:

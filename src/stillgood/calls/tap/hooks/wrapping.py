@@ -19,8 +19,10 @@ def wrap(owner: type, name: str, hook: Callable[..., Any]) -> None:
     A user's mock must stay outermost, or its replies would be cached as a model's. So none is wrapped.
     """
     method = getattr(owner, name)
+    if hasattr(method, _MARK):
+        return
     library, source = (getattr(each, "__module__", "").partition(".")[0] for each in (owner, method))
-    if source != library or hasattr(method, _MARK):
+    if source != library:
         return
     hooked = partial(hook, method)
 
