@@ -338,3 +338,22 @@ def test_a_changed_header_is_another_request_unless_it_is_known_not_to_matter(pr
         )
         result = project.run()
     assert (result.code, spent(result)[0]) == (0, made), result.text
+
+
+def test_a_time_in_a_later_request_is_shown_on_the_second_run(project, server):
+    server.script = "good"
+    application(project, server, "import time\ndef answer(q): return ask(q) + ask(f'It is {time.time()}')")
+    assert [len(project.run().report["notes"]) for _ in range(2)] == [0, 1]
+
+
+def test_a_stream_that_the_application_leaves_early_is_no_failure_and_is_replayed(project, server):
+    def stream():
+        yield chunk("good")
+        threading.Event().wait(0.1)
+        yield chunk(" and more", "stop")
+
+    server.script = lambda request: Reply(stream(), headers={"content-type": "text/event-stream"})
+    code = "def answer(q):\n    with post(q, stream=True) as lines: return next(lines).decode()"
+    application(project, server, code, cases=1)
+    first, again = project.run(), project.run()
+    assert (first.code, again.code, spent(again)) == (0, 0, (0, 1)), first.text

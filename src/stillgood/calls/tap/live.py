@@ -1,7 +1,7 @@
 """A call that the application sends itself, watched as its reply passes."""
 
+import asyncio
 import threading
-import time
 import zlib
 from collections.abc import AsyncIterator, Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
@@ -82,20 +82,37 @@ class LiveCall:
                 yield self.add(chunk)
         self.end()
 
-    def drain(self, watched: Iterator[bytes]) -> None:
+    def drain(self, watched: Iterator[bytes], close: Callable[[], object]) -> None:
         """The application has closed the reply. Read on in its place, so that the reply can be kept."""
-        deadline = time.monotonic() + _DRAIN_SECONDS
-        with suppress(Exception):
-            while not self._ending.locked() and time.monotonic() < deadline:
-                next(watched)
+
+        def read_on() -> None:
+            with suppress(Exception):
+                while not self._ending.locked():
+                    next(watched)
+            close()
+
+        if self._ending.locked():
+            close()
+            return
+        # Only from another thread can a read that stalls be given up.
+        reader = threading.Thread(target=read_on, daemon=True)
+        reader.start()
+        reader.join(_DRAIN_SECONDS)
         self.end(left=True)
 
     async def drain_async(self, watched: AsyncIterator[bytes]) -> None:
-        deadline = time.monotonic() + _DRAIN_SECONDS
-        with suppress(Exception):
-            while not self._ending.locked() and time.monotonic() < deadline:
-                await anext(watched)
-        self.end(left=True)
+        async def read_on() -> None:
+            with suppress(Exception):
+                while not self._ending.locked():
+                    await anext(watched)
+
+        if not self._ending.locked():
+            reader = asyncio.create_task(read_on())
+            try:
+                await asyncio.wait([reader], timeout=_DRAIN_SECONDS)
+            finally:
+                self.end(left=True)
+                reader.cancel()
 
     def end(self, *, error: str = "", left: bool = False) -> None:
         """Only the first time counts."""

@@ -172,7 +172,7 @@ class _Handler(BaseHTTPRequestHandler):
             self._write(status, answered, parts)
         finally:
             if call:
-                call.drain(parts)
+                call.drain(parts, fetching.cancel)
             fetching.cancel()
 
     def _write(self, status: int, headers: Headers, chunks: Iterator[bytes]) -> None:

@@ -216,17 +216,13 @@ class Tap:
 
     def _look_for_churn(self, exchange: Exchange) -> None:
         """Only a sample's first miss tells, since later requests follow from its answer."""
-        earlier = self.exchanges[: self.exchanges.index(exchange)]
-        if self.tapping.mode == "live" or self.tapping.changes or not self._case:
+        answers = [each for each in self.exchanges if each.request.codec != SHARED]
+        if self.tapping.mode == "live" or self.tapping.edit or not self._case or exchange not in answers:
             return
-        if exchange.request.codec == SHARED or not all(
-            each.cached or each.request.codec == SHARED for each in earlier
-        ):
-            return
-        session, step = self.caller.session, sum(each.request.codec != SHARED for each in earlier)
-        index = self.caller.index if step else 0
-        part = changing_part(session.cache, f"{self._case} {step}", index, exchange.request.body)
-        if part and not session.has_shown_churn:
+        session, step = self.caller.session, answers.index(exchange)
+        place, index = f"{self._case} {step} {exchange.request.model}", self.caller.index if step else 0
+        part = changing_part(session.cache, place, index, exchange.request.body)
+        if part and all(each.cached for each in answers[:step]) and not session.has_shown_churn:
             session.has_shown_churn = True
             session.note(f"Part of a request differs on every run, which defeats the cache: {part}.")
 

@@ -128,12 +128,7 @@ def _watched(
 ) -> http.client.HTTPResponse:
     call.answered(status, headers)
     watched = call.watch(chunks)
-
-    def leave() -> None:
-        call.drain(watched)
-        close()
-
-    return _response(on_the_wire(status, headers, watched), leave)
+    return _response(on_the_wire(status, headers, watched), partial(call.drain, watched, close))
 
 
 def _response(wire: Iterator[bytes], close: Callable[[], None]) -> http.client.HTTPResponse:

@@ -72,8 +72,7 @@ class _Stream:
         return iter(partial(next, self._watched, None), None)
 
     def close(self) -> None:
-        self._call.drain(self._watched)
-        self._stream.close()
+        self._call.drain(self._watched, self._stream.close)
 
 
 class _AsyncStream:
