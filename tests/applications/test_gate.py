@@ -101,3 +101,13 @@ def test_what_a_run_found_changed_can_be_accepted_once(project, server, edit):
     assert project.cli("accept", "--changed").code == 0
     assert "nothing to accept" in project.cli("accept", "--changed").text
     assert project.run().code == 0
+
+
+@pytest.mark.parametrize(("before", "after", "passed"), [("good", "bad", "0/30"), ("bad", "good", "30/30")])
+def test_accepting_a_drift_mixes_in_no_older_reply(project, server, before, after, passed):
+    accepted(project, server, numbered(before), cases=1)
+    server.script = numbered(after)
+    project.run("--fresh")
+    assert project.cli("accept").code == 0
+    assert json.loads(project.read("stillgood.baseline.json"))["cases"]["c0"]["passed"] == passed
+    assert spent(project.run())[0] == 0

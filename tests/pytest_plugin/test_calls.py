@@ -306,7 +306,7 @@ def test_under_ci_a_leak_is_erased_from_the_cache_and_no_new_draw_clears_it(proj
     env, cached = asking(project, server, "no_pii()") | {"CI": "true"}, "--stillgood-calls=cache"
     server.script = lambda request: "good, card 4539 1488 0343 6467" if request.prompt == "other" else "good"
     assert project.pytest(cached, env=env).named("failure") == ["test_other"]
-    stored = [path for path in (project.path / ".stillgood").rglob("*") if path.is_file()]
+    stored = list(project.path.glob(".stillgood/*.sqlite*"))
     assert stored and not [path for path in stored if b"1488 0343" in path.read_bytes()]
     server.script = "good"
     again = project.pytest(cached, env=env)

@@ -14,12 +14,13 @@ from stillgood.checks.plan import FINISHED
 from stillgood.core.approvals import Accepted
 from stillgood.core.errors import SuiteError
 from stillgood.core.plans import Estimate
-from stillgood.core.run import RunVerdict
+from stillgood.core.run import RunVerdict, Sample
 from stillgood.core.verdict import Verdict
 from stillgood.engine.estimates import estimate
 from stillgood.engine.prepare import PreparedCase, PreparedSuite
 from stillgood.engine.reference.losses import gone_checks, judged_keys
 from stillgood.engine.rejects import Rejects
+from stillgood.engine.replays import identity_of
 from stillgood.engine.results import served_models
 from stillgood.engine.sampling import Order, Sampler
 from stillgood.engine.trial import Job, Trial, TrialCase, as_draw
@@ -102,6 +103,8 @@ class Acceptance:
         self.trial.objections += await self._rejects.judge(sampler)
         target = Resumable(self.suite.target, place_in_project(self.path), session.cache)
         await self.trial.run(lambda jobs: sampler.draw_all(self._orders(jobs, target)))
+        if self._start_over_where_mixed():
+            await self.trial.run(lambda jobs: sampler.draw_all(self._orders(jobs, target)))
         if not (session.dispatcher.stopped or self._problems()):
             self._judge_against_new_answers()
             await self.trial.run(lambda jobs: sampler.draw_all(self._orders(jobs, target)))
@@ -203,6 +206,19 @@ class Acceptance:
                 ):
                     self._redraw(prepared, start)
 
+    def _start_over_where_mixed(self) -> bool:
+        """A retest replaces only an application's first replies, and the rest would water down a drift."""
+        found = False
+        for prepared, case in zip(self.redrawn, self.trial.cases, strict=True):
+            entry = self.suite.on_disk.entry(prepared.case) if self.suite.on_disk else None
+            if not (entry and isinstance(entry.request, list)):
+                continue
+            others = [each for each in case.samples if identity_of(each) not in entry.request]
+            if 0 < len(others) < len(case.samples) and _departs(others, entry):
+                found = True
+                case.next_index, case.samples, case.evidence.scheduled = entry.indices.stop, [], []
+        return found
+
     def _judge_against_new_answers(self) -> None:
         """A judge that compares with the baseline's answer must be recorded against the new one."""
         self.suite.setup.accepted_answer = lambda case: self._answers.get(case.id)
@@ -228,6 +244,12 @@ class Acceptance:
             for name, verdict in critical.items()
         ]
         return found + [("undecided", f"{counted(n, 'error')}: {why}") for why, n in errors.most_common(5)]
+
+
+def _departs(samples: Sequence[Sample], entry: Entry) -> bool:
+    """Whether any of them comes out otherwise than the entry's samples mostly did."""
+    draws, tallies = [as_draw(each) for each in samples if each.outcome != "error"], entry.tallies.items()
+    return any((key in draw.failed) != (was.failures > was.passes) for draw in draws for key, was in tallies)
 
 
 async def accept_all(acceptances: Sequence[Acceptance], session: Session) -> list[Accepted]:

@@ -41,7 +41,9 @@ class Resumable(Target):
             caller.session.progress.target.add(attempt.output, cached=True)
             return attempt
         attempt = await self._target.answer(case, caller)
-        if all(verdict.outcome != "error" for verdict in attempt.verdicts):
+        # The tap keeps these replies, and would notice an edit that `likely_key` does not.
+        is_kept = (calls := attempt.output.model_calls) and all(call.id for call in calls)
+        if not is_kept and all(verdict.outcome != "error" for verdict in attempt.verdicts):
             self._cache.write(key, msgspec.json.encode(attempt), pinned=False)
         return attempt
 
