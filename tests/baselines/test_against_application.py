@@ -4,6 +4,7 @@ import json
 import sys
 
 import pytest
+from support import tapped
 from support.applications import TARGETS, application, edit
 
 AGAINST = ("--against", "main")
@@ -48,6 +49,19 @@ def test_a_refactor_makes_no_call(project, server):
     edit(project, "app.py", ("text", "reply"))
     result = project.run(*AGAINST)
     assert (result.code, result.statuses["dog"], server.requests) == (0, "known_failing", [])
+
+
+def test_the_old_codes_calls_on_import_are_replayed_and_kept_offline(project, server):
+    server.script = lambda request: "bad" if request.prompt == "question 0" else "good"
+    code = "INDEX = ask({!r})\ndef answer(q): return ask(q)"
+    tapped.application(project, server, code.format("index"))
+    project.commit()
+    tapped.application(project, server, code.format("another index"))
+    project.run()
+    server.requests.clear()
+    assert (project.run(*AGAINST, "--offline").code, server.requests) == (3, [])
+    first, again = project.run(*AGAINST), project.run(*AGAINST)
+    assert (first.code, again.code, tapped.spent(first)[0], len(server.requests)) == (0, 0, 1, 1), first.text
 
 
 def test_the_old_codes_calls_are_held_to_the_budget(project, server):

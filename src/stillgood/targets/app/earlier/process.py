@@ -18,7 +18,10 @@ from stillgood.targets.app.command import kill
 
 
 class Worker:
-    """A process that loads one function, and calls it for many samples at once."""
+    """A process that loads one function, and calls it for many samples at once.
+
+    Its first order is to load the function, and holds the relay for the calls made meanwhile.
+    """
 
     def __init__(self, setup: object, folder: Path, environment: Mapping[str, str]) -> None:
         self._process = subprocess.Popen(

@@ -5,13 +5,17 @@ import os
 import re
 import shutil
 from collections.abc import Sequence
+from contextlib import nullcontext
 from copy import copy
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 from typing import Self
 
 from stillgood.calls.caller import Caller
 from stillgood.calls.tap.relay import sample_relay
+from stillgood.calls.tap.replies import replies_for
+from stillgood.calls.tap.tap import Tap
+from stillgood.calls.tap.workers import current_tap
 from stillgood.checks.base import Setup
 from stillgood.core.case import Case
 from stillgood.core.chat import Output
@@ -71,11 +75,26 @@ class ExportedFunction(FunctionTarget, Exported):
 
     async def _output(self, case: Case, caller: Caller) -> Output:
         seconds = caller.session.options.timeout
-        with sample_relay() as relay:
-            try:
-                return await asyncio.wait_for(self._worker.ask(case.vars, relay and relay.url), seconds)
-            except TimeoutError:
-                raise NoVerdict(f"no result within {seconds:g} s (--timeout)") from None
+        try:
+            async with asyncio.timeout(seconds):
+                await caller.session.once((self._worker, "load"), partial(self._load, caller))
+                with sample_relay() as relay:
+                    return await self._worker.ask(case.vars, relay and relay.url)
+        except TimeoutError:
+            raise NoVerdict(f"no result within {seconds:g} s (--timeout)") from None
+
+    async def _load(self, first: Caller) -> None:
+        """The calls that it makes as it is imported are no sample's, and share the replies of today's."""
+        caller, tapping = Caller(first.session, first.wallet, 0), self.tapping
+        tap = tapping and Tap(caller, tapping, replies_for(caller, tapping))
+        try:
+            with current_tap.holding(tap) if tap else nullcontext(), sample_relay() as relay:
+                await self._worker.ask(relay and relay.url)
+        finally:
+            if tap:
+                await tap.close()
+        if tap and tap.refused:
+            raise NoVerdict(str(tap.refused))
 
     def close(self) -> None:
         if "_worker" in vars(self):

@@ -100,11 +100,14 @@ def main() -> None:
         os.dup2(os.open(os.devnull, os.O_RDWR), stream)
     remote.start()
     carry_into_threads(current_sample.ticket)
+    setup, (number, relay) = _next_order(orders), _next_order(orders)
     try:
-        target = _load(*_next_order(orders))
+        with remote.through(relay) if relay else nullcontext():
+            target = _load(*setup)
     except SuiteError as error:
         reply((None, str(error)))
     else:
+        reply((number, Output()))
         wait(_serve(target, orders, reply))
 
 
