@@ -288,7 +288,9 @@ def test_no_http_library_is_imported_for_the_hooks(project, server):
 def test_calls_made_on_import_are_counted_replayed_and_kept_offline(project, server):
     server.script = "good"
     application(project, server, "INDEX = ask('index')\ndef answer(q): return ask(q)", cases=1)
-    assert (project.run("--offline").code, server.requests) == (2, [])
+    for flag in ("--offline", "--dry-run"):
+        refused = project.cli("run", flag)
+        assert (refused.code, server.requests) == (2, []) and "as it is imported" in refused.text
     assert [spent(project.run(*flags)) for flags in ((), ["--offline"])] == [(2, 0), (0, 2)]
 
 
@@ -357,3 +359,16 @@ def test_a_stream_that_the_application_leaves_early_is_no_failure_and_is_replaye
     application(project, server, code, cases=1)
     first, again = project.run(), project.run()
     assert (first.code, again.code, spent(again)) == (0, 0, (0, 1)), first.text
+
+
+def test_a_key_in_a_request_s_body_is_in_no_file(project, server):
+    server.script = "good"
+    code = """
+        KEY = "opens-the-" + "other-server"
+        def answer(q):
+            return ask(q, api_key=KEY + "1", tools=[{"type": "mcp", "authorization": KEY + "2"}])
+    """
+    application(project, server, code, cases=1)
+    assert (project.cli("accept").code, project.run().code) == (0, 0)
+    written = [path for path in project.path.rglob("*") if path.is_file() and path.suffix != ".pyc"]
+    assert not [path for path in written if b"opens-the-other-server" in path.read_bytes()]

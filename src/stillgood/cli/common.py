@@ -128,7 +128,7 @@ def load(
     else:
         orphans += find_orphans(files, others)
     flags = click.get_current_context().params
-    offline = bool(flags.get("offline"))
+    offline = bool(flags.get("offline") or flags.get("dry_run"))
     ON_IMPORT.options = Options(offline=offline, fresh=bool(flags.get("fresh")) and not offline)
     return load_suites(files, model=model, against=against, searched=paths or [Path()], dotenv=True)
 

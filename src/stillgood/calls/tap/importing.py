@@ -18,6 +18,7 @@ from stillgood.calls.tap.settings import Tapping
 from stillgood.calls.tap.tap import Tap
 from stillgood.calls.tap.workers import Worker, running_alone
 from stillgood.calls.wallet import Wallet
+from stillgood.core.errors import NotCached, SuiteError
 from stillgood.core.settings import Budget
 
 
@@ -27,7 +28,8 @@ def while_importing(tapping: Tapping | None, folder: Path) -> Iterator[None]:
     with ExitStack() as closing:
         if tapping:
             hooks.install()
-            closing.enter_context(running_alone(_LazyTap(tapping, folder, closing)))
+            closing.enter_context(running_alone(lazy := _LazyTap(tapping, folder, closing)))
+            closing.callback(lazy.raise_if_refused)
         yield
 
 
@@ -46,6 +48,13 @@ class _LazyTap:
         with self._opening:
             self._tap = self._tap or self._open()
         return self._tap.begin(request)
+
+    def raise_if_refused(self) -> None:
+        """In place of whatever the application made of that."""
+        if refused := self._tap and self._tap.refused:
+            remedy = " Run it once without --offline or --dry-run." * isinstance(refused, NotCached)
+            why = str(refused).rstrip(".")
+            raise SuiteError(f"the application calls a model as it is imported, but {why}.{remedy}")
 
     def _open(self) -> Tap:
         session = self._closing.enter_context(Session(ON_IMPORT.options, self._folder))

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from contextlib import suppress
 from typing import Any
+from urllib.parse import parse_qsl
 
 import msgspec
 
@@ -17,6 +18,7 @@ from stillgood.models.wire.reader import SHAPE_ERRORS, ErrorInReply, TurnReader,
 from stillgood.models.wire.streams import ReplyStream
 from stillgood.models.wire.transcripts import read_messages
 from stillgood.text.strings import as_text, shorten
+from stillgood.text.templates import leaves
 
 SYSTEM_FIELDS = ("system", "instructions", "systemInstruction", "system_instruction")
 TURN_FIELDS = ("messages", "input", "contents", "prompt")
@@ -61,6 +63,13 @@ def messages_of(request: ModelRequest) -> list[Message]:
 def settings_of(request: ModelRequest) -> dict[str, Any]:
     """All else that may shape the answer, such as tools and temperature."""
     return {name: value for name, value in request.fields.items() if name not in _NO_SETTINGS}
+
+
+def named_texts(request: ModelRequest) -> list[tuple[str, str]]:
+    """Those that may be keys. The body has some for a gateway, a search index or an MCP server."""
+    found = ((path[-1], leaf) for path, leaf in leaves(settings_of(request)) if isinstance(leaf, str))
+    in_body = (pair for pair in found if isinstance(pair[0], str))
+    return [*request.headers.items(), *parse_qsl(request.parts.query), *in_body]
 
 
 def _text(content: Any) -> str:

@@ -3,7 +3,6 @@
 import asyncio
 import time
 from concurrent.futures import Future
-from urllib.parse import parse_qsl
 
 from msgspec import structs
 
@@ -147,7 +146,7 @@ class Tap:
                 if isinstance(other, Tap) and other is not self:
                     other._strays.append(exchange)
         self.caller.saw_model_call()
-        keys.add_credentials((*exchange.request.headers.items(), *parse_qsl(exchange.request.parts.query)))
+        keys.add_credentials(reading.named_texts(exchange.request))
         try:
             return await self._decide(exchange)
         except (NoVerdict, SuiteError) as error:
