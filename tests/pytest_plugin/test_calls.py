@@ -312,3 +312,13 @@ def test_under_ci_a_leak_is_erased_from_the_cache_and_no_new_draw_clears_it(proj
     again = project.pytest(cached, env=env)
     assert again.code and "in an earlier run" in again.text, again.text
     assert [project.pytest(cached, *flags, env=env).code for flags in (["--stillgood-fresh"], [])] == [0, 0]
+
+
+def test_calls_made_on_import_are_recorded_and_never_sent_in_a_replay(project, server):
+    env, replay = asking(project, server), "--stillgood-calls=replay"
+    project.write("app.py", project.read("app.py") + "\nINDEX = ask('index')\n")
+    missed = project.pytest(replay, env=env)
+    assert missed.code and server.requests == [] and "called on import" in missed.text
+    assert "3 calls made" in project.pytest("--stillgood-calls=auto", env=env).text
+    replayed = project.pytest(replay, env=env)
+    assert (replayed.code, len(server.requests)) == (0, 3) and "--stillgood-fresh" in replayed.text

@@ -168,9 +168,10 @@ def served_change(suite: SuiteResult) -> str | None:
 
 def replay_notes(run: Run) -> list[str]:
     replayed = sum(case.replayed for suite in run.suites for case in suite.cases)
-    return [f"{counted(replayed, 'case')} replayed from the cache, not retested; --fresh retests."] * bool(
-        replayed
-    )
+    of_tests = not all(suite.file for suite in run.suites)
+    flag = "--stillgood-fresh, or for recordings --stillgood-calls=record," if of_tests else "--fresh"
+    note = f"{counted(replayed, 'case')} replayed from the cache, not retested; {flag} retests."
+    return [note] if replayed else []
 
 
 def input_parts(case: CaseResult, sample: Sample | None = None) -> dict[str, str]:

@@ -1,7 +1,7 @@
 """Puts a tap on each run of a marked test, with a recording behind it if one is asked for."""
 
 from collections.abc import Collection, Generator, Iterator, Sequence
-from contextlib import ExitStack, contextmanager
+from contextlib import contextmanager, nullcontext
 from typing import Any
 
 import pytest
@@ -17,6 +17,7 @@ from stillgood.calls.tap.tap import Tap
 from stillgood.calls.tapes import tapes
 from stillgood.calls.wallet import Wallet
 from stillgood.core.chat import Message, ModelCall, Output
+from stillgood.core.errors import SuiteError
 from stillgood.core.run import Sample
 from stillgood.core.settings import Budget
 from stillgood.engine.withheld import WithheldSamples
@@ -58,21 +59,47 @@ class Recorder:
 
     @contextmanager
     def watching(self, item: pytest.Item, execution: Execution) -> Iterator[None]:
-        index, self._execution = execution.sample.index, execution
+        self._execution = execution
         self.fault = self.cut_off = ""
-        hooks.install()
-        with ExitStack() as running:
-            if self.mode in RECORDING_MODES:
-                self._tape = self._tape or self._tape_of(item)
-                running.enter_context(_playing(self._tape, index))
-            caller = Caller(self._session, Wallet(Budget()), index)
-            self._tap = tap = Tap(caller, self._tapping, replies_for(caller, self._tapping), item.nodeid)
-            running.enter_context(workers.running_alone(tap))
-            try:
+        if self.mode in RECORDING_MODES:
+            self._tape = self._tape or self._tape_of(item)
+        try:
+            with self._tapped(self._tape, execution.sample.index, item.nodeid) as self._tap:
                 yield
-            finally:
-                self._tap = None
-                wait(tap.close())
+        finally:
+            self._tap = None
+
+    @contextmanager
+    def _tapped(self, tape: FileTape | None, index: int, name: str = "") -> Iterator[Tap]:
+        hooks.install()
+        with _playing(tape, index) if tape else nullcontext():
+            caller = Caller(self._session, Wallet(Budget()), index)
+            tap = Tap(caller, self._tapping, replies_for(caller, self._tapping), name)
+            with workers.running_alone(tap):
+                try:
+                    yield tap
+                finally:
+                    wait(tap.close())
+
+    @pytest.hookimpl(wrapper=True)
+    def pytest_make_collect_report(
+        self, collector: pytest.Collector
+    ) -> Generator[None, pytest.CollectReport, pytest.CollectReport]:
+        """The calls made on import share one recording, since any file may be the first to import."""
+        if not isinstance(collector, pytest.Module):
+            return (yield)
+        tape = FileTape(path_for(collector.config.rootpath / "conftest", "import"), self.mode)
+        with self._tapped(tape if self.mode in RECORDING_MODES else None, 0) as tap:
+            report = yield
+        fault = tap.refused
+        try:
+            if tap.exchanges and self.mode in RECORDING_MODES:
+                tape.save((), whole=False)
+        except SuiteError as error:
+            fault = error
+        if fault:
+            report.outcome, report.longrepr = "failed", f"A model is called on import: {fault}"
+        return report
 
     @pytest.hookimpl(wrapper=True)
     def pytest_fixture_setup(
