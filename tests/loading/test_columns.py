@@ -225,6 +225,7 @@ def test_a_file_reference_stands_for_its_text(read, project):
         ("{% with x = x | upper %}{{ x }}{% endwith %}", "abc", "ABC"),
         ("{{ 'vip' in x }}", "['vips']", "false"),
         ("{% if x %}member{% else %}guest{% endif %} {{ x }}", "FALSE", "guest FALSE"),
+        ("{% if x %}member{% else %}guest{% endif %}", "None", "guest"),
         ("{{ 'a' if not (x or false) else 'b' }}", "0", "a"),
         ("{% if false %}{% elif x | default(true) %}a{% endif %}", "No", ""),
         ("{% if x == true %}a{% endif %}{% if x == 'TRUE' %}b{% endif %}", "TRUE", "ab"),

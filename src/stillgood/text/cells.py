@@ -11,9 +11,9 @@ from stillgood.text import jinja
 from stillgood.text.json_text import unpacked
 from stillgood.text.strings import quoted
 
-_TRUE = {"true", "yes", "y", "on", "1", "1.0", "wahr", "vrai", "verdadero"}
+_TRUE = {"true", "yes", "y", "on", "1", "1.0", "wahr", "vrai", "verdadero", "ja", "oui"}
 _ONLY_FALSE = {"false", "falsch", "faux", "falso", "[]", "{}"}
-_FALSE = _ONLY_FALSE | {"no", "n", "off", "0", "0.0", ""}
+_FALSE = _ONLY_FALSE | {"no", "n", "off", "0", "0.0", "", "nein", "non", "none", "null", "nan"}
 
 _NAME = r"(?<![\w.\])])(?!(?:not|in|and|or|if|elif|else|true|false|True|False|none)\b)[^\W\d]\w*+"
 _PATH = rf"""{_NAME}(?:\.\w++|\[[\w '"-]++\])*+"""
