@@ -322,3 +322,12 @@ def test_calls_made_on_import_are_recorded_and_never_sent_in_a_replay(project, s
     assert "3 calls made" in project.pytest("--stillgood-calls=auto", env=env).text
     replayed = project.pytest(replay, env=env)
     assert (replayed.code, len(server.requests)) == (0, 3) and "--stillgood-fresh" in replayed.text
+
+
+def test_accepting_a_drift_mixes_in_no_older_reply(project, server):
+    env, cached = asking(project, server), "--stillgood-calls=cache"
+    assert project.pytest(cached, "--stillgood-accept", env=env).code == 0
+    server.script = lambda request: "bad" if request.prompt == "other" else "good"
+    assert project.pytest(cached, "--stillgood-fresh", env=env).named("failure") == ["test_other"]
+    assert "passed 0/30" in project.pytest(cached, "--stillgood-accept", env=env).text
+    assert project.pytest(cached, env=env).code == 0

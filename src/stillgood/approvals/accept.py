@@ -24,7 +24,7 @@ from stillgood.engine.replays import identity_of
 from stillgood.engine.results import served_models
 from stillgood.engine.sampling import Order, Sampler
 from stillgood.engine.trial import Job, Trial, TrialCase, as_draw
-from stillgood.gate import CaseEvidence, SuiteEvidence, baseline_draws, baseline_size
+from stillgood.gate import CaseEvidence, SuiteEvidence, Want, baseline_draws, baseline_size
 from stillgood.store.baseline import Entry, entry_name, read_tally
 from stillgood.store.files import shown
 from stillgood.store.state import place_in_project
@@ -58,11 +58,13 @@ class Acceptance:
         evidence = SuiteEvidence(
             gate=suite.gate, cases=[], redrawable=suite.target.redrawable, whole=len(suite.all_cases)
         )
-        self.trial = Trial([], evidence, baseline_draws)
+        self.trial = Trial([], evidence, self._next_draws)
         self.redrawn: list[PreparedCase] = []
         """The cases of `trial`."""
         self._kept: list[tuple[PreparedCase, Entry]] = []
         """Those whose request is unchanged, and whose entry stays unless the model has drifted."""
+        self._reusing: dict[str, tuple[TrialCase, Entry]] = {}
+        """By id, those of an application that are drawn at the indices of their entry."""
         self._answers: dict[str, str | None] = {}
         # A first baseline lists every case, since one that it lacks would count as new.
         if suite.on_disk is None and changed and any(changed.values()):
@@ -103,8 +105,6 @@ class Acceptance:
         self.trial.objections += await self._rejects.judge(sampler)
         target = Resumable(self.suite.target, place_in_project(self.path), session.cache)
         await self.trial.run(lambda jobs: sampler.draw_all(self._orders(jobs, target)))
-        if self._start_over_where_mixed():
-            await self.trial.run(lambda jobs: sampler.draw_all(self._orders(jobs, target)))
         if not (session.dispatcher.stopped or self._problems()):
             self._judge_against_new_answers()
             await self.trial.run(lambda jobs: sampler.draw_all(self._orders(jobs, target)))
@@ -190,6 +190,9 @@ class Acceptance:
             case := TrialCase(CaseEvidence(id=prepared.case.id, varies=False), next_index=start)
         )
         self.trial.evidence.cases.append(case.evidence)
+        entry = self.suite.on_disk.entry(prepared.case) if self.suite.on_disk else None
+        if entry and isinstance(entry.request, list):
+            self._reusing[prepared.case.id] = case, entry
 
     def _orders(self, jobs: list[Job], target: Target) -> list[Order]:
         return [Order(target, self.redrawn[job.case], job.sample_index) for job in jobs]
@@ -206,18 +209,14 @@ class Acceptance:
                 ):
                     self._redraw(prepared, start)
 
-    def _start_over_where_mixed(self) -> bool:
+    def _next_draws(self, evidence: SuiteEvidence) -> list[Want]:
         """A retest replaces only an application's first replies, and the rest would water down a drift."""
-        found = False
-        for prepared, case in zip(self.redrawn, self.trial.cases, strict=True):
-            entry = self.suite.on_disk.entry(prepared.case) if self.suite.on_disk else None
-            if not (entry and isinstance(entry.request, list)):
-                continue
-            others = [each for each in case.samples if identity_of(each) not in entry.request]
-            if 0 < len(others) < len(case.samples) and _departs(others, entry):
-                found = True
+        for name in self._reusing.keys() & {case.id for case in evidence.cases}:
+            case, entry = self._reusing[name]
+            if _mixes_a_change(case.samples, entry):
                 case.next_index, case.samples, case.evidence.scheduled = entry.indices.stop, [], []
-        return found
+                del self._reusing[name]
+        return baseline_draws(evidence)
 
     def _judge_against_new_answers(self) -> None:
         """A judge that compares with the baseline's answer must be recorded against the new one."""
@@ -246,10 +245,13 @@ class Acceptance:
         return found + [("undecided", f"{counted(n, 'error')}: {why}") for why, n in errors.most_common(5)]
 
 
-def _departs(samples: Sequence[Sample], entry: Entry) -> bool:
-    """Whether any of them comes out otherwise than the entry's samples mostly did."""
-    draws, tallies = [as_draw(each) for each in samples if each.outcome != "error"], entry.tallies.items()
-    return any((key in draw.failed) != (was.failures > was.passes) for draw in draws for key, was in tallies)
+def _mixes_a_change(samples: Sequence[Sample], entry: Entry) -> bool:
+    """Whether some are the entry's own, and one of the others comes out otherwise than those mostly did."""
+    others = [each for each in samples if identity_of(each) not in (entry.request or ())]
+    draws = [as_draw(each) for each in others if each.outcome != "error"]
+    fails = {key: tally.failures > tally.passes for key, tally in entry.tallies.items()}
+    departs = any((key in draw.failed) != fails[key] for draw in draws for key in fails)
+    return departs and len(others) < len(samples)
 
 
 async def accept_all(acceptances: Sequence[Acceptance], session: Session) -> list[Accepted]:

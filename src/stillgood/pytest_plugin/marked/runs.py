@@ -93,6 +93,7 @@ class MarkedTest:
             self._trial.add(job, vote.sample)
             mark_replay(case := self._trial.cases[0])
             self.result.replayed = case.evidence.replayed
+            del self.result.votes[: -len(case.samples)]  # An acceptance may have started over.
             if self.executions[-1].is_final:
                 return
 
