@@ -178,7 +178,8 @@ def _sheet_lines(path: Path, known: Collection[str], wanted: str | None) -> Iter
             raise SuiteError(f"there is no sheet `{wanted}`. {suggest(wanted, book.sheet_names)}", where)
         visible = [sheet.name for sheet in book.sheets_metadata if sheet.visible == SheetVisibleEnum.Visible]
         sheets = {
-            name: _lines_of(book.get_sheet_by_name(name), where) for name in ([wanted] if wanted else visible)
+            name: _lines_of(book.get_sheet_by_name(name, load_merged_cells=False), where)
+            for name in ([wanted] if wanted else visible)
         }
     except CalamineError as error:
         raise SuiteError(
