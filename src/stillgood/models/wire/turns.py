@@ -81,7 +81,7 @@ def with_call_ids(messages: list[Message]) -> list[Message]:
             calls = [replace(c, id=c.id or f"c{position:04}n{n:03}") for n, c in enumerate(message.calls)]
             waiting = list(zip(message.calls, calls, strict=True))
             message = replace(message, calls=tuple(calls))
-        elif pair := next((pair for pair in waiting if pair[0] == message.answers), None):
+        elif waiting and (pair := next((pair for pair in waiting if pair[0] == message.answers), None)):
             waiting.remove(pair)
             message = replace(message, answers=pair[1])
         named.append(message)
