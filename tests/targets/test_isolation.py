@@ -118,6 +118,19 @@ def test_the_cache_notices_an_edit_to_whatever_the_target_uses(project, use, tar
     assert project.run(env=env).code == 1
 
 
+@pytest.mark.parametrize("target", [{"python": "app.py:answer"}, {"command": [sys.executable, "app.py"]}])
+def test_the_cache_notices_a_new_setting_in_dotenv_but_not_a_new_key(project, target):
+    code = "import os\ndef answer(): return os.environ['WORD']\nif __name__ == '__main__': print(answer())"
+    project.write("app.py", code)
+    project.suite(**target, cache=True, cases=[{"id": "one"}], checks=[{"equals": "good"}])
+    found = []
+    for word, key in (("good", "first-key"), ("good", "second-key"), ("terrible", "second-key")):
+        project.write(".env", f"WORD={word}\nSHOP_API_KEY={key}\n")
+        result = project.run()
+        found.append((result.code, result.report["calls"]["made"]))
+    assert found == [(0, 1), (0, 0), (1, 1)]
+
+
 BLIP = """
     import os
     from words import WORD

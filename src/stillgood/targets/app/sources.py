@@ -12,9 +12,11 @@ from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
+from stillgood.store.environment import read_dotenv
 from stillgood.store.files import Folder, read_bytes, read_text
 from stillgood.store.state import place_in_project
 from stillgood.store.user_code import source_of
+from stillgood.text.privacy.names import is_a_credential
 from stillgood.text.strings import fingerprint
 
 INSTALLED_FOLDERS = frozenset({"site-packages", "dist-packages", "node_modules"})
@@ -42,12 +44,12 @@ def files_of_command(command: Sequence[str], folder: Path) -> list[Path]:
 def fingerprint_of_reference(reference: str, folder: Folder) -> str:
     own = fingerprint(place_in_project(folder.path), source_of(reference, folder))
     files = files_of_reference(reference, folder.path)
-    return _with_others(own, files if len(files) > 1 else [])
+    return _with_others(_with_settings(own, folder.path), files if len(files) > 1 else [])
 
 
 def fingerprint_of_command(command: Sequence[str], folder: Path) -> str:
     named = _named_in(command, folder)
-    own = fingerprint(place_in_project(folder), command, list(map(read_bytes, named)))
+    own = _with_settings(fingerprint(place_in_project(folder), command, list(map(read_bytes, named))), folder)
     return _with_others(own, set(files_of_command(command, folder)).difference(map(Path.resolve, named)))
 
 
@@ -67,6 +69,13 @@ def _with_others(digest: str, files: Iterable[Path]) -> str:
     """`digest`, made to stand for these files too. Stored keys rely on its being unchanged by none."""
     contents = sorted((place_in_project(path), read_bytes(path).replace(b"\r\n", b"\n")) for path in files)
     return fingerprint(digest, contents) if contents else digest
+
+
+def _with_settings(digest: str, folder: Path) -> str:
+    """The same for the `.env` files that a suite in `folder` gets. A new key changes no answer."""
+    variables = read_dotenv(Path(".env")) | read_dotenv(folder / ".env")
+    settings = sorted(pair for pair in variables.items() if not is_a_credential(*pair))
+    return fingerprint(digest, settings) if settings else digest
 
 
 def _named_in(command: Sequence[str], folder: Path) -> list[Path]:
