@@ -112,6 +112,23 @@ def test_offline_and_a_spent_budget_send_nothing_however_well_that_is_hidden(pro
     assert (project.run().code, len(server.requests)) == (3, 6)
 
 
+@pytest.mark.parametrize("kind", ["def", "async def"])
+def test_offline_a_check_cannot_call_a_model_by_itself_or_pass_by_hiding_that(project, server, kind):
+    server.script = "good"
+    code = f"""
+        def answer(q): return ask(q)
+        {kind} liked(output):
+            try:
+                return ask("Is it good? " + output) == "good"
+            except OSError:
+                return True
+    """
+    application(project, server, code, cases=1, checks=[{"python": "app.py:liked"}])
+    assert (project.run().code, len(server.requests)) == (0, 2)
+    offline = project.run("--offline")
+    assert (offline.code, len(server.requests)) == (3, 2) and "calls a model by itself" in offline.text
+
+
 def test_a_run_with_no_model_call_is_not_counted_beside_those_with_one(project, server):
     server.script = "good"
     application(project, server, "def answer(q): return 'good' if '0' in q else ask(q)")

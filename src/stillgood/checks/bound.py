@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING
 
 from msgspec import structs
 
+from stillgood.calls.tap.offline import run_unless_it_calls_out
 from stillgood.checks.answer import Answer, Missing
 from stillgood.checks.base import Check, Finding
 from stillgood.checks.parts import json_path, parts_of
@@ -65,7 +66,7 @@ class BoundCheck:
             found = self.check.test(answer)
             return await found if isinstance(found, Awaitable) else found
 
-        return await answer.caller.run_user_code(test)
+        return await run_unless_it_calls_out(answer.caller, test)
 
     def _conclude(self, found: Finding) -> Verdict:
         passes = bool(found.holds) != self.check.negate

@@ -7,6 +7,7 @@ from functools import cache, partial
 from inspect import getsource, signature
 from typing import Any
 
+from stillgood.calls.tap.offline import run_unless_it_calls_out
 from stillgood.checks.answer import Answer
 from stillgood.checks.base import Check, Finding, Setup
 from stillgood.core.case import Case
@@ -116,7 +117,9 @@ class Python(Check):
     async def test(self, answer: Answer) -> Finding:
         positional, named = self._arguments(answer)
         try:
-            result = await answer.caller.run_user_code(partial(self._function, *positional, **named))
+            result = await run_unless_it_calls_out(
+                answer.caller, partial(self._function, *positional, **named)
+            )
         except AssertionError as error:
             return Finding(False, str(error) or self._failed_line(error))
         return self._read(result, answer)

@@ -9,6 +9,7 @@ from typing import Any
 from msgspec import structs
 
 from stillgood.calls.caller import Caller
+from stillgood.calls.tap.offline import run_unless_it_calls_out
 from stillgood.checks.builtin.calls_wanted import args_differ, spell
 from stillgood.core.case import Case
 from stillgood.core.chat import ToolCall
@@ -109,7 +110,7 @@ async def _call_mock(function: Callable[..., Any], call: ToolCall, caller: Calle
     except TypeError as error:
         raise Unmocked(f"the model called {spell(call)}, which its mock cannot take: {error}") from None
     try:
-        result = await caller.run_user_code(partial(function, *bound.args, **bound.kwargs))
+        result = await run_unless_it_calls_out(caller, partial(function, *bound.args, **bound.kwargs))
     except NoVerdict:
         raise
     except Exception as error:

@@ -1,0 +1,36 @@
+"""Keeps the model calls of a user's check or mock from going out in an offline run."""
+
+from collections.abc import Awaitable, Callable
+from typing import TYPE_CHECKING, TypeVar
+
+from stillgood.core.errors import NoVerdict
+
+if TYPE_CHECKING:
+    from stillgood.calls.caller import Caller
+
+T = TypeVar("T")
+
+
+async def run_unless_it_calls_out(caller: "Caller", function: Callable[[], T | Awaitable[T]]) -> T:
+    """As `Caller.run_user_code`. Offline, a model call is a `NoVerdict`, whatever the function made of it."""
+    if not caller.session.options.offline:
+        return await caller.run_user_code(function)
+    from stillgood.calls.loops import on_engine_loop
+    from stillgood.calls.tap import hooks, workers
+    from stillgood.calls.tap.replies import Replies
+    from stillgood.calls.tap.settings import Tapping
+    from stillgood.calls.tap.tap import Tap
+    from stillgood.calls.user_code import carry_into_threads
+
+    if workers.current_tap.get():  # It is part of an application, whose tap replays or refuses the call.
+        return await caller.run_user_code(function)
+    tap = Tap(caller.aside(), Tapping("live"), Replies())
+    hooks.install()
+    carry_into_threads(workers.current_tap.ticket)
+    try:
+        with workers.current_tap.holding(tap):
+            return await caller.run_user_code(function)
+    finally:
+        await on_engine_loop(tap.close())
+        if tap.refused:
+            raise NoVerdict("it calls a model by itself, which an offline run cannot replay")
