@@ -75,9 +75,7 @@ def commands(url, count):
         for number in (1, 2):
             timed(folder, "run", "--shard", f"{number}/2", "--report", f"{number}.json", repeats=1)
         found["`merge` of two shards"] = timed(folder, "merge", "1.json", "2.json")
-        found["`accept`, ten calls a case"] = timed(
-            folder, "accept", before=lambda: forget(folder), repeats=1
-        )
+        found["`accept`"] = timed(folder, "accept", before=lambda: forget(folder), repeats=1)
         found["`run` with a baseline, replayed"] = timed(folder, "run")
         found["`run --fresh` with a baseline"] = timed(folder, "run", "--fresh")
         (folder / "prompt.md").write_text("Be brief. " + (folder / "prompt.md").read_text())
