@@ -2,9 +2,10 @@
 
 import sys
 import time
-from collections.abc import Generator
+from collections.abc import Generator, Sequence
 from contextlib import ExitStack
 from functools import cached_property
+from importlib.machinery import ModuleSpec, PathFinder
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -16,6 +17,16 @@ if TYPE_CHECKING:
     from stillgood.calls.session import Session
     from stillgood.core.model_spec import ModelSpec
     from stillgood.pytest_plugin.runner import Runner
+
+
+class _OwnModules:
+    """Finds our modules ahead of pytest, which would rewrite each as it does a test's, and slowly."""
+
+    def find_spec(self, name: str, path: Sequence[str] | None, target: object = None) -> ModuleSpec | None:
+        return PathFinder.find_spec(name, path) if name.startswith("stillgood.") else None
+
+    def withdraw(self) -> None:
+        sys.meta_path[:] = [finder for finder in sys.meta_path if finder is not self]
 
 
 class Hooks:
@@ -30,6 +41,8 @@ class Hooks:
         self.updates_goldens: bool = config.option.stillgood_update
         outside_tests = ExitStack()
         outside_tests.enter_context(current_test.holding(RunningTest(self)))
+        sys.meta_path.insert(0, finder := _OwnModules())
+        outside_tests.callback(finder.withdraw)
         config.add_cleanup(outside_tests.close)
         if has_flags or config.getini("stillgood_calls"):
             self._runner.start_recorder()
