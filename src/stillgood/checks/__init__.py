@@ -9,6 +9,7 @@ from stillgood.checks.base import Check as Check, Finding as Finding, Setup as S
 from stillgood.checks.registry import BUILT_IN, built_in, class_name
 
 if TYPE_CHECKING:
+    from stillgood.checks.builtin.equality import *
     from stillgood.checks.builtin.text import *
     from stillgood.checks.builtin.pattern import *
     from stillgood.checks.builtin.label import *

@@ -14,7 +14,8 @@ if TYPE_CHECKING:
 ENTRY_POINT_GROUP = "stillgood.checks"
 
 _FAMILIES = {
-    "text": "equals one_of contains contains_any starts_with ends_with",
+    "equality": "equals one_of",
+    "text": "contains contains_any starts_with ends_with",
     "pattern": "matches",
     "label": "label",
     "language": "language",

@@ -9,7 +9,7 @@ from msgspec import Struct, structs
 from stillgood.checks import options
 from stillgood.checks.answer import Answer
 from stillgood.checks.base import Check, Setup
-from stillgood.checks.builtin.text import innermost_difference
+from stillgood.checks.builtin.equality import innermost_difference
 from stillgood.checks.plan import CaseChecks, CheckPlan
 from stillgood.checks.times import Times
 from stillgood.core.case import Case
