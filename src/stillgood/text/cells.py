@@ -8,6 +8,7 @@ from typing import Any
 
 from stillgood.core.errors import SuiteError
 from stillgood.text import jinja
+from stillgood.text.jinja import STRING
 from stillgood.text.json_text import unpacked
 from stillgood.text.strings import quoted
 
@@ -17,8 +18,7 @@ _FALSE = _ONLY_FALSE | {"no", "n", "off", "0", "0.0", "", "nein", "non", "none",
 
 _NAME = r"(?<![\w.\])])(?!(?:not|in|and|or|if|elif|else|true|false|True|False|none)\b)[^\W\d]\w*+"
 _PATH = rf"""{_NAME}(?:\.\w++|\[[\w '"-]++\])*+"""
-_TEXT = r""""(?:[^"\\]|\\.)*+"|'(?:[^'\\]|\\.)*+'"""
-_NO_VALUE = rf"{_TEXT}|(?:\||\b(?:is(?:\s+not\b)?|filter|set)\s)\s*\w+"
+_NO_VALUE = rf"{STRING}|(?:\||\b(?:is(?:\s+not\b)?|filter|set)\s)\s*\w+"
 """Quoted text, and the name of a filter, of a test or of what is set."""
 _VALUE = rf"(?P<it>{_PATH}(?:\s*\|\s*(?:default|d|trim|lower|upper|safe)\b(?:\([^()]*\))?)*+)"
 _WALKS = r"join|sort|unique|map|select|reject|selectattr|rejectattr|batch|sum"
@@ -28,7 +28,7 @@ LIST_FILTERS = f"{_WALKS}|{_MEASURES}"
 _COMPARES = r"[<>]=?|[=!]="
 _A_NUMBER = r"-?\d++(?:\.\d++)?+"
 _SLICE = r"\[[\w\s-]*:[\w\s:-]*\]"
-_LOOP = rf"""(?s)(\{{%[-+]?\s*for\s[\w\s,()]+?\sin\b)((?:{_TEXT}|.)*?)(\s(?:if|recursive)\b|[-+]?%\}}\Z)"""
+_LOOP = rf"""(?s)(\{{%[-+]?\s*for\s[\w\s,()]+?\sin\b)((?:{STRING}|.)*?)(\s(?:if|recursive)\b|[-+]?%\}}\Z)"""
 _IN_A_LOOP = (
     rf"{_VALUE}(?=\s*(?:\|\s*(?:list|reverse|slice|zip)\b|{_SLICE}(?!\.)|or\b))",
     rf"(?:\bor\s+|(?<=\bzip)\(\s*){_VALUE}(?=\s*(?:[,)]|\Z))",
@@ -112,7 +112,9 @@ def with_filters(source: str) -> str:
         tag = found[0]
         if found["raw"] or found["comment"] or tag.strip("{}- ").replace(".", "_").isidentifier():
             return tag
-        if condition := next((each for each in re.finditer(rf"{_TEXT}|\b(if|elif)\b", tag) if each[1]), None):
+        if condition := next(
+            (each for each in re.finditer(rf"{STRING}|\b(if|elif)\b", tag) if each[1]), None
+        ):
             tag = tag[: condition.start()] + _filtered(tag[condition.start() :], _CONDITION, "_flag", printed)
         if loop := re.match(_LOOP, tag):
             walked = reduce(lambda text, use: _filtered(text, use, "_items"), _IN_A_LOOP, loop[2])

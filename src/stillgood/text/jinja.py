@@ -7,16 +7,16 @@ from typing import Any
 
 from stillgood.core import limits
 
-_STRING = r""""(?:[^"\\]|\\.)*+"|'(?:[^'\\]|\\.)*+'"""
+STRING = r""""(?:[^"\\]|\\.)*+"|'(?:[^'\\]|\\.)*+'"""
 TAG = rf"""(?sx)
     (?P<raw> \{{%[-+]?\s*raw\s*[-+]?%\}} .*? (?:\{{%[-+]?\s*endraw\s*[-+]?%\}}|\Z) )
   | (?P<comment> \{{\# .*? (?:\#\}}|\Z) )
-  | \{{\{{ (?:{_STRING}|\{{[^{{}}]*+\}}|(?!\}}\}}).)*+ (?:\}}\}})?
-  | \{{% (?:{_STRING}|(?!%\}}).)*+ (?:%\}})?
+  | \{{\{{ (?:{STRING}|\{{[^{{}}]*+\}}|(?!\}}\}}).)*+ (?:\}}\}})?
+  | \{{% (?:{STRING}|(?!%\}}).)*+ (?:%\}})?
 """
 RAW_EDGE = r"\{%[-+]?\s*(?:end)?raw\s*[-+]?%\}"
 _OPERATOR = r"[.|+\-*/~(\[%<>]|[=!]=|\b(?:and|or|not|if|in|is)\b"
-_INCLUDE = rf"(?s)\{{%[-+]?\s*(?:include|import|from|extends)\b\s*(?:({_STRING})\s*(?=[a-z]|[-+]?%))?"
+_INCLUDE = rf"(?s)\{{%[-+]?\s*(?:include|import|from|extends)\b\s*(?:({STRING})\s*(?=[a-z]|[-+]?%))?"
 _LACKING = r"\|\s*(wordcount|center|forceescape|urlize|xmlattr|(?:truncate|wordwrap)(?=\([^=,)]+[,)]))"
 """MiniJinja has the last two, but takes their arguments only by name."""
 
@@ -36,7 +36,7 @@ def is_too_deep(source: str) -> bool:
     """Whether a chain of operators or of `elif` could overflow the compiler's stack."""
     if len(source) <= limits.TEMPLATE_OPERATORS:
         return False
-    code = [re.sub(f"(?s){_STRING}", "", found[0]) for found in tags(source)]
+    code = [re.sub(f"(?s){STRING}", "", found[0]) for found in tags(source)]
     chains = [sum("elif" in tag for tag in code), *(len(re.findall(_OPERATOR, tag)) for tag in code)]
     return max(chains) > limits.TEMPLATE_OPERATORS
 
@@ -54,7 +54,7 @@ def with_hidden_uses_shown(source: str) -> str:
     def shown(tag: re.Match[str]) -> str:
         if tag["raw"] or tag["comment"] or {":", "="}.isdisjoint(tag[0]):
             return tag[0]
-        code = re.sub(_STRING, '""', tag[0])
+        code = re.sub(STRING, '""', tag[0])
         own = re.match(r"(?s)\{%[-+]?\s*(?:set|with)\s+(\w+)\s*=.*?(?<![\w.|])\1\b(?!\s*=[^=])", code)
         return (f"{{{{ {own[1]} }}}}" if own else "") + re.sub(r"\[[^\[\]{}]*:[^\[\]{}]*\]", "", code)
 
