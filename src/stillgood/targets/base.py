@@ -97,6 +97,8 @@ class Target(ABC):
     """For the user, with every result."""
     outline = Outline()
     """What it adds to every case, unless `admit` is overridden."""
+    caches_answers = False
+    """An application's `cache: true`, which takes its `likely_key` for certain."""
 
     @abstractmethod
     def version(self) -> Version: ...
@@ -146,7 +148,7 @@ class Target(ABC):
 
     def request_key(self, case: Case) -> str | None:
         """A fingerprint of all that decides the answer. None where that includes code that we cannot see."""
-        return None
+        return self.likely_key(case) if self.caches_answers else None
 
     def is_cacheable(self, case: Case) -> bool:
         return self.request_key(case) is not None

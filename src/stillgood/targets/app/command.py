@@ -58,14 +58,11 @@ class CommandTarget(AppTarget):
                 f"cannot run `{command[0]}`. Check its path, and give each argument as an item of the list."
             )
         self._command, self._program, self._folder = list(command), program, folder
-        self._cache = cache
+        self.caches_answers = cache
         folder.used.update(filter(os.path.isfile, (folder.path / item for item in command)))
 
     def version(self) -> Version:
         return Version(model={"command": shorten(" ".join(self._command), 200)})
-
-    def request_key(self, case: Case) -> str | None:
-        return self.likely_key(case) if self._cache else None
 
     def likely_key(self, case: Case) -> str:
         return fingerprint(self._source, case.vars, *self.changes)

@@ -54,7 +54,7 @@ class FunctionTarget(AppTarget):
         self.optional_variables = self.variables.difference(self._required)
         self._positional = [p.name for p in named if p.kind is p.POSITIONAL_ONLY]
         self.reads_any_variable = any(p.kind is p.VAR_KEYWORD for p in parameters)
-        self._folder, self._cache = folder, cache
+        self._folder, self.caches_answers = folder, cache
         if cache and not self._source:
             raise SuiteError(
                 "`cache` needs a function with a name of its own, at the top of a module. Write one."
@@ -67,9 +67,6 @@ class FunctionTarget(AppTarget):
         for name in self._required:
             if name not in case.vars:
                 raise SuiteError(f"{self._name} needs the variable `{name}`. {suggest(name, case.vars)}")
-
-    def request_key(self, case: Case) -> str | None:
-        return self.likely_key(case) if self._cache else None
 
     def likely_key(self, case: Case) -> str | None:
         return self._source and fingerprint(self._name, self._source, self._arguments(case), *self.changes)

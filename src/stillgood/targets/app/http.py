@@ -53,7 +53,7 @@ class HttpTarget(Target):
         if not re.match(r"https?://|\$\{env:", endpoint.url):
             raise SuiteError("`url` must begin with http:// or https://.")
         self._endpoint = endpoint
-        self._cache = cache
+        self.caches_answers = cache
         self._method = (endpoint.method or ("GET" if endpoint.body is None else "POST")).upper()
         if endpoint.at:
             json_path(endpoint.at)
@@ -78,9 +78,6 @@ class HttpTarget(Target):
                 raise SuiteError(
                     f"the header `{name}` would hold a line break. Send that variable in the body."
                 )
-
-    def request_key(self, case: Case) -> str | None:
-        return self.likely_key(case) if self._cache else None
 
     def likely_key(self, case: Case) -> str:
         # Another address is another endpoint, but another key is not.

@@ -112,7 +112,7 @@ class ExportedCommand(CommandTarget, Exported):
     """Making one raises `SuiteError` where the command might run today's code all the same."""
 
     def __init__(self, command: Sequence[str], folder: Folder, export: Export) -> None:
-        self._command, self._folder, self._cache = list(command), folder, False
+        self._command, self._folder, self.caches_answers = list(command), folder, False
         self._come_from(export)
         if not command or _PYTHON_ALONE.search(" ".join(command)) or not self._runs_the_repository():
             raise SuiteError("its command might run today's code. Have it name a file that git tracks.")
