@@ -67,7 +67,7 @@ class Equals(_Comparison):
     `value` is text or any JSON data, and defaults to the case's `expected`. Whitespace around text is
     ignored. JSON is compared as data, so key order, spacing and a code fence make no difference.
     `ignore_case` and `literal` work as for `contains`. With `partial`, an object may have properties that
-    `value` lacks.
+    `value` lacks, except that `{}` still means an empty one.
 
         - equals: Paris
         - equals: high
@@ -127,7 +127,7 @@ class Equals(_Comparison):
 
 def _cut_to(found: Any, wanted: Any) -> Any:
     """`found` without the properties, at any depth, that `wanted` does not have."""
-    if isinstance(found, dict) and isinstance(wanted, dict):
+    if isinstance(found, dict) and isinstance(wanted, dict) and wanted:
         return {key: _cut_to(found[key], item) for key, item in wanted.items() if key in found}
     if isinstance(found, list) and isinstance(wanted, list) and len(found) == len(wanted):
         return list(map(_cut_to, found, wanted))
