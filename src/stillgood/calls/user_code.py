@@ -2,13 +2,18 @@
 
 import asyncio
 import inspect
+import os
+import signal
+import sys
 import threading
 import time
 from collections.abc import Awaitable, Callable
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from contextvars import ContextVar, copy_context
 from functools import cache, partial
 from queue import SimpleQueue
+from subprocess import Popen
 from typing import Any, TypeVar
 
 from stillgood.calls.clock import Clock
@@ -147,3 +152,12 @@ def carry_into_threads(variable: ContextVar[Any]) -> None:
 
     threading.Thread.start = start_carrying  # type: ignore[method-assign,assignment]
     ThreadPoolExecutor.submit = submit_carrying  # type: ignore[method-assign,assignment]
+
+
+def kill(process: asyncio.subprocess.Process | Popen[bytes]) -> None:
+    """With whatever it started, where the system allows."""
+    with suppress(ProcessLookupError):
+        if sys.platform == "win32":
+            process.kill()
+        else:
+            os.killpg(process.pid, signal.SIGKILL)

@@ -3,18 +3,16 @@
 import asyncio
 import os
 import shutil
-import signal
-import sys
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
-from subprocess import Popen
 from typing import NamedTuple
 
 from stillgood.calls.caller import Caller
 from stillgood.calls.loops import on_commands_loop
 from stillgood.calls.tap.relay import sample_relay
+from stillgood.calls.user_code import kill
 from stillgood.core import limits
 from stillgood.core.case import Case
 from stillgood.core.chat import Output
@@ -145,12 +143,3 @@ async def _last_bytes(stream: asyncio.StreamReader) -> bytes:
     while chunk := await stream.read(65536):
         tail = (tail + chunk)[-_ERROR_BYTES:]
     return tail
-
-
-def kill(process: asyncio.subprocess.Process | Popen[bytes]) -> None:
-    """With whatever it started, where the system allows."""
-    with suppress(ProcessLookupError):
-        if sys.platform == "win32":
-            process.kill()
-        else:
-            os.killpg(process.pid, signal.SIGKILL)

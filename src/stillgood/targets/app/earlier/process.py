@@ -12,9 +12,9 @@ from contextlib import suppress
 from itertools import count
 from pathlib import Path
 
+from stillgood.calls.user_code import kill
 from stillgood.core.chat import Output
 from stillgood.core.errors import NoVerdict
-from stillgood.targets.app.command import kill
 
 
 class Worker:

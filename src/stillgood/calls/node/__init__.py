@@ -1,0 +1,1 @@
+"""Runs users' JavaScript and TypeScript in a Node process. The `.mjs` files are its end."""

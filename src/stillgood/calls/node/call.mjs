@@ -1,0 +1,77 @@
+// One call of a user's function, from its order to its one reply.
+
+import { AsyncLocalStorage } from "node:async_hooks";
+import { clearTimeout, setTimeout } from "node:timers";
+
+import { Clock, watchSteps } from "./clock.mjs";
+import { Mistake } from "./errors.mjs";
+
+const MOST_CHARACTERS = 16 * 1024 * 1024;
+const LONGEST_TIMER = 2 ** 31 - 1;
+
+/** The call that the running code is for. Promises, timers and sockets take it along. */
+export const current = new AsyncLocalStorage();
+export const openCalls = new Set();
+
+watchSteps(() => current.getStore()?.clock);
+
+export class Call {
+  isAtWork = true;
+  hasFailed = false;
+  #timer;
+  #send;
+
+  constructor(id, timeout, relay, send) {
+    Object.assign(this, { id, timeout, relay, clock: new Clock(id, timeout) });
+    this.#send = send;
+  }
+
+  get isOpen() {
+    return openCalls.has(this);
+  }
+
+  run(work) {
+    openCalls.add(this);
+    this.#send(JSON.stringify({ id: this.id, began: true }));
+    this.#keepTime();
+    current.run(this, work, this);
+  }
+
+  succeed(value) {
+    let line;
+    try {
+      line = JSON.stringify({ id: this.id, value, seconds: this.clock.seconds }, asData);
+    } catch (error) {
+      throw new Mistake(`returned what is not data: ${error.message.split("\n")[0]}`);
+    }
+    if (line.length > MOST_CHARACTERS) throw new Mistake("returned more than 16 MB");
+    this.#end(line);
+  }
+
+  fail(failure) {
+    this.hasFailed ||= this.isOpen;
+    this.#end(JSON.stringify({ id: this.id, ...failure }, asData));
+  }
+
+  #end(line) {
+    this.isAtWork = false;
+    clearTimeout(this.#timer);
+    if (openCalls.delete(this)) this.#send(line);
+  }
+
+  #keepTime() {
+    const left = this.timeout - this.clock.seconds;
+    if (left > 0) this.#timer = setTimeout(() => this.#keepTime(), Math.min(1000 * left, LONGEST_TIMER));
+    else this.fail({ failure: `gave no result within ${this.timeout} s (--timeout)` });
+  }
+}
+
+/** JSON.stringify would refuse or empty these. */
+function asData(_key, value) {
+  if (typeof value === "string") return value.toWellFormed();
+  if (typeof value === "bigint") return Number.isSafeInteger(Number(value)) ? Number(value) : String(value);
+  if (value instanceof Map) return Object.fromEntries(value);
+  if (value instanceof Set) return [...value];
+  if (value instanceof Promise) throw new Error("it holds a promise. Await that.");
+  return value;
+}

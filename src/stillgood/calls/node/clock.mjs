@@ -1,0 +1,49 @@
+// Times calls that share one thread, where any of them may hold up the rest.
+
+import { createHook } from "node:async_hooks";
+import { performance } from "node:perf_hooks";
+
+const BLOCKING_MS = 10;
+
+/** For the watchdog: a count of steps, odd while one runs; the id of its call; and the seconds that it may take. */
+export const activity = new Float64Array(new SharedArrayBuffer(24));
+
+let blocked = 0;
+
+export class Clock {
+  /** The milliseconds of `blocked` that are no excuse: those before it began, and its own. */
+  unexcused = blocked;
+  #began = performance.now();
+
+  constructor(id, timeout) {
+    Object.assign(this, { id, timeout });
+    activity[2] = timeout;
+  }
+
+  /** Since it began, less the time for which others blocked the thread. */
+  get seconds() {
+    return Math.max(0, performance.now() - this.#began - (blocked - this.unexcused)) / 1000;
+  }
+}
+
+/** A step is one callback of the event loop. `runningClock` tells whose. */
+export function watchSteps(runningClock) {
+  let depth = 0;
+  let began, clock;
+  createHook({
+    before() {
+      if (depth++) return;
+      [began, clock] = [performance.now(), runningClock()];
+      activity[1] = clock?.id ?? 0;
+      activity[0]++;
+    },
+    after() {
+      if (!depth || --depth) return;
+      activity[0]++;
+      const took = performance.now() - began;
+      if (took < BLOCKING_MS) return;
+      blocked += took;
+      if (clock) clock.unexcused += took;
+    },
+  }).enable();
+}

@@ -1,0 +1,180 @@
+"""One Node process. Orders and replies are lines of JSON on a loopback socket, which nothing prints to."""
+
+import asyncio
+import codecs
+import os
+import socket
+import subprocess
+import sys
+import threading
+import weakref
+from collections.abc import Mapping, Sequence
+from contextlib import closing, suppress
+from io import BufferedReader
+from itertools import count
+from pathlib import Path
+from secrets import token_hex
+from typing import Any, cast
+
+import msgspec
+from msgspec import Struct
+
+from stillgood.calls.node.function import UNDEFINED, Failure, Function, Thrown
+from stillgood.calls.user_code import kill
+from stillgood.core import limits
+from stillgood.core.errors import Where
+from stillgood.store.files import shown
+
+_MAIN = Path(__file__).with_name("main.mjs")
+
+
+class Reply(Struct):
+    """What Node says of the call with this `id`: that it `began`, and later its `value` or its `failure`."""
+
+    id: int
+    began: bool = False
+    value: Any = UNDEFINED
+    seconds: float = 0.0
+    failure: str = ""
+    kinds: list[str] | None = None
+    file: str = ""
+    line: int | None = None
+    stuck: bool = False
+    """The process will do nothing more."""
+
+
+class Interrupted(Exception):
+    """The process ended under a call that may not be to blame."""
+
+    def __init__(self, *, began: bool) -> None:
+        self.began = began
+
+
+_decode = msgspec.json.Decoder(Reply).decode
+_encode = msgspec.json.Encoder(enc_hook=str).encode
+
+
+class Process:
+    """It serves many calls at once, and lives on the engine's loop. Unless `quiet`, its output is shown."""
+
+    def __init__(self, program: str, folder: Path, environment: Mapping[str, str], *, quiet: bool) -> None:
+        self.has_ended = False
+        self.loaded: dict[str, asyncio.Future[Any]] = {}
+        """For callers that load a function before they call it."""
+        self._token, self._numbers = token_hex(16), count(1)
+        self._waiting: dict[int, asyncio.Future[Reply]] = {}
+        self._begun: set[int] = set()
+        self._channel: asyncio.StreamWriter | None = None
+        self._unsent: list[bytes] = []
+        self._ending = asyncio.Event()
+        self._loop = asyncio.get_running_loop()
+        self._has_worked = self._is_stuck = False
+        listener = socket.create_server(("127.0.0.1", 0))
+        try:
+            self._process = subprocess.Popen(
+                [program, "--enable-source-maps", _MAIN],
+                cwd=folder,
+                env={**environment, "STILLGOOD_NODE": f"{listener.getsockname()[1]} {self._token}"},
+                stdin=subprocess.DEVNULL,
+                stdout=subprocess.PIPE,
+                stderr=subprocess.STDOUT,
+                start_new_session=True,
+            )
+        except OSError as error:
+            listener.close()
+            raise Failure(f"cannot run {program}: {error.strerror}") from None
+        self._printer = threading.Thread(target=self._show_output, args=[quiet], daemon=True)
+        self._printer.start()
+        self._kill = weakref.finalize(self, _end, self._process, self._printer, os.getpid())
+        self._life = asyncio.create_task(self._live(listener))
+
+    async def call(
+        self, function: Function, arguments: Sequence[Any] | None, *, timeout: float, relay: Any = None
+    ) -> Reply:
+        """With no `arguments`, the function is only loaded. `relay` is what `tap.mjs` needs to know."""
+        if self.has_ended:
+            raise Interrupted(began=False)
+        number = next(self._numbers)
+        order = _encode([number, function.key, arguments, timeout, relay]) + b"\n"
+        future = self._waiting[number] = self._loop.create_future()
+        try:
+            self._send(order)
+            reply: Reply = await future
+        finally:
+            del self._waiting[number]
+            self._begun.discard(number)
+        if not reply.failure:
+            return reply
+        where = Where(shown(Path(reply.file)), reply.line) if reply.file else None
+        raise Thrown(reply.failure, where, reply.kinds) if reply.kinds else Failure(reply.failure, where)
+
+    def close(self) -> None:
+        """From any thread."""
+        self.has_ended = True
+        self._kill()
+
+    def _send(self, order: bytes) -> None:
+        if not self._channel:
+            self._unsent.append(order)
+        elif not self._channel.is_closing():
+            self._channel.write(order)
+
+    async def _live(self, listener: socket.socket) -> None:
+        with closing(await asyncio.start_server(self._listen, sock=listener, limit=8 * limits.ANSWER_BYTES)):
+            await self._ending.wait()
+        self.has_ended = True
+        await asyncio.to_thread(self._kill)
+        code = self._process.wait()
+        how = f"was killed by signal {-code}" if code < 0 else f"exited with {code}"
+        for number, future in self._waiting.items():
+            if future.done():
+                continue
+            # A call that had the process to itself is to blame. So is each, where Node never got going.
+            if not self._is_stuck and (self._begun == {number} or not self._has_worked):
+                future.set_exception(Failure(f"gave no result, since Node {how}"))
+            else:
+                future.set_exception(Interrupted(began=number in self._begun))
+
+    async def _listen(self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
+        """The main thread connects first, and then its watchdog."""
+        with closing(writer), suppress(ConnectionError):
+            if (await reader.readline()).strip() != self._token.encode():
+                return
+            if not self._channel:
+                self._channel = writer
+                writer.writelines(self._unsent)
+                self._unsent.clear()
+            try:
+                while (line := await reader.readline()).endswith(b"\n") and self._receive(_decode(line)):
+                    pass
+            finally:
+                self._ending.set()
+
+    def _receive(self, reply: Reply) -> bool:
+        """Whether more may come."""
+        self._has_worked = True
+        self._is_stuck |= reply.stuck
+        if (future := self._waiting.get(reply.id)) and not future.done():
+            if reply.began:
+                self._begun.add(reply.id)
+            else:
+                self._begun.discard(reply.id)
+                future.set_result(reply)
+        return not reply.stuck
+
+    def _show_output(self, quiet: bool) -> None:
+        decoder = codecs.getincrementaldecoder("utf-8")(errors="replace")
+        with cast(BufferedReader, self._process.stdout) as output:
+            while chunk := output.read1():
+                if not quiet:
+                    with suppress(OSError, ValueError):
+                        print(decoder.decode(chunk), end="", file=sys.stderr, flush=True)
+        if not self._channel:
+            self._loop.call_soon_threadsafe(self._ending.set)
+
+
+def _end(process: subprocess.Popen[bytes], printer: threading.Thread, owner: int) -> None:
+    if os.getpid() == owner:  # A fork of ours leaves it be.
+        kill(process)
+        process.wait()
+        printer.join(1)  # A child that got away may hold the pipe open.
