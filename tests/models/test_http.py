@@ -193,7 +193,20 @@ def test_proxy_variables_are_honoured_except_for_loopback(server, other, no_prox
     assert len(server.requests) == 1
 
 
-def certificate(folder):
+def test_no_proxy_may_name_a_port(server, other, no_proxies, monkeypatch, tmp_path):
+    url = over_tls(server, tmp_path)
+    other.script = Reply("", 502)
+    monkeypatch.setenv("SSL_CERT_FILE", str(tmp_path / "cert"))
+    monkeypatch.setenv("HTTPS_PROXY", other.url)
+    monkeypatch.setenv("NO_PROXY", f"example.invalid, 127.0.0.1:{server.server_port}")
+    assert fetch(url).status == 200 and other.requests == []
+    monkeypatch.setenv("NO_PROXY", f"127.0.0.1:{other.server_port}")
+    with pytest.raises(CallError):
+        fetch(url)
+    assert (len(server.requests), len(other.requests)) == (1, 1)
+
+
+def certificate(folder, address="127.0.0.1", *, is_authority=False):
     from cryptography import x509
     from cryptography.hazmat.primitives import hashes, serialization
     from cryptography.hazmat.primitives.asymmetric import ec
@@ -202,9 +215,8 @@ def certificate(folder):
     name, day = x509.Name.from_rfc4514_string("CN=test"), datetime.timedelta(days=1)
     signed = (
         x509.CertificateBuilder(name, name, key.public_key(), 1, now - day, now + day)
-        .add_extension(
-            x509.SubjectAlternativeName([x509.IPAddress(ipaddress.ip_address("127.0.0.1"))]), False
-        )
+        .add_extension(x509.SubjectAlternativeName([x509.IPAddress(ipaddress.ip_address(address))]), False)
+        .add_extension(x509.BasicConstraints(is_authority, None), True)
         .sign(key, hashes.SHA256())
     )
     pem = serialization.Encoding.PEM
@@ -215,17 +227,47 @@ def certificate(folder):
     return folder / "cert", folder / "key"
 
 
+def over_tls(server, folder, *address, **kind):
+    context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+    context.load_cert_chain(*certificate(folder, *address, **kind))
+    server.get_request = lambda: (context.wrap_socket(server.socket.accept()[0], server_side=True), ("", 0))
+    server.script = "a"
+    return server.url.replace("http", "https")
+
+
 @pytest.mark.parametrize("variable", ["SSL_CERT_FILE", "REQUESTS_CA_BUNDLE"])
 def test_certificates_are_verified_against_a_store_of_the_users_choice(
     server, tmp_path, no_proxies, monkeypatch, variable
 ):
-    context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
-    context.load_cert_chain(*certificate(tmp_path))
-    server.get_request = lambda: (context.wrap_socket(server.socket.accept()[0], server_side=True), ("", 0))
-    server.script, url = "a", server.url.replace("http", "https")
+    url = over_tls(server, tmp_path)
     with pytest.raises(CallError, match="SSL_CERT_FILE") as caught:
         fetch(url)
     assert caught.value.fatal
     (tmp_path / "bundle").write_bytes(Path(certifi.where()).read_bytes() + (tmp_path / "cert").read_bytes())
     monkeypatch.setenv(variable, str(tmp_path / "bundle"))
     assert fetch(url).status == 200
+
+
+def test_a_self_signed_authority_may_serve_as_openssl_lets_it(project, server, no_proxies):
+    url = over_tls(server, project.path, is_authority=True)
+    cases = [{"vars": {"q": number}} for number in range(20)]
+    messages = [{"role": "user", "content": "{{ q }}"}]
+    project.suite(
+        model=server.model | {"base_url": url}, messages=messages, cases=cases, checks=[{"equals": "a"}]
+    )
+    result = project.run(env={"SSL_CERT_FILE": str(project.path / "cert")})
+    assert result.code == 0 and "Task" not in result.text, result.text
+    assert {request.headers["host"] for request in server.requests} == {url.removeprefix("https://")}
+
+
+@pytest.mark.parametrize(("address", "said"), [("127.0.0.1", "self.signed"), ("127.0.0.2", "mismatch")])
+def test_nothing_is_sent_to_a_server_that_the_bundle_does_not_vouch_for(
+    server, tmp_path, no_proxies, monkeypatch, address, said
+):
+    url = over_tls(server, tmp_path, address, is_authority=True)
+    if said == "self.signed":
+        certificate(tmp_path, is_authority=True)  # Another, of the same name.
+    monkeypatch.setenv("SSL_CERT_FILE", str(tmp_path / "cert"))
+    with pytest.raises(CallError, match=said) as caught:
+        fetch(url)
+    assert caught.value.fatal and "set SSL_CERT_FILE" not in str(caught.value) and server.requests == []

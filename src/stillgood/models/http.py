@@ -1,5 +1,6 @@
 """The one HTTP client of a run."""
 
+import asyncio
 import atexit
 import os
 import time
@@ -7,7 +8,7 @@ from collections.abc import AsyncIterator, Mapping
 from contextlib import asynccontextmanager
 from functools import lru_cache
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Literal
 from urllib.parse import urljoin, urlsplit
 
 from msgspec import Struct
@@ -20,6 +21,10 @@ if TYPE_CHECKING:
     from pyreqwest.client import Client
     from pyreqwest.request import RequestBuilder
     from pyreqwest.response import Response
+
+    from stillgood.models.tunnel import Tunnel
+
+_Route = Literal["loopback", "direct", "usual"]
 
 _REDIRECTS = (301, 302, 303, 307, 308)
 _MOST_REDIRECTS = 5
@@ -42,7 +47,10 @@ class Http:
     """
 
     def __init__(self) -> None:
-        self._clients: dict[bool, Client] = {}
+        self._clients: dict[_Route, Client] = {}
+        self._route_to = lru_cache(maxsize=256)(_route_to)
+        self._tunnels: dict[str, Tunnel] = {}
+        self._tunnelling = asyncio.Lock()
 
     async def fetch(
         self, method: str, url: str, headers: Mapping[str, str], body: bytes | None = None
@@ -59,7 +67,7 @@ class Http:
                         return Reply(response.status, response.headers, bytes(content))
                     url = self._redirected(method, url, response)
             except Exception as error:
-                raise self._as_call_error(error, url) from None
+                await self._raise_or_tunnel(error, url)
         raise _redirect_loop(url)
 
     @asynccontextmanager
@@ -76,7 +84,7 @@ class Http:
                         return
                     url = self._redirected(method, url, response)
             except Exception as error:
-                raise self._as_call_error(error, url) from None
+                await self._raise_or_tunnel(error, url)
         raise _redirect_loop(url)
 
     async def close(self) -> None:
@@ -84,13 +92,18 @@ class Http:
         while self._clients:
             await self._clients.popitem()[1].close()
             _last_closed[0] = time.monotonic()
+        while self._tunnels:
+            self._tunnels.popitem()[1].close()
 
     def _request(
         self, method: str, url: str, headers: Mapping[str, str], body: bytes | None
     ) -> "RequestBuilder":
-        plain_loopback = _is_plain_loopback(url)
-        if (client := self._clients.get(plain_loopback)) is None:
-            client = self._clients[plain_loopback] = _open_client(plain_loopback)
+        if self._tunnels and (tunnel := self._tunnels.get(origin(url))):
+            url, host = tunnel.entrance(url)
+            headers = {"host": host, **headers}
+        route = self._route_to(url)
+        if (client := self._clients.get(route)) is None:
+            client = self._clients[route] = _open_client(route)
         try:
             request = client.request(method, url).headers(headers)
         except ValueError as error:
@@ -113,7 +126,8 @@ class Http:
             fatal=True,
         )
 
-    def _as_call_error(self, error: Exception, url: str) -> Exception:
+    async def _raise_or_tunnel(self, error: Exception, url: str) -> None:
+        """Returns only if the request is to be sent again, through a tunnel."""
         from pyreqwest.exceptions import BuilderError, DetailedPyreqwestError
 
         if isinstance(error, DetailedPyreqwestError):
@@ -121,14 +135,35 @@ class Http:
             cause = causes[-1]["message"] if causes else error.message
             if isinstance(error, BuilderError):
                 error = CallError(f"cannot make a request to {origin(url)}: {cause}.", fatal=True)
-            elif "certificate" in cause.lower():
-                remedy = "To trust a private authority, name its PEM file in SSL_CERT_FILE."
+            elif "certificate" not in cause.lower():
+                error = CallError(f"no reply from {origin(url)}: {cause}", retry=True)
+            elif remedy := await self._open_tunnel(url):
                 error = CallError(f"cannot trust {origin(url)}: {cause}. {remedy}", fatal=True)
             else:
-                error = CallError(f"no reply from {origin(url)}: {cause}", retry=True)
+                return
         if isinstance(error, CallError):
             error.args = (keys.hide_in_error(str(error)),)
-        return error
+        raise error from None
+
+    async def _open_tunnel(self, url: str) -> str:
+        """Let OpenSSL judge a certificate by the user's own bundles. Returns the remedy if that fails."""
+        from urllib.request import getproxies, proxy_bypass
+
+        from stillgood.models.tunnel import Tunnel
+
+        if not (bundles := _bundles()):
+            return "To trust a private authority, set SSL_CERT_FILE to the path of its PEM file."
+        check = f"Its certificate, or its authority's, must be in SSL_CERT_FILE (read: {', '.join(bundles)})."
+        if getproxies().keys() & {"https", "all"} and not proxy_bypass(_host_and_port(url)):
+            return f"{check} If it signs itself, put the host in NO_PROXY."
+        async with self._tunnelling:
+            try:
+                if origin(url) not in self._tunnels:
+                    await (tunnel := Tunnel(url, bundles)).open()
+                    self._tunnels[origin(url)] = tunnel
+            except OSError as error:
+                return f"OpenSSL says: {getattr(error, 'verify_message', str(error)).rstrip('.')}. {check}"
+        return ""
 
 
 @atexit.register
@@ -144,25 +179,40 @@ def origin(url: str) -> str:
     return f"{parts.scheme}://{parts.netloc.rpartition('@')[2].lower()}"
 
 
-@lru_cache(maxsize=256)
-def _is_plain_loopback(url: str) -> bool:
+def _route_to(url: str) -> _Route:
     parts = urlsplit(url)
-    return parts.scheme == "http" and parts.hostname in ("localhost", "127.0.0.1", "::1")
+    if parts.scheme == "http" and parts.hostname in ("localhost", "127.0.0.1", "::1"):
+        return "loopback"
+    # The client reads NO_PROXY itself, but for the entries that have a port.
+    if ":" not in (os.environ.get("no_proxy") or os.environ.get("NO_PROXY", "")):
+        return "usual"
+    from urllib.request import proxy_bypass
+
+    return "direct" if proxy_bypass(_host_and_port(url)) else "usual"
 
 
-def _open_client(plain_loopback: bool) -> "Client":
+def _host_and_port(url: str) -> str:
+    scheme, _, host = origin(url).partition("://")
+    return host if ":" in host.rpartition("]")[2] else f"{host}:{443 if scheme == 'https' else 80}"
+
+
+def _bundles() -> list[str]:
+    named = {os.environ.get(variable, "") for variable in _BUNDLE_VARIABLES}
+    return sorted(path for path in named if Path(path).is_file())
+
+
+def _open_client(route: _Route) -> "Client":
     from pyreqwest.client import ClientBuilder
 
     builder = ClientBuilder().user_agent("stillgood").follow_redirects(False)
-    if plain_loopback:
+    if route == "loopback":
         # A proxy cannot reach this machine's loopback. This client never speaks TLS, so it is spared
         # the loading of the certificate store.
         return builder.no_proxy().danger_accept_invalid_certs(True).build()
     # The system's store heeds the first of these only on Linux, and the others nowhere.
-    for bundle in {os.environ.get(variable, "") for variable in _BUNDLE_VARIABLES}:
-        if Path(bundle).is_file():
-            builder = builder.add_root_certificate_pem(Path(bundle).read_bytes())
-    return builder.build()
+    for bundle in _bundles():
+        builder = builder.add_root_certificate_pem(Path(bundle).read_bytes())
+    return (builder.no_proxy() if route == "direct" else builder).build()
 
 
 async def chunks_of(response: "Response") -> AsyncIterator[bytes]:
