@@ -63,7 +63,8 @@ class Database:
 
     def remove(self, table: str, condition: str, values: Sequence[Any] = ()) -> int:
         """Delete rows and give their room back. Returns how many there were."""
-        removed = len(self.execute(f"DELETE FROM {table} WHERE {condition} RETURNING 1", values))
+        statement = f"DELETE FROM {table} WHERE {condition}"
+        removed = self._attempt(lambda connection: connection.execute(statement, values).rowcount) or 0
         if removed:
             self.execute("VACUUM")
         return removed

@@ -1,6 +1,7 @@
 """Lines of styled text. Whatever goes through here is inert, holds no key, and is masked in CI."""
 
 import os
+import sys
 import unicodedata
 from collections.abc import Sequence
 from contextlib import suppress
@@ -32,6 +33,7 @@ _ASCII = str.maketrans(
 CLEAR_LINE = "\r\x1b[K"
 _LABEL_WIDTH = 7
 _PIPED_WIDTH = 120
+_VIRTUAL_TERMINAL_PROCESSING = 0x4
 
 
 def cells(text: str) -> int:
@@ -46,11 +48,26 @@ def header(*titles: str) -> list[Piece]:
     return [(title, "dim") for title in titles]
 
 
+def _takes_escapes(terminal: TextIO) -> bool:
+    """Windows' console prints them as text until it is told not to, and an old one cannot be told."""
+    if sys.platform == "win32":
+        import ctypes
+        import msvcrt
+
+        kernel, mode = ctypes.windll.kernel32, ctypes.c_ulong()
+        handle = ctypes.c_void_p(msvcrt.get_osfhandle(terminal.fileno()))
+        return bool(
+            kernel.GetConsoleMode(handle, ctypes.pointer(mode))
+            and kernel.SetConsoleMode(handle, mode.value | _VIRTUAL_TERMINAL_PROCESSING)
+        )
+    return True
+
+
 class Screen:
     """A stream of text for a person to read: a terminal, a pipe or a CI log."""
 
     def __init__(self, stream: TextIO, *, colour: bool | None = None) -> None:
-        self.live = stream.isatty() and os.environ.get("TERM") != "dumb"
+        self.live = stream.isatty() and os.environ.get("TERM") != "dumb" and _takes_escapes(stream)
         if colour is None:
             colour = not os.environ.get("NO_COLOR") and (self.live or bool(os.environ.get("FORCE_COLOR")))
         self.width = _PIPED_WIDTH
