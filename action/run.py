@@ -17,6 +17,14 @@ def git(*arguments: str) -> str:
     return subprocess.run(["git", *arguments], capture_output=True, text=True).stdout.strip()
 
 
+def trust_the_checkout() -> None:
+    """In a container job it belongs to another user, so git refuses to read it."""
+    workspace, here = Path(os.environ["GITHUB_WORKSPACE"]).resolve(), Path.cwd().resolve()
+    root = next((folder for folder in (here, *here.parents) if (folder / ".git").exists()), None)
+    if root and root.is_relative_to(workspace) and not git("rev-parse", "--show-toplevel"):
+        git("config", "--global", "--add", "safe.directory", root.as_posix())
+
+
 def fetch(branch: str) -> str:
     """A ref for the branch, with history enough for a merge base. If that fails, the run will say so."""
     ref = f"origin/{branch}"
@@ -48,6 +56,7 @@ def run(folder: Path) -> int:
 
 def main() -> None:
     folder = Path(tempfile.mkdtemp(prefix="stillgood-", dir=os.environ["RUNNER_TEMP"]))
+    trust_the_checkout()
     code = run(folder)
     # Otherwise the comment of an earlier, green run would stand.
     if not (folder / "report.md").exists():

@@ -10,6 +10,8 @@ stillgood:
   cache:
     key: stillgood-$CI_COMMIT_REF_SLUG
     fallback_keys: [stillgood-$CI_DEFAULT_BRANCH]
+    # Lets merge requests start from a protected branch's cache. Anyone who can push can then write to it.
+    unprotect: true
     paths: [.stillgood/]
     when: always
   before_script:
@@ -17,7 +19,9 @@ stillgood:
   script:
     - |
       set -- --report stillgood.xml --report stillgood.html
-      if [ -n "$CI_MERGE_REQUEST_DIFF_BASE_SHA" ]; then set -- "$@" --against "$CI_MERGE_REQUEST_DIFF_BASE_SHA"; fi
+      # A merged-results pipeline tests a merge with the target's tip, so that is its base.
+      base="${CI_MERGE_REQUEST_TARGET_BRANCH_SHA:-$CI_MERGE_REQUEST_DIFF_BASE_SHA}"
+      if [ -n "$base" ]; then set -- "$@" --against "$base"; fi
       # A schedule asks the model again, to catch it changing under an unchanged prompt.
       if [ "$CI_PIPELINE_SOURCE" = schedule ]; then set -- "$@" --fresh; fi
       stillgood run "$@"

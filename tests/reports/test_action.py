@@ -73,6 +73,7 @@ class Job:
         self.event = {"pull_request": {"number": 7, "head": {"sha": "c0ffee1"}}}
         self.github = server.script = GitHub()
         self._api = server.url
+        self.variables = {}
 
     def run(self, **inputs):
         values = {
@@ -111,9 +112,10 @@ class Job:
             "GITHUB_REPOSITORY": "acme/app",
             "GITHUB_RUN_ID": "1",
             "GITHUB_SERVER_URL": "https://github.example",
+            "GITHUB_WORKSPACE": str(self.work.path),
             "RUNNER_TEMP": str(self.temp.path),
         }
-        done = bash(script, self.work.path, **runner, **variables)
+        done = bash(script, self.work.path, **runner, **variables, **self.variables)
         return done, [line.split("=", 1) for line in outputs.read_text().splitlines()]
 
 
@@ -172,6 +174,16 @@ def test_a_read_only_token_or_an_outage_leaves_the_verdict_alone(job, refusal, s
     answers(job.work, "yes")
     assert job.run() == 0
     assert said in job.log
+
+
+def test_a_checkout_is_marked_as_safe_only_where_it_is_another_user_s(job):
+    settings = job.temp.path / "gitconfig"
+    job.variables = {"GIT_CONFIG_GLOBAL": str(settings), "GIT_CONFIG_NOSYSTEM": "1"}
+    assert job.run() == 1 and not settings.exists()
+    job.variables["GIT_TEST_ASSUME_DIFFERENT_OWNER"] = "1"
+    assert "git status" in job.work.cli("run", "--against", "HEAD", env=job.variables).text
+    assert job.run() == 1, job.log
+    assert "Regressed (1)" in job.github.comments[0]["body"] and job.work.path.name in settings.read_text()
 
 
 def test_a_nightly_run_has_no_base_and_no_comment(job, server):
@@ -237,3 +249,13 @@ def test_the_gitlab_script_compares_with_the_base_and_writes_its_artifacts(proje
     assert done.returncode == 1, done.stderr
     assert 'type="regressed"' in project.read(example["artifacts"]["reports"]["junit"])
     assert '"masked":true' in project.read(*example["artifacts"]["paths"])
+    assert example["cache"]["unprotect"] is True
+
+    # The target broke the case after the branch left it, and the pipeline tests their merge.
+    project.commit()
+    bases = {"CI_MERGE_REQUEST_DIFF_BASE_SHA": base}
+    bases["CI_MERGE_REQUEST_TARGET_BRANCH_SHA"] = project.git("rev-parse", "HEAD")
+    project.write("README.md", "The branch's only change.")
+    project.commit()
+    done = bash("\n".join(example["script"]), project.path, CI="true", **bases)
+    assert done.returncode == 0, done.stdout

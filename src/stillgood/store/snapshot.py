@@ -24,8 +24,8 @@ class Snapshot:
         root = git(inside, "rev-parse", "--show-toplevel")
         if root is None:
             raise SuiteError(
-                f"--against needs git and a repository, and {shown(inside)} is in none. "
-                "Record a baseline with `stillgood accept` instead."
+                f"--against needs git and a repository, and {shown(inside)} is in none that git "
+                "will read (`git status` says why). Mend that, or record a baseline with `stillgood accept`."
             )
         self.root = Path(root).resolve()
         self.ref = ref
