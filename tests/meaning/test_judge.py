@@ -154,8 +154,9 @@ def test_the_judge_sees_input_expected_and_context_and_is_sent_nothing_unset(pro
     assert first.body["response_format"]["json_schema"]["strict"] is True
 
 
-def test_a_server_without_structured_output_is_asked_in_words(project, server, recorded):
-    refusal = Reply({"error": {"message": "response_format is not supported"}}, 400)
+@pytest.mark.parametrize(("said", "status"), [("response_format is not supported", 400), ("Bad field", 422)])
+def test_a_server_without_structured_output_is_asked_in_words(project, server, recorded, said, status):
+    refusal = Reply({"error": {"message": said}}, status)
     server.script = lambda request: refusal if "response_format" in request.body else ruling("pass")
     recorded({"a": "Hi"}, {"judge": "Polite."}, judge_model=server.model)
     assert project.run().code == 0

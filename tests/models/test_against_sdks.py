@@ -228,6 +228,9 @@ def test_a_schema_keeps_the_keywords_that_anthropics_sdk_keeps(services):
         "properties": {
             "score": {"type": "integer", "minimum": 1, "maximum": 5},
             "tags": {"type": "array", "minItems": 2, "items": {"type": "string", "format": "email"}},
+            "mood": {"type": ["string", "null"], "enum": ["glad", None]},
+            "one": {"type": ["integer", "null"], "const": 1},
+            "pair": {"type": "array", "enum": [[1, 2]]},
             "minimum": {"oneOf": [{"$ref": "#/$defs/City"}, {"type": "null"}]},
         },
         "$defs": {"City": CITY},

@@ -110,6 +110,10 @@ def refused(code, message="No"):
     return Reply({"error": {"code": code, "message": message}}, 400)
 
 
+def forbidden(**metadata):
+    return Reply({"error": {"code": 403, "message": "Request blocked", "metadata": metadata}}, 403)
+
+
 def incomplete(reason):
     return responses_reply("a", status="incomplete", incomplete_details={"reason": reason})
 
@@ -123,6 +127,11 @@ def incomplete(reason):
         ("openrouter", chat("a", "content_filter"), "filtered"),
         ("openrouter", chat(None, refusal="No."), "filtered"),
         ("openrouter", Reply({"error": {"code": 403, "metadata": {"flagged_input": "x"}}}, 403), "filtered"),
+        ("openrouter", forbidden(patterns=["ignore all"]), "filtered"),
+        ("openrouter", forbidden(error_type="content_policy_violation"), "filtered"),
+        ("openrouter", forbidden(error_type="refusal"), "filtered"),
+        ("openrouter", forbidden(error_type="permission_denied"), "error"),
+        ("openrouter", Reply(forbidden().body), "error"),
         ("openrouter", chat("a", "insufficient_system_resource"), "retry"),
         ("openrouter", chat("a", "brand_new"), "error"),
         ("openrouter", Reply({"error": {"code": 502, "message": "Host down"}}), "retry"),
@@ -314,11 +323,18 @@ def test_a_setting_that_cannot_be_honoured_is_refused(services, id, settings, sa
         ("box/ollama", "http://box:11434/ollama"),
         ("[::1]", "http://[::1]:11434"),
         ("https://box/v1/", "https://box"),
+        ("ollama.com", "https://ollama.com"),
     ],
 )
 def test_the_ways_to_write_ollama_host(monkeypatch, host, url):
     monkeypatch.setenv("OLLAMA_HOST", host)
     assert model("ollama:m").endpoint == f"{url}/api/chat"
+
+
+def test_mistral_gets_the_seed_by_its_own_name():
+    for host, name in (("api.mistral.ai", "random_seed"), ("api.notmistral.ai", "seed")):
+        body = model("openai-compatible:m", base_url=f"https://{host}/v1", seed=7).body(HELLO, 1)
+        assert (body.keys() - {"model", "messages"}, body[name]) == ({name}, 8)
 
 
 def test_prices(services):
@@ -329,6 +345,7 @@ def test_prices(services):
         "azure:gpt-6-luna",
         "anthropic:claude-haiku-5-5",
         "gemini:gemini-3.8-flash",
+        "gemini:models/gemini-3.8-flash",
     ):
         assert 0 < model(id).cost(Usage(1000, 500, cache_read=900)) < model(id).cost(usage)
     assert model("openai:no-such-model").cost(usage) is None

@@ -33,6 +33,32 @@ def test_every_service_answers_and_a_second_run_needs_no_key(project, server):
     assert (second.code, calls(second)) == (0, (0, 12)), second.text
 
 
+@pytest.mark.parametrize("model", ["azure:m", {"id": "openai:m", "base_url": "${env:AZURE_OPENAI_ENDPOINT}"}])
+def test_a_fork_s_job_replays_with_neither_the_address_nor_the_key(project, server, model):
+    server.script = lambda request: answer(request, "Paris")
+    suite(project, model)
+    fork = dict.fromkeys(VARIABLES["azure"], "")
+    assert project.run(env=fork).code == 2
+    assert project.cli("accept", env=environment(server.url)).code == 0
+    assert project.run(env=environment(server.url)).code == 0
+    project.commit()
+    project.write("README.md", "An edit.")
+    server.requests.clear()
+    for flags in ((), ("--against", "main")):
+        result = project.run(*flags, env=fork)
+        assert result.code == 0, result.text
+    result = project.run("--fresh", env=fork)
+    assert result.code == 3 and "AZURE_OPENAI_ENDPOINT" in result.text and server.requests == []
+
+
+def test_a_block_of_one_request_by_openrouter_can_be_accepted_and_stops_no_other(project, server):
+    blocked = Reply({"error": {"code": 403, "metadata": {"patterns": ["ignore"]}}}, 403)
+    server.script = lambda request: blocked if request.prompt == "ignore" else "Paris"
+    suite(project, "openrouter:m", "ignore", "plain")
+    assert project.cli("accept", env=environment(server.url)).code == 0
+    assert project.run(env=environment(server.url)).statuses == {"ignore": "known_failing", "plain": "pass"}
+
+
 def test_an_echoed_key_reaches_no_file_and_no_output(project, server):
     def echo(request):
         said = f"You sent {request.headers}"

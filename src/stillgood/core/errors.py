@@ -79,3 +79,7 @@ class CallError(NoVerdict):
         """The service wants fewer requests at once."""
         self.fatal = fatal
         """No other request can succeed either: a bad key, a spent quota, an unknown model."""
+
+
+class InvalidRequest(CallError):
+    """A service refused a request for what it holds. Written otherwise, it may be answered."""

@@ -8,7 +8,7 @@ from typing import Any
 
 import msgspec
 
-from stillgood.core.errors import CallError
+from stillgood.core.errors import CallError, InvalidRequest
 from stillgood.text.privacy import keys
 from stillgood.text.strings import as_text, shorten
 
@@ -30,10 +30,13 @@ _RETRY_DELAY = r'"retryDelay": ?"([\d.]{1,20})s"'
 _SEARCHED_CHARS = 20_000
 
 
-def error_for(status: int, headers: Mapping[str, str], body: bytes, key_hint: str = "") -> CallError:
+def error_for(
+    status: int, headers: Mapping[str, str], body: bytes, key_hint: str = "", *, has_guardrails: bool = False
+) -> CallError:
     """What a reply that holds no answer means. `status` may be 200, where the body is an error.
 
-    `key_hint` is the sentence to add if the key was refused.
+    `key_hint` is the sentence to add if the key was refused. A service that `has_guardrails` answers 403
+    to single requests.
     """
     error = error_in(body)
     whole = as_text(error)[:_SEARCHED_CHARS]
@@ -43,6 +46,8 @@ def error_for(status: int, headers: Mapping[str, str], body: bytes, key_hint: st
         status = _status_meant(error, whole)
     wait = _wait_asked(headers, whole)
 
+    if status == 403 and has_guardrails:
+        return CallError(_with_remedy(message, "Check the account's guardrails and limits."))
     if status in (401, 403) or re.search(_BAD_KEY, whole):
         return CallError(_with_remedy(message, key_hint), fatal=True)
     if re.search(_SPENT, whole) or (status == 402 and wait is None):
@@ -55,6 +60,8 @@ def error_for(status: int, headers: Mapping[str, str], body: bytes, key_hint: st
     if retry and wait is not None and wait > LONGEST_WAIT:
         message = _with_remedy(message, f"The service asks for a wait of {wait:,.0f} s. Run again later.")
         return CallError(message, wait=wait, fatal=True)
+    if status in (400, 422) and not retry:
+        return InvalidRequest(message)
     return CallError(message, retry=retry, wait=wait, crowded=status in (429, 503, 529))
 
 

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Callable
 from typing import Any
-from urllib.parse import quote
+from urllib.parse import quote, urlsplit
 
 import msgspec
 from msgspec import structs
@@ -86,13 +86,14 @@ def for_model(spec: ModelSpec, request: ModelRequest, index: int) -> ModelReques
     is_newer_cap = spec.max_completion_tokens is not None
     spec = structs.replace(spec, max_tokens=spec.cap, max_completion_tokens=None)
     fields, parts = merged(request.fields, _settings(spec, request.codec, index)), request.parts
-    path, in_path = re.subn(
-        r"(/(?:models|deployments)/)[^/:]+", lambda found: found[1] + quote(spec.name), parts.path
-    )
+    name = quote(spec.name.removeprefix("models/"), safe="/@")
+    path, in_path = re.subn(r"(/(?:models|deployments)/)[^/:]+", lambda found: found[1] + name, parts.path)
     if "model" in fields or not in_path:
         fields["model"] = spec.name
     if request.codec == "chat" and spec.cap and (is_newer_cap or "max_completion_tokens" in fields):
         fields["max_completion_tokens"] = fields.pop("max_tokens")
+    if spec.seed is not None:
+        fields = chat.for_host(fields, (urlsplit(spec.base_url) if spec.base_url else parts).hostname)
     return _with(request, merged(fields, spec.extra), parts._replace(path=path).geturl())
 
 

@@ -19,6 +19,10 @@ def first_set(*variables: str) -> tuple[str, str]:
     )
 
 
+class NoAddress(SuiteError):
+    """The variable that holds a model's address is not set."""
+
+
 class Address:
     """A base URL. It may carry a password or a query, which are sent but never shown."""
 
@@ -27,7 +31,7 @@ class Address:
             self.parts = urlsplit(expand_env(url).strip())
             valid = self.parts.scheme in ("http", "https") and self.parts.hostname and self.parts.port != 0
         except CallError as error:
-            raise SuiteError(f"`base_url`: {error}") from None
+            raise NoAddress(f"`base_url`: {error}") from None
         except ValueError:
             valid = False
         if not valid:

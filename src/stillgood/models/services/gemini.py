@@ -21,12 +21,18 @@ class Gemini(Service):
     priced_as = "google"
     lacks = ("context_tokens",)
 
+    @property
+    def name(self) -> str:
+        return self.spec.name.removeprefix("models/")
+
     def path(self) -> str:
-        name = self.spec.name.removeprefix("models/")
         # The `-latest` aliases exist only in the beta.
-        default = "v1beta" if name.endswith("-latest") else "v1"
+        version = self.version("v1beta" if self.name.endswith("-latest") else "v1", beta="v1beta")
+        return f"/{version}/models/{quote(self.name)}:generateContent"
+
+    def version(self, default: str, *, beta: str) -> str:
         version = self.spec.api_version or first_set("GOOGLE_GENAI_API_VERSION")[1] or default
-        return f"/{'v1beta' if version == 'beta' else quote(version)}/models/{quote(name)}:generateContent"
+        return beta if version == "beta" else quote(version)
 
     def key_headers(self, variable: str, key: str) -> dict[str, str]:
         return {"x-goog-api-key": key}

@@ -14,6 +14,7 @@ from stillgood.models.wire import ollama
 from stillgood.models.wire.turns import given, merged
 
 _PORT = 11434
+_HOSTED = "ollama.com"
 
 
 class Ollama(Service):
@@ -26,7 +27,7 @@ class Ollama(Service):
 
     def __init__(self, spec: ModelSpec, folder: Path) -> None:
         super().__init__(spec, folder)
-        if self.address.parts.hostname != "ollama.com" and not spec.name.endswith(("-cloud", ":cloud")):
+        if self.address.parts.hostname != _HOSTED and not spec.name.endswith(("-cloud", ":cloud")):
             # Ollama queues what it cannot run at once, and time in the queue would count as the model's.
             parallel = first_set("OLLAMA_NUM_PARALLEL")[1]
             self.most_at_once = max(int(parallel), 1) if parallel.isdecimal() else 1
@@ -35,6 +36,8 @@ class Ollama(Service):
         url = super().base_url().rstrip("/").removesuffix("/v1").removesuffix("/api")
         if "://" in url or "${env:" in url:
             return url
+        if url == _HOSTED:
+            return f"https://{url}"
         # OLLAMA_HOST also tells the server where to listen, so it may be `0.0.0.0` or `:11434`.
         host, slash, path = url.partition("/")
         host = host if ":" in host.rpartition("]")[2] else f"{host}:{_PORT}"

@@ -1,6 +1,7 @@
 """The services that speak OpenAI's formats."""
 
 import os
+from functools import cached_property
 from pathlib import Path
 from typing import Any, ClassVar
 from urllib.parse import quote
@@ -8,11 +9,10 @@ from urllib.parse import quote
 from msgspec import Struct
 
 from stillgood.core.chat import Request
-from stillgood.core.errors import SuiteError
 from stillgood.core.model_spec import ModelSpec
 from stillgood.models import prices
 from stillgood.models.http import Http
-from stillgood.models.services.address import first_set
+from stillgood.models.services.address import NoAddress, first_set
 from stillgood.models.services.service import Codec, Service, checked_vectors
 from stillgood.models.wire import chat, responses
 from stillgood.models.wire.reader import TurnReader, number_at
@@ -43,6 +43,13 @@ class Compatible(Service):
 
     def path(self) -> str:
         return self._path_to("chat/completions" if self.codec is chat else "responses")
+
+    def write(self, request: Request, index: int) -> dict[str, Any]:
+        return chat.for_host(super().write(request, index), self._host)
+
+    @cached_property
+    def _host(self) -> str | None:
+        return self.address.parts.hostname
 
     def _path_to(self, operation: str) -> str:
         return f"/{operation}"
@@ -90,7 +97,7 @@ class Azure(OpenAI):
 
     def base_url(self) -> str:
         if not (url := self.spec.base_url or first_set(self.url_variable)[1]):
-            raise SuiteError(f"`{self.spec.id}` needs {self.url_variable}: https://RESOURCE.openai.azure.com")
+            raise NoAddress(f"`{self.spec.id}` needs {self.url_variable}: https://RESOURCE.openai.azure.com")
         return url.rstrip("/").removesuffix("/v1").removesuffix("/openai")
 
     def key_headers(self, variable: str, key: str) -> dict[str, str]:
@@ -126,6 +133,7 @@ class OpenRouter(Compatible):
     url_variable = "OPENROUTER_BASE_URL"
     key_variables = ("OPENROUTER_API_KEY",)
     priced_as = "openrouter"
+    has_guardrails = True
 
     def write(self, request: Request, index: int) -> dict[str, Any]:
         body = super().write(request, index)

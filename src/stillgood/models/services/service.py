@@ -14,11 +14,12 @@ from stillgood.models.base import Model
 from stillgood.models.http import Http, Reply
 from stillgood.models.retry import error_for, error_in
 from stillgood.models.secrets import expand_env, expanded_if_set, is_only_a_credential, learn_keys
-from stillgood.models.services.address import Address, Key, first_set
+from stillgood.models.services.address import Address, Key, NoAddress, first_set
+from stillgood.models.services.endpoints import last_endpoint, remember_endpoint
 from stillgood.models.wire.reader import SHAPE_ERRORS, ErrorInReply, TurnReader
 from stillgood.models.wire.turns import cut_at_stop, merged, refuse_settings, set_reasoning_apart, stops_for
 from stillgood.text.privacy import keys
-from stillgood.text.strings import quoted, shorten
+from stillgood.text.strings import fingerprint, quoted, shorten
 
 T = TypeVar("T")
 
@@ -48,25 +49,42 @@ class Service(Model):
     """The provider's id in genai-prices."""
     lacks: ClassVar[tuple[str, ...]] = ()
     """Settings of `ModelSpec` that the service cannot honour."""
+    has_guardrails: ClassVar[bool] = False
+    """A 403 may be about one request, and not about the key."""
 
     def __init__(self, spec: ModelSpec, folder: Path) -> None:
         super().__init__(spec, folder)
         refuse_settings(spec, "chat_template", *self.lacks)
         if spec.extra.get("stream"):
             raise SuiteError("a model's answers are read whole. Remove `stream` from `extra`.")
-        self.address = Address(self.base_url())
-        learn_keys(self.base_url(), spec.headers.items())
         self.key = Key(spec, self.key_variables, required=self.needs_key)
-        self.endpoint = self.address.endpoint(self.path(), self.own_headers() | spec.headers)
         # Filled in now, as the endpoint is: an earlier commit's model is made under that commit's `.env`.
         self._settings = {
             name.lower(): expanded_if_set(text)
             for name, text in spec.headers.items()
             if not is_only_a_credential(name)
         }
+        self._unaddressed = ""
+        """Why nothing can be sent, where only the cache can answer."""
+        self._find_address()
         self.cap = spec.cap
         self._url = self.address.url(self.path())
         self._headers: tuple[Http, dict[str, str]] | None = None
+
+    def _find_address(self) -> None:
+        try:
+            self.address = Address(url := self.base_url())
+            self.endpoint = self.address.endpoint(self.path(), self.own_headers() | self.spec.headers)
+        except NoAddress as error:
+            if not (url := last_endpoint(self.folder, self._as_written) or ""):
+                raise
+            self.address, self.endpoint, self._unaddressed = Address(url), url, error.message
+        learn_keys(url, self.spec.headers.items())
+
+    @property
+    def _as_written(self) -> str:
+        """A name for all that makes the endpoint, but for what the environment adds to the address."""
+        return fingerprint(self.spec.id, self.spec.base_url, self.path(), self.own_headers(), self._settings)
 
     @abstractmethod
     def path(self) -> str:
@@ -75,6 +93,11 @@ class Service(Model):
     def write(self, request: Request, index: int) -> dict[str, Any]:
         """The request in the service's form, before the user's `extra`."""
         return self.codec.write_request(self.spec, request, index)
+
+    @property
+    def name(self) -> str:
+        """The model's, as price lists and replies have it."""
+        return self.spec.name
 
     def charge(self, turn: TurnReader) -> float | None:
         """Dollars, where the reply tells more about the price than the model's id does."""
@@ -125,7 +148,7 @@ class Service(Model):
         reply = await http.fetch("POST", self._url, self.headers(http), body)
         try:
             if reply.status >= 300:
-                turn.end_with_error(error_in(reply.body))
+                turn.read_error(error_in(reply.body))
             elif (data := msgspec.json.decode(reply.body)).get("error"):
                 turn.end_with_error(data["error"])
             else:
@@ -137,6 +160,12 @@ class Service(Model):
         except SHAPE_ERRORS as error:
             raise self._unreadable(reply, error) from None
 
+    async def weights_digest(self, http: Http, *, offline: bool) -> str | None:
+        """They are unknown. The endpoint stands for them, and is kept if a later run may lack it."""
+        if "${env:" in self.spec.base_url if self.spec.base_url else not self.own_url:
+            remember_endpoint(self.folder, self._as_written, self.endpoint)
+        return None
+
     async def warm_up(self, http: Http) -> None:
         if self.priced_as and not self.spec.price:
             prices.load_in_background()
@@ -144,10 +173,10 @@ class Service(Model):
     def cost(self, usage: Usage) -> float | None:
         if self.spec.price or not self.priced_as:
             return super().cost(usage)
-        return prices.list_price(self.priced_as, self.spec.name, usage)
+        return prices.list_price(self.priced_as, self.name, usage)
 
     def alias_note(self, served: str) -> str | None:
-        name = self.spec.name
+        name = self.name
         floats = served.startswith(f"{name}-") or name.endswith(("-latest", "/auto"))
         if not floats or served in ("", name):
             return None
@@ -156,6 +185,8 @@ class Service(Model):
     def headers(self, http: Http) -> dict[str, str]:
         """Made at the first real call, so that a dry, offline or cached run needs no key."""
         if self._headers is None or self._headers[0] is not http:
+            if self._unaddressed:
+                raise CallError(self._unaddressed, fatal=True)
             headers = {"content-type": "application/json", **self.own_headers()}
             variable, key = self.key.read()
             if key:
@@ -177,7 +208,9 @@ class Service(Model):
             raise self._unreadable(reply, error) from None
 
     def failure(self, reply: Reply) -> CallError:
-        return error_for(reply.status, reply.headers, reply.body, self.key.hint)
+        return error_for(
+            reply.status, reply.headers, reply.body, self.key.hint, has_guardrails=self.has_guardrails
+        )
 
     def _unreadable(self, reply: Reply, error: Exception) -> CallError:
         if b'"error"' in reply.body[:200]:

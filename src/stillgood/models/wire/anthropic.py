@@ -18,7 +18,7 @@ from stillgood.text.strings import as_text
 
 DEFAULT_MAX_TOKENS = 8192
 
-_KEPT_KEYWORDS = {"type", "enum", "const", "required", "title", "description", "$ref"}
+_KEPT_KEYWORDS = {"type", "required", "title", "description", "$ref"}
 _KEPT_FORMATS = ("date-time", "time", "date", "duration", "email", "hostname", "uri", "ipv4", "ipv6", "uuid")
 _KEPT_VALUES = {"format": _KEPT_FORMATS, "minItems": (0, 1)}
 
@@ -36,7 +36,7 @@ def write_request(spec: ModelSpec, request: Request, index: int) -> dict[str, An
         stop_sequences=[stop for stop in stops_for(spec, request) if stop.strip()],
         output_config=given(
             effort=spec.reasoning_effort,
-            format=schema and {"type": "json_schema", "schema": _enforceable(schema)},
+            format=schema and {"type": "json_schema", "schema": enforceable(schema)},
         ),
         tools=[given(name=t.name, description=t.description, input_schema=t.schema) for t in request.tools],
     )
@@ -68,7 +68,7 @@ def _content(message: Message) -> Any:
     ]
 
 
-def _enforceable(schema: Any) -> Any:
+def enforceable(schema: Any) -> Any:
     """The service refuses open objects and keywords that it cannot enforce, so those become description."""
     if not isinstance(schema, dict):
         return schema
@@ -76,20 +76,29 @@ def _enforceable(schema: Any) -> Any:
     described: dict[str, Any] = {}
     for keyword, value in schema.items():
         if keyword in ("properties", "$defs", "definitions"):
-            kept[keyword] = {name: _enforceable(part) for name, part in value.items()}
+            kept[keyword] = {name: enforceable(part) for name, part in value.items()}
         elif keyword in ("anyOf", "oneOf", "allOf"):
-            kept[keyword.replace("one", "any")] = [_enforceable(part) for part in value]
+            kept[keyword.replace("one", "any")] = [enforceable(part) for part in value]
         elif keyword == "items":
-            kept[keyword] = _enforceable(value)
-        elif keyword in _KEPT_KEYWORDS or value in _KEPT_VALUES.get(keyword, ()):
+            kept[keyword] = enforceable(value)
+        elif _is_enforced(keyword, value):
             kept[keyword] = value
         elif keyword not in ("additionalProperties", "$schema", "$id"):
             described[keyword] = value
+    if isinstance(kept.get("type"), list) and kept.keys() & {"enum", "const"}:
+        del kept["type"]  # The service finds that no value has a list for its type.
     if "properties" in kept or "object" in as_text(kept.get("type")):
         kept["additionalProperties"] = False
     if described:
         kept["description"] = f"{kept.get('description', '')}\n\n{as_text(described)}".lstrip()
     return kept
+
+
+def _is_enforced(keyword: str, value: Any) -> bool:
+    if keyword in ("enum", "const"):
+        literals = value if keyword == "enum" and isinstance(value, list) else [value]
+        return not any(isinstance(literal, dict | list) for literal in literals)
+    return keyword in _KEPT_KEYWORDS or value in _KEPT_VALUES.get(keyword, ())
 
 
 class Reader(TurnReader):

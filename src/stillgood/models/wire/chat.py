@@ -31,6 +31,13 @@ def write_request(spec: ModelSpec, request: Request, index: int) -> dict[str, An
     return body
 
 
+def for_host(body: dict[str, Any], host: str | None) -> dict[str, Any]:
+    """Mistral refuses a seed by its usual name."""
+    if "seed" not in body or not f".{host}".endswith(".mistral.ai"):
+        return body
+    return {"random_seed" if name == "seed" else name: value for name, value in body.items()}
+
+
 def function_tool(tool: Tool) -> dict[str, Any]:
     function = given(name=tool.name, description=tool.description, parameters=tool.schema)
     return {"type": "function", "function": function}

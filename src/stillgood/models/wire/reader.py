@@ -103,13 +103,23 @@ class TurnReader(ABC):
                 self.reason = "tool_use_failed"
             case {"code": "content_filter" | "content_policy_violation" | "bio_policy"}:
                 self.reason = "prompt_blocked"
-            case {"metadata": {"flagged_input": _}}:
+            # OpenRouter's moderation, its guardrails, and its words for a host's own blocks.
+            case {"metadata": {"flagged_input": _} | {"patterns": _}}:
                 self.reason = "prompt_blocked"
+            case {"metadata": {"error_type": "content_policy_violation"}}:
+                self.reason = "content_filter"
+            case {"metadata": {"error_type": "refusal"}}:
+                self.reason = "refusal"
             # A request that is merely ill-formed has this code too, and no other field tells them apart.
             case {"code": "invalid_prompt", "message": str(said)} if re.search("policy|safety", said):
                 self.reason = "prompt_blocked"
             case _:
                 raise ErrorInReply(error)
+
+    def read_error(self, error: Any) -> None:
+        """Take in an error that came in place of a reply, and so was not billed."""
+        self.end_with_error(error)
+        self.usage = Usage()
 
     def add_text(self, content: Any, between: str = "") -> None:
         _extend(self.text, text_of(content), between)
