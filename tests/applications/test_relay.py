@@ -77,3 +77,10 @@ def test_each_address_leads_on_to_where_it_led(tmp_path: Path):
     assert own["OLLAMA_HOST"] == "http://box:11434/messages"
     (tmp_path / ".env.local").write_text("export OPENAI_BASE_URL=http://private")
     assert "OPENAI_BASE_URL" not in routes({}, tmp_path)
+
+
+def test_a_prompt_that_is_blocked_fails_though_the_program_hides_it(project, server, env):
+    blocked = Reply({"error": {"code": "bio_policy"}}, 400)
+    server.script = lambda request: blocked if request.method == "POST" else Reply({"data": []})
+    first, again = project.run(env=env), project.run(env=env)
+    assert (first.code, again.code, spent(again)) == (1, 1, (0, 2)), first.text

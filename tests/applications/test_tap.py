@@ -86,6 +86,7 @@ def test_an_error_is_not_cached_and_a_retry_takes_its_place(project, server):
     ("reply", "code", "said"),
     [
         (Reply("down", 500), 3, "HTTP 500"),
+        (Reply({"error": "no such field"}, 400), 3, 'HTTP 400: {"error": "no such field"}. The'),
         (DROP, 3, "last model call failed"),
         (Reply({"error": {"message": "overloaded"}}), 3, "overloaded"),
         (Reply(chunk("go"), headers={"content-type": "text/event-stream"}), 3, "stopped before its end"),
@@ -97,6 +98,45 @@ def test_a_last_call_that_failed_or_was_cut_off_does_not_pass(project, server, r
     application(project, server, SWALLOWS, cases=1)
     result = project.run()
     assert result.code == code and said in " ".join(result.text.split()), result.text
+
+
+BROKEN_CALL = Reply({"error": {"code": "tool_use_failed", "message": "Failed to call a function"}}, 400)
+BLOCKED = Reply({"error": {"code": 403, "metadata": {"patterns": ["ignore"]}}}, 403)
+THROUGH_THE_SDK = """
+    import openai
+    client = openai.AsyncOpenAI(base_url=URL, api_key="none")
+    async def answer(q):
+        reply = await client.chat.completions.create(model="m", messages=[{"role": "user", "content": q}])
+        return reply.choices[0].message.content
+"""
+
+
+@pytest.mark.parametrize(
+    ("code", "reply"),
+    [
+        (SWALLOWS, BLOCKED),
+        ("def answer(q): return ask(q)", BROKEN_CALL),
+        (THROUGH_THE_SDK, BROKEN_CALL),
+        ("def answer(q): return json.loads(ask(q))", chat('["good", "goo', "repetition")),
+    ],
+)
+def test_a_model_s_own_failure_is_a_failed_sample_and_is_replayed(project, server, code, reply):
+    server.script = reply
+    application(project, server, code, cases=1)
+    first = project.run()
+    server.script = "good"
+    again = project.run()
+    assert (first.statuses, again.statuses, spent(again)) == ({"c0": "fail"}, {"c0": "fail"}, (0, 1))
+
+
+def test_a_model_s_own_failure_is_a_regression_that_can_be_accepted(project, server):
+    server.script = lambda request: BROKEN_CALL if request.prompt == "Now: question 0" else "good"
+    application(project, server)
+    assert project.cli("accept").code == 0
+    application(project, server, "def answer(q): return ask('Now: ' + q)")
+    assert project.run().statuses == {"c0": "regressed", "c1": "pass"}
+    assert project.cli("accept", "--changed").code == 0
+    assert project.run().code == 0
 
 
 def test_offline_and_a_spent_budget_send_nothing_however_well_that_is_hidden(project, server):

@@ -302,6 +302,15 @@ def test_a_test_that_passes_on_an_answer_that_was_cut_off_fails(project, server)
     assert result.named("failure") == ["test_other"] and "cut off" in result.xml
 
 
+def test_a_model_s_own_failure_is_recorded_and_a_pass_rate_may_forgive_it(project, server):
+    env, broken = asking(project, server), Reply({"error": {"code": "tool_use_failed"}}, 400)
+    server.script = lambda request: broken if request.prompt == "other" else "good"
+    assert project.pytest("--stillgood-calls=record", env=env).named("failure") == ["test_other"]
+    server.script = "good"
+    result = project.pytest("--stillgood-calls=replay", "--stillgood-pass-rate=50%", env=env)
+    assert (result.code, result.named("skipped")) == (0, ["test_other"]), result.text
+
+
 def test_under_ci_a_leak_is_erased_from_the_cache_and_no_new_draw_clears_it(project, server):
     env, cached = asking(project, server, "no_pii()") | {"CI": "true"}, "--stillgood-calls=cache"
     server.script = lambda request: "good, card 4539 1488 0343 6467" if request.prompt == "other" else "good"

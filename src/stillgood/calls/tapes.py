@@ -12,7 +12,9 @@ class Tape(Protocol):
     def play(self, request: str, about: Callable[[], str]) -> Exchange | None:
         """The next answer to it, or None if it is to be sent. Raises `NoVerdict` if it may not be."""
 
-    def record(self, request: str, about: str, content_type: str, reply: bytes, answer: str) -> Exchange:
+    def record(
+        self, request: str, about: str, content_type: str, reply: bytes, answer: str, status: int = 200
+    ) -> Exchange:
         """`answer` is what the reply says, without its ids and times."""
 
 

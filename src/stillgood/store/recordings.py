@@ -27,6 +27,7 @@ class Exchange(Struct, omit_defaults=True):
     """The fingerprint of what the reply says, without its ids and times."""
     base64: bool = False
     """The reply is no text, and is written so."""
+    status: int = 200
 
     @classmethod
     def of(cls, sample: int, request: str, about: str, content_type: str, body: bytes, answer: str) -> Self:

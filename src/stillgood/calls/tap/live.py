@@ -37,6 +37,11 @@ class LiveCall:
                 body = zlib.decompressobj(_GZIP_OR_ZLIB).decompress(body, limits.ANSWER_BYTES)
         return Reply(self.status, self._headers.get("content-type", "application/json"), body)
 
+    @property
+    def may_be_an_outcome(self) -> bool:
+        """An error with this status may tell of the model's own failure, so it must be read at once."""
+        return self.status in (400, 403)
+
     def headers_to_send(self, headers: Iterable[tuple[str, str]]) -> list[tuple[str, str]]:
         """The application's, made to fit `request` and to ask for a reply that we can read."""
         ours = {"accept-encoding": "identity"}
@@ -61,7 +66,7 @@ class LiveCall:
 
     def answered(self, status: int, headers: Iterable[tuple[str, str]]) -> None:
         self.status, self._headers = status, {name.lower(): value for name, value in headers}
-        if status >= 300:  # Its body may never be read.
+        if status >= 300 and not self.may_be_an_outcome:  # Its body may never be read.
             self.end(error=f"it was answered with HTTP {status}")
 
     def add(self, chunk: bytes) -> bytes:
@@ -72,6 +77,10 @@ class LiveCall:
         return chunk
 
     def watch(self, chunks: Iterable[bytes]) -> Iterator[bytes]:
+        watched = self._watch(chunks)
+        return iter(list(watched)) if self.may_be_an_outcome else watched
+
+    def _watch(self, chunks: Iterable[bytes]) -> Iterator[bytes]:
         with self.sending():
             yield from map(self.add, chunks)
         self.end()

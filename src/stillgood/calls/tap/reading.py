@@ -11,6 +11,7 @@ from stillgood.calls.tap.messages import OPAQUE, SHARED, ModelRequest, Reply
 from stillgood.core.chat import Message, Output, Usage
 from stillgood.core.errors import CallError
 from stillgood.models.prices import list_price
+from stillgood.models.retry import error_in
 from stillgood.models.wire import bedrock, gemini, interactions
 from stillgood.models.wire.chat import openai_usage
 from stillgood.models.wire.formats import reader_of
@@ -94,6 +95,8 @@ def _read(items: list[Any], codec: str) -> list[Message]:
 def answer_in(request: ModelRequest, reply: Reply) -> Output:
     """Raises `CallError` where the reply holds no answer."""
     try:
+        if reply.status >= 300:
+            return _outcome_of_error(request, reply)
         if request.codec in (SHARED, OPAQUE) or request.fields.get("background"):
             return Output(usage=_usage_in(reply))
         if (turn := _turn_in(request.codec, reply)).reason == "interrupted":
@@ -102,6 +105,14 @@ def answer_in(request: ModelRequest, reply: Reply) -> Output:
     except SHAPE_ERRORS:
         start = shorten(reply.body[:1000].decode(errors="replace"), 120)
         raise CallError(f"the reply is not in the format of the request: {start}") from None
+
+
+def _outcome_of_error(request: ModelRequest, reply: Reply) -> Output:
+    if request.codec in (SHARED, OPAQUE):
+        raise ErrorInReply(error_in(reply.body))
+    turn = reader_of(request.codec)
+    turn.read_error(error_in(reply.body))
+    return turn.output()
 
 
 def _usage_in(reply: Reply) -> Usage | None:

@@ -89,6 +89,8 @@ def _ollama_url(host: str) -> str:
     """Ollama's clients fill in the scheme and the port."""
     if "://" in host:
         return host.rstrip("/")
+    if host.rstrip("/") == "ollama.com":
+        return "https://ollama.com"
     name, slash, path = host.partition("/")
     return f"http://{name}{'' if re.search(r':[0-9]+$', name) else ':11434'}{slash}{path}".rstrip("/")
 

@@ -112,7 +112,7 @@ class RecordedReplies(Replies):
         tape = self._tapes[slot] = tapes[-1]
         if (found := tape.play(_name_of(request), partial(_last_words, request))) is None:
             return None
-        reply = Reply(200, found.content_type, found.body)
+        reply = Reply(found.status, found.content_type, found.body)
         output = answer_in(request, reply)
         output.usd = list_price_of(request, output)
         return Kept(reply, output, fingerprint(found.reply))
@@ -123,7 +123,9 @@ class RecordedReplies(Replies):
             said = [output.text, [(call.name, call.args) for call in output.calls], output.end]
             answer = as_text(said) if output.text or output.calls else fingerprint(reply.body)
             tape, name = self._tapes[slot], _name_of(request)
-            recorded = tape.record(name, _last_words(request), reply.content_type, reply.body, answer)
+            recorded = tape.record(
+                name, _last_words(request), reply.content_type, reply.body, answer, reply.status
+            )
             kept.id = fingerprint(recorded.reply)
 
 

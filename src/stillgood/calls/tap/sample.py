@@ -31,11 +31,15 @@ async def run_tapped(
             output = await send(http)
     except NoVerdict as error:
         await _close(tap, str(error))
-        raise
+        # An application that breaks on a model's unfinished turn has that turn for its outcome.
+        if type(error) is not NoVerdict or not _unfinished(tap):
+            raise
+        output = Output()
     except BaseException:
         await tap.close()
         raise
-    await _close(tap)
+    else:
+        await _close(tap)
     if tap.exchanges:
         add_calls(output, tap)
         # A replay is as slow as the call was, or a limit on time could not fail.
@@ -64,9 +68,14 @@ def add_calls(output: Output, tap: Tap) -> None:
     if counted:
         output.usage, output.usd = _total_usage(counted), _total_cost(counted)
         output.served = counted[-1].served
-    for last in (each.kept.output for each in tap.last if each.kept):
-        if last.end != "finished" and output.end == "finished":
-            output.end, output.end_detail = last.end, f"made from a model call that was {last.end_detail}"
+    if output.end == "finished" and (last := _unfinished(tap)):
+        output.end, output.end_detail = last.end, f"made from a model call that was {last.end_detail}"
+
+
+def _unfinished(tap: Tap) -> Output | None:
+    """A last turn that was cut off, blocked or malformed."""
+    turns = (each.kept.output for each in tap.last if each.kept)
+    return next((turn for turn in turns if turn.end != "finished"), None)
 
 
 def _total_usage(calls: Sequence[ModelCall]) -> Usage | None:

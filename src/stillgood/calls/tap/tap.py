@@ -55,7 +55,7 @@ class Exchange:
     @property
     def failure(self) -> str:
         """`error`, with what the server said, as far as that has been read."""
-        if not (self.live and self.live.status >= 300):
+        if not (self.error and self.live and self.live.status >= 300):
             return self.error
         return f"{self.error}: {_start_of(self.live.reply)}".removesuffix(": ")
 
@@ -276,9 +276,13 @@ class Tap:
         wallet.settle(request.model, len(request.body), exchange.reserved, usd)
 
     def _read(self, exchange: Exchange, reply: Reply) -> Kept:
-        if reply.status >= 300:
-            raise CallError(f"it was answered with HTTP {reply.status}: {_start_of(reply)}")
-        output = reading.answer_in(exchange.request, reply)
+        try:
+            output = reading.answer_in(exchange.request, reply)
+        except CallError:
+            if reply.status < 300:
+                raise
+            said = "" if exchange.live else f": {_start_of(reply)}"  # `failure` adds a live call's.
+            raise CallError(f"it was answered with HTTP {reply.status}{said}") from None
         output.usage = sane_usage(output.usage)
         if not (exchange.model or (exchange.swap and exchange.swap.spec.price)):
             output.usd = reading.list_price_of(exchange.request, output)

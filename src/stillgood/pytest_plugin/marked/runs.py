@@ -12,6 +12,7 @@ from stillgood.core.verdict import Verdict
 from stillgood.engine.replays import mark_replay, replies_of
 from stillgood.engine.trial import Trial
 from stillgood.gate import decide
+from stillgood.loading.arguments import FailsOn
 from stillgood.pytest_plugin import internals
 from stillgood.pytest_plugin.marked.execution import EXECUTION, Execution
 from stillgood.pytest_plugin.marked.failures import is_failure, reason_for
@@ -143,9 +144,7 @@ class MarkedTest:
             sample.checks = [Verdict("test", "pass", key=key, critical=critical)]
         elif error is None:
             sample.error = "a subtest failed" if report.passed else report.longreprtext
-        elif (
-            report.when == "call" and len(execution.raised) == 1 and is_failure(error, self._marking.fails_on)
-        ):
+        elif report.when == "call" and len(execution.raised) == 1 and is_failure(error, self._fails_on):
             name = "critical test" if critical else "test"
             sample.checks = [Verdict(name, "fail", reason_for(error), key=key, critical=critical)]
             self.result.critical |= critical
@@ -153,6 +152,11 @@ class MarkedTest:
         else:
             sample.error = f"its {'body' if report.when == 'call' else 'setup'} raised {reason_for(error)}"
         execution.raised.clear()
+
+    @property
+    def _fails_on(self) -> list[FailsOn]:
+        """After a model's turn that did not finish, whatever breaks is that turn's doing."""
+        return [Exception] if self._recorder and self._recorder.cut_off else self._marking.fails_on
 
     def _has_fault(self, execution: Execution) -> bool:
         if fault := self._recorder and self._recorder.fault:

@@ -44,12 +44,15 @@ class FileTape:
             raise NoVerdict(str(error)) from None
         return found
 
-    def record(self, request: str, about: str, content_type: str, reply: bytes, answer: str) -> Exchange:
+    def record(
+        self, request: str, about: str, content_type: str, reply: bytes, answer: str, status: int = 200
+    ) -> Exchange:
         """A reply that says what the recorded one does leaves that as it is."""
         digest, old = fingerprint(keys.hide(answer)), self._unused(request)
         if not (old and old.answer == digest):
             hidden = keys.hide_in_file(reply, is_json=False)
             old = Exchange.of(self._index, request, _gist(about), content_type, hidden, digest)
+            old.status = status
         self._used[self._index].append(old)
         self._answers.append((old, answer))
         return old

@@ -46,7 +46,7 @@ async def _request(
         options |= {"headers": call.headers_to_send(headers.items()), "raise_for_status": False}
         with call.sending():
             response = await send(session, method, type(url)(call.request.url, encoded=True), **options)
-        _watch(aiohttp, session, call, response, options)
+        await _watch(aiohttp, session, call, response, options)
     await _check(response, session._raise_for_status if check is None else check)
     return response
 
@@ -68,7 +68,9 @@ async def _check(response: Any, check: bool | Callable[..., Any] | None) -> None
         response.raise_for_status()
 
 
-def _watch(aiohttp: ModuleType, session: Any, call: LiveCall, response: Any, options: dict[str, Any]) -> None:
+async def _watch(
+    aiohttp: ModuleType, session: Any, call: LiveCall, response: Any, options: dict[str, Any]
+) -> None:
     """Give `response` a body that is filled from its own as that arrives."""
     is_decoded = options.get("auto_decompress") is not False and session.auto_decompress
     headers = response.headers.items()
@@ -96,6 +98,8 @@ def _watch(aiohttp: ModuleType, session: Any, call: LiveCall, response: Any, opt
     response.close, response.release = partial(leave, response.close), partial(leave, response.release)
     _pumps.add(task := asyncio.create_task(pump()))
     task.add_done_callback(_pumps.discard)
+    if call.may_be_an_outcome:
+        await task
 
 
 def _replayed(aiohttp: ModuleType, session: Any, url: Any, reply: Reply) -> Any:
