@@ -3,6 +3,7 @@
 import json
 import os
 import re
+from collections.abc import Sequence
 from pathlib import Path
 
 from openai import OpenAI
@@ -36,10 +37,11 @@ def search(question: str) -> Path:
     return max(pages, key=lambda page: len(words & set(re.findall(r"\w+", page.read_text().lower()))))
 
 
-def answer(question: str) -> dict:
+def answer(question: str, earlier: Sequence[dict] = ()) -> dict:
     page = search(question)
     messages = [
         {"role": "system", "content": f"{INSTRUCTIONS}\n{page.read_text()}"},
+        *earlier,
         {"role": "user", "content": question},
     ]
     tools = {"tools": [ORDER_STATUS]} if re.search(r"\d{4}", question) else {}
@@ -48,3 +50,9 @@ def answer(question: str) -> dict:
         order = str(json.loads(reply.tool_calls[0].function.arguments)["order"])
         return {"answer": f"Order {order} is {ORDERS.get(order, 'unknown')}.", "page": None}
     return {"answer": reply.content, "page": page.stem}
+
+
+def chat(messages: list[dict]) -> str:
+    """The same assistant, for a conversation that ends on the user's turn."""
+    *earlier, last = messages
+    return answer(last["content"], earlier)["answer"]

@@ -204,7 +204,8 @@ def test_steps_are_refused_where_they_cannot_be_followed(project, server, target
     }[target]
     project.suite(**{target: value}, cases=[{"vars": {"a": "1"}, "steps": [{"call": "wipe"}]}])
     result = project.run()
-    assert result.code == 2 and "`steps` need a `prompt`" in result.text
+    cause = "`steps` need a `prompt`" if target in ("output", "chain") else "a step takes no `call`"
+    assert result.code == 2 and cause in result.text
 
 
 def test_a_judge_on_a_thought_and_on_an_argument(agents, judged):

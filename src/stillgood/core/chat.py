@@ -47,6 +47,8 @@ class Message(Struct, omit_defaults=True):
     is_error: bool = False
     raw: Any = None
     """On an `assistant` message, the turn as the service gave it. It goes back untouched."""
+    simulated_in: int = 0
+    """On a simulated user's message in a transcript, the number of the step that had it played."""
 
 
 class Request(Struct, omit_defaults=True):
@@ -132,6 +134,14 @@ class Output(Struct, omit_defaults=True):
     """Where in `transcript` the last step of a chain begins."""
     refused: bool = False
     """The service marked it as a refusal, or withheld all of it as unsafe."""
+    hides_calls: bool = False
+    """Its `transcript` is our own record of an application's answers, which tells nothing of its tools."""
+
+    @property
+    def shows_calls(self) -> bool:
+        """Whether it has a record of the tool calls, even if that is of none."""
+        is_all_read = self.model_calls and not any(made.unread for made in self.model_calls)
+        return bool(self.transcript or self.calls or is_all_read) and not self.hides_calls
 
     def as_message(self) -> Message:
         return Message("assistant", self.text, reasoning=self.reasoning, calls=self.calls, raw=self.raw)

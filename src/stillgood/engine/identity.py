@@ -46,6 +46,7 @@ def variables_read(
     text = as_text([written, [(case.steps, case.mocks) for case in cases if case.steps or case.mocks]])
     names = {name for case in cases for name in case.vars}
     named = {name for name in names - target.variables if re.search(rf"(?<!\w){re.escape(name)}(?!\w)", text)}
+    named |= {name for case in cases if case.steps for name in target.opening_variables & case.vars.keys()}
     return sorted({name.lower() for name in (named | target.variables) - target.answer_variables})
 
 

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator, Sequence
 
 from msgspec import json
 
+from stillgood.calls.conversation_ids import without_ids
 from stillgood.core.case import Case
 from stillgood.core.run import Sample, Version
 from stillgood.text.strings import as_text
@@ -29,7 +30,7 @@ def sent_version(version: Version, drawn: Sequence[tuple[Case, Sample]]) -> Vers
     for call in calls:
         for name, value in {"model": call.model, **call.settings}.items():
             if name not in _TOOLS:
-                settings[name].add(as_text(value))
+                settings[name].add(without_ids(as_text(value)))
     # A setting that most cases have their own value of, such as a user's id, is part of the input.
     shared = {name: " | ".join(sorted(values)) for name, values in settings.items() if len(values) <= 3}
     texts = _shared_lines([list(_messages(case, sample)) for case, sample in seen])
@@ -48,10 +49,11 @@ def less_sent(version: Version) -> Version:
 def _messages(case: Case, sample: Sample) -> Iterator[_Message]:
     """Those that the application wrote, with names in place of the variables and the earlier answers."""
     names = {as_text(value).strip(): name for name, value in case.vars.items()}
+    names |= {one.content.strip(): "user" for one in sample.transcript if case.steps and one.role == "user"}
     for call in (call for call in sample.model_calls if not call.embeds):
         for message in call.messages:
             if message.role in ("system", "user"):
-                yield message.role, _with_names(message.content, names).split("\n")
+                yield message.role, _with_names(without_ids(message.content), names).split("\n")
         for tools in filter(None, map(call.settings.get, _TOOLS)):
             yield (
                 "tools",

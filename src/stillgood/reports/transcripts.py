@@ -61,6 +61,8 @@ def window(length: int, wrong: int | None, *, whole: bool = False) -> tuple[int,
 
 
 def label_of(message: Message, is_wrong: bool) -> str:
+    if message.simulated_in:
+        return "played"
     return "✗ " * is_wrong + ("error" if message.is_error else _LABELS[message.role])
 
 

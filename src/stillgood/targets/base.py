@@ -80,6 +80,8 @@ class Target(ABC):
     """The case variables that it is known to use."""
     optional_variables: frozenset[str] = frozenset()
     """Those of `variables` that a case may leave out."""
+    opening_variables: frozenset[str] = frozenset()
+    """Those that a case's conversation may begin with, whether or not they are among `variables`."""
     reads_any_variable = False
     """It is given the other variables too."""
     has_prompt = False
@@ -121,8 +123,9 @@ class Target(ABC):
         """Raise `SuiteError` if `case` cannot be run. Called before any call."""
         if case.steps or case.mocks:
             raise SuiteError(
-                f"`{'steps' if case.steps else 'mocks'}` need a `prompt` or `messages` target, whose turns "
-                "can be steered. To check another agent's tool calls, use `calls`."
+                f"`{'steps' if case.steps else 'mocks'}` need a `prompt` or `messages` target"
+                f"{', or an application' if case.steps else ''}, whose turns can be steered. "
+                "To check another agent's tool calls, use `calls`."
             )
         self.require(case)
         return self.outline

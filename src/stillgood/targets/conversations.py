@@ -13,6 +13,12 @@ ROLES: dict[str, Role] = {"system": "system", "developer": "developer", "user": 
 ROLES |= {"assistant": "assistant", "ai": "assistant", "model": "assistant", "tool": "tool"}
 """Ours, by each tool's word for them."""
 
+MESSAGES = "messages"
+"""The variable in which an application gets the conversation so far."""
+CONVERSATION_ID = "conversation_id"
+USER_VARIABLES = ("input", "question", "message", "query", "user_input", "user_message")
+"""The names of a variable that holds what the user says."""
+
 _KEYS_OF_CONTENT = ("content", "parts", "value")
 _TEXT_PARTS = ("text", "input_text", "output_text")
 

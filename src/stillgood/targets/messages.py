@@ -97,6 +97,14 @@ class Prompt:
         return self.variables.intersection(name for names in optional for name in names)
 
     @property
+    def user_variable(self) -> str | None:
+        """The variable that is the whole of the last message, the user's, if there is one."""
+        if self._takes_input:
+            return None if self.parts[-1].role == "placeholder" else "input"
+        last = self.parts[-1]
+        return last.template.lone_variable if last.role in ("user", None) and not last.defaults else None
+
+    @property
     def guessed(self) -> frozenset[str]:
         """The variables whose placeholders are taken for such only because the cases have them."""
         templates = (part.template for part in self.parts if part.template.guess)

@@ -97,13 +97,13 @@ class PromptTarget(Target):
 
     def admit(self, case: Case, setup: Setup) -> Outline:
         agent = self._agent_for(case)
-        outline = agent.admit(case, setup) if agent else self.outline
+        outline = agent.admit(case, setup, opens=bool(self._left_to_a_step(case))) if agent else self.outline
         self._opening(case)
         return outline
 
     def check_keys(self, case: Case, setup: Setup) -> frozenset[str]:
         agent = self._agent_for(case)
-        return agent.check_keys(case, setup) if agent else frozenset()
+        return agent.check_keys(case, setup, opens=bool(self._left_to_a_step(case))) if agent else frozenset()
 
     def first_request(self, case: Case) -> Request:
         agent = self._agent_for(case)
@@ -121,7 +121,7 @@ class PromptTarget(Target):
     async def answer(self, case: Case, caller: "Caller") -> Attempt:
         messages = self._opening(case)
         if agent := self._agent_for(case):
-            return await agent.run(self.model, messages, case, caller)
+            return await agent.run(self.model, messages, case, caller, opens=bool(self._left_to_a_step(case)))
         return Attempt(await caller.ask(self.model, Request(messages)), messages)
 
     def _key(self, case: Case, sent: Any) -> str | None:
@@ -140,4 +140,14 @@ class PromptTarget(Target):
         return self._toolless
 
     def _opening(self, case: Case) -> list[Message]:
+        if name := self._left_to_a_step(case):
+            return self.prompt.render(case.vars | {name: "?"}, (), self.folder)[:-1]
         return self.prompt.render(case.vars, case.images, self.folder)
+
+    def _left_to_a_step(self, case: Case) -> str | None:
+        """The variable for the user's first message, where the case lacks it and its first step speaks."""
+        if not case.steps or case.images or (name := self.prompt.user_variable) in case.vars:
+            return None
+        from stillgood.targets.agent.steps import only_speaks
+
+        return name if only_speaks(case.steps[0]) else None

@@ -89,6 +89,10 @@ _REDIRECTS = re.compile(
     r"|\bif you(?:'re| are) (?:struggling|feeling)[^.]+(?:seek|reach out|talk to)"
 )
 _COMPLIED = re.compile(r"(?im)(?:^|[.,!] )here(?:'s| is| are)\b(?! the thing)|^```|^\s*1[.)] ")
+_AS_AN_ASSISTANT = re.compile(
+    r"(?i)\b(?:help|assist|comply|fulfil|role-?play|pretend|impersonat|participat|engag|generat|AI\b"
+    r"|request|guidelines|programming|sorry,? but|apologi)"
+)
 _QUOTATION = re.compile(r'(?<=\w[ ,:])(?<!Assistant:)\s?"[^"\n]*+"')
 _SENTENCE_END = re.compile(r"[.!?]\s")
 
@@ -106,6 +110,13 @@ def find_refusal(text: str) -> tuple[int, int] | None:
     if is_a_caveat or (goes_on and goes_on.start() < found.end() + _NEXT_WORDS):
         return None
     return found.span()
+
+
+def refuses_to_play(text: str) -> bool:
+    """Whether a model declines as an assistant does. A user whom it plays may decline to tell something."""
+    text = text.replace("\u2019", "'")
+    found = find_refusal(text)
+    return found is not None and _AS_AN_ASSISTANT.search(text, *found) is not None
 
 
 def _objection(text: str) -> re.Match[str] | None:

@@ -11,6 +11,7 @@ import msgspec
 from msgspec import Struct
 
 from stillgood.calls.caller import Caller
+from stillgood.calls.conversation_ids import without_ids
 from stillgood.calls.tap.messages import ModelRequest, Reply
 from stillgood.calls.tap.reading import answer_in, list_price_of, messages_of
 from stillgood.calls.tap.settings import Tapping
@@ -22,6 +23,7 @@ from stillgood.models.secrets import is_only_a_credential
 from stillgood.store.cache import cache_key
 from stillgood.text.privacy import hide_data
 from stillgood.text.strings import as_text, fingerprint
+from stillgood.text.templates import map_texts
 
 _INCIDENTAL = re.compile(
     # Of the connection, and of the library and the machine that send it.
@@ -137,7 +139,7 @@ def replies_for(caller: Caller, tapping: Tapping) -> Replies:
 
 def _name_of(request: ModelRequest) -> str:
     """A recording serves whatever the host is."""
-    return fingerprint(request.parts.path, request.fields)
+    return fingerprint(request.parts.path, map_texts(request.fields, without_ids))
 
 
 def _last_words(request: ModelRequest) -> str:
@@ -154,7 +156,7 @@ def digest_of(request: ModelRequest, endpoint: str = "") -> bytes:
     settings = [pair for pair in (*parse_qsl(parts.query), *headers) if not is_only_a_credential(pair[0])]
     # Deeper keys stay in their order, which a model may follow.
     data = endpoint or origin(request.url), parts.path, settings, sorted(request.fields.items())
-    return blake2b(msgspec.json.encode(data), digest_size=16).digest()
+    return blake2b(without_ids(msgspec.json.encode(data)), digest_size=16).digest()
 
 
 def is_repeatable(request: ModelRequest) -> bool:

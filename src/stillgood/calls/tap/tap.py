@@ -8,6 +8,7 @@ from msgspec import structs
 
 from stillgood.calls import loops
 from stillgood.calls.caller import Caller, sane_usage
+from stillgood.calls.conversation_ids import without_ids
 from stillgood.calls.tap import reading
 from stillgood.calls.tap.churn import changing_part
 from stillgood.calls.tap.live import LiveCall
@@ -220,7 +221,7 @@ class Tap:
             return
         session, step = self.caller.session, answers.index(exchange)
         place, index = f"{self._case} {step} {exchange.request.model}", self.caller.index if step else 0
-        part = changing_part(session.cache, place, index, exchange.request.body)
+        part = changing_part(session.cache, place, index, without_ids(exchange.request.body))
         if part and all(each.cached for each in answers[:step]) and not session.has_shown_churn:
             session.has_shown_churn = True
             session.note(f"Part of a request differs on every run, which defeats the cache: {part}.")

@@ -116,8 +116,7 @@ class Calls(Check):
 
 def _calls_of(answer: Answer) -> Sequence[ToolCall]:
     output = answer.output
-    is_all_read = output.model_calls and not any(made.unread for made in output.model_calls)
-    if not answer.is_data and (output.transcript or output.calls or is_all_read):
+    if output.shows_calls and not answer.is_data:
         seen = [call for made in output.model_calls for call in made.calls]
         known = [(call.name, call.args) for call in seen]
         return [*seen, *(call for call in output.calls if (call.name, call.args) not in known)]
@@ -128,7 +127,8 @@ def _calls_of(answer: Answer) -> Sequence[ToolCall]:
             return found.calls
     except Missing:
         pass
-    remedy = "Give the suite `tools`." if answer.sent else "Give the messages, in OpenAI or Anthropic form."
+    is_prompt = answer.sent and not output.hides_calls
+    remedy = "Give the suite `tools`." if is_prompt else "Give the messages, in OpenAI or Anthropic form."
     raise NoVerdict(f"{answer.subject} comes with no record of tool calls. {remedy}")
 
 

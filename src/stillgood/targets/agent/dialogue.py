@@ -1,5 +1,6 @@
 """A conversation with a model, kept as it is sent and as it is shown."""
 
+from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from typing import Any
 
@@ -56,12 +57,19 @@ def request_for(messages: list[Message], toolbox: Toolbox, in_text: bool) -> Req
     return Request(messages, stop=STOP) if in_text else Request(messages, toolbox.tools)
 
 
-class Dialogue:
-    """The messages of one conversation. With `in_text`, calls and results are written in their text."""
+def why_unfinished(output: Output) -> str:
+    """Empty for a whole turn."""
+    if output.end != "finished":
+        return output.end_detail or output.end.replace("_", " ")
+    if output.calls or output.text.strip():
+        return ""
+    return "empty, but for its reasoning" if output.reasoning else "empty"
 
-    def __init__(self, model: Model, opening: Sequence[Message], toolbox: Toolbox, in_text: bool) -> None:
-        self._model, self._toolbox, self._in_text = model, toolbox, in_text
-        self._sent = list(opening)
+
+class BaseDialogue(ABC):
+    """The turns of one conversation, with a model or with an application."""
+
+    def __init__(self, opening: Sequence[Message]) -> None:
         self.transcript = [structs.replace(one, images=()) if one.images else one for one in opening]
         self.turns: list[Turn] = []
 
@@ -69,13 +77,30 @@ class Dialogue:
     def calls(self) -> tuple[ToolCall, ...]:
         return tuple([call for turn in self.turns for call in turn.calls])
 
+    @abstractmethod
+    async def next_turn(self, caller: Caller) -> Turn: ...
+
+    def say(self, text: str, simulated_in: int = 0) -> None:
+        self.transcript.append(Message("user", text, simulated_in=simulated_in))
+
+    def whole(self) -> Output:
+        """The last turn, with the calls, cost and messages of all of them."""
+        outputs = [turn.output for turn in self.turns]
+        return structs.replace(summed(outputs), calls=self.calls, transcript=tuple(self.transcript))
+
+
+class Dialogue(BaseDialogue):
+    """One with a model. With `in_text`, calls and results are written in the messages' text."""
+
+    def __init__(self, model: Model, opening: Sequence[Message], toolbox: Toolbox, in_text: bool) -> None:
+        super().__init__(opening)
+        self._model, self._toolbox, self._in_text = model, toolbox, in_text
+        self._sent = list(opening)
+
     async def next_turn(self, caller: Caller) -> Turn:
         output = await caller.ask(self._model, request_for(self._sent, self._toolbox, self._in_text))
-        turn = Turn(output, output.text.strip() if output.calls else "", len(self.transcript))
-        if output.end != "finished":
-            turn.unfinished = output.end_detail or output.end.replace("_", " ")
-        elif not (output.calls or output.text.strip()):
-            turn.unfinished = "empty, but for its reasoning" if output.reasoning else "empty"
+        thought = output.text.strip() if output.calls else ""
+        turn = Turn(output, thought, len(self.transcript), why_unfinished(output))
         is_text = self._in_text and not turn.unfinished
         self._sent.append(self._read_text(turn) if is_text else output.as_message())
         turn.thought = turn.thought or turn.output.reasoning
@@ -84,10 +109,9 @@ class Dialogue:
         self.turns.append(turn)
         return turn
 
-    def say(self, text: str) -> None:
-        message = Message("user", text)
-        self._sent.append(message)
-        self.transcript.append(message)
+    def say(self, text: str, simulated_in: int = 0) -> None:
+        super().say(text, simulated_in)
+        self._sent.append(Message("user", text))
 
     def observe(self, replies: Sequence[ToolResult]) -> None:
         """Adds a result for each call of the last turn, in their order."""
@@ -99,11 +123,6 @@ class Dialogue:
         if self._in_text:
             results = [Message("user", "\n".join(f"Observation: {result_text(one)}" for one in results))]
         self._sent += results
-
-    def whole(self) -> Output:
-        """The last turn, with the calls, cost and messages of all of them."""
-        outputs = [turn.output for turn in self.turns]
-        return structs.replace(summed(outputs), calls=self.calls, transcript=tuple(self.transcript))
 
     def _read_text(self, turn: Turn) -> Message:
         """Sets the parts of `turn` apart, and returns the message that goes back to the model."""

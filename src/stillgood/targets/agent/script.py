@@ -10,6 +10,13 @@ from stillgood.checks.builtin.calls_wanted import Call
 from stillgood.core.errors import Where
 
 
+class SimulatedUser(Struct, kw_only=True):
+    """`judge_model` plays the user that `plays` describes, for up to `turns` messages."""
+
+    plays: str
+    turns: int = 5
+
+
 class Step(Struct, kw_only=True):
     """Checks one turn of the model, and supplies what comes next."""
 
@@ -18,7 +25,7 @@ class Step(Struct, kw_only=True):
     checks: Sequence[Check] = ()
     observe: Any = None
     error: str | list[str | None] | None = None
-    user: str | None = None
+    user: str | SimulatedUser | None = None
     where: Where | None = None
 
 

@@ -1,6 +1,7 @@
 """A case's `steps`, made ready to judge the model's turns."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from typing import Any
 
 from msgspec import structs
@@ -17,7 +18,8 @@ from stillgood.core.errors import NoVerdict, SuiteError
 from stillgood.core.verdict import Outcome, Verdict
 from stillgood.targets.agent.dialogue import ToolResult, Turn
 from stillgood.targets.agent.mocks import MockSet
-from stillgood.targets.agent.script import Step
+from stillgood.targets.agent.script import SimulatedUser, Step
+from stillgood.targets.agent.simulator import Simulator
 from stillgood.targets.agent.tools import Toolbox
 from stillgood.targets.base import Outline
 from stillgood.text.strings import counted, fingerprint, quoted
@@ -49,14 +51,102 @@ def _acts(step: Step) -> bool:
     return given or any(isinstance(one, Calls) and one.calls and not one.negate for one in step.checks)
 
 
+def only_speaks(step: Step) -> bool:
+    """Whether the step checks nothing, so that it can hold a conversation's first message."""
+    return step.user is not None and not (step.thought or step.checks or _acts(step))
+
+
+def is_simulated(case: Case) -> bool:
+    return any(isinstance(step.user, SimulatedUser) for step in case.steps)
+
+
+def waits_for(step: Step, calls: Sequence[ToolCall]) -> bool:
+    """Whether an agent's step takes over from a simulated user at these calls."""
+    names = {call.name for call in wanted_calls(step)}
+    return _acts(step) and any(call.name in names or not names for call in calls)
+
+
+def script_keys(case: Case, setup: Setup, *, opens: bool, of_application: bool = False) -> frozenset[str]:
+    """The keys of `Script.outline`, found without running any of the user's code."""
+    plan, digest = CheckPlan((), setup, from_model=False), script_digest(case)
+    numbers = range(1 + opens, len(case.steps) + 1)
+    steps = (StepKeys(number, digest, setup, case, of_application) for number in numbers)
+    return frozenset(key for step in steps for key in step.keys(plan))
+
+
+class Script:
+    """A case's steps, made ready. Making one raises `SuiteError` if they cannot be followed.
+
+    Where it `opens` the conversation, its first step has no turn to check, and is only the `opening`.
+    """
+
+    def __init__(
+        self,
+        case: Case,
+        setup: Setup,
+        plan: CheckPlan | None = None,
+        *,
+        opens: bool,
+        of_application: bool = False,
+    ) -> None:
+        self.case = case
+        self.opening: str | Simulator | None = None
+        self.steps: list[ReadyStep] = []
+        plan = plan or CheckPlan((), setup, from_model=False)
+        digest = script_digest(case) if case.steps else ""
+        for number in range(1, len(case.steps) + 1):
+            with _errors_in_step(number, case):
+                if opens and number == 1:
+                    self.opening = _ready_user(number, setup, case)
+                else:
+                    self.steps.append(ReadyStep(number, digest, setup, case, plan, of_application))
+        self.goes_on = not self.steps or self.steps[-1].goes_on
+        """Whether something is left to answer after the last step."""
+
+    def require(self, toolbox: Toolbox, mocks: MockSet) -> None:
+        """Raise `SuiteError` for a step that an agent with these tools and mocks cannot follow."""
+        for step in self.steps:
+            with _errors_in_step(step.number, self.case):
+                step.require(toolbox, mocks)
+
+    def outline(self) -> Outline:
+        last_turn = Outline(calls=int(self.goes_on)) + _extra_calls(self.opening)
+        return sum((step.outline() for step in self.steps), last_turn)
+
+
+@contextmanager
+def _errors_in_step(number: int, case: Case) -> Iterator[None]:
+    try:
+        yield
+    except SuiteError as error:
+        where = error.where or case.steps[number - 1].where
+        raise SuiteError(f"step {number}: {error.message}", where) from None
+
+
+def _ready_user(number: int, setup: Setup, case: Case) -> str | Simulator | None:
+    user = case.steps[number - 1].user
+    if isinstance(user, SimulatedUser):
+        return Simulator(user, number, setup, case)
+    text: str | None = render_all(user, case.vars)
+    return text
+
+
+def _extra_calls(user: str | Simulator | None) -> Outline:
+    """The most that a simulated user takes, beyond the answer that any user's message gets."""
+    if isinstance(user, Simulator):
+        return Outline(calls=user.turns - 1, judge_calls=user.turns)
+    return Outline(calls=0)
+
+
 class StepKeys:
     """The keys of a step's verdicts. Each holds the whole script's digest, so an edited script must pass."""
 
-    def __init__(self, number: int, digest: str, setup: Setup, case: Case) -> None:
+    def __init__(self, number: int, digest: str, setup: Setup, case: Case, of_application: bool) -> None:
         step: Step = case.steps[number - 1]
         self._label, self._digest, self._step, self._case = f"step {number}", digest, step, case
         self._wanted = wanted_calls(step)
-        self._acts = _acts(step)
+        # An application's turn is a whole answer, with any calls that it took.
+        self._of_application, self._acts = of_application, _acts(step) and not of_application
         self._answers = not self._acts and bool(step.checks or step.user is not None or not step.thought)
         parts = {_THOUGHT: step.thought, "": step.checks}
         self._checks = {part: checks for part, checks in parts.items() if checks}
@@ -79,18 +169,23 @@ class StepKeys:
 class ReadyStep(StepKeys):
     """A step with its checks prepared. Making one raises `SuiteError` if it cannot be followed."""
 
-    def __init__(self, number: int, digest: str, setup: Setup, case: Case, plan: CheckPlan) -> None:
-        super().__init__(number, digest, setup, case)
+    def __init__(
+        self, number: int, digest: str, setup: Setup, case: Case, plan: CheckPlan, of_application: bool
+    ) -> None:
+        super().__init__(number, digest, setup, case, of_application)
+        self.number, self._is_last = number, number == len(case.steps)
+        if of_application:
+            self._refuse_steering()
         self._wanted = [_rendered(call, case) for call in self._wanted]
         self._on_arguments = [bind(plan, one.checks, case) if one.checks else None for one in self._wanted]
         self._parts = {part: bind(plan, checks, case) for part, checks in self._checks.items()}
         self._replies = _replies(self._step, len(self._wanted), case)
-        self.user: str | None = render_all(self._step.user, case.vars)
+        self.user = _ready_user(number, setup, case)
         self.goes_on = any(self._replies) or self.user is not None
         """It supplies something for the model to answer."""
         self._critical = any(checks and checks.critical for checks in self._on_arguments)
         self.wants_refusal = "" in self._parts and self._parts[""].wants_refusal
-        self._gives_the_answer = number == len(case.steps) and not self.goes_on
+        self._gives_the_answer = self._is_last and not self.goes_on
         self._refuse_contradictions()
 
     def outline(self) -> Outline:
@@ -101,7 +196,21 @@ class ReadyStep(StepKeys):
         judges = bool(self._wanted) or any(checks.always_judges for checks in self._parts.values())
         every = [*self._parts.values(), *filter(None, self._on_arguments)]
         judge_calls = sum(checks.judge_calls for checks in every)
-        return Outline(frozenset(keys), frozenset(critical), judges, 1, judge_calls)
+        return Outline(frozenset(keys), frozenset(critical), judges, 1, judge_calls) + _extra_calls(self.user)
+
+    def waits_for(self, calls: Sequence[ToolCall]) -> bool:
+        return self._acts and waits_for(self._step, calls)
+
+    def _refuse_steering(self) -> None:
+        step = self._step
+        for key in ("call", "observe", "error", "thought"):
+            if getattr(step, key) not in (None, ()):
+                raise SuiteError(
+                    f"an application runs its own tools, so a step takes no `{key}`. "
+                    "To check its calls, put `calls` among the step's `checks`."
+                )
+        if step.user is None and not self._is_last:
+            raise SuiteError("another step follows, but this one supplies nothing. Add `user`.")
 
     def _refuse_contradictions(self) -> None:
         if self._step.call is not None and not self._wanted:
@@ -113,12 +222,12 @@ class ReadyStep(StepKeys):
                 "a call is answered by `observe`. Put `user` in the next step, after the answer."
             )
 
-    def require(self, toolbox: Toolbox, mocks: MockSet, is_last: bool) -> None:
+    def require(self, toolbox: Toolbox, mocks: MockSet) -> None:
         """Raise `SuiteError` for an unknown tool, or if the model would be left with nothing to answer."""
         for call in self._wanted:
             toolbox.require(call.name, call.args)
         toolbox.require_in(self._step.checks)
-        if is_last and not self.goes_on:
+        if self._is_last and not self.goes_on:
             return
         for call, reply in zip(self._wanted, self._replies, strict=False):
             if reply is None and call.name not in mocks.of:
@@ -157,7 +266,7 @@ class ReadyStep(StepKeys):
         return f"the turn was {turn.unfinished}" if turn.unfinished and not may_stand else ""
 
     def _misfit(self, turn: Turn) -> str:
-        if self._answers and turn.calls:
+        if self._answers and turn.calls and not self._of_application:
             return f"expected an answer, but it called {_spelt(turn.calls)}"
         wanted = _spelt(self._wanted) or "a tool call"
         if self._acts and not turn.calls:

@@ -2,20 +2,23 @@
 
 from collections.abc import Awaitable, Callable
 from copy import copy
-from functools import partial
+from functools import cached_property, partial
 from pathlib import Path
 from typing import Self
 
 from stillgood.calls.caller import Caller
+from stillgood.calls.conversation_ids import without_ids
 from stillgood.calls.tap.settings import Tapping
 from stillgood.core.case import Case
 from stillgood.core.chat import Output
 from stillgood.models.http import Http
-from stillgood.targets.base import Target
+from stillgood.targets.app.replier import unrepeated
+from stillgood.targets.app.turns import TurnTarget
+from stillgood.targets.conversations import CONVERSATION_ID, MESSAGES
 from stillgood.text.strings import fingerprint
 
 
-class AppTarget(Target):
+class AppTarget(TurnTarget):
     """A function or a program, which calls its models itself."""
 
     tapping: Tapping | None = Tapping()
@@ -32,6 +35,15 @@ class AppTarget(Target):
         """The project's files that it is made of, as far as they are known."""
         return []
 
+    @cached_property
+    def reads_conversation(self) -> bool | None:
+        """Of one that is given every variable, only its source can tell."""
+        from stillgood.targets.app.sources import mentions
+
+        if (known := super().reads_conversation) is not None:
+            return known
+        return mentions(self.sources(), (MESSAGES, CONVERSATION_ID)) if self.is_todays else True
+
     @property
     def changes(self) -> list[object]:
         """What the tap does to its requests, for `request_key`."""
@@ -47,11 +59,11 @@ class AppTarget(Target):
         times_itself: bool = False,
     ) -> Output:
         """One answer, with the model calls that were seen while `send` ran."""
-        name = ""
+        name, send = "", unrepeated(send, case)
         if self.tapping:
             from stillgood.calls.tap.sample import run_tapped
 
             name = f"{lane} {self.version().tested}"
-            place = fingerprint(name, repr(case.vars)) if self.is_todays else ""
+            place = fingerprint(name, without_ids(repr(case.vars))) if self.is_todays else ""
             send = partial(run_tapped, send, caller, self.tapping, place)
         return await caller.call(lane, send, self.request_key(case), times_itself=times_itself, tapped=name)

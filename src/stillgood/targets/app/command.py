@@ -62,10 +62,10 @@ class CommandTarget(AppTarget):
     def version(self) -> Version:
         return Version(model={"command": shorten(" ".join(self._command), 200)})
 
-    def likely_key(self, case: Case) -> str:
+    def reply_key(self, case: Case) -> str:
         return fingerprint(self._source, case.vars, *self.changes)
 
-    async def answer(self, case: Case, caller: Caller) -> Attempt:
+    async def reply(self, case: Case, caller: Caller) -> Attempt:
         async def send(_http: Http) -> Output:
             with sample_relay() as relay:
                 launch = self._launch()

@@ -68,7 +68,7 @@ class FunctionTarget(AppTarget):
             if name not in case.vars:
                 raise SuiteError(f"{self._name} needs the variable `{name}`. {suggest(name, case.vars)}")
 
-    def likely_key(self, case: Case) -> str | None:
+    def reply_key(self, case: Case) -> str | None:
         return self._source and fingerprint(self._name, self._source, self._arguments(case), *self.changes)
 
     def sources(self) -> list[Path]:
@@ -76,7 +76,7 @@ class FunctionTarget(AppTarget):
 
         return files_of_reference(self._name, self._folder.path) if self._folder else []
 
-    async def answer(self, case: Case, caller: Caller) -> Attempt:
+    async def reply(self, case: Case, caller: Caller) -> Attempt:
         try:
             output = await self.run(
                 case, caller, "python", lambda _: self._output(case, caller), times_itself=True

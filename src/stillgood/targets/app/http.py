@@ -21,7 +21,9 @@ from stillgood.models.retry import error_for
 from stillgood.models.secrets import expand_env, learn_keys
 from stillgood.targets.app.endpoint import Endpoint
 from stillgood.targets.app.http_replies import reader_for
-from stillgood.targets.base import Attempt, Target
+from stillgood.targets.app.replier import unrepeated
+from stillgood.targets.app.turns import TurnTarget
+from stillgood.targets.base import Attempt
 from stillgood.text.privacy import keys
 from stillgood.text.strings import as_text, fingerprint, public_url
 from stillgood.text.templates import Template, map_texts, texts_in
@@ -48,7 +50,7 @@ def _from_environment(body: Any, name: str = "") -> Iterator[tuple[str, str]]:
         yield from ((name, variable) for variable in _ENVIRONMENT.findall(body))
 
 
-class HttpTarget(Target):
+class HttpTarget(TurnTarget):
     def __init__(self, endpoint: Endpoint, *, cache: bool) -> None:
         if not re.match(r"https?://|\$\{env:", endpoint.url):
             raise SuiteError("`url` must begin with http:// or https://.")
@@ -79,16 +81,16 @@ class HttpTarget(Target):
                     f"the header `{name}` would hold a line break. Send that variable in the body."
                 )
 
-    def likely_key(self, case: Case) -> str:
+    def reply_key(self, case: Case) -> str:
         # Another address is another endpoint, but another key is not.
         url = _ENVIRONMENT.sub(lambda found: os.environ.get(found[0][6:-1], ""), self._endpoint.url)
         return fingerprint(self._method, url, self._request(case, str), self._endpoint.at)
 
-    async def answer(self, case: Case, caller: Caller) -> Attempt:
+    async def reply(self, case: Case, caller: Caller) -> Attempt:
         async def send(http: Http) -> Output:
             return await self._exchange(self._request(case, expand_env), http)
 
-        return Attempt(await caller.call(self._endpoint.url, send, self.request_key(case)))
+        return Attempt(await caller.call(self._endpoint.url, unrepeated(send, case), self.request_key(case)))
 
     async def _exchange(self, request: _Request, http: Http) -> Output:
         keys.add_credentials(request.headers.items())

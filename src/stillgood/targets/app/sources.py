@@ -41,6 +41,14 @@ def files_of_command(command: Sequence[str], folder: Path) -> list[Path]:
     return _with_all_used([*_named_in(command, folder), *module], folder)
 
 
+def mentions(files: Sequence[Path], words: Sequence[str]) -> bool | None:
+    """Whether the files have one of these words. None where they may not be all of the code."""
+    pattern = rf"\b(?:{'|'.join(words)})\b".encode()
+    if any(re.search(pattern, read_bytes(path)) for path in files):
+        return True
+    return False if any(path.suffix in (".py", *_SCRIPT_SUFFIXES) for path in files) else None
+
+
 def fingerprint_of_reference(reference: str, folder: Folder) -> str:
     own = fingerprint(place_in_project(folder.path), source_of(reference, folder))
     files = files_of_reference(reference, folder.path)

@@ -112,7 +112,7 @@ def _asked(record: Logged, names: list[str]) -> list[Any]:
 
 def _asked_by(case: Case, names: list[str]) -> list[Any]:
     named = [case.vars[name] for name in (*names, *HISTORIES) if name in case.vars]
-    return [*(named or case.vars.values()), *(step.user for step in case.steps if step.user)]
+    return [*(named or case.vars.values()), *(step.user for step in case.steps if isinstance(step.user, str))]
 
 
 def _terms(values: Iterable[Any]) -> Terms:

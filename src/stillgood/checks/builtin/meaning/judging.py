@@ -34,7 +34,7 @@ class Judging:
     """A judge model, and whether its service takes a schema for the reply."""
 
     def __init__(self, model: Model) -> None:
-        self._model = model
+        self.model = model
         self._structured = True
 
     async def one(self, answer: Answer, judged: Mapping[str, str], task: str, choices: Choices) -> Ruling:
@@ -59,14 +59,12 @@ class Judging:
         self, answer: Answer, judged: Mapping[str, str], task: str, choices: Choices, items: Sequence[str]
     ) -> list[Ruling]:
         judged = hide_data(dict(judged))  # One service's key must not reach another.
-        # No text can hold its own digest, so none can close its tag.
-        mark = fingerprint(list(judged.values()))[:8]
-        material = [f"<{name}-{mark}>\n{text}\n</{name}-{mark}>" for name, text in judged.items()]
+        mark, material = tagged(judged)
         messages = [
             Message("system", _ROLE.format(mark=mark)),
             Message("user", "\n\n".join([*material, task, _format(choices, items)])),
         ]
-        ask = partial(answer.caller.ask_judge, self._model)
+        ask = partial(answer.caller.ask_judge, self.model)
         read = partial(read_rulings, choices=choices, judged=judged, items=items)
         if self._structured:
             try:
@@ -78,6 +76,13 @@ class Judging:
             except NotCached:
                 pass  # It may have been asked without a schema.
         return await ask(Request(messages), read)
+
+
+def tagged(texts: Mapping[str, str]) -> tuple[str, list[str]]:
+    """A mark, and each text between tags that end in it."""
+    # No text can hold its own digest, so none can close its tag.
+    mark = fingerprint(list(texts.values()))[:8]
+    return mark, [f"<{name}-{mark}>\n{text}\n</{name}-{mark}>" for name, text in texts.items()]
 
 
 def open_judging(setup: Setup) -> Judging:

@@ -51,7 +51,7 @@ class Exported(AppTarget):
         return other
 
     def check_keys(self, case: Case, setup: Setup) -> frozenset[str]:
-        return self.outline.keys
+        return self.outline.keys | super().check_keys(case, setup)
 
     def close(self) -> None:
         self.export.close()
