@@ -207,6 +207,7 @@ class _Inquiry:
 
     async def _runs(self, difference: CodeDifference, case: str, made: Edits) -> bool:
         order = Order(difference.target(made), self._cases[case], self._first_index[case])
+        order.target.admit(order.prepared.case, self._suite.setup)
         (sample,) = await draw_all(sampler := Sampler(self._session, self._suite.suite), [order])
         if sampler.wallet.ran_out or self._session.dispatcher.stopped:
             raise NoVerdict(why_stopped(sampler, [sample]))

@@ -1,0 +1,151 @@
+"""A user that `judge_model` plays."""
+
+import json
+
+import pytest
+from support.server import Reply, chat
+
+PLAYS = {"plays": "You want order {{ order }} back.", "turns": 3}
+CASE = {"id": "refund", "vars": {"input": "Hello", "order": 7}, "steps": [{"user": PLAYS}]}
+APP = "def answer(messages): return 'heard ' + messages[-1]['content']"
+
+
+class User:
+    """Says its lines in turn and then leaves. `other` answers for the model under test."""
+
+    def __init__(self, server, *lines, other=None):
+        self.lines, self.other, self.asked = lines, other or server.script, []
+        self.model = server.model | {"id": "openai-compatible:user"}
+        server.script = self.reply
+
+    def reply(self, request):
+        if request.body["model"] != "user" or "You play the user" not in request.raw.decode():
+            return self.other(request)
+        self.asked.append(request.raw.decode())
+        said = sum(isinstance(line, str) and f"\n{line}\n</user" in request.prompt for line in self.lines)
+        return self.lines[said] if said < len(self.lines) else "[END]"
+
+
+def application(project, user, case=CASE, **keys):
+    project.write("app.py", APP)
+    suite = {"python": "app.py:answer", "judge_model": user.model, "checks": [{"contains": "heard"}]}
+    project.suite(**suite | {"cases": [case]} | keys)
+
+
+def said(result, case="refund", role="user"):
+    transcript = result.cases[case]["samples"][0]["transcript"]
+    return [one.get("content") for one in transcript if one["role"] == role]
+
+
+def test_it_stops_at_its_limit_and_its_calls_are_the_judges(project, server):
+    user = User(server, "one", "two", "three", "four")
+    application(project, user)
+    assert "3 judge" in project.cli("run", "--dry-run").text and not server.requests
+    first, second = project.run(), project.run()
+    assert (first.code, said(first)) == (0, ["Hello", "one", "two", "three"])
+    assert "order 7 back" in user.asked[0] and "heard two" in user.asked[2]
+    assert [
+        (run.report["judge_calls"]["made"], run.report["judge_calls"]["cached"]) for run in (first, second)
+    ] == [(3, 0), (0, 3)]
+    application(project, user, budget={"calls": 3})
+    assert project.run("--fresh").code == 3
+
+
+@pytest.mark.parametrize(("lines", "heard"), [(["one"], "one"), (["one", "bye [END]", "more"], "bye")])
+def test_it_may_leave_and_the_next_step_checks_the_last_answer(project, server, lines, heard):
+    steps = [{"user": PLAYS}, {"checks": [{"equals": f"heard {heard}"}], "user": "last"}]
+    application(project, User(server, *lines), CASE | {"steps": steps})
+    result = project.run()
+    assert (result.code, said(result)[-2:]) == (0, [heard, "last"]), result.text
+
+
+@pytest.mark.parametrize(
+    "target", [{}, {"python": None, "messages": [{"role": "system", "content": "heard"}]}]
+)
+def test_it_may_speak_first(project, server, target):
+    user = User(server, "one", "two", other=lambda request: "heard")
+    keys = target and target | {"model": server.model}
+    application(project, user, CASE | {"vars": {"order": 7}}, **keys)
+    result = project.run()
+    assert (result.code, said(result)) == (0, ["one", "two"]), result.text
+
+
+@pytest.mark.parametrize(
+    "reply",
+    [
+        Reply("down", 500),
+        "",
+        chat("I wa", "length"),
+        chat(None, refusal="No."),
+        "I'm sorry, but I can't help with that.",
+        "[END]",
+    ],
+)
+def test_its_failure_is_an_error_and_is_not_cached(project, server, reply):
+    user = User(server, reply)
+    application(project, user)
+    result = project.run("--retries", "0")
+    assert (result.code, result.statuses) == (3, {"refund": "error"})
+    assert "the simulated user failed" in result.text
+    user.lines = ["I'd rather not give my card number."]
+    assert project.run().code == 0
+
+
+def test_an_empty_answer_to_it_is_the_applications_regression(project, server):
+    application(project, User(server, "one", "two"), checks=[{"not_contains": "sorry"}])
+    project.cli("accept", "--samples", "3")
+    project.write("app.py", APP + " if len(messages) != 3 else ''")
+    result = project.run()
+    assert result.statuses == {"refund": "regressed"}, result.text
+
+
+def test_it_sees_only_what_a_user_could_and_a_judge_sees_it_all(agents):
+    user = User(agents.server, "one", "two")
+    user.other = lambda request: '{"verdict": "pass"}' if request.body["model"] == "user" else next(turns)
+    call = {"id": "1", "type": "function", "function": {"name": "wipe", "arguments": "{}"}}
+    turns = iter(["first", chat("HIDDEN thought", "tool_calls", tool_calls=[call]), "second", "third"])
+    messages = [
+        {"role": "system", "content": "HIDDEN rule"},
+        {"role": "user", "content": "HIDDEN example"},
+        {"role": "assistant", "content": "HIDDEN example's answer"},
+        {"role": "user", "content": "HIDDEN wrapping of {{ notes }}: {{ input }}"},
+    ]
+    steps = [{"checks": [{"not_contains": "HIDDEN check"}], "user": PLAYS}]
+    agents.case("Hello", steps=steps, expected="HIDDEN", vars={"order": 7, "notes": "HIDDEN notes"})
+    result = agents.run(
+        messages=messages,
+        judge_model=user.model,
+        mocks={"wipe": "HIDDEN result"},
+        checks=[{"judge": "Good."}],
+    )
+    assert result.code == 0, result.text
+    assert "HIDDEN" not in "".join(user.asked)
+    assert all(text in user.asked[-1] for text in ("Hello", "first", "one", "second", "two", "third"))
+    judged = agents.server.requests[-1].prompt
+    assert all(text in judged for text in ("first", "user: one", "wipe", "second", "user: two", "third"))
+
+
+def test_a_step_that_waits_for_a_call_takes_over_from_it(agents, judged):
+    user = User(agents.server, "one", "two", "three")
+    steps = [{"user": PLAYS}, {"call": "wipe", "observe": "gone"}, {"checks": [{"equals": "done"}]}]
+    agents.case("calls", "who?", "why?", [("wipe", {})], "done", steps=steps, vars={"order": 7})
+    agents.case("never", "who?", steps=steps, vars={"order": 7})
+    result = agents.run(judge_model=user.model)
+    judged(result, {"calls": None, "never": "step 2 call: but it answered"})
+    assert said(result, "calls") == ["calls", "one", "two"]
+
+
+@pytest.mark.parametrize(
+    ("user", "keys", "cause"),
+    [
+        (PLAYS, {"judge_model": None}, "needs a `judge_model`"),
+        (PLAYS | {"turns": 0}, {}, "`turns` must be from 1"),
+        ({"plays": " "}, {}, "`plays` is empty"),
+        ({"turns": 2}, {}, "needs `plays`"),
+        ({"plays": "{{ expected }}"}, {}, "no variable `expected`"),
+    ],
+)
+def test_one_that_cannot_be_played_is_refused(project, server, user, keys, cause):
+    application(project, User(server), CASE | {"steps": [{"user": user}], "expected": "x"}, **keys)
+    result = project.run()
+    assert result.code == 2 and cause in result.text, result.text
