@@ -1,6 +1,5 @@
 """A user that `judge_model` plays."""
 
-import json
 
 import pytest
 from support.server import Reply, chat

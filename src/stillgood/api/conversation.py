@@ -12,7 +12,7 @@ from stillgood.loading.arguments import ModelLike, as_model
 from stillgood.models.registry import open_model
 from stillgood.targets.agent.dialogue import Dialogue, ToolResult, Turn
 from stillgood.targets.agent.tools import Toolbox, read_tool
-from stillgood.targets.app.function import result_as_text
+from stillgood.targets.results import result_as_text
 
 
 class Conversation:

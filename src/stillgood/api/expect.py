@@ -26,7 +26,7 @@ from stillgood.engine.sampling import refuse_empty, split_reasoning
 from stillgood.loading.arguments import ModelLike, as_model, validated
 from stillgood.store.baseline import entry_name
 from stillgood.store.files import Folder
-from stillgood.targets.app.function import as_output
+from stillgood.targets.results import as_output
 from stillgood.text.privacy import hide_data, keys, mask_by_looks, private_values
 from stillgood.text.strings import quoted, suggest
 

@@ -15,7 +15,7 @@ import pytest
 
 from stillgood.core.errors import NoVerdict
 from stillgood.pytest_plugin import internals
-from stillgood.targets.app.function import result_as_text
+from stillgood.targets.results import result_as_text
 
 _LONGEST_ANSWER = 200_000
 

@@ -18,7 +18,7 @@ from stillgood.store.files import Folder
 from stillgood.targets.agent.dialogue import ToolResult
 from stillgood.targets.agent.script import Mock
 from stillgood.targets.agent.tools import Toolbox
-from stillgood.targets.app.function import result_as_text
+from stillgood.targets.results import result_as_text
 from stillgood.text.strings import describe, fingerprint
 from stillgood.text.templates import has_template, render_all
 

@@ -8,6 +8,7 @@ from msgspec import structs
 from stillgood.calls.caller import Caller
 from stillgood.calls.conversation_ids import ANY_ID, new_id
 from stillgood.checks.base import Setup
+from stillgood.checks.plan import FINISHED
 from stillgood.core.case import Case
 from stillgood.core.errors import NoVerdict, SuiteError
 from stillgood.core.verdict import Verdict
@@ -32,7 +33,7 @@ _READ_IT = (
 
 
 def step_keys(case: Case, setup: Setup) -> frozenset[str]:
-    return script_keys(case, setup, opens=_needs_a_first_message(case), of_application=True)
+    return script_keys(case, setup, opens=_needs_a_first_message(case), of_application=True) | {FINISHED}
 
 
 def _needs_a_first_message(case: Case) -> bool:
@@ -65,7 +66,7 @@ class AppScript:
                 raise SuiteError("the application would not see the case's earlier turns. Make them steps.")
         read_turns(MESSAGES, self._opening)
         target.require(self._any_turn(target))
-        return self._script.outline() + structs.replace(target.outline, calls=0)
+        return self._script.outline() + Outline(target.outline.keys | {FINISHED}, calls=0)
 
     def key(self, target: Replier) -> str | None:
         """Of all that decides the turns and their verdicts, but for what the application hides."""
@@ -112,6 +113,8 @@ class AppScript:
             reason = f"the application did the same in every turn, whatever the user said. {_READ_IT}"
             verdicts.append(Verdict(CONVERSATION, "error", reason, key=CONVERSATION))
         answered = attempt.answered and dialogue.last_reply.answered
+        if answered and attempt.output.end == "finished":  # Or else the case's checks give this verdict.
+            verdicts.append(Verdict(FINISHED, "pass", key=FINISHED))
         return structs.replace(attempt, verdicts=verdicts, answered=answered)
 
     def _any_turn(self, target: Replier) -> Case:

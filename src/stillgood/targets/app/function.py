@@ -7,9 +7,6 @@ from functools import cached_property, partial
 from pathlib import Path
 from typing import Any
 
-import msgspec
-from msgspec import structs
-
 from stillgood.calls.caller import Caller
 from stillgood.core.case import Case
 from stillgood.core.chat import Output
@@ -18,8 +15,9 @@ from stillgood.core.run import Version
 from stillgood.core.verdict import Verdict
 from stillgood.store.files import Folder
 from stillgood.targets.app.base import AppTarget
-from stillgood.targets.base import Attempt, Outline, output_of
-from stillgood.text.strings import as_text, describe, fingerprint, suggest, valid
+from stillgood.targets.base import Attempt, Outline
+from stillgood.targets.results import as_output
+from stillgood.text.strings import describe, fingerprint, suggest
 
 _FAILS_ON = "fails_on"
 
@@ -129,37 +127,3 @@ def is_listed(error: BaseException, listed: Sequence[str | type[BaseException]])
         item.rpartition(".")[2] in names if isinstance(item, str) else isinstance(error, item)
         for item in listed
     )
-
-
-def as_output(result: Any) -> Output:
-    """Text as it is; a mapping, dataclass or pydantic model as JSON; messages as a conversation."""
-    if isinstance(result, Output):
-        return result
-    if result is None:
-        raise NoVerdict("the function returned None. Return the answer.")
-    if hasattr(result, "to_input_list") and hasattr(result, "final_output"):  # The Agents SDK's result.
-        conversation = output_of(result_as_text(result.to_input_list()))
-        answer = as_output(result.final_output).text
-        return structs.replace(conversation, text=answer) if conversation.transcript else Output(answer)
-    if hasattr(result, "all_messages") and hasattr(result, "output"):  # pydantic-ai's.
-        return as_output(result.output)
-    return output_of(result_as_text(result))
-
-
-def result_as_text(result: Any) -> str:
-    try:
-        data = result.decode() if isinstance(result, bytes) else msgspec.to_builtins(result, enc_hook=_dump)
-        text = as_text(data)
-    except (TypeError, ValueError, RecursionError) as error:
-        raise NoVerdict(f"the function's result is no answer: {error}. Return text or data.") from None
-    return valid(text)
-
-
-def _dump(value: Any) -> Any:
-    if hasattr(value, "model_dump"):
-        return value.model_dump(mode="json")
-    if hasattr(value, "keys"):
-        return dict(value)
-    if isinstance(value, str):
-        return str(value)
-    raise TypeError(f"it holds a {type(value).__name__}")
