@@ -42,6 +42,12 @@ bench: .venv/dev-ready $(PEERS)/pydantic-evals $(PEERS)/deepeval $(PEERS)/inspec
 	.venv-frameworks/bin/pip install --quiet --editable . --group frameworks
 	touch $@
 
+# The oldest pytest that is supported, and one that is not, each with its oldest pluggy.
+.tools/old-pytest/ready: .venv/ready
+	$(BIN)/pip install --quiet --upgrade --target $(@D)/8.0 pytest==8.0.0 pluggy==1.3.0
+	$(BIN)/pip install --quiet --upgrade --target $(@D)/7.4 pytest==7.4.4 pluggy==1.0.0
+	touch $@
+
 $(PEERS)/promptfoo:
 	npm install --prefix $@ --no-audit --no-fund promptfoo
 

@@ -2,7 +2,8 @@
 
 import pytest
 
-_OLDEST_PYTEST = (8, 0)
+_SUPPORTED = ("8", "9")
+"""The major versions of pytest whose private names we know. They bring a pluggy that is new enough."""
 
 
 def pytest_addoption(parser: "pytest.Parser") -> None:
@@ -40,22 +41,28 @@ def pytest_configure(config: "pytest.Config") -> None:
     )
     markers = {"stillgood", *config.getini("stillgood_markers")}
     has_flags = any(value for name, value in vars(config.option).items() if name.startswith("stillgood"))
-    if getattr(pytest, "version_tuple", ())[:2] >= _OLDEST_PYTEST:
+    if pytest.__version__.partition(".")[0] in _SUPPORTED:
         from stillgood.pytest_plugin.hooks import Hooks
 
         config.pluginmanager.register(Hooks(config, markers, has_flags=has_flags), "stillgood-hooks")
     else:
-        config.pluginmanager.register(_TooOld(markers, has_flags))
+        config.pluginmanager.register(_Unsupported(markers, has_flags))
 
 
-class _TooOld:
-    """Under an older pytest, leaves unrelated runs alone and refuses ours."""
+class _Unsupported:
+    """Under another pytest, leaves unrelated runs alone and refuses ours."""
 
     def __init__(self, markers: set[str], has_flags: bool) -> None:
         self._markers, self._has_flags = markers, has_flags
 
+    def pytest_sessionstart(self, session: "pytest.Session") -> None:
+        if self._has_flags or any("stillgood.y" in argument.lower() for argument in session.config.args):
+            self._refuse()
+
     def pytest_collection_modifyitems(self, items: "list[pytest.Item]") -> None:
-        if self._has_flags or any(
-            mark.name in self._markers for item in items for mark in item.iter_markers()
-        ):
-            raise pytest.UsageError(f"stillgood needs pytest 8 or later, and this is {pytest.__version__}.")
+        if any(mark.name in self._markers for item in items for mark in item.iter_markers()):
+            self._refuse()
+
+    def _refuse(self) -> None:
+        wanted = " or ".join(_SUPPORTED)
+        raise pytest.UsageError(f"stillgood needs pytest {wanted}, and this is {pytest.__version__}.")

@@ -10,7 +10,7 @@ import pytest
 from stillgood.api.running_test import PytestRun, RunningTest, running_test
 from stillgood.calls.session import Session
 from stillgood.core.case import Case
-from stillgood.core.errors import SuiteError
+from stillgood.core.errors import NoVerdict, SuiteError
 from stillgood.core.progress import Meter
 from stillgood.core.run import encodable
 from stillgood.engine.prepare import PreparedSuite
@@ -26,9 +26,11 @@ from stillgood.pytest_plugin.marked.baselined import (
     skipped_tests,
 )
 from stillgood.pytest_plugin.marked.execution import EXECUTION
+from stillgood.pytest_plugin.marked.failures import is_unrunnable
 from stillgood.pytest_plugin.marked.runs import MarkedTest
 from stillgood.pytest_plugin.marked.suite import blank_result, marked_trial, prepared_suite
 from stillgood.pytest_plugin.marked.wide_fixtures import WideFixtures
+from stillgood.pytest_plugin.neighbours import Reruns, Timers
 from stillgood.pytest_plugin.results import Collected, ItemResult, MarkedResult
 from stillgood.pytest_plugin.settings import RECORDING_MODES, Marking, Settings, as_usage_error, read_marking
 from stillgood.store.baseline import entry_name, read_baseline
@@ -56,6 +58,7 @@ class Runner:
         self._recorder: Recorder | None = None
         self._wide = WideFixtures()
         config.pluginmanager.register(self, "stillgood-runner")
+        config.pluginmanager.register(Timers(), "stillgood-timers")
         # A recording has just one answer for a wide fixture.
         if self.settings.calls not in RECORDING_MODES:
             config.pluginmanager.register(self._wide, "stillgood-wide-fixtures")
@@ -155,6 +158,8 @@ class Runner:
             )
             if item.outcome.tolerated:
                 showing.tolerate(reports[1], item.outcome.tolerated)
+            elif item.outcome.failure:
+                Reruns(item).explain(reports[1])
         for report in reports:
             masking.mask_report(report, self._config, ours=True)
         self._send(reports[0], result, reports[1:] if held else [])
@@ -201,6 +206,8 @@ class Runner:
         if main.failed and len(executions) > 1:
             passes = sum(each.sample.outcome == "pass" for each in executions)
             showing.add_section(main, "stillgood", f"Passed {passes:,} of {counted(len(executions), 'run')}.")
+        if outcome == "fail":
+            test.reruns.explain(main)
         return reports, not (telling.is_final or (not self.settings.accept and test.fails_alone))
 
     @pytest.hookimpl(wrapper=True, tryfirst=True)
@@ -213,12 +220,14 @@ class Runner:
         return report
 
     @pytest.hookimpl(wrapper=True, trylast=True)
-    def pytest_runtest_call(self) -> Generator[None]:
+    def pytest_runtest_call(self, item: pytest.Item) -> Generator[None]:
         """Raise a failure that `expect` held back. What went wrong after it would not have happened."""
         __tracebackhide__ = True
         try:
             yield
-        except (Exception, pytest.fail.Exception, pytest.skip.Exception):
+        except (Exception, pytest.fail.Exception, pytest.skip.Exception) as error:
+            if isinstance(error, pytest.skip.Exception) and EXECUTION in item.stash and is_unrunnable(error):
+                raise NoVerdict("no plugin runs this async test. Install pytest-asyncio or anyio.") from None
             if not (test := running_test()) or not test.held_failures or test.failed_critical:
                 raise
         if (test := running_test()) and test.held_failures:

@@ -1,7 +1,7 @@
 """Suite files as tests, one item a case. The first item to run draws for all, so that calls overlap."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
 
@@ -15,6 +15,7 @@ from stillgood.calls.options import Options
 from stillgood.calls.session import Session
 from stillgood.core.case import Case
 from stillgood.core.errors import SuiteError
+from stillgood.core.progress import Progress
 from stillgood.core.run import CaseResult, SuiteResult
 from stillgood.engine.prepare import PreparedSuite
 from stillgood.engine.suite import Suite
@@ -22,6 +23,7 @@ from stillgood.loading.suites.discovery import is_only_a_base, is_suite_file, ma
 from stillgood.loading.suites.load import load_suites
 from stillgood.loading.suites.strays import refuse_strays
 from stillgood.pytest_plugin.internals import evaluate_skip_marks
+from stillgood.pytest_plugin.neighbours import restart_timer
 from stillgood.pytest_plugin.results import ItemResult
 from stillgood.pytest_plugin.settings import Settings
 from stillgood.pytest_plugin.showing import drawn
@@ -98,32 +100,50 @@ class SuiteFile(pytest.File):
                     item.add_marker(mark)
             yield item
 
-    def outcome(self, case_id: str) -> CaseOutcome:
+    def outcome(self, running: "CaseItem") -> CaseOutcome:
         if self._outcomes is None:
             self._outcomes = {}
             ids = {item.stillgood_case.id for item in self.selected if not evaluate_skip_marks(item)}
             try:
                 with Session(structs.replace(self.settings.options, ids=ids), self.path.parent) as session:
-                    self._outcomes = self._accept(session) if self.settings.accept else self._run(session)
+                    draw = self._accept if self.settings.accept else self._run
+                    self._outcomes = draw(session, _timing_each_sample(running, session.progress))
             except SuiteError as error:
                 self._outcomes = dict.fromkeys(ids, CaseOutcome(str(error)))
-        return self._outcomes.get(case_id) or CaseOutcome("The suite did not run this case.")
+        return self._outcomes.get(running.stillgood_case.id) or CaseOutcome(
+            "The suite did not run this case."
+        )
 
-    def _run(self, session: Session) -> dict[str, CaseOutcome]:
+    def _run(self, session: Session, tick: Callable[[], None]) -> dict[str, CaseOutcome]:
         (trial,) = open_trials([self.suite], session.options)
         trial.evidence.share = self.share
-        self.result.runs.append(run := wait(run_trials([trial], session, whole=False)))
+        self.result.runs.append(run := wait(run_trials([trial], session, whole=False), tick))
         return _outcomes(run.suites[0], good=run.verdict == "pass", stopped=run.stopped)
 
-    def _accept(self, session: Session) -> dict[str, CaseOutcome]:
+    def _accept(self, session: Session, tick: Callable[[], None]) -> dict[str, CaseOutcome]:
         prepared = PreparedSuite(self.suite, session.options)
-        (accepted,) = wait(accept_all([Acceptance(prepared, everything=session.options.fresh)], session))
+        (accepted,) = wait(
+            accept_all([Acceptance(prepared, everything=session.options.fresh)], session), tick
+        )
         self.result = ItemResult(runs=[session.as_run()], accepted=[accepted])
         refusal = drawn(lambda screen: show_outcome(accepted, screen)).strip() if accepted.refusals else ""
         recorded = CaseOutcome("It failed in some of its samples.", "recorded in the baseline")
         return {each.case.id: CaseOutcome(refusal) for each in prepared.cases} | dict.fromkeys(
             accepted.failures, recorded
         )
+
+
+def _timing_each_sample(item: pytest.Item, progress: Progress) -> Callable[[], None]:
+    """One item waits for the whole suite, so its timeout starts again whenever a sample has been drawn."""
+    drawn = 0
+
+    def tick() -> None:
+        nonlocal drawn
+        if progress.drawn != drawn:
+            drawn = progress.drawn
+            restart_timer(item, in_call=True)
+
+    return tick
 
 
 def _outcomes(suite: SuiteResult, *, good: bool, stopped: str) -> dict[str, CaseOutcome]:
@@ -165,7 +185,7 @@ class CaseItem(pytest.Function):
         self.outcome = CaseOutcome()
 
     def runtest(self) -> None:
-        self.outcome = self.parent.outcome(self.stillgood_case.id)
+        self.outcome = self.parent.outcome(self)
         if self.outcome.failure:
             pytest.fail(self.outcome.failure, pytrace=False)
 

@@ -23,11 +23,16 @@ def is_failure(error: BaseException, fails_on: Sequence[FailsOn]) -> bool:
     if isinstance(error, BaseExceptionGroup):
         return all(is_failure(inner, fails_on) for inner in error.exceptions)
     if isinstance(error, pytest.fail.Exception):
-        # pytest itself fails an async test that no plugin can run.
-        return all(module != CALLING_MODULE for module, _ in frames[-2:])
+        return not is_unrunnable(error)
     if isinstance(error, NoVerdict | SuiteError):
         return False
     return isinstance(error, AssertionError) or is_listed(error, fails_on)
+
+
+def is_unrunnable(outcome: BaseException) -> bool:
+    """pytest itself fails an async test that no plugin can run. Before 8.4, it skips it."""
+    modules = [frame.f_globals.get("__name__") for frame, _ in walk_tb(outcome.__traceback__)]
+    return modules[-2:] == [CALLING_MODULE, pytest.fail.__module__]
 
 
 def reason_for(error: BaseException) -> str:

@@ -17,6 +17,7 @@ from stillgood.pytest_plugin import internals
 from stillgood.pytest_plugin.marked.execution import EXECUTION, Execution
 from stillgood.pytest_plugin.marked.failures import is_failure, reason_for
 from stillgood.pytest_plugin.marked.wide_fixtures import WideFixtures
+from stillgood.pytest_plugin.neighbours import Reruns, restart_timer
 from stillgood.pytest_plugin.results import MarkedResult, Vote
 from stillgood.pytest_plugin.settings import Marking
 
@@ -41,6 +42,7 @@ class MarkedTest:
         self.allowed = set(marking.may_record)
         """The kinds of private data that its recording may hold."""
         self._item, self._marking, self._trial, self._recorder = item, marking, trial, recorder
+        self.reruns = Reruns(item)
         self._wide = wide
         self._properties = list(item.user_properties)
 
@@ -56,12 +58,17 @@ class MarkedTest:
                 self._set_up_and_call(execution)
                 self._wide.note_use(self._item, test.answer)
                 self._judge(execution, test)
+                broke = execution.sample.error and execution.reports[-1].failed and not test.failed_critical
+                again = broke and self.reruns.grants_one()
                 # What is torn down depends on whether this run is the last.
-                index = None if execution.excused and len(self.executions) == 1 else next(indices, None)
+                if not again:
+                    index = None if execution.excused and len(self.executions) == 1 else next(indices, None)
                 last = None if session.shouldfail or session.shouldstop else nextitem
                 # A parent as the next item keeps every fixture that is wider than the function.
                 self._tear_down(execution, last if index is None else self._item.parent)
-            if execution.reports[-1].failed or self._has_fault(execution):
+            if again and not execution.reports[-1].failed:
+                self.reruns.take(self.executions.pop().reports[-2])
+            elif execution.reports[-1].failed or self._has_fault(execution):
                 self._end_in_error(execution, last, owes_teardown=index is not None)
                 break
         self.result.group = self._wide.varying
@@ -112,7 +119,8 @@ class MarkedTest:
     def _set_up_and_call(self, execution: Execution) -> None:
         item = self._item
         item.stash[EXECUTION] = execution
-        if len(self.executions) > 1:
+        if len(self.executions) > 1 or self.reruns.taken:
+            restart_timer(item, in_call=False)
             item.user_properties[:] = self._properties
             internals.forget_last_run(item)
             self._wide.run_again()

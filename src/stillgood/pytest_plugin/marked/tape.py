@@ -27,6 +27,7 @@ class FileTape:
     def begin(self, index: int) -> None:
         self._index, self.fault = index, ""
         self._used[index] = []
+        self._answers = [each for each in self._answers if each[0].sample != index]
 
     def play(self, request: str, about: Callable[[], str]) -> Exchange | None:
         if self._mode == "record":
