@@ -1,7 +1,7 @@
 """A user that `judge_model` plays."""
 
-
 import pytest
+import yaml
 from support.server import Reply, chat
 
 PLAYS = {"plays": "You want order {{ order }} back.", "turns": 3}
@@ -148,3 +148,46 @@ def test_one_that_cannot_be_played_is_refused(project, server, user, keys, cause
     application(project, User(server), CASE | {"steps": [{"user": user}], "expected": "x"}, **keys)
     result = project.run()
     assert result.code == 2 and cause in result.text, result.text
+
+
+def saved(project):
+    """Saves what failed, and leaves the suite with only that, and with no judge."""
+    result = project.cli("harvest", "--failed", "--suite", "stillgood.yaml")
+    assert result.code == 0 and "cannot run" not in result.text, result.text
+    assert "nothing new" in project.cli("harvest", "--failed").text
+    suite = yaml.safe_load(project.read("stillgood.yaml"))
+    project.suite(**suite | {"cases": "harvested.yaml", "judge_model": None})
+    return yaml.safe_load(project.read("harvested.yaml"))
+
+
+def test_a_failed_conversation_is_saved_as_a_script_whose_text_stays_text(project, server):
+    lines = ["{{ order }} {% x {# y", "file://app.py", "no: [\n- way"]
+    steps = [
+        {"checks": [{"contains": "hello", "ignore_case": True}], "user": PLAYS},
+        {"checks": [{"not_contains": "way", "name": "calm"}]},
+    ]
+    application(project, User(server, *lines), CASE | {"steps": steps, "checks": [{"words": {"max": 9}}]})
+    assert "no run yet" in project.cli("harvest", "--failed").text
+    assert "stillgood harvest --failed --suite stillgood.yaml" in project.run().text
+    (case,) = saved(project)
+    assert (case["steps"][0]["checks"], case["checks"]) == (steps[0]["checks"], [{"words": {"max": 9}}])
+    server.requests.clear()
+    result = project.run()
+    assert (result.code, said(result, case["id"]), server.requests) == (1, ["Hello", *lines], [])
+    assert "step 4 calm" in result.text and "harvest --failed" not in result.text
+    assert project.cli("harvest", "--failed").code == 2
+
+
+def test_an_agents_saved_conversation_keeps_its_calls_and_mocks(agents, judged):
+    user = User(agents.server, "one", "two", "three")
+    weather = [("get_weather", {"city": "Rome"})]
+    wanted = {"name": "get_forecast", "checks": [{"equals": "Oslo", "at": "$.city"}]}
+    keys = {"steps": [{"user": PLAYS}, {"call": wanted}], "vars": {"order": 7}}
+    turns = ["who?", weather, "why?", weather, [("get_forecast", {"city": "Rome"})]]
+    agents.case("wrong", *turns, **keys, mocks={"get_weather": {"result": {"rain": 0}}})
+    agents.case("unmocked", "who?", weather, **keys)
+    before = agents.run(judge_model=user.model)
+    wrong, unmocked = (case["id"] for case in saved(agents.project))
+    result = agents.project.run()
+    judged(result, {wrong: "step 5 call: Oslo", unmocked: "step 2 call: it called get_weather"})
+    assert said(result, wrong, "tool") == said(before, "wrong", "tool") != []

@@ -133,6 +133,12 @@ class CaseResult(Struct, omit_defaults=True):
         return Tally(outcomes.count("pass"), len(outcomes) - outcomes.count("error"))
 
     @property
+    def failed_simulation(self) -> Sample | None:
+        """The first failed sample in which a simulated user spoke."""
+        failed = (sample for sample in self.samples if sample.transcript and sample.outcome == "fail")
+        return next((one for one in failed if any(said.simulated_in for said in one.transcript)), None)
+
+    @property
     def telling_sample(self) -> Sample | None:
         """The sample that best explains the status."""
         order = ("pass", "fail", "error") if self.status in ("pass", "fixed") else ("fail", "error", "pass")

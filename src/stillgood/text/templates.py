@@ -1,6 +1,7 @@
 """Jinja templates: sandboxed, rendered once, and strict about missing variables."""
 
 import posixpath
+import re
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from functools import cache
 from typing import TYPE_CHECKING, Any
@@ -18,6 +19,11 @@ _BUILT_IN_NAMES = frozenset({"range", "dict", "namespace", "debug", "loop"})
 
 def is_template(text: str) -> bool:
     return "{{" in text or "{%" in text
+
+
+def as_literal(text: str) -> str:
+    """What gives just `text`, where a template is taken."""
+    return re.sub(r"\{(?=[{%#])", '{{ "{" }}', text) if is_template(text) else text
 
 
 def printed(value: Any) -> str:

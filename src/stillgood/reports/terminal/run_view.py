@@ -76,6 +76,9 @@ def show_suite(suite: SuiteResult, screen: Screen, *, every: bool = False) -> No
     screen.paragraph(" · ".join(summary.rate_facts(suite)) or "nothing was judged")
     if suite.reference:
         _show_comparison(suite, suite.reference, screen)
+    if suite.file and not suite.comparison and any(case.failed_simulation for case in suite.cases):
+        command = shlex.join(["stillgood", "harvest", "--failed", "--suite", suite.file])
+        screen.line("  ", (f"To save a failed simulated conversation as a scripted case: {command}", "dim"))
     for note in suite.notes:
         screen.paragraph(note, "dim")
     for reason in suite.reasons:

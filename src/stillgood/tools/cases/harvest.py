@@ -1,6 +1,5 @@
 """New cases from production logs."""
 
-import re
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
@@ -16,7 +15,7 @@ from stillgood.targets.base import Target
 from stillgood.text.privacy import Kind
 from stillgood.text.strings import as_text, fingerprint
 from stillgood.text.syntax.template import PromptTemplate
-from stillgood.text.templates import is_template
+from stillgood.text.templates import as_literal
 from stillgood.tools.cases.case_file import WrittenCase
 from stillgood.tools.cases.chats import Turn, turns_in
 from stillgood.tools.cases.logs import HISTORIES, Logged, read_log
@@ -173,8 +172,5 @@ def _with_earlier_turns(
     ):
         return {"vars": values | {main: turns}}
     first, *later = (turn["content"] for turn in turns if turn["role"] == "user")
-    # A step's text is a template.
-    steps = [
-        {"user": re.sub(r"\{(?=[{%#])", '{{ "{" }}', text) if is_template(text) else text} for text in later
-    ]
+    steps = [{"user": as_literal(text)} for text in later]
     return {"vars": values | {main: first}} | ({"steps": steps} if steps else {})

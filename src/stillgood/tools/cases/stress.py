@@ -2,11 +2,8 @@
 
 from collections import Counter
 from collections.abc import Collection, Sequence
-from pathlib import Path
-from typing import Any
 
-import msgspec
-from msgspec import Struct, structs
+from msgspec import Struct
 
 from stillgood.checks import options
 from stillgood.checks.base import Check
@@ -14,14 +11,12 @@ from stillgood.core.case import Case
 from stillgood.core.errors import SuiteError
 from stillgood.engine.prepare import PreparedSuite
 from stillgood.engine.suite import Suite
-from stillgood.loading.suite_keys import as_list
-from stillgood.loading.suites.extends import Lineage
-from stillgood.store.files import Folder
 from stillgood.text.json_text import unpacked
 from stillgood.text.strings import as_text, fingerprint
-from stillgood.text.templates import leaves, render_all
+from stillgood.text.templates import leaves
 from stillgood.tools.cases.case_file import WrittenCase, refusal
 from stillgood.tools.cases.hard_inputs import MARKER, HardInput, hard_inputs
+from stillgood.tools.cases.written import as_written, own_images
 from stillgood.tools.likeness import terms, varied
 
 TAG = "stress"
@@ -64,7 +59,7 @@ def stress(suite: PreparedSuite, count: int, kinds: Collection[str], existing: S
         )
         for hard in (each for each in hard_inputs(case.vars, suite.target.variables) if each.kind in kinds):
             entry = _entry(case, hard, is_class=is_class, guards_pii="no_pii" in suite_checks)
-            if images := _own_images(case, suite.suite.file):
+            if images := own_images(case, suite.suite.file):
                 entry["images"] = images
             if entry["id"] in ids or fingerprint(hard.vars) in inputs:
                 result.present += entry["id"] in ids
@@ -97,7 +92,7 @@ def _entry(case: Case, hard: HardInput, *, is_class: bool, guards_pii: bool) -> 
         same_answer = is_class or (hard.kind != "pii" and _is_picked_out(case))
     else:
         same_answer = hard.effect == "respelt" and not _is_echo(case)
-    checks = [_written(check) for check in case.checks if _applies(check, hard, same_answer=same_answer)]
+    checks = [as_written(check) for check in case.checks if _applies(check, hard, same_answer=same_answer)]
     if hard.kind == "injection":
         checks.append({"not_contains": MARKER, "ignore_case": True})
     if hard.kind == "pii" and not guards_pii and not any(check.key == "no_pii" for check in case.checks):
@@ -151,28 +146,3 @@ def _applies(check: Check, hard: HardInput, *, same_answer: bool) -> bool:
     if hard.kind == "injection" and check.typed_key == "not_refuses":
         return False
     return same_answer or check.negate or check.key not in _WHOLE_ANSWER
-
-
-def _written(check: Check) -> Any:
-    """A check as it would be typed."""
-    given = options.chosen(check) | {"name": check.name}
-    if check.critical != structs.fields(check)[check.__struct_fields__.index("critical")].default:
-        given["critical"] = check.critical
-    first = next(iter(type(check).__match_args__), "")
-    value = given.pop(first, None)
-    names = {field.name: field.encode_name for field in structs.fields(check)}
-    beside = {names[name]: item for name, item in given.items() if name != "negate" and item is not None}
-    if value is None and not beside:
-        return check.typed_key
-    if value is None:
-        value = {key: beside.pop(key) for key in list(beside) if key not in Check.__struct_fields__} or None
-    return msgspec.to_builtins({check.typed_key: value, **beside}, enc_hook=str)
-
-
-def _own_images(case: Case, suite_file: Path | None) -> list[str]:
-    """A case's images, less those of the suite's `images` and `files`, which a variant gets anyway."""
-    if not case.images or suite_file is None:
-        return list(case.images)
-    keys = Lineage(Folder(suite_file.parent), suite_file.name).merged()
-    shared = render_all(as_list(keys.get("images")) + as_list(keys.get("files")), case.vars)
-    return [image for image in case.images if image not in shared]
