@@ -13,3 +13,4 @@ class Stream(IntEnum):
     RUNS = 0
     COVERAGE_SECOND_LOOK = 10_000
     BLAME = 100_000
+    DRAFT = 1_000_000

@@ -22,6 +22,7 @@ COMMANDS = (
     "merge",
     "blame",
     "coverage",
+    "draft",
     "calibrate",
     "harvest",
     "stress",

@@ -76,9 +76,10 @@ call_options = _together(
         "--retries", type=int, metavar="N", help="For each call. [default: 5, more while other calls succeed]"
     ),
 )
+fresh_option = click.option("--fresh", is_flag=True, help="Ignore the cache.")
 sampling_options = _together(
     click.option("--samples", type=int, metavar="N", help="Samples of each case."),
-    click.option("--fresh", is_flag=True, help="Ignore the cache."),
+    fresh_option,
 )
 
 
@@ -104,6 +105,7 @@ def load(
     model: str | None = None,
     against: str | None = None,
     orphans: list[Path] | None = None,
+    unwritten: Path | None = None,
 ) -> list["Suite"]:
     """The suites at `paths`, each with the `.env` here and its own.
 
@@ -130,7 +132,9 @@ def load(
     flags = click.get_current_context().params
     offline = bool(flags.get("offline") or flags.get("dry_run"))
     ON_IMPORT.options = Options(offline=offline, fresh=bool(flags.get("fresh")) and not offline)
-    return load_suites(files, model=model, against=against, searched=paths or [Path()], dotenv=True)
+    return load_suites(
+        files, model=model, against=against, searched=paths or [Path()], dotenv=True, unwritten=unwritten
+    )
 
 
 def open_session(suites: Sequence["Suite"], options: "Options") -> "Session":

@@ -34,11 +34,11 @@ def output_options(kind: str) -> Callable[[Any], Any]:
     return lambda command: to(dry_run(command))
 
 
-def one_suite(path: Path | None, option: str = "") -> "Suite":
+def one_suite(path: Path | None, option: str = "", *, unwritten: Path | None = None) -> "Suite":
     from stillgood.core.errors import SuiteError
     from stillgood.store.files import shown
 
-    suite, *others = suites = common.load([path] if path else [])
+    suite, *others = suites = common.load([path] if path else [], unwritten=unwritten)
     if others:
         files = ", ".join(shown(each.file) for each in suites[:10] if each.file)
         how = f" with {option}" if option else ""

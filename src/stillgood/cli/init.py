@@ -17,7 +17,7 @@ def command(folder: Path, model: str | None, base_url: str | None, github: bool)
     from stillgood.cli.github_workflow import workflow_for
     from stillgood.core.errors import SuiteError
     from stillgood.core.model_spec import ModelSpec
-    from stillgood.loading.starter import TO_FILL_IN, starter_files
+    from stillgood.loading.starter import LOCAL_WRITER, NO_CASES, TO_FILL_IN, starter_files
     from stillgood.store.files import shown, write_atomically
 
     screen = common.screen()
@@ -41,8 +41,15 @@ def command(folder: Path, model: str | None, base_url: str | None, github: bool)
         screen.line(("       In it, replace OWNER with the account that has your copy of stillgood.", "warn"))
     screen.line()
     first = "add cases to stillgood.yaml, then " if TO_FILL_IN in files.get("stillgood.yaml", "") else ""
+    if bare := [name for name, text in files.items() if NO_CASES in text]:
+        named = "" if len(bare) == 1 and folder == Path() else f" {shown(folder / bare[0])}"
+        first = f"`stillgood draft{named}` writes cases, then "
     screen.line(
         f"Next: {first}", ("stillgood run" if folder == Path() else f"stillgood run {shown(folder)}", "bold")
     )
     if any(LOCAL_MODEL in text for text in files.values()):
         screen.line(("The first run downloads a small model (724 MB). It needs no key.", "dim"))
+    if any(LOCAL_WRITER in text for text in files.values()):
+        screen.line(
+            ("`draft` downloads a larger one (3.4 GB), unless you name another `judge_model`.", "dim")
+        )

@@ -22,6 +22,10 @@ class Estimate(Struct):
             self.calls + other.calls, self.judge_calls + other.judge_calls, self.cached + other.cached, usd
         )
 
+    def __mul__(self, times: int) -> "Estimate":
+        usd = self.usd and self.usd * times
+        return Estimate(self.calls * times, self.judge_calls * times, self.cached * times, usd)
+
 
 class BlamePlan(Struct):
     """What `blame` would search in one suite."""
@@ -43,6 +47,19 @@ class CoveragePlan(Struct):
     """None for an application, for which `estimate` is one round of the cases."""
     estimate: Estimate
     """Two rounds of the cases on the whole prompt, and two without each instruction."""
+
+
+class DraftPlan(Struct):
+    """What `draft` would spend on one suite."""
+
+    name: str
+    cases: int
+    instructions: int | None
+    """None where only a run shows them. `coverage` is then the cost of each."""
+    wanted: int
+    least: Estimate
+    most: Estimate
+    coverage: Estimate
 
 
 class Preview(Struct):

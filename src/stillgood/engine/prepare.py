@@ -61,7 +61,10 @@ class PreparedSuite:
         if self.target.redrawable and not self.target.reads_any_variable:
             self.setup.inputs = self.target.variables
         if not suite.cases:
-            raise SuiteError("the suite has no cases, so nothing would be tested. Add one.", self.where)
+            raise SuiteError(
+                "the suite has no cases, so nothing would be tested. Add one, or try `stillgood draft`.",
+                self.where,
+            )
         learn_environment([suite.folder.path])
         private_values.add_columns([case.vars for case in suite.cases])
         self.plan = CheckPlan(suite.checks, self.setup, from_model=self.target.from_model)

@@ -20,6 +20,8 @@ from stillgood.store.files import Folder
 from stillgood.text.syntax.fields import BRACED, names_in
 
 TO_FILL_IN = "# Fill in"
+NO_CASES = "cases: []"
+LOCAL_WRITER = "local:HuggingFaceTB/SmolLM2-1.7B-Instruct"
 _WRAPPER = "stillgood_target.py"
 _MOST_OTHERS = 5
 _EXAMPLE_FILES = ("stillgood.yaml", "triage.prompt.yaml", "tickets.csv")
@@ -37,13 +39,18 @@ def starter_files(root: Path, spec: ModelSpec | None, default_model: str) -> dic
         _suites_for_prompts(root, model, default_model)
         or _suites_there(root)
         or _suite_for_application(root, model)
+        or _suites_for_bare_prompts(root, model, default_model)
         or _example(root, model)
     )
 
 
+def _prompt_files(root: Path, pattern: str) -> list[Path]:
+    found = sorted(path for path in root.glob(pattern) if path.suffix.lower() in _PROMPT_SUFFIXES)
+    return [path for path in found if path.stem.lower() != "readme"]
+
+
 def _suites_for_prompts(root: Path, model: str | None, default_model: str) -> dict[str, str]:
-    prompts = sorted(path for path in root.glob("prompts/*") if path.suffix.lower() in _PROMPT_SUFFIXES)
-    prompts = [path for path in prompts if path.stem.lower() != "readme"]
+    prompts = _prompt_files(root, "prompts/*")
     write = partial(
         _suite_for, folder=Folder(root), model=model, default_model=default_model, alone=len(prompts) == 1
     )
@@ -79,6 +86,21 @@ def _suite_for_application(root: Path, model: str | None) -> dict[str, str]:
         "",
     ]
     return {"stillgood.yaml": "\n".join(lines), **written}
+
+
+def _suites_for_bare_prompts(root: Path, model: str | None, default_model: str) -> dict[str, str]:
+    """They have no cases, which `draft` is to write."""
+    prompts = _prompt_files(root, "prompts/*") or _prompt_files(root, "*[Pp][Rr][Oo][Mm][Pp][Tt]*")
+    suites = {}
+    for prompt in prompts:
+        relative = prompt.relative_to(root).as_posix()
+        lines = [f"prompt: {_yaml(relative)}"]
+        if model or not read_prompt(relative, Folder(root)).model:
+            lines.append(f"model: {model or default_model}  # Name the model that you ship on.")
+        writer = model or f"{{id: {_yaml(LOCAL_WRITER)}, max_tokens: 200}}"
+        lines += [f"judge_model: {writer}  # It writes the cases.", NO_CASES, "checks:", "  - no_secrets", ""]
+        suites[f"{prompt.stem}.stillgood.yaml" if len(prompts) > 1 else "stillgood.yaml"] = "\n".join(lines)
+    return suites
 
 
 def _wrapper_for(method: EntryPoint) -> str:

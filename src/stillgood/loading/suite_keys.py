@@ -86,7 +86,7 @@ class SuiteKeys(TargetKeys, kw_only=True):
     description: str | None = None
     chain: list[LinkKeys] | None = None
     judge_model: str | ModelSpec | None = None
-    cases: Verbatim
+    cases: Verbatim | None = None
     images: list[str] | str | None = None
     files: list[str] | str | None = None
     checks: list[Check] = []

@@ -124,6 +124,8 @@ class Folder:
 
     environment: AbstractContextManager[None] = nullcontext()
     """A block with the suite's own `.env` in force, where the suites of a command have different ones."""
+    unwritten: Path | None = None
+    """A file of cases that may be missing or empty, as the command is about to add to it."""
 
     def __init__(self, path: Path) -> None:
         self.path = path.absolute()

@@ -46,6 +46,10 @@ def _from_source(written: Any, uses: Uses, where: Where) -> list[Case]:
     source = build(SourceKeys, {"from": written} if isinstance(written, str) else written, where, "`cases`")
     source.path = source.path.replace("\\", "/")
     try:
+        unwritten = uses.folder.unwritten
+        is_awaited = unwritten and uses.folder.locate(source.path).resolve() == unwritten
+        if unwritten and is_awaited and not unwritten.exists():
+            return []
         with errors_at(where):
             cases = _read_source(source, uses)
     except (OSError, ValueError) as error:
@@ -53,7 +57,7 @@ def _from_source(written: Any, uses: Uses, where: Where) -> list[Case]:
         raise SuiteError(
             f"cannot read cases from {quoted(source.path)}: {cause}. Give a path.", where
         ) from None
-    if not cases:
+    if not (cases or is_awaited):
         raise SuiteError(f"no cases ran: `{source.path}` holds none. Add one, or check the path.", where)
     return cases
 

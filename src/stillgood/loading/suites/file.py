@@ -86,7 +86,7 @@ class SuiteReader:
         return read_chain(self._keys, self._written, self._where, context)
 
     def _at(self, key: str) -> Where:
-        return place(self._written, key, self._where)
+        return place(self._written, key, self._where) if key in self._written else self._where
 
     def _variables_named(self) -> set[str]:
         """Roughly, the variables in checks. They only guide how columns are matched."""

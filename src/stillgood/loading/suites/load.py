@@ -16,16 +16,19 @@ def load_suites(
     against: str | None = None,
     searched: Sequence[Path] = (),
     dotenv: bool = False,
+    unwritten: Path | None = None,
 ) -> list[Suite]:
     """The suites in these files, each with a name of its own. `model` replaces the id of theirs.
 
     `searched` are the folders in which the files were found. With `dotenv`, their `.env` files are read.
+    `unwritten` is a file that cases are about to be added to, which may be listed though it has none yet.
     """
     folders = [Folder(path.parent) for path in paths]
     if dotenv:
         read_dotenvs(folders)
     files, suites = [], []
     for folder, path in zip(folders, paths, strict=True):
+        folder.unwritten = unwritten and unwritten.resolve()
         with folder.environment:
             files.append(SuiteReader(folder, path.name))
             suites.append(files[-1].suite(model))

@@ -64,6 +64,11 @@ def as_yaml(entries: Sequence[WrittenCase]) -> str:
     )
 
 
+def _commented(entry: WrittenCase, comment: str) -> str:
+    lines = ("".join(filter(str.isprintable, line)) for line in comment.split("\n"))
+    return "".join(f"# {line}\n" for line in lines) + as_yaml([entry])
+
+
 def as_cases(text: str, path: Path) -> list[Case]:
     """The cases that a suite would load from this text."""
     where = Where(shown(path), 1)
@@ -73,18 +78,25 @@ def as_cases(text: str, path: Path) -> list[Case]:
     return [read_case(item, place(written, index, where)) for index, item in enumerate(written)]
 
 
+def as_case(entry: WrittenCase) -> Case:
+    """The case that a suite would load once `entry` is written."""
+    return as_cases(as_yaml([entry]), Path("new.yaml"))[0]
+
+
 def usual_place(suite: Suite | None, kind: str) -> Path:
+    return place_beside(suite.file, kind) if suite and suite.file else Path(f"{kind}.yaml")
+
+
+def place_beside(suite_file: Path, kind: str) -> Path:
     """`triage.stress.yaml` beside `triage.stillgood.yaml`, and `stress.yaml` beside `stillgood.yaml`."""
-    if suite is None or suite.file is None:
-        return Path(f"{kind}.yaml")
-    stem = suite_stem(suite.file)
-    return suite.file.with_name(f"{kind}.yaml" if stem == "stillgood" else f"{stem}.{kind}.yaml")
+    stem = suite_stem(suite_file)
+    return suite_file.with_name(f"{kind}.yaml" if stem == "stillgood" else f"{stem}.{kind}.yaml")
 
 
 def refusal(entry: WrittenCase, suite: Suite) -> str:
     """Why the suite could not run this case, if it could not."""
     try:
-        PreparedSuite(structs.replace(suite, cases=as_cases(as_yaml([entry]), Path("new.yaml"))), Options())
+        PreparedSuite(structs.replace(suite, cases=[as_case(entry)]), Options())
     except SuiteError as error:
         return error.nameless
     return ""
@@ -99,10 +111,11 @@ class CaseFile:
         self.path = path
         self.cases = as_cases(self._text(), path)
 
-    def add(self, entries: Sequence[WrittenCase]) -> None:
-        """Writes `entries` after the text that is there, comments and all."""
+    def add(self, entries: Sequence[WrittenCase], comments: Sequence[str] = ()) -> None:
+        """Writes `entries`, each under its comment if there are any, after all the text that is there."""
         before = self._text()
-        text = before + ("\n" if before and not before.endswith("\n") else "") + as_yaml(entries)
+        new = "".join(map(_commented, entries, comments)) if comments else as_yaml(entries)
+        text = before + ("\n" if before and not before.endswith("\n") else "") + new
         try:
             kept = len(as_cases(text, self.path)) == len(as_cases(before, self.path)) + len(entries)
         except SuiteError:
@@ -120,9 +133,14 @@ class CaseFile:
             self.add(cases)
         if not cases or suite is None or suite.file is None:
             return Addition(self.path, cases)
-        is_listed = any(case.where and case.where.file == shown(self.path) for case in suite.cases)
-        name = Path(os.path.relpath(self.path, suite.folder.path)).as_posix()
-        return Addition(self.path, cases, refusal(cases[0], suite), None if is_listed else (suite.file, name))
+        unlisted = None if self.is_listed_by(suite) else (suite.file, self.name_in(suite))
+        return Addition(self.path, cases, refusal(cases[0], suite), unlisted)
+
+    def is_listed_by(self, suite: Suite) -> bool:
+        return self.path.resolve() in suite.inputs()
+
+    def name_in(self, suite: Suite) -> str:
+        return Path(os.path.relpath(self.path, suite.folder.path)).as_posix()
 
     def _text(self) -> str:
         return read_text(self.path) if self.path.exists() else ""

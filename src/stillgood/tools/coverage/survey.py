@@ -13,7 +13,7 @@ from stillgood.calls.tap.settings import Edit
 from stillgood.core.errors import SuiteError
 from stillgood.core.findings import Coverage
 from stillgood.core.plans import CoveragePlan
-from stillgood.core.run import Run, Sample, SuiteResult
+from stillgood.core.run import CaseResult, Run, Sample
 from stillgood.core.settings import Gate
 from stillgood.engine.estimates import CHARS_A_TOKEN, estimate
 from stillgood.engine.prepare import PreparedSuite
@@ -41,7 +41,10 @@ async def plan_coverage(suite: PreparedSuite, session: Session) -> CoveragePlan:
         a_round = [Order(suite.target, case, Stream.RUNS) for case in suite.cases]
         return CoveragePlan(suite.suite.name, len(suite.cases), None, await estimate(session, suite, a_round))
     instructions = Instructions(own_variant(suite, "coverage").prompt)
-    targets = [suite.target, *(_without(suite, instructions, n) for n in range(instructions.count))]
+    targets = [
+        suite.target,
+        *(without_instruction(suite, instructions, n) for n in range(instructions.count)),
+    ]
     streams, rounds = (Stream.RUNS, Stream.COVERAGE_SECOND_LOOK), range(session.options.samples or 1)
     orders = [
         Order(target, case, stream + step)
@@ -56,7 +59,7 @@ async def add_coverage(run: Run, suites: Sequence[PreparedSuite], session: Sessi
     for suite, result in zip(suites, run.suites, strict=True):
         sampler = Sampler(session, suite.suite)
         with suite.suite.folder.environment:
-            survey = _Survey(suite, _instructions(suite, result), sampler)
+            survey = Survey(suite, instructions_of(suite, result.cases, "coverage"), sampler)
             await session.together([survey.test(number) for number in range(survey.instructions.count)])
         result.coverage = Coverage(survey.instructions.passages, survey.cut_short)
         if survey.cut_short:
@@ -64,19 +67,24 @@ async def add_coverage(run: Run, suites: Sequence[PreparedSuite], session: Sessi
     return session.as_run(run.suites, partial=run.partial)
 
 
-def _instructions(suite: PreparedSuite, result: SuiteResult) -> Instructions | SentInstructions:
+def instructions_of(
+    suite: PreparedSuite, cases: Sequence[CaseResult], command: str
+) -> Instructions | SentInstructions:
+    """An application's are read from what it sent for these `cases`."""
     if not isinstance(suite.target, AppTarget):
-        return Instructions(own_variant(suite, "coverage").prompt)
-    samples = [sample for case in result.cases for sample in case.samples]
+        return Instructions(own_variant(suite, command).prompt)
+    samples = [sample for case in cases for sample in case.samples]
     if not any(sample.model_calls for sample in samples):
         why = next((f" ({sample.error.rstrip('.')})" for sample in samples if sample.error), "")
         raise SuiteError(
-            f"`coverage` edits an application's model calls, and none was seen{why}.", suite.where
+            f"`{command}` edits an application's model calls, and none was seen{why}.", suite.where
         )
-    return SentInstructions(result.cases, suite.target.sources())
+    return SentInstructions(cases, suite.target.sources())
 
 
-def _without(suite: PreparedSuite, instructions: Instructions | SentInstructions, number: int) -> Target:
+def without_instruction(
+    suite: PreparedSuite, instructions: Instructions | SentInstructions, number: int
+) -> Target:
     if isinstance(instructions, SentInstructions):
         assert isinstance(suite.target, AppTarget) and suite.target.tapping
         edit = Edit(f"without {instructions.text(number)}", partial(instructions.remove, number))
@@ -85,7 +93,7 @@ def _without(suite: PreparedSuite, instructions: Instructions | SentInstructions
     return suite.target.varied(variant)
 
 
-class _Survey:
+class Survey:
     """The test of each of one prompt's instructions."""
 
     def __init__(
@@ -103,7 +111,7 @@ class _Survey:
 
     async def test(self, number: int) -> None:
         cases, words = self._suite.cases, terms(self.instructions.text(number))
-        shorter = _without(self._suite, self.instructions, number)
+        shorter = without_instruction(self._suite, self.instructions, number)
         order = sorted(range(len(cases)), key=lambda case: -len(words & self._terms[case]))
         tokens: dict[tuple[int, bool], int] = {}
         gate = Gate(samples=self._sampler.session.options.samples)

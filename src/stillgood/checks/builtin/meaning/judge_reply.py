@@ -30,8 +30,8 @@ class _Unreadable(Exception):
 def schema_of(choices: Choices, items: Sequence[str] = ()) -> dict[str, Any]:
     """Closed objects with every key required, as strict modes demand. The reason comes first."""
     kind = "integer" if isinstance(choices, range) else "string"
-    one = _closed({"reason": {"type": "string"}, key_of(choices): {"type": kind, "enum": list(choices)}})
-    return _closed(dict.fromkeys(items, one)) if items else one
+    one = closed({"reason": {"type": "string"}, key_of(choices): {"type": kind, "enum": list(choices)}})
+    return closed(dict.fromkeys(items, one)) if items else one
 
 
 def key_of(choices: Choices) -> str:
@@ -61,7 +61,8 @@ def read_rulings(
         raise NoVerdict(f"the judge's reply {fault}: {quoted(reply, 500)}") from None
 
 
-def _closed(properties: dict[str, Any]) -> dict[str, Any]:
+def closed(properties: dict[str, Any]) -> dict[str, Any]:
+    """The schema of an object with just these properties."""
     required = list(properties)
     return {"type": "object", "properties": properties, "required": required, "additionalProperties": False}
 

@@ -1,19 +1,25 @@
 """Puts a question about some texts to the suite's judge."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from functools import partial
+from typing import TYPE_CHECKING, TypeVar
 
 from stillgood.checks.answer import Answer
 from stillgood.checks.base import Setup
 from stillgood.checks.builtin.meaning.comparing import call_text
 from stillgood.checks.builtin.meaning.judge_reply import Choices, Ruling, key_of, read_rulings, schema_of
 from stillgood.checks.context import given_to_model
-from stillgood.core.chat import Message, Request
+from stillgood.core.chat import Message, Output, Request
 from stillgood.core.errors import InvalidRequest, Misapplied, NotCached, SuiteError
 from stillgood.models.base import Model
 from stillgood.models.registry import open_model
 from stillgood.text.privacy import hide_data
 from stillgood.text.strings import as_text, fingerprint
+
+if TYPE_CHECKING:
+    from stillgood.calls.caller import Caller
+
+T = TypeVar("T")
 
 PASS_OR_FAIL = ("pass", "fail")
 
@@ -64,18 +70,22 @@ class Judging:
             Message("system", _ROLE.format(mark=mark)),
             Message("user", "\n\n".join([*material, task, _format(choices, items)])),
         ]
-        ask = partial(answer.caller.ask_judge, self.model)
         read = partial(read_rulings, choices=choices, judged=judged, items=items)
+        return await self.ask(answer.caller, Request(messages, schema=schema_of(choices, items)), read)
+
+    async def ask(self, caller: "Caller", request: Request, read: Callable[[Output], T]) -> T:
+        """The reply to `request`, which loses its schema where the service takes none."""
+        ask = partial(caller.ask_judge, self.model)
         if self._structured:
             try:
-                return await ask(Request(messages, schema=schema_of(choices, items)), read)
+                return await ask(request, read)
             except InvalidRequest:
-                rulings = await ask(Request(messages), read)
+                reply = await ask(Request(request.messages), read)
                 self._structured = False  # Only now is it known that the schema was at fault.
-                return rulings
+                return reply
             except NotCached:
                 pass  # It may have been asked without a schema.
-        return await ask(Request(messages), read)
+        return await ask(Request(request.messages), read)
 
 
 def tagged(texts: Mapping[str, str]) -> tuple[str, list[str]]:

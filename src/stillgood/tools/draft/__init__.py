@@ -1,0 +1,1 @@
+"""`draft`: cases that a model writes, kept where they are shown to catch something."""

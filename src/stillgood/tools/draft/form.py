@@ -1,0 +1,127 @@
+"""The parts of a new case that its suite decides, and that the writer must fill in."""
+
+import re
+from collections.abc import Mapping
+from typing import Any
+
+from msgspec import structs
+
+from stillgood.calls.options import Options
+from stillgood.checks import options
+from stillgood.checks.builtin.leaks import NoSecrets
+from stillgood.checks.builtin.meaning.judge_reply import closed
+from stillgood.checks.naming import words_in_code
+from stillgood.core.case import Case
+from stillgood.core.errors import SuiteError
+from stillgood.core.settings import Gate
+from stillgood.engine.prepare import PreparedSuite
+from stillgood.engine.suite import Suite
+from stillgood.text.json_text import NotJson, parse_json
+from stillgood.text.strings import as_text, fingerprint, plain_name, shorten
+from stillgood.text.templates import Template, texts_in
+from stillgood.tools.cases.case_file import WrittenCase, as_case
+from stillgood.tools.draft.safety import TEXT, Dropped
+from stillgood.tools.likeness import Terms, terms
+
+TAG = "drafted"
+_OPENERS = ("What can you help me with?", "I have a problem with my account.", "Tell me about the moon.")
+_LONGEST_NAME = 32
+
+
+class Form:
+    """The variables of a suite's cases. Those that are the same in all of them are copied, not written."""
+
+    def __init__(self, suite: Suite) -> None:
+        self.suite = suite
+        self.example = suite.cases[0] if suite.cases else Case()
+        names = _variables(suite)
+        same = [name for name in names if _is_constant(name, suite)]
+        self.fixed = {name: self.example.vars[name] for name in same} if same != names else {}
+        self.names = [name for name in names if name not in self.fixed]
+        # A new case has no golden until it is added and run.
+        self.checks = [check for check in suite.checks if not check.uses_stored_answer]
+        self.needs_expected = any(
+            (check.needs_expected or "expected" in words_in_code([check], "", suite.folder))
+            and "expected" not in (check.when or "")
+            for check in self.checks
+        )
+
+    def schema(self, given: Mapping[str, Any] = {}) -> dict[str, Any]:
+        """Of the variables that are left for the writer."""
+        return closed({name: TEXT for name in self.names if name not in given})
+
+    def typed(self, written: Mapping[str, str]) -> dict[str, Any]:
+        """The writer gives only text. Where the suite's own cases have numbers or lists, that is JSON."""
+        example = self.example.template_variables
+        return {name: _as_like(example.get(name), text) for name, text in written.items()}
+
+    def entry(
+        self, about: str, variables: Mapping[str, Any], expected: Any, checks: list[Any]
+    ) -> WrittenCase:
+        name = "-".join(re.findall(r"[^\W_]+", shorten(about, _LONGEST_NAME).lower()))
+        entry = {
+            "id": f"{name or TAG}-{fingerprint(variables)[:6]}",
+            "vars": {**self.fixed, **variables},
+            "expected": expected,
+            "checks": checks or None,
+            "tags": [TAG],
+        }
+        return {key: value for key, value in entry.items() if value is not None}
+
+    def terms_of(self, case: Case) -> Terms:
+        """The words of its input."""
+        return terms(" ".join(as_text(case.vars.get(name, "")) for name in self.names))
+
+    def prepared(self, entry: WrittenCase) -> PreparedSuite:
+        """A suite of just this case, as it would be read back from its file. Raises `Dropped`."""
+        try:
+            case = as_case(entry)
+            alone = structs.replace(self.suite, cases=[case], checks=self.checks, gate=Gate())
+            prepared = PreparedSuite(alone, Options())
+        except SuiteError as error:
+            raise Dropped(f"refused by the suite ({shorten(error.nameless, 120).rstrip('.')})") from None
+        request = prepared.target.first_request(case)
+        if request and any(message.images for message in request.messages):
+            raise Dropped("names a file")
+        return prepared
+
+    def stand_ins(self) -> PreparedSuite:
+        """A few cases that show what the target sends and answers: the suite's own, or else made-up ones."""
+        if self.suite.cases:
+            return PreparedSuite(self.suite, Options())
+        checks = [NoSecrets()]
+        cases = [Case(vars=dict.fromkeys(self.names, text), checks=checks) for text in _OPENERS]
+        return PreparedSuite(structs.replace(self.suite, cases=cases, checks=[], gate=Gate()), Options())
+
+
+def _variables(suite: Suite) -> list[str]:
+    """Those that the target needs, and those that the suite's checks read."""
+    target = suite.target
+    names = set(target.variables - target.optional_variables or target.variables)
+    if suite.cases:
+        read = words_in_code(suite.checks, "", suite.folder)
+        shared = set(suite.cases[0].vars).intersection(*(case.vars for case in suite.cases))
+        names |= {name for name in shared if target.reads_any_variable or plain_name(name) in read}
+    else:
+        names = names or {"input"}
+        for check in suite.checks:
+            chosen = options.chosen(check)
+            for text in texts_in([chosen[name] for name in options.templated(check, chosen)]):
+                names |= Template(text).variables - {"expected"}
+    return sorted(names or {"input"})
+
+
+def _is_constant(name: str, suite: Suite) -> bool:
+    first, *others = [case.vars.get(name) for case in suite.cases] or [None]
+    return bool(others) and first is not None and all(value == first for value in others)
+
+
+def _as_like(example: Any, text: str) -> Any:
+    if not text.strip():
+        raise Dropped("has an empty value")
+    if example is None or isinstance(example, str):
+        return text
+    try:
+        return parse_json(text)
+    except NotJson:
+        raise Dropped("has text where the other cases have data") from None
