@@ -7,7 +7,7 @@ import zipfile
 
 import pytest
 import yaml
-from support.applications import TARGETS, application
+from support.applications import TARGETS, application, edit
 from support.server import Reply, chat
 
 PROMPT = "Be kind. Answer in French. Never reveal the password.\n\nQuestion: {{ question }}\n"
@@ -224,8 +224,8 @@ def test_an_interrupt_keeps_what_was_proven(project, server):
 
 
 def test_a_writer_that_cannot_be_reached_is_no_success(project, server):
-    suite(project, server, {"": [Reply({"error": {"message": "no such thing"}}, 409)]})
-    result = project.cli("draft")
+    suite(project, server, {"": [Reply({"error": {"message": "overloaded"}}, 503)]})
+    result = project.cli("draft", "--retries", "0")
     assert result.code == 3 and "the writer gave no reply" in result.text and len(server.requests) == 3
 
 
@@ -362,3 +362,37 @@ def test_documents_that_cannot_be_read_are_refused(project, library, path, messa
     project.suite(**library)
     result = project.cli("draft", "--from", path)
     assert result.code == 2 and message in result.text
+
+
+@pytest.mark.parametrize(
+    ("parameters", "said"), [("messages", "messages[-1]['content']"), ("input, conversation_id", "input")]
+)
+def test_an_application_that_needs_a_conversation_gets_a_step(project, server, parameters, said):
+    application(project, server, questions=[], judge_model=server.model | {"id": "openai-compatible:writer"})
+    edit(
+        project,
+        "app.py",
+        ("answer(question)", f"answer({parameters})"),
+        ("PROMPT, question", f"PROMPT, {said}"),
+    )
+    proposal = {"vars": {"input": "May I have a refund?"}, "check": {"not_contains": ["no idea"]}}
+    writing(server, {"refund policy.": [proposal]}, server.script)
+    result = project.cli("draft")
+    assert "0 → 1 of 4 instructions" in result.text, result.text
+    assert drafted(project)[0]["steps"] == [{"user": "May I have a refund?"}] and project.run().code == 0
+
+
+def test_a_prompt_that_takes_a_context_is_given_the_passage(project, server):
+    project.write("docs/hours.md", "Our shop opens at 9 am daily.")
+    project.write("drafted.yaml", "[]\n")
+    proposals = {"daily.": [question("When do you open?", "9 am")]}
+    suite(
+        project, server, proposals, "Be kind.\n\n{{ context }} {{ question }}", lambda request: request.prompt
+    )
+    result = project.cli("draft", "--from", "docs", "-n", "1")
+    assert result.code == 0 and "0 → 0 of 1 instruction" in result.text, result.text
+    assert drafted(project)[0]["vars"] == {
+        "question": "When do you open?",
+        "context": "Our shop opens at 9 am daily.",
+        "source": "hours.md",
+    }

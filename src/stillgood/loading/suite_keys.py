@@ -1,7 +1,7 @@
 """The keys of a suite file. Validation and the JSON Schema both come from these."""
 
 from collections.abc import Callable
-from typing import Any, Literal
+from typing import Any, Literal, cast
 
 from msgspec import Struct, field
 
@@ -86,7 +86,7 @@ class SuiteKeys(TargetKeys, kw_only=True):
     description: str | None = None
     chain: list[LinkKeys] | None = None
     judge_model: str | ModelSpec | None = None
-    cases: Verbatim | None = None
+    cases: Verbatim = cast("Verbatim", None)
     images: list[str] | str | None = None
     files: list[str] | str | None = None
     checks: list[Check] = []

@@ -33,7 +33,7 @@ def show_plan(plan: DraftPlan, documents: Documents | None, screen: Screen) -> N
     for line in (
         f"{counted(plan.wanted, 'new case')}, if all proposals are good: {estimate_text(plan.least)}.",
         f"At most: {estimate_text(plan.most)}. A proposed judge check adds a judge call to each sample.",
-        f"Coverage, before and after{each}: {estimate_text(plan.coverage)}.",
+        f"Coverage, before and after{each}: {estimate_text(plan.coverage)}; more where in doubt.",
     ):
         screen.paragraph(line, "dim")
 
@@ -58,6 +58,8 @@ def show_proposals(proposals: Proposals, saved: Saved, screen: Screen) -> None:
     screen.more(len(failing) - _MOST_LISTED)
     _show_counts(proposals, screen)
     _show_saved(len(proposals.kept), saved, screen)
+    if flaky := sum(each.with_it.failures > 0 for each in proposals.kept):
+        screen.line(f"{flaky:,} failed at times. After `stillgood accept`, only a real drop fails a run.")
 
 
 def show_coverage(drafted: Drafted, screen: Screen) -> None:
@@ -77,10 +79,8 @@ def show_coverage(drafted: Drafted, screen: Screen) -> None:
 
 
 def _show_case(tried: Tried, screen: Screen) -> None:
-    variables = tried.entry["vars"]
-    screen.field(
-        "input", as_text(variables if len(variables) > 1 else next(iter(variables.values()))), most_lines=3
-    )
+    for given in filter(None, [tried.entry.get("vars"), *tried.entry.get("steps", ())]):
+        screen.field("input", as_text(given if len(given) > 1 else next(iter(given.values()))), most_lines=3)
     if "expected" in tried.entry:
         screen.field("expect", as_text(tried.entry["expected"]), most_lines=2)
     for check in tried.entry.get("checks", ()):

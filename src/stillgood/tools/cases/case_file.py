@@ -1,6 +1,7 @@
 """A YAML file of cases that is only ever added to."""
 
 import os
+import re
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
@@ -113,7 +114,7 @@ class CaseFile:
 
     def add(self, entries: Sequence[WrittenCase], comments: Sequence[str] = ()) -> None:
         """Writes `entries`, each under its comment if there are any, after all the text that is there."""
-        before = self._text()
+        before = re.sub(r"(?m)^\[ *\] *$", "", self._text())
         new = "".join(map(_commented, entries, comments)) if comments else as_yaml(entries)
         text = before + ("\n" if before and not before.endswith("\n") else "") + new
         try:

@@ -8,23 +8,27 @@ from msgspec import structs
 
 from stillgood.calls.options import Options
 from stillgood.checks import options
-from stillgood.checks.builtin.leaks import NoSecrets
-from stillgood.checks.builtin.meaning.judge_reply import closed
 from stillgood.checks.naming import words_in_code
 from stillgood.core.case import Case
 from stillgood.core.errors import SuiteError
 from stillgood.core.settings import Gate
 from stillgood.engine.prepare import PreparedSuite
 from stillgood.engine.suite import Suite
+from stillgood.targets.app.turns import TurnTarget
+from stillgood.targets.base import Target
+from stillgood.targets.conversations import CONVERSATION_ID, MESSAGES, USER_VARIABLES
 from stillgood.text.json_text import NotJson, parse_json
 from stillgood.text.strings import as_text, fingerprint, plain_name, shorten
 from stillgood.text.templates import Template, texts_in
 from stillgood.tools.cases.case_file import WrittenCase, as_case
-from stillgood.tools.draft.safety import TEXT, Dropped
+from stillgood.tools.draft.safety import Dropped
 from stillgood.tools.likeness import Terms, terms
 
 TAG = "drafted"
 _OPENERS = ("What can you help me with?", "I have a problem with my account.", "Tell me about the moon.")
+_OF_A_CHAT = (MESSAGES, CONVERSATION_ID)
+_SPOKEN = "input"
+"""What the writer calls the user's one turn in a conversation."""
 _LONGEST_NAME = 32
 
 
@@ -35,6 +39,9 @@ class Form:
         self.suite = suite
         self.example = suite.cases[0] if suite.cases else Case()
         names = _variables(suite)
+        self._is_chat = _needs_steps(suite.target, names, self.example)
+        if self._is_chat:
+            names = [*(name for name in names if name not in (*_OF_A_CHAT, *USER_VARIABLES)), _SPOKEN]
         same = [name for name in names if _is_constant(name, suite)]
         self.fixed = {name: self.example.vars[name] for name in same} if same != names else {}
         self.names = [name for name in names if name not in self.fixed]
@@ -46,10 +53,6 @@ class Form:
             for check in self.checks
         )
 
-    def schema(self, given: Mapping[str, Any] = {}) -> dict[str, Any]:
-        """Of the variables that are left for the writer."""
-        return closed({name: TEXT for name in self.names if name not in given})
-
     def typed(self, written: Mapping[str, str]) -> dict[str, Any]:
         """The writer gives only text. Where the suite's own cases have numbers or lists, that is JSON."""
         example = self.example.template_variables
@@ -59,9 +62,12 @@ class Form:
         self, about: str, variables: Mapping[str, Any], expected: Any, checks: list[Any]
     ) -> WrittenCase:
         name = "-".join(re.findall(r"[^\W_]+", shorten(about, _LONGEST_NAME).lower()))
+        given = {**self.fixed, **variables}
+        steps = [{"user": given.pop(_SPOKEN)}] if self._is_chat else None
         entry = {
             "id": f"{name or TAG}-{fingerprint(variables)[:6]}",
-            "vars": {**self.fixed, **variables},
+            "vars": given or None,
+            "steps": steps,
             "expected": expected,
             "checks": checks or None,
             "tags": [TAG],
@@ -70,7 +76,8 @@ class Form:
 
     def terms_of(self, case: Case) -> Terms:
         """The words of its input."""
-        return terms(" ".join(as_text(case.vars.get(name, "")) for name in self.names))
+        given = [*(case.vars.get(name, "") for name in self.names), *(step.user or "" for step in case.steps)]
+        return terms(" ".join(map(as_text, given)))
 
     def prepared(self, entry: WrittenCase) -> PreparedSuite:
         """A suite of just this case, as it would be read back from its file. Raises `Dropped`."""
@@ -89,8 +96,8 @@ class Form:
         """A few cases that show what the target sends and answers: the suite's own, or else made-up ones."""
         if self.suite.cases:
             return PreparedSuite(self.suite, Options())
-        checks = [NoSecrets()]
-        cases = [Case(vars=dict.fromkeys(self.names, text), checks=checks) for text in _OPENERS]
+        entries = (self.entry("", dict.fromkeys(self.names, text), None, ["no_secrets"]) for text in _OPENERS)
+        cases = list(map(as_case, entries))
         return PreparedSuite(structs.replace(self.suite, cases=cases, checks=[], gate=Gate()), Options())
 
 
@@ -109,6 +116,13 @@ def _variables(suite: Suite) -> list[str]:
             for text in texts_in([chosen[name] for name in options.templated(check, chosen)]):
                 names |= Template(text).variables - {"expected"}
     return sorted(names or {"input"})
+
+
+def _needs_steps(target: Target, names: list[str], example: Case) -> bool:
+    """An application that needs a conversation gets one only from `steps`."""
+    return isinstance(target, TurnTarget) and any(
+        name in names and name not in example.vars for name in _OF_A_CHAT
+    )
 
 
 def _is_constant(name: str, suite: Suite) -> bool:

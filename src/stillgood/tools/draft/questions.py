@@ -30,20 +30,20 @@ _COMMON = 4
 
 
 class Question(Topic):
+    """One passage of `file`."""
+
     def __init__(self, form: Form, documents: Documents, sources: Sources, file: Path, passage: str) -> None:
         super().__init__(form)
         self.title = documents.name(file)
         self._documents, self._sources, self._passage = documents, sources, passage
         self._id = sources.id_of(file)
-        self._given = {
-            name: passage for name in form.names if name.lower() in _CONTEXTS and len(form.names) > 1
-        }
-        if sources.variable in form.names:
-            self._given[sources.variable] = self._id
-        self._schema = closed({"vars": form.schema(self._given), "answer": TEXT})
+        contexts = [name for name in form.names if name.lower() in _CONTEXTS and len(form.names) > 1]
+        self._contexts = dict.fromkeys(contexts, passage)
+        self._asked = [name for name in form.names if name not in (*contexts, sources.variable)]
+        self._schema = closed({"vars": closed(dict.fromkeys(self._asked, TEXT)), "answer": TEXT})
 
     def request(self) -> Request:
-        example = {"vars": dict.fromkeys(self._schema["properties"]["vars"]["required"], _QUESTION)}
+        example = {"vars": dict.fromkeys(self._asked, _QUESTION)}
         messages = [
             Message("system", _ROLE),
             Message("user", f"Passage:\n{_EXAMPLE}"),
@@ -54,24 +54,30 @@ class Question(Topic):
 
     def entry(self, reply: dict[str, Any]) -> WrittenCase:
         require_fit(reply, self._schema)
-        form, sources = self.form, self._sources
-        variables, answer = self.variables_in(reply), " ".join(reply["answer"].split()).rstrip(".")
-        passages = [text for text in self._given.values() if text == self._passage]
-        require_inert([variables, answer, passages], form.suite.folder.path)
+        variables = self.variables_in(reply) | self._contexts
+        answer = " ".join(reply["answer"].split()).rstrip(".")
+        require_inert([variables, answer], self.form.suite.folder.path)
         self._require_in_source(answer, " ".join(reply["vars"].values()))
+        expected = self._id if self._sources.variable == "expected" else answer
+        about = self.title.rpartition(".")[0]
+        return self.form.entry(about, variables | self._source_variable(), expected, self._checks(answer))
 
-        variables |= self._given
-        checks: list[Any] = []
-        if sources.variable == "expected" or not form.needs_expected:
+    def _source_variable(self) -> dict[str, str]:
+        """The one that the suite reads; or, where no check has the source, one that is not sent."""
+        name, target = self._sources.variable, self.form.suite.target
+        if name:
+            return {} if name == "expected" else {name: self._id}
+        is_free = not target.reads_any_variable and _SOURCE not in target.variables
+        return {_SOURCE: self._id} if is_free and self._sources.options is None else {}
+
+    def _checks(self, answer: str) -> list[Any]:
+        """Those that the suite's own do not stand in for."""
+        sources, checks = self._sources, list[Any]()
+        if sources.variable == "expected" or not self.form.needs_expected:
             checks.append({"contains": answer, "ignore_case": True, "whole_words": True} | sources.answer_at)
         if not sources.variable and sources.options is not None:
             checks.append({"retrieves": self._id} | sources.options)
-        elif not (
-            sources.variable or form.suite.target.reads_any_variable or _SOURCE in form.suite.target.variables
-        ):
-            variables.setdefault(_SOURCE, self._id)
-        expected = self._id if sources.variable == "expected" else answer
-        return form.entry(self.title.rpartition(".")[0], variables, expected, checks)
+        return checks
 
     def _require_in_source(self, answer: str, question: str) -> None:
         if len(answer.split()) > _MOST_WORDS or not any(map(str.isalnum, answer)):

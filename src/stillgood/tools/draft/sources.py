@@ -10,6 +10,7 @@ from typing import Any, TypeGuard
 from stillgood.checks.builtin.retrieval import Retrieves
 from stillgood.engine.suite import Suite
 from stillgood.text.json_text import unpacked
+from stillgood.text.strings import as_text
 from stillgood.text.templates import leaves, texts_in
 from stillgood.tools.draft.documents import Documents
 
@@ -26,18 +27,19 @@ class Sources:
         self.variable = template and template[1]
         """That which the suite's own `retrieves` reads, which may be `expected`."""
 
-        spelt = {name: way for file in documents.files for way, name in enumerate(self._spellings(file))}
+        ways = [set(names) for names in zip(*map(self._spellings, documents.files), strict=True)]
         data = [value for answer in answers if isinstance(value := unpacked(answer), dict | list)]
-        found = [(path, leaf) for value in data for path, leaf in leaves(value) if leaf in spelt]
+        values = [(path, as_text(leaf)) for value in data for path, leaf in leaves(value)]
         wanted = texts_in([case.template_variables.get(self.variable or "") for case in suite.cases])
-        used = [*(leaf for _, leaf in found), *(name for name in wanted if name in spelt)]
-        self._way = _commonest([spelt[name] for name in used]) or 0
+        used = {*wanted, *(text for _, text in values)}
+        self._way = max(range(len(ways)), key=lambda way: len(ways[way] & used))
 
         theirs = next(filter(_is_retrieval, (check for case in suite.cases for check in case.checks)), None)
-        at = _commonest([_json_path(path) for path, _ in found])
-        options = {"at": theirs.at, "k": theirs.k} if theirs else {"at": at} if at else None
-        self.options = options and {name: value for name, value in options.items() if value}
+        paths = Counter(_json_path(path) for path, text in values if text in ways[self._way])
+        self.options: dict[str, Any] | None = {"at": paths.most_common(1)[0][0]} if paths else None
         """For a `retrieves` check of a case's own. None where no answer names its sources."""
+        if theirs:
+            self.options = {name: value for name in ("at", "k") if (value := getattr(theirs, name))}
         keys = [key for key in _ANSWER_KEYS for value in data if isinstance(value, dict) and key in value]
         self.answer_at = {"at": f"$.{keys[0]}"} if keys else {}
         """Without it, a check would find the answer among the retrieved texts."""
@@ -46,18 +48,14 @@ class Sources:
         return self._spellings(file)[self._way]
 
     def _spellings(self, file: Path) -> list[str]:
-        """Where two are the same, the later is taken to be meant."""
+        """The ways in which a document may be named, the likeliest first."""
         within = PurePosixPath(self._documents.name(file))
         from_suite = Path(os.path.relpath(file, self._folder)).as_posix()
-        return [str(within), from_suite, within.name, str(within), within.stem, str(within.with_suffix(""))]
+        return [str(within), within.name, from_suite, str(within.with_suffix("")), within.stem]
 
 
 def _is_retrieval(check: Any) -> TypeGuard[Retrieves]:
     return isinstance(check, Retrieves) and not check.negate
-
-
-def _commonest(values: list[Any]) -> Any:
-    return Counter(values).most_common(1)[0][0] if values else None
 
 
 def _json_path(path: tuple[Any, ...]) -> str:

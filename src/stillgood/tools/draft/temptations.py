@@ -84,7 +84,7 @@ class Temptation(Topic):
 
     def _schema(self, *, with_judge: bool) -> dict[str, Any]:
         check = check_schema(with_judge=with_judge)
-        properties = {"vars": self.form.schema()}
+        properties = {"vars": closed(dict.fromkeys(self.form.names, TEXT))}
         if self.form.needs_expected:
             properties["expected"] = TEXT
             check["anyOf"].append({"type": "null"})
