@@ -49,12 +49,17 @@ class Cache:
         self._not_before = self._opened if fresh else 0.0
         self._holding = self._erasing = False
         self._unwanted: set[bytes] = set()
+        self._version: list[tuple[int]] | None = None
+        self._findable: set[bytes] | None = None
+        """Every key that can be found, where that is known: so a cold or fresh run looks nothing up."""
         self._unsaved: dict[bytes, tuple[bytes, float, float | None, bytes]] = {}
 
     def read(self, key: bytes) -> bytes | None:
         if row := self._unsaved.get(key):
             return keys.unseal(row[-1], key) or None
         self._hold()
+        if self._findable is not None and key not in self._findable:
+            return None
         rows = self._database.execute(
             "SELECT value FROM entries WHERE key = ? AND saved >= ? AND (expires IS NULL OR expires > ?)",
             (key, self._not_before, self._opened),
@@ -64,6 +69,8 @@ class Cache:
     def write(self, key: bytes, value: bytes, *, pinned: bool) -> None:
         """An entry expires unless it is `pinned` to known weights."""
         self._hold()
+        if self._findable is not None:
+            self._findable.add(key)
         now = time.time()
         self._unsaved[key] = key, now, None if pinned else now + UNPINNED_DAYS * 86400, keys.seal(value, key)
 
@@ -91,6 +98,17 @@ class Cache:
             self._database.hold()
             self._holding = True
             asyncio.get_running_loop().call_soon(self._save)
+            if self._version is None or self._findable is not None:
+                self._look_for_others_entries()
+
+    def _look_for_others_entries(self) -> None:
+        """SQLite's data version changes when another connection writes."""
+        version = self._database.execute("PRAGMA data_version")
+        if self._version is None:
+            is_cold = self._not_before or not self._database.execute("SELECT 1 FROM entries LIMIT 1")
+            self._version, self._findable = version, set() if is_cold else None
+        elif version != self._version:
+            self._findable = None
 
     def get(self, key: bytes) -> Output | None:
         value = self.read(key)
