@@ -1,8 +1,8 @@
 """One sample's way to a model: through the cache, the budget and the dispatcher."""
 
-from collections.abc import Awaitable, Callable, Sequence
+from collections.abc import Awaitable, Callable, Coroutine, Sequence
 from functools import partial
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import msgspec
 
@@ -63,10 +63,10 @@ class Caller:
         """The private values that its checks have found."""
         self._application: Application | None = None
 
-    async def ask(self, model: Model, request: Request) -> Output:
+    def ask(self, model: Model, request: Request) -> Coroutine[Any, Any, Output]:
         """One turn of the model under test."""
         self.saw_model_call()
-        return await self._ask(model, request, self.session.progress.target, None)
+        return self._ask(model, request, self.session.progress.target, None)
 
     async def ask_judge(self, model: Model, request: Request, read: Callable[[Output], T]) -> T:
         """A judge's reply, as `read` understands it. A reply for which `read` raises is not cached."""
@@ -141,8 +141,7 @@ class Caller:
 
     async def send_to(self, model: Model, send: Callable[[], Awaitable[Output]]) -> Output:
         """A call in the model's lane, which whoever asks for it counts and pays for."""
-        await self._ensure_warm(model)
-        return await self.dispatcher.send(self._lane_of(model), send, self.wallet, Meter())
+        return await self.dispatcher.send(await self._warm_lane(model), send, self.wallet, Meter())
 
     async def run_user_code(self, function: Callable[[], T | Awaitable[T]]) -> T:
         """Run a user's plain or async function under the timeout, as part of this sample."""
@@ -151,12 +150,16 @@ class Caller:
             result, self.code_seconds = await on_engine_loop(self.session.user_code.run(function))
         return result
 
-    async def _ask(
+    def _ask(
+        self, model: Model, request: Request, meter: Meter, validate: Callable[[Output], object] | None
+    ) -> Coroutine[Any, Any, Output]:
+        """A test's recording, if there is one, comes before the cache."""
+        source = self._taped if tapes and not self.probe else self._answer
+        return source(model, request, meter, validate)
+
+    async def _taped(
         self, model: Model, request: Request, meter: Meter, validate: Callable[[Output], object] | None
     ) -> Output:
-        """A test's recording, if there is one, comes before the cache."""
-        if not tapes or self.probe:
-            return await self._answer(model, request, meter, validate)
         tape, about = tapes[-1], "".join(message.content for message in request.messages[-1:])
         name = fingerprint(model.spec.id, model.body(request, self.index), request.stop)
         if found := tape.play(name, lambda: about):
@@ -175,13 +178,13 @@ class Caller:
         self, model: Model, request: Request, meter: Meter, validate: Callable[[Output], object] | None
     ) -> Output:
         session = self.session
-        lane, weights = self._lane_of(model), await self.weights_of(model)
+        weights = session.weights[model] if model in session.weights else await self.weights_of(model)
         body = _encode(model.body(request, self.index))
         key = cache_key(model.endpoint, weights, self.index, body + _encode(request.stop))
         if hit := await self._cached_or_claimed(key, meter, model):
             return hit
         try:
-            await self._ensure_warm(model)
+            lane = session.warm.get(model) or await self._warm_lane(model)
             output = await self._pay(lane, partial(model.send, body, session.http), meter, model, len(body))
             if validate:
                 validate(output)
@@ -193,10 +196,12 @@ class Caller:
     def _lane_of(self, model: Model) -> Lane:
         return self.dispatcher.lane(model.endpoint, most=model.most_at_once)
 
-    async def _ensure_warm(self, model: Model) -> None:
-        if model not in self.session.warm:
-            await self.session.once((model, "warm"), partial(self._warm_up, model, self._lane_of(model)))
-            self.session.warm.add(model)
+    async def _warm_lane(self, model: Model) -> Lane:
+        """The model's lane, once the model is ready for calls."""
+        lane = self._lane_of(model)
+        await self.session.once((model, "warm"), partial(self._warm_up, model, lane))
+        self.session.warm[model] = lane
+        return lane
 
     async def _batches(self, encoder: Encoder) -> Batches:
         session = self.session
@@ -250,7 +255,8 @@ class Caller:
         session = self.session
         if key:
             self.entries += (key,)
-        await session.wait_for_twin(key)
+        while twin := session.twin_of(key):
+            await twin.wait()
         if key and (hit := session.cache.get(key)):
             self.hits += 1
             if model and model.spec.price:

@@ -10,7 +10,7 @@ from typing import Any, Self, TypeVar
 
 from stillgood.calls.application import Application
 from stillgood.calls.dispatch import Dispatcher
-from stillgood.calls.lanes import WIDEST
+from stillgood.calls.lanes import WIDEST, Lane
 from stillgood.calls.loops import wait
 from stillgood.calls.options import Options
 from stillgood.calls.user_code import UserCode
@@ -55,7 +55,7 @@ class Session:
         self._in_flight: dict[bytes, asyncio.Event | None] = {}
         """The cache keys being fetched, each with an event if another sample waits for it."""
         self.weights: dict[object, str | None] = {}
-        self.warm: set[object] = set()
+        self.warm: dict[object, Lane] = {}
         """With `weights`, what `once` has found for each model, where it is quicker to look up."""
         self.swapped_in: dict[str, Model] = {}
         """The models that answer in place of an application's own."""
@@ -82,11 +82,12 @@ class Session:
             self._applications[key] = Application(name, wallet, self.cache, self.progress)
         return self._applications[key]
 
-    async def wait_for_twin(self, key: bytes | None) -> None:
-        """Until no other sample is fetching the answer with this cache key."""
-        while key in self._in_flight:
-            twin = self._in_flight[key] = self._in_flight[key] or asyncio.Event()
-            await twin.wait()
+    def twin_of(self, key: bytes | None) -> asyncio.Event | None:
+        """What to wait for, if another sample is fetching the answer with this cache key."""
+        if key not in self._in_flight:
+            return None
+        twin = self._in_flight[key] = self._in_flight[key] or asyncio.Event()
+        return twin
 
     def claim(self, key: bytes) -> None:
         """Make other samples wait for this answer until `release`."""

@@ -90,7 +90,7 @@ def write_atomically(
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
         try:
-            with draft.open("wb") as file:
+            with draft.open("wb", buffering=limits.MEGABYTE // 4) as file:
                 file.writelines(chunks)
                 if durable:
                     file.flush()

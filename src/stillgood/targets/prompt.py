@@ -7,6 +7,7 @@ import msgspec
 from msgspec import Struct, structs
 
 from stillgood.checks.base import Setup
+from stillgood.core import limits
 from stillgood.core.case import Case
 from stillgood.core.chat import Message, Request
 from stillgood.core.model_spec import ModelSpec
@@ -20,6 +21,10 @@ from stillgood.text.strings import as_text, fingerprint, public_url
 if TYPE_CHECKING:
     from stillgood.calls.caller import Caller
     from stillgood.targets.agent.loop import Agent
+
+
+_RENDERED_BYTES = 16 * limits.MEGABYTE
+_BYTES_BESIDE_TEXT = 400
 
 
 def describe_model(model: Model) -> dict[str, Any]:
@@ -62,6 +67,9 @@ class PromptTarget(Target):
         self.folder = folder
         self.agent = agent
         self._toolless: Agent | None = None
+        self._rendered: dict[int, tuple[Case, list[Message]]] = {}
+        """The messages of the cases admitted first, by `id`. The others' are rendered on each use."""
+        self._room = _RENDERED_BYTES
 
     @property
     def possible_variables(self) -> frozenset[str]:
@@ -98,7 +106,12 @@ class PromptTarget(Target):
     def admit(self, case: Case, setup: Setup) -> Outline:
         agent = self._agent_for(case)
         outline = agent.admit(case, setup, opens=bool(self._left_to_a_step(case))) if agent else self.outline
-        self._opening(case)
+        self._rendered.pop(id(case), None)
+        messages = self._opening(case)
+        for message in messages:
+            self._room -= _RENDERED_BYTES if message.images else len(message.content) + _BYTES_BESIDE_TEXT
+        if self._room > 0 and not agent:
+            self._rendered[id(case)] = case, messages
         return outline
 
     def check_keys(self, case: Case, setup: Setup) -> frozenset[str]:
@@ -140,6 +153,8 @@ class PromptTarget(Target):
         return self._toolless
 
     def _opening(self, case: Case) -> list[Message]:
+        if kept := self._rendered.get(id(case)):
+            return kept[1]
         if name := self._left_to_a_step(case):
             return self.prompt.render(case.vars | {name: "?"}, (), self.folder)[:-1]
         return self.prompt.render(case.vars, case.images, self.folder)

@@ -78,7 +78,8 @@ class CachedReplies(Replies):
         try:
             # The application may be blocking the very loop that the twin's reply is to be read on.
             async with asyncio.timeout(session.options.timeout):
-                await session.wait_for_twin(key)
+                while twin := session.twin_of(key):
+                    await twin.wait()
         except TimeoutError:
             raise NoVerdict("another sample sent the same request, and has had no answer") from None
         try:
