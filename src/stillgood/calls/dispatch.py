@@ -8,6 +8,7 @@ from typing import TypeVar
 
 from stillgood.calls.lanes import FIRST_WIDTH, WIDEST, Lane
 from stillgood.calls.options import Options
+from stillgood.calls.timing.deadlines import Deadline, Deadlines
 from stillgood.calls.wallet import Wallet
 from stillgood.core.chat import Output
 from stillgood.core.errors import CallError, NoVerdict
@@ -40,6 +41,7 @@ class Dispatcher:
         self._cache = cache
         self._lanes: dict[str, Lane] = {}
         self._stopping = asyncio.Event()
+        self._deadlines = Deadlines()
 
     def stop(self, reason: str) -> None:
         """Send nothing more. Calls in flight are paid for, so they may finish."""
@@ -118,7 +120,7 @@ class Dispatcher:
     ) -> Output:
         start = time.perf_counter()
         try:
-            async with asyncio.timeout(timeout):
+            with Deadline(self._deadlines, timeout):
                 output = await send()
         except TimeoutError:
             wallet.seconds_left(0)

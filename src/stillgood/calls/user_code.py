@@ -16,8 +16,8 @@ from queue import SimpleQueue
 from subprocess import Popen
 from typing import Any, TypeVar
 
-from stillgood.calls.clock import Clock
 from stillgood.calls.loops import on_users_loop
+from stillgood.calls.timing.clock import Clock
 from stillgood.core.errors import NoVerdict
 from stillgood.text.strings import describe
 

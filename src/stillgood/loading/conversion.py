@@ -17,7 +17,6 @@ from msgspec import Struct, structs
 
 from stillgood.checks import options
 from stillgood.checks.base import Check
-from stillgood.checks.builtin.yours import Python
 from stillgood.core.errors import SuiteError, Where, errors_at
 from stillgood.core.settings import parse_rate
 from stillgood.loading.annotations import (
@@ -200,6 +199,8 @@ def _check(given: Any, where: Where | None) -> Check:
     if isinstance(given, type) and issubclass(given, Check):
         raise SuiteError(f"`{given.__name__}` is a class. Write `{given.__name__}()`.")
     if callable(given) and not isinstance(given, Check):
+        from stillgood.checks.builtin.yours import Python
+
         name = getattr(given, "__name__", "")
         return Python(given, name=name if name.isidentifier() else None)
     check = given if isinstance(given, Check) else _written_check(given, where)

@@ -1,6 +1,5 @@
 """What changed in the prompt and the model."""
 
-from difflib import SequenceMatcher
 from typing import Literal
 
 from stillgood.core.run import Version
@@ -14,6 +13,8 @@ def version_diff(before: Version, now: Version) -> list[tuple[DiffMark, str]]:
     lines: list[tuple[DiffMark, str]] = []
     if before == Version():
         return lines
+    from difflib import SequenceMatcher
+
     old_texts, new_texts = _texts(before), _texts(now)
     gone, come = old_texts.keys() - new_texts.keys(), new_texts.keys() - old_texts.keys()
     if len(gone) == len(come) == 1:
