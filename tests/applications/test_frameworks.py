@@ -19,7 +19,6 @@ QUIET = {
     "LANGSMITH_TRACING": "false",
     "OTEL_SDK_DISABLED": "true",
     "DO_NOT_TRACK": "1",
-    "AWS_EC2_METADATA_DISABLED": "true",
     "AWS_CONFIG_FILE": os.devnull,
     "AWS_SHARED_CREDENTIALS_FILE": os.devnull,
     "NO_PROXY": "*",

@@ -15,12 +15,18 @@ from support.processes import run_module
 
 REPOSITORY = Path(__file__).parents[2]
 _OUTSIDE = ("CI", "GITHUB_", "GITLAB_", "OPENAI_", "AZURE_", "ANTHROPIC_", "GOOGLE_", "GEMINI_", "OLLAMA_")
-_OUTSIDE += ("OPENROUTER_", "STILLGOOD_", "PYTEST_", "FORCE_COLOR", "NO_COLOR")
+_OUTSIDE += ("OPENROUTER_", "STILLGOOD_", "PYTEST_", "FORCE_COLOR", "NO_COLOR", "AWS_", "CLOUD_ML_")
+_NO_METADATA_PROBES = {
+    "AWS_EC2_METADATA_DISABLED": "true",
+    "AZURE_TOKEN_CREDENTIALS": "EnvironmentCredential",
+    "NO_GCE_CHECK": "true",
+}
 
 
 def clean_environment(**extra):
     """This process's environment, less whatever would change the product's behaviour."""
-    return {name: value for name, value in os.environ.items() if not name.startswith(_OUTSIDE)} | extra
+    kept = {name: value for name, value in os.environ.items() if not name.startswith(_OUTSIDE)}
+    return kept | _NO_METADATA_PROBES | extra
 
 
 @dataclass

@@ -77,6 +77,15 @@ def gemini_reply(*parts, usage=None, **fields):
     return Reply({"candidates": [candidate], "usageMetadata": usage, "modelVersion": "m"})
 
 
+def bedrock_reply(*blocks, **fields):
+    content = [{"text": block} if isinstance(block, str) else block for block in blocks]
+    output, usage = (
+        {"message": {"role": "assistant", "content": content}},
+        {"inputTokens": 10, "outputTokens": 5},
+    )
+    return Reply({"output": output, "stopReason": "end_turn", "usage": usage} | fields)
+
+
 def ollama_reply(text, done_reason="stop", **message):
     message = {"role": "assistant", "content": text, **message}
     counts = {"prompt_eval_count": 10, "eval_count": 5}
@@ -90,4 +99,5 @@ def answer(request, text):
         return Reply({"models": []})
     writers = {"/responses": responses_reply, "/messages": anthropic_reply, "/api/chat": ollama_reply}
     writers |= {":generateContent": gemini_reply, "/chat/completions": chat}
+    writers |= {"/converse": bedrock_reply, ":rawPredict": anthropic_reply}
     return next(write for ending, write in writers.items() if path.endswith(ending))(text)

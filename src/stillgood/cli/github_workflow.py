@@ -12,6 +12,7 @@ from stillgood.store.git import git
 _SECRETS = {
     "anthropic": ["ANTHROPIC_API_KEY"],
     "azure": ["AZURE_OPENAI_API_KEY", "AZURE_OPENAI_ENDPOINT"],
+    "bedrock": ["AWS_BEARER_TOKEN_BEDROCK", "AWS_REGION"],
     "gemini": ["GEMINI_API_KEY"],
     "openai": ["OPENAI_API_KEY"],
     "openrouter": ["OPENROUTER_API_KEY"],
@@ -73,6 +74,7 @@ def workflow_for(folder: Path) -> tuple[Path, str]:
         lines.append(f"          working-directory: {relative}")
     checks = set(re.findall(r"[-{] *(?:not_)?(similar|means|language)\b *(?::|$)", text, re.MULTILINE))
     needs = {"language": "language" in checks, "local": "local" in services or checks - {"language"}}
+    needs |= {cloud: cloud in services for cloud in ("bedrock", "vertex")}
     needs["parquet"] = ".parquet" in text
     if extras := ",".join(extra for extra, is_needed in needs.items() if is_needed):
         lines.append(f"          extras: {extras}")

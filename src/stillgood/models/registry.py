@@ -1,5 +1,6 @@
 """From a model id to the class that speaks its service's format."""
 
+from collections.abc import Callable
 from importlib import import_module
 from pathlib import Path
 
@@ -15,12 +16,14 @@ from stillgood.text.strings import describe, suggest
 SERVICES = {
     "anthropic": "services.anthropic:Anthropic",
     "azure": "services.openai:Azure",
+    "bedrock": "services.bedrock:Bedrock",
     "gemini": "services.gemini:Gemini",
     "local": "local.model:Local",
     "ollama": "services.ollama:Ollama",
     "openai": "services.openai:OpenAI",
     "openai-compatible": "services.openai:Compatible",
     "openrouter": "services.openai:OpenRouter",
+    "vertex": "services.vertex:open_vertex",
 }
 ENTRY_POINTS = "stillgood.models"
 
@@ -61,10 +64,12 @@ def open_encoder(purpose: Purpose, model: str | ModelSpec | None, folder: Path) 
     return ServiceEmbedder(open_model(sent, folder), spec.context_tokens)
 
 
-def _class_for(service: str) -> type[Model]:
+def _class_for(service: str) -> Callable[[ModelSpec, Path], Model]:
     if service in SERVICES:
         module, _, name = SERVICES[service].partition(":")
-        built_in: type[Model] = getattr(import_module(f"stillgood.models.{module}"), name)
+        built_in: Callable[[ModelSpec, Path], Model] = getattr(
+            import_module(f"stillgood.models.{module}"), name
+        )
         return built_in
 
     from importlib.metadata import entry_points

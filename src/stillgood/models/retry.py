@@ -23,7 +23,7 @@ _SPENT = (
     r"|credit balance is too low|reached your specified (?:workspace )?API usage limits"
 )
 _BAD_KEY = r"API_KEY_INVALID|invalid_api_key|authentication_error"
-_NO_SUCH_MODEL = r"model_not_found|DeploymentNotFound|is not a valid model ID"
+_NO_SUCH_MODEL = r"model_not_found|DeploymentNotFound|is not a valid model ID|model identifier is invalid"
 _CROWDED = r"rate_limit|slow_down|overloaded|ramp_limit_exceeded|RESOURCE_EXHAUSTED"
 _SERVER_FAULT = r"(?i)server_error|api_error|timeout|unavailable"
 _RETRY_DELAY = r'"retryDelay": ?"([\d.]{1,20})s"'

@@ -25,7 +25,7 @@ async def reply_from(model: Model, request: ModelRequest, http: Http) -> Reply:
     """The whole reply, in the request's format. None of the application's headers, or its key, goes along."""
     if isinstance(model, Service):
         url = model.address.url(_path(model, request))
-        reply = await http.fetch("POST", url, model.headers(http), request.body)
+        reply = await model.fetch("POST", url, request.body, http)
         return Reply(reply.status, reply.headers.get("content-type", "application/json"), reply.body)
     is_chat = request.codec == "chat"
     fields = request.fields if is_chat else _as_chat(request, model.spec)
@@ -46,6 +46,8 @@ def _path(model: Service, request: ModelRequest) -> str:
     if request.codec == "gemini":
         method = request.parts.path.rpartition(":")[2] + "?alt=sse" * ("alt=sse" in request.parts.query)
         return f"{own.rpartition(':')[0]}:{method}"
+    if request.codec == "bedrock":
+        return f"{own.rpartition('/')[0]}/{request.parts.path.rpartition('/')[2]}"
     if request.codec == "interactions":
         return "/v1beta/interactions"
     if request.codec == "ollama":

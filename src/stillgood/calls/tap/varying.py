@@ -14,7 +14,7 @@ from stillgood.calls.tap.settings import Edit, Swap
 from stillgood.core.chat import Request
 from stillgood.core.errors import SuiteError
 from stillgood.core.model_spec import ModelSpec
-from stillgood.models.wire import anthropic, chat, gemini, ollama, responses
+from stillgood.models.wire import anthropic, bedrock, chat, gemini, ollama, responses
 from stillgood.models.wire.reader import role_of
 from stillgood.models.wire.turns import merged
 
@@ -28,9 +28,11 @@ _FORMATS = {
     "ollama": ("ollama", *_OPENAI),
     "anthropic": ("anthropic",),
     "gemini": ("gemini", "interactions"),
+    "bedrock": ("bedrock",),
 }
 """Those that each service answers."""
 _WRITERS = {"chat": chat, "responses": responses, "anthropic": anthropic, "gemini": gemini, "ollama": ollama}
+_WRITERS |= {"bedrock": bedrock}
 _SETTINGS = ("temperature", "top_p", "max_tokens", "seed", "stop", "reasoning_effort", "response_schema")
 _SETTINGS_OF_A_SERVER = ("base_url", "api_key_env", "api_version", "headers")
 _HOLDERS_OF_TEXT = ("content", "parts", "text")
@@ -64,11 +66,13 @@ def applies(swap: Swap, request: ModelRequest) -> bool:
 
 def stays_in_place(spec: ModelSpec, request: ModelRequest) -> bool:
     """Whether the server that the application chose is taken to have the other model too."""
-    if spec.service == "local" or any(getattr(spec, name) for name in _SETTINGS_OF_A_SERVER):
+    if spec.service in ("local", "bedrock") or any(getattr(spec, name) for name in _SETTINGS_OF_A_SERVER):
         return False
     provider = provider_at(request)
     if spec.service == "ollama":
         return request.codec == "ollama"
+    if spec.service == "vertex":
+        return "/publishers/" in request.parts.path
     if spec.service in ("openrouter", "azure"):
         return provider == spec.service
     own = "google" if spec.service == "gemini" else spec.service
@@ -77,8 +81,9 @@ def stays_in_place(spec: ModelSpec, request: ModelRequest) -> bool:
 
 def for_model(spec: ModelSpec, request: ModelRequest, index: int) -> ModelRequest:
     """The request with that model's name and settings. Raises `SuiteError` if it cannot take it."""
-    formats = _FORMATS.get(spec.service, ())
-    if request.codec not in formats and not (request.codec == SHARED and stays_in_place(spec, request)):
+    if request.codec not in _formats_of(spec, request) and not (
+        request.codec == SHARED and stays_in_place(spec, request)
+    ):
         raise SuiteError(
             f"the application asks {request.model or 'its model'} in a format that {spec.id} does not take. "
             "Name a model of the same service, or swap only some requests with --model OLD=NEW."
@@ -88,13 +93,24 @@ def for_model(spec: ModelSpec, request: ModelRequest, index: int) -> ModelReques
     fields, parts = merged(request.fields, _settings(spec, request.codec, index)), request.parts
     name = quote(spec.name.removeprefix("models/"), safe="/@")
     path, in_path = re.subn(r"(/(?:models|deployments)/)[^/:]+", lambda found: found[1] + name, parts.path)
-    if "model" in fields or not in_path:
+    if "model" in fields or not (in_path or request.codec == "bedrock"):
         fields["model"] = spec.name
     if request.codec == "chat" and spec.cap and (is_newer_cap or "max_completion_tokens" in fields):
         fields["max_completion_tokens"] = fields.pop("max_tokens")
     if spec.seed is not None:
         fields = chat.for_host(fields, (urlsplit(spec.base_url) if spec.base_url else parts).hostname)
+    if request.codec == "bedrock":  # It is signed anew, by the model that answers it.
+        request = structs.replace(request, headers={})
+        path = re.sub(r"(?<=/model/).+(?=/)", lambda _: quote(spec.name, safe=""), parts.path)
     return _with(request, merged(fields, spec.extra), parts._replace(path=path).geturl())
+
+
+def _formats_of(spec: ModelSpec, request: ModelRequest) -> tuple[str, ...]:
+    if spec.service != "vertex":
+        return _FORMATS.get(spec.service, ())
+    if not spec.name.startswith("claude"):
+        return ("gemini",)
+    return ("anthropic",) if stays_in_place(spec, request) else ()  # Only there is its body right.
 
 
 def _settings(spec: ModelSpec, codec: str, index: int) -> dict[str, Any]:

@@ -69,7 +69,8 @@ def _in_a_request(spec: ModelSpec, name: str, value: Any) -> dict[str, Any] | No
     """The fields of the service's request for a setting that `ModelSpec` lacks."""
     wants_json = (name, value) == ("response_format", {"type": "json_object"})
     is_dated_azure = spec.service == "azure" and spec.api_version not in (None, "v1")
-    match "openai-compatible" if is_dated_azure else spec.service:
+    is_gemini = spec.service == "vertex" and not spec.name.startswith("claude")
+    match "openai-compatible" if is_dated_azure else "gemini" if is_gemini else spec.service:
         case "openai-compatible" | "openrouter" | "local":
             return {name: value} if name in (*_SAMPLING, "logit_bias", "response_format") else None
         case "openai" | "azure" if wants_json:

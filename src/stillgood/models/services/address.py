@@ -75,6 +75,7 @@ class Key:
             )
         self._variables = (spec.api_key_env,) if spec.api_key_env else () if spec.base_url else own_variables
         in_headers = any(is_only_a_credential(name) or "key" in name.lower() for name in spec.headers)
+        self._is_arranged = bool(spec.api_key_env or in_headers)
         self._required = bool(spec.api_key_env or (required and self._variables and not in_headers))
         self._model = spec.id
         keys.add(first_set(*self._variables)[1])
@@ -91,6 +92,11 @@ class Key:
             raise CallError(f"{variable} holds a line break or a character that no key has.", fatal=True)
         keys.add(key)
         return variable, key
+
+    @property
+    def is_given(self) -> bool:
+        """Whether the suite or the environment provides one."""
+        return self._is_arranged or bool(first_set(*self._variables)[1])
 
     @property
     def hint(self) -> str:

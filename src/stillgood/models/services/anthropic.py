@@ -1,6 +1,7 @@
 """`anthropic:` models, through the Messages API."""
 
 from pathlib import Path
+from typing import ClassVar
 
 from stillgood.core.errors import SuiteError
 from stillgood.core.model_spec import ModelSpec
@@ -8,14 +9,14 @@ from stillgood.models.services.service import Service
 from stillgood.models.wire import anthropic
 
 VERSION = "2026-10-21"
-_VERSION_WITH_SAMPLING = "2023-06-01"
+VERSION_WITH_SAMPLING = "2023-06-01"
 
 
 class Anthropic(Service):
     codec = anthropic
     own_url = "https://api.anthropic.com"
     url_variable = "ANTHROPIC_BASE_URL"
-    key_variables = ("ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN")
+    key_variables: ClassVar[tuple[str, ...]] = ("ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN")
     priced_as = "anthropic"
     lacks = ("seed", "context_tokens")
 
@@ -25,7 +26,7 @@ class Anthropic(Service):
             if getattr(spec, name) is not None and self._version >= VERSION:
                 raise SuiteError(
                     f"Anthropic's API has no `{name}` since version {VERSION}. Remove it; or, for Claude 4.6 "
-                    f'and older, add `api_version: "{_VERSION_WITH_SAMPLING}"`.'
+                    f'and older, add `api_version: "{VERSION_WITH_SAMPLING}"`.'
                 )
         super().__init__(spec, folder)
         self.cap = spec.cap or anthropic.DEFAULT_MAX_TOKENS

@@ -1,5 +1,6 @@
 """`gemini:` models, through generateContent."""
 
+from typing import ClassVar
 from urllib.parse import quote
 
 import msgspec
@@ -17,7 +18,7 @@ class Gemini(Service):
     codec = gemini
     own_url = "https://generativelanguage.googleapis.com"
     url_variable = "GOOGLE_GEMINI_BASE_URL"
-    key_variables = ("GOOGLE_API_KEY", "GEMINI_API_KEY")
+    key_variables: ClassVar[tuple[str, ...]] = ("GOOGLE_API_KEY", "GEMINI_API_KEY")
     priced_as = "google"
     lacks = ("context_tokens",)
 

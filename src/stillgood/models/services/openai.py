@@ -13,7 +13,9 @@ from stillgood.core.model_spec import ModelSpec
 from stillgood.models import prices
 from stillgood.models.http import Http
 from stillgood.models.services.address import NoAddress, first_set
+from stillgood.models.services.cloud import Cloud
 from stillgood.models.services.service import Codec, Service, checked_vectors
+from stillgood.models.services.sign_in import SignIn, open_entra
 from stillgood.models.wire import chat, responses
 from stillgood.models.wire.reader import TurnReader, number_at
 from stillgood.models.wire.turns import given, refuse_settings
@@ -77,7 +79,7 @@ class OpenAI(Compatible):
         return super().key_headers(variable, key) | ({} if self.spec.base_url else named)
 
 
-class Azure(OpenAI):
+class Azure(Cloud, OpenAI):
     """`azure:` deployments: Responses on the v1 API, or Chat Completions for a dated version."""
 
     own_url = ""
@@ -85,6 +87,8 @@ class Azure(OpenAI):
     key_variables = (_AZURE_TOKEN, "AZURE_OPENAI_API_KEY")
     priced_as = "azure"
     lacks = ("context_tokens",)
+    sign_in = SignIn("azure", open_entra)
+    permission = "the role Cognitive Services OpenAI User"
 
     def __init__(self, spec: ModelSpec, folder: Path) -> None:
         version = spec.api_version or first_set("OPENAI_API_VERSION")[1]

@@ -1,6 +1,7 @@
 """What the models behind an HTTP API share: address, key, errors, stop sequences and price."""
 
 from abc import abstractmethod
+from collections.abc import Awaitable
 from pathlib import Path
 from typing import Any, ClassVar, Protocol, TypeVar
 
@@ -145,7 +146,7 @@ class Service(Model):
 
     async def receive(self, body: bytes, turn: TurnReader, http: Http) -> None:
         """Post `body`, and give the reply to `turn`."""
-        reply = await http.fetch("POST", self._url, self.headers(http), body)
+        reply = await self.fetch("POST", self._url, body, http)
         try:
             if reply.status >= 300:
                 turn.read_error(error_in(reply.body))
@@ -196,10 +197,14 @@ class Service(Model):
             self._headers = http, headers
         return self._headers[1]
 
+    def fetch(self, method: str, url: str, body: bytes | None, http: Http) -> Awaitable[Reply]:
+        """One attempt, with the service's credentials."""
+        return http.fetch(method, url, self.headers(http), body)
+
     async def exchange(self, path: str, body: dict[str, Any] | None, shape: type[T], http: Http) -> T:
         """A call that is not a turn: a POST of `body`, or a GET."""
         method, content = ("GET", None) if body is None else ("POST", msgspec.json.encode(body))
-        reply = await http.fetch(method, self.address.url(path), self.headers(http), content)
+        reply = await self.fetch(method, self.address.url(path), content, http)
         if reply.status >= 300:
             raise self.failure(reply)
         try:
@@ -207,9 +212,14 @@ class Service(Model):
         except (ValueError, RecursionError) as error:
             raise self._unreadable(reply, error) from None
 
+    @property
+    def key_hint(self) -> str:
+        """What to do when the service refuses us."""
+        return self.key.hint
+
     def failure(self, reply: Reply) -> CallError:
         return error_for(
-            reply.status, reply.headers, reply.body, self.key.hint, has_guardrails=self.has_guardrails
+            reply.status, reply.headers, reply.body, self.key_hint, has_guardrails=self.has_guardrails
         )
 
     def _unreadable(self, reply: Reply, error: Exception) -> CallError:

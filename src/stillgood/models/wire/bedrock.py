@@ -1,19 +1,88 @@
-"""Bedrock's Converse format and its streams. They are only read."""
+"""Bedrock's Converse format and its streams."""
 
 import struct
 from base64 import b64decode
 from collections.abc import Iterator
+from itertools import count
 from typing import Any
 
 import msgspec
 
-from stillgood.core.chat import Message, ToolCall
+from stillgood.core.chat import PDF, Image, Message, Request, ToolCall
+from stillgood.core.model_spec import ModelSpec
+from stillgood.models.wire import turns
+from stillgood.models.wire.anthropic import enforceable
 from stillgood.models.wire.reader import ErrorInReply, TurnReader, number_at, role_of, text_of, usage_of
+from stillgood.models.wire.turns import given
 from stillgood.text.strings import as_text
 
 _REASONS = {"guardrail_intervened": "content_filter", "content_filtered": "content_filter"}
 _REASONS |= dict.fromkeys(("malformed_model_output", "malformed_tool_use"), "malformed_function_call")
 _PRELUDE, _CHECKSUM = 12, 4
+
+
+def write_request(spec: ModelSpec, request: Request, index: int) -> dict[str, Any]:
+    system, messages = turns.split_system(turns.with_call_ids(turns.without_developer(request.messages)))
+    schema = turns.schema_for(spec, request)
+    tools = [
+        {"toolSpec": given(name=tool.name, description=tool.description, inputSchema={"json": tool.schema})}
+        for tool in request.tools
+    ]
+    return given(
+        system=_text_blocks(system),
+        messages=_write_turns(messages, marks_errors="anthropic." in spec.name or "amazon.nova" in spec.name),
+        inferenceConfig=given(
+            maxTokens=spec.cap,
+            temperature=spec.temperature,
+            topP=spec.top_p,
+            stopSequences=[stop for stop in turns.stops_for(spec, request) if stop.strip()],
+        ),
+        toolConfig=given(tools=tools),
+        outputConfig=given(effort=spec.reasoning_effort, textFormat=schema and _text_format(schema)),
+    )
+
+
+def _text_format(schema: dict[str, Any]) -> dict[str, Any]:
+    named = {"name": "answer", "schema": as_text(enforceable(schema))}
+    return {"type": "json_schema", "structure": {"jsonSchema": named}}
+
+
+def _write_turns(messages: list[Message], *, marks_errors: bool) -> list[dict[str, Any]]:
+    """Roles must alternate, so neighbours are joined. Only some models take a tool result's status."""
+    written: list[dict[str, Any]] = []
+    numbers = count(1)
+    for message in messages:
+        role = "user" if message.answers else message.role
+        if not written or written[-1]["role"] != role:
+            written.append({"role": role, "content": []})
+        if call := message.answers:
+            text = message.content if marks_errors else turns.result_text(message)
+            status = {"status": "error"} if message.is_error and marks_errors else {}
+            blocks = [{"toolResult": {"toolUseId": call.id, "content": _text_blocks(text), **status}}]
+        else:
+            blocks = message.raw or _blocks(message, numbers)
+        written[-1]["content"] += blocks
+    return written
+
+
+def _blocks(message: Message, numbers: Iterator[int]) -> list[dict[str, Any]]:
+    uses = [{"toolUseId": c.id, "name": c.name, "input": turns.object_args(c)} for c in message.calls]
+    return [
+        *(_attachment(image, next(numbers)) for image in message.images),
+        *_text_blocks(message.content),
+        *({"toolUse": use} for use in uses),
+    ]
+
+
+def _attachment(image: Image, number: int) -> dict[str, Any]:
+    file = {"format": image.media_type.partition("/")[2], "source": {"bytes": image.base64}}
+    # A document's name must be unique, and may hold no dot.
+    return {"document": {"name": f"file {number}", **file}} if image.media_type == PDF else {"image": file}
+
+
+def _text_blocks(text: str) -> list[dict[str, Any]]:
+    """A blank one is refused."""
+    return [{"text": text}] if text.strip() else []
 
 
 def read_message(message: dict[str, Any]) -> list[Message]:
@@ -64,7 +133,8 @@ def _headers(data: bytes) -> dict[str, str]:
 
 class Reader(TurnReader):
     def read(self, reply: dict[str, Any]) -> None:
-        self.add_blocks(reply["output"]["message"]["content"])
+        self.raw = reply["output"]["message"]["content"]
+        self.add_blocks(self.raw)
         self.feed({"messageStop": reply, "metadata": reply})
 
     def feed(self, event: dict[str, Any]) -> None:
@@ -84,7 +154,7 @@ class Reader(TurnReader):
 
     def add_blocks(self, blocks: list[dict[str, Any]], place: int | None = None) -> None:
         for block in blocks:
-            self.add_text(block.get("text"))
+            self.add_text(block.get("text") or block.get("citationsContent", {}).get("content"))
             self.add_reasoning(block.get("reasoningContent", {}).get("reasoningText", {}).get("text"))
-            if call := block.get("toolUse"):
+            if (call := block.get("toolUse")) and not (self.ours and call.get("type") == "server_tool_use"):
                 self.add_call(call["name"], call.get("input"), call.get("toolUseId"), place)
