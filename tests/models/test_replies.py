@@ -378,3 +378,11 @@ def test_a_missing_embedding_is_an_error(services):
         with_http(lambda http: model("openai:m").embed(["a", "b"], http))
     with pytest.raises(SuiteError, match="no embeddings"):
         open_encoder("embedding", "anthropic:m", Path())
+
+
+def test_a_text_too_long_to_embed_is_not_retried_and_has_a_remedy(services):
+    services.script = Reply({"error": {"message": "input is too large to process"}}, 500)
+    encoder = open_encoder("embedding", "openai:m", Path())
+    with pytest.raises(CallError, match="context_tokens") as caught:
+        with_http(lambda http: encoder.encode([("a",)], http))
+    assert not caught.value.retry

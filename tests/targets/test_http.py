@@ -74,6 +74,7 @@ def test_a_broken_reply_never_passes(project, server):
     cut = {
         "no finish": events(whole),
         "length": events(whole, {"type": "finish", "finishReason": "length"}),
+        "blocked": Reply({"error": {"code": "content_filter"}}, 400),
         "aborted": events(whole, {"type": "abort"}, "[DONE]"),
         "chat length": events(chunk("Hé there", "length"), "[DONE]"),
         "mid event": Reply(iter([b"data: H\xc3\xa9 there\n\ndata: and"]), headers=EVENTS),

@@ -83,3 +83,7 @@ class CallError(NoVerdict):
 
 class InvalidRequest(CallError):
     """A service refused a request for what it holds. Written otherwise, it may be answered."""
+
+
+class TooLong(InvalidRequest):
+    """A text is more than the model can read at once."""

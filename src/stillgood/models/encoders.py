@@ -7,7 +7,7 @@ from math import hypot, isfinite
 from typing import Literal
 
 from stillgood.core.chat import Usage
-from stillgood.core.errors import CallError, SuiteError
+from stillgood.core.errors import CallError, SuiteError, TooLong
 from stillgood.models.base import Model, Provider
 from stillgood.models.http import Http
 from stillgood.text.strings import fingerprint
@@ -67,13 +67,8 @@ class ServiceEmbedder(Encoder):
     async def _embed(self, texts: list[str], http: Http) -> list[list[float]]:
         try:
             return await self._model.embed(texts, http)
-        except CallError as error:
-            # llama.cpp answers this with a 500, which no retry would mend.
-            if "too large to process" in str(error):
-                raise CallError(
-                    f"{error}. Or set the model's `context_tokens` to read it in pieces"
-                ) from None
-            raise
+        except TooLong as error:
+            raise CallError(f"{error}. Or set the model's `context_tokens` to read it in pieces") from None
 
     async def weights_digest(self, http: Http, *, offline: bool) -> str | None:
         return await self._model.weights_digest(http, offline=offline)

@@ -8,7 +8,7 @@ from typing import Any
 
 import msgspec
 
-from stillgood.core.errors import CallError, InvalidRequest
+from stillgood.core.errors import CallError, InvalidRequest, TooLong
 from stillgood.text.privacy import keys
 from stillgood.text.strings import as_text, shorten
 
@@ -54,6 +54,9 @@ def error_for(
         return CallError(_with_remedy(message, "Check the account's quota and billing."), fatal=True)
     if status in (404, 405) or re.search(_NO_SUCH_MODEL, whole):
         return CallError(_with_remedy(message, "Check the model's name and the address."), fatal=True)
+
+    if "too large to process" in whole:  # llama.cpp gives it a 500, which no retry would mend.
+        return TooLong(message)
 
     told = headers.get("x-should-retry")
     retry = told == "true" or (told != "false" and (status in (402, 408, 409, 429) or status >= 500))

@@ -14,7 +14,7 @@ from stillgood.models.prices import list_price
 from stillgood.models.retry import error_in
 from stillgood.models.wire import bedrock, gemini, interactions
 from stillgood.models.wire.chat import openai_usage
-from stillgood.models.wire.formats import reader_of
+from stillgood.models.wire.formats import outcome_of, reader_of
 from stillgood.models.wire.reader import SHAPE_ERRORS, ErrorInReply, TurnReader, role_of, text_of
 from stillgood.models.wire.streams import ReplyStream
 from stillgood.models.wire.transcripts import read_messages
@@ -96,7 +96,7 @@ def answer_in(request: ModelRequest, reply: Reply) -> Output:
     """Raises `CallError` where the reply holds no answer."""
     try:
         if reply.status >= 300:
-            return _outcome_of_error(request, reply)
+            return _outcome_in(request, reply)
         if request.codec in (SHARED, OPAQUE) or request.fields.get("background"):
             return Output(usage=_usage_in(reply))
         if (turn := _turn_in(request.codec, reply)).reason == "interrupted":
@@ -107,12 +107,11 @@ def answer_in(request: ModelRequest, reply: Reply) -> Output:
         raise CallError(f"the reply is not in the format of the request: {start}") from None
 
 
-def _outcome_of_error(request: ModelRequest, reply: Reply) -> Output:
-    if request.codec in (SHARED, OPAQUE):
-        raise ErrorInReply(error_in(reply.body))
-    turn = reader_of(request.codec)
-    turn.read_error(error_in(reply.body))
-    return turn.output()
+def _outcome_in(request: ModelRequest, reply: Reply) -> Output:
+    error = error_in(reply.body)
+    if request.codec in (SHARED, OPAQUE) or (outcome := outcome_of(error)) is None:
+        raise ErrorInReply(error)
+    return outcome
 
 
 def _usage_in(reply: Reply) -> Usage | None:

@@ -3,13 +3,24 @@
 from importlib import import_module
 from typing import Any
 
-from stillgood.models.wire.reader import TurnReader
+from stillgood.core.chat import Output
+from stillgood.models.wire.reader import ErrorInReply, TurnReader
 
 
 def reader_of(codec: str) -> TurnReader:
     """A reader from the module of this name."""
     reader: TurnReader = import_module(f"stillgood.models.wire.{codec}").Reader()
     return reader
+
+
+def outcome_of(error: Any) -> Output | None:
+    """The turn that an HTTP error stands for, if it tells of a blocked prompt or a malformed turn."""
+    turn = reader_of("chat")
+    try:
+        turn.read_error(error)
+    except ErrorInReply:
+        return None
+    return turn.output()
 
 
 def codec_of_reply(data: Any) -> str | None:

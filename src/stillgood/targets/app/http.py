@@ -17,8 +17,9 @@ from stillgood.core.chat import Output
 from stillgood.core.errors import SuiteError
 from stillgood.core.run import Version
 from stillgood.models.http import Http, chunks_of
-from stillgood.models.retry import error_for
+from stillgood.models.retry import error_for, error_in
 from stillgood.models.secrets import expand_env, learn_keys
+from stillgood.models.wire.formats import outcome_of
 from stillgood.targets.app.endpoint import Endpoint
 from stillgood.targets.app.http_replies import reader_for
 from stillgood.targets.app.replier import unrepeated
@@ -98,6 +99,8 @@ class HttpTarget(TurnTarget):
         async with http.stream(self._method, request.url, request.headers, request.body) as reply:
             if reply.status >= 300:
                 body = b"".join([chunk async for chunk in chunks_of(reply)])
+                if outcome := outcome_of(error_in(body)):  # The endpoint passes on its model's error.
+                    return outcome
                 error = error_for(reply.status, reply.headers, body, "Check `headers`.")
                 # An application may have no answer for one case's address, yet have one for the next.
                 error.fatal = error.fatal and not (reply.status == 404 and self._url.variables)
