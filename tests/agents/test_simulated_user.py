@@ -124,6 +124,13 @@ def test_it_sees_only_what_a_user_could_and_a_judge_sees_it_all(agents):
     assert all(text in judged for text in ("first", "user: one", "wipe", "second", "user: two", "third"))
 
 
+def test_of_an_answer_that_is_data_it_sees_only_the_text(project, server):
+    application(project, user := User(server, "one"))
+    project.write("app.py", "def answer(messages): return {'answer': 'heard you', 'docs': ['HIDDEN']}")
+    assert project.run().code == 0
+    assert "heard you" in user.asked[0] and "HIDDEN" not in "".join(user.asked)
+
+
 def test_a_step_that_waits_for_a_call_takes_over_from_it(agents, judged):
     user = User(agents.server, "one", "two", "three")
     steps = [{"user": PLAYS}, {"call": "wipe", "observe": "gone"}, {"checks": [{"equals": "done"}]}]

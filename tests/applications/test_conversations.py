@@ -117,9 +117,10 @@ def test_compare_and_coverage_play_the_conversation(project, server):
     server.script = lambda request: recite(request) if request.body["model"] == "gpt-4o" else request.prompt
     result = project.cli("compare", "--model", "openai:gpt-4o-mini", "--samples", "1")
     assert result.code == 0 and "100%" in result.text and " 0%" in result.text, result.text
+    edit(project, "stillgood.yaml", ("user: c", "user: Say it all."), ("a b c", "a b Say it all."))
     result = project.cli("coverage", "--report", "coverage.json")
     found = json.dumps(json.loads(project.read("coverage.json"))["suites"][0]["coverage"])
-    assert "Be kind." in found, result.text
+    assert "Be kind." in found and "Say it all" not in found, result.text
 
 
 def test_an_endpoint_with_its_own_state_gets_a_new_id_for_each_sample(project, server):
@@ -167,6 +168,15 @@ def test_with_no_state_an_edited_turn_repeats_no_earlier_one(project, server):
 def test_the_ways_to_begin(project, server, opening):
     application(project, server, case=opening)
     assert (project.run().code, len(server.requests)) == (0, 3)
+
+
+@pytest.mark.parametrize("table", ["cases.jsonl", "cases.csv"])
+def test_a_program_takes_its_steps_from_a_table(project, server, table):
+    application(project, server, "command", cases=table)
+    project.write("cases.jsonl", json.dumps({"input": "a", "steps": STEPS}))
+    project.write("cases.csv", 'input,steps\na,"[{user: b}, {user: c}, {checks: [{equals: a b c}]}]"\n')
+    result = project.run()
+    assert (result.code, len(server.requests)) == (0, 3), result.text
 
 
 def test_another_first_message_makes_another_case(project, server):

@@ -47,8 +47,10 @@ class Message(Struct, omit_defaults=True):
     is_error: bool = False
     raw: Any = None
     """On an `assistant` message, the turn as the service gave it. It goes back untouched."""
-    simulated_in: int = 0
-    """On a simulated user's message in a transcript, the number of the step that had it played."""
+    step: int = 0
+    """On a user's message in a transcript, the number of the case's step that gave it."""
+    simulated: bool = False
+    """A model wrote it, playing the user."""
 
 
 class Request(Struct, omit_defaults=True):

@@ -136,7 +136,7 @@ class CaseResult(Struct, omit_defaults=True):
     def failed_simulation(self) -> Sample | None:
         """The first failed sample in which a simulated user spoke."""
         failed = (sample for sample in self.samples if sample.transcript and sample.outcome == "fail")
-        return next((one for one in failed if any(said.simulated_in for said in one.transcript)), None)
+        return next((one for one in failed if any(said.simulated for said in one.transcript)), None)
 
     @property
     def telling_sample(self) -> Sample | None:

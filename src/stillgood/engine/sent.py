@@ -49,7 +49,7 @@ def less_sent(version: Version) -> Version:
 def _messages(case: Case, sample: Sample) -> Iterator[_Message]:
     """Those that the application wrote, with names in place of the variables and the earlier answers."""
     names = {as_text(value).strip(): name for name, value in case.vars.items()}
-    names |= {one.content.strip(): "user" for one in sample.transcript if case.steps and one.role == "user"}
+    names |= {one.content.strip(): "user" for one in sample.transcript if one.step}
     for call in (call for call in sample.model_calls if not call.embeds):
         for message in call.messages:
             if message.role in ("system", "user"):

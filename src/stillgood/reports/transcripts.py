@@ -61,7 +61,7 @@ def window(length: int, wrong: int | None, *, whole: bool = False) -> tuple[int,
 
 
 def label_of(message: Message, is_wrong: bool) -> str:
-    if message.simulated_in:
+    if message.simulated:
         return "played"
     return "✗ " * is_wrong + ("error" if message.is_error else _LABELS[message.role])
 

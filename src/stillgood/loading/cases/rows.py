@@ -1,5 +1,6 @@
 """One case a row."""
 
+import re
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
@@ -17,6 +18,7 @@ from stillgood.text.strings import as_text, nearest, plain_name, suggest
 
 _SPECIAL = ("id", "expected", "tags", "checks")
 _AS_YAML = ("checks", "steps", "mocks")
+_SCRIPT = r"""\s*(?:\[\s*\{|-\s+\{?)\s*["']?(?:user|checks)["']?\s*:"""
 
 
 def cases_from_rows(path: Path, source: SourceKeys, uses: Uses) -> Iterator[Case]:
@@ -115,6 +117,8 @@ class _Layout:
         if self._lacks_some:
             variables = exports.with_nested(variables, self._uses.variables)
         case = Case(vars=variables, where=where)
+        if self._uses.passes_all and _is_a_script(row.get("steps")) and not self._uses.names("steps"):
+            _add_part(case, "steps", variables.pop("steps", row["steps"]), where)
         for part, column in self.parts.items():
             value = row[column]
             if part in ACTED_ON:
@@ -134,6 +138,11 @@ class _Layout:
             else:
                 case.tags = split_tags(value)
         return case
+
+
+def _is_a_script(cell: Any) -> bool:
+    """Whether a `steps` cell holds a conversation, rather than data for an application that is given all."""
+    return cell is not None and re.match(_SCRIPT, as_text(cell)) is not None
 
 
 def _add_part(case: Case, part: str, value: Any, where: Where) -> None:

@@ -80,8 +80,8 @@ class BaseDialogue(ABC):
     @abstractmethod
     async def next_turn(self, caller: Caller) -> Turn: ...
 
-    def say(self, text: str, simulated_in: int = 0) -> None:
-        self.transcript.append(Message("user", text, simulated_in=simulated_in))
+    def say(self, text: str, step: int = 0, *, simulated: bool = False) -> None:
+        self.transcript.append(Message("user", text, step=step, simulated=simulated))
 
     def whole(self) -> Output:
         """The last turn, with the calls, cost and messages of all of them."""
@@ -109,8 +109,8 @@ class Dialogue(BaseDialogue):
         self.turns.append(turn)
         return turn
 
-    def say(self, text: str, simulated_in: int = 0) -> None:
-        super().say(text, simulated_in)
+    def say(self, text: str, step: int = 0, *, simulated: bool = False) -> None:
+        super().say(text, step, simulated=simulated)
         self._sent.append(Message("user", text))
 
     def observe(self, replies: Sequence[ToolResult]) -> None:

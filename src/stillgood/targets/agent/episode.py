@@ -50,7 +50,7 @@ class Episode:
         script, steps = self._script, self._script.steps
         drawn = None
         if script.opening is not None:
-            drawn = await self._speak(script.opening, next(iter(steps), None))
+            drawn = await self._speak(script.opening, 1, next(iter(steps), None))
         for step, following in zip_longest(steps, steps[1:]):
             if self._stopped:
                 self._verdicts.append(step.skipped())
@@ -60,7 +60,7 @@ class Episode:
             if replies is None:
                 self._stopped = True
             elif step.user is not None:
-                drawn = await self._speak(step.user, following)
+                drawn = await self._speak(step.user, step.number, following)
             elif step.goes_on or following:
                 await self._reply(turn, replies)
         if script.goes_on and not (drawn or self._stopped):
@@ -75,18 +75,18 @@ class Episode:
             self._mark_wrong(turn)
         return replies
 
-    async def _speak(self, user: str | Simulator, following: ReadyStep | None) -> Turn | None:
+    async def _speak(self, user: str | Simulator, step: int, following: ReadyStep | None) -> Turn | None:
         """Has the user speak. A simulated one waits for answers, and the last of those is returned."""
         dialogue, turn = self._dialogue, None
         if isinstance(user, str):
-            dialogue.say(user)
+            dialogue.say(user, step)
             return None
         for _ in range(user.turns):
             heard = seen_by_user(dialogue.transcript, len(self._sent), self._script.case)
             speech = await user.speak(heard, self._caller, may_end=turn is not None)
             if not speech.text:
                 break
-            dialogue.say(speech.text, simulated_in=user.step)
+            dialogue.say(speech.text, step, simulated=True)
             turn = await self._run_free(following)
             is_awaited = following and following.waits_for(turn.calls)
             if speech.is_last or self._stopped or turn.unfinished or is_awaited:

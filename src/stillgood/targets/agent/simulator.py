@@ -14,12 +14,14 @@ from stillgood.core.chat import Message, Output, Request
 from stillgood.core.errors import NoVerdict, SuiteError
 from stillgood.targets.agent.script import SimulatedUser
 from stillgood.targets.conversations import USER_VARIABLES, as_conversation
+from stillgood.text.json_text import unpacked
 from stillgood.text.privacy import hide_data
 from stillgood.text.refusals import refuses_to_play
 from stillgood.text.strings import quoted
 from stillgood.text.templates import printed, render_all, texts_in
 
 _END = "[END]"
+_ANSWER_FIELDS = ("answer", "reply", "response", "output", "message", "content", "text")
 _ROLE = """\
 You play the user of an assistant, to test it. This is who you are and what you want:
 
@@ -43,14 +45,14 @@ class Speech(NamedTuple):
 class Simulator:
     """One step's simulated user. Making one raises `SuiteError` if it cannot be played."""
 
-    def __init__(self, user: SimulatedUser, number: int, setup: Setup, case: Case) -> None:
+    def __init__(self, user: SimulatedUser, setup: Setup, case: Case) -> None:
         if not 1 <= user.turns <= limits.USER_TURNS:
             raise SuiteError(f"`turns` must be from 1 to {limits.USER_TURNS}, not {user.turns}. Correct it.")
         self._plays: str = render_all(user.plays, case.vars).strip()
         if not self._plays:
             raise SuiteError("`plays` is empty. Say who the user is, and what they want.")
         self._model = open_judging(setup).model
-        self.turns, self.step = user.turns, number
+        self.turns = user.turns
 
     async def speak(self, heard: Sequence[Message], caller: Caller, *, may_end: bool) -> Speech:
         """Raises `NoVerdict` where the model gives nothing that a user could have said."""
@@ -63,7 +65,7 @@ class Simulator:
         try:
             return await caller.ask_judge(self._model, Request(messages), partial(_read, may_end=may_end))
         except NoVerdict as error:
-            raise NoVerdict(f"step {self.step}: the simulated user failed: {error}") from error
+            raise NoVerdict(f"the simulated user failed: {error}") from error
 
 
 def _read(output: Output, *, may_end: bool) -> Speech:
@@ -92,10 +94,17 @@ def seen_by_user(transcript: Sequence[Message], opening: int, case: Case) -> lis
         if message.role not in ("user", "assistant") or message.calls:
             continue
         if place >= opening or message.content in own:
-            seen.append(message)
+            seen.append(Message(message.role, _displayed(message)))
         elif place == opening - 1 and message.role == "user":
             seen.append(Message("user", _typed(message.content, case)))
     return seen
+
+
+def _displayed(message: Message) -> str:
+    """Of an answer that is data, only its text, where that has a usual name. The rest may be its sources."""
+    data = unpacked(message.content) if message.role == "assistant" else None
+    texts = (data.get(name) for name in _ANSWER_FIELDS) if isinstance(data, dict) else ()
+    return next((text for text in texts if isinstance(text, str)), message.content)
 
 
 def _typed(rendered: str, case: Case) -> str:

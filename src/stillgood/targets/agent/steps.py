@@ -126,7 +126,7 @@ def _errors_in_step(number: int, case: Case) -> Iterator[None]:
 def _ready_user(number: int, setup: Setup, case: Case) -> str | Simulator | None:
     user = case.steps[number - 1].user
     if isinstance(user, SimulatedUser):
-        return Simulator(user, number, setup, case)
+        return Simulator(user, setup, case)
     text: str | None = render_all(user, case.vars)
     return text
 

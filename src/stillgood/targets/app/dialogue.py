@@ -57,8 +57,8 @@ class AppDialogue(BaseDialogue):
         self._heard: set[str] = set()
         self.last_reply = Attempt(Output())
 
-    def say(self, text: str, simulated_in: int = 0) -> None:
-        super().say(text, simulated_in)
+    def say(self, text: str, step: int = 0, *, simulated: bool = False) -> None:
+        super().say(text, step, simulated=simulated)
         self._messages.append({"role": "user", "content": text})
 
     async def next_turn(self, caller: Caller) -> Turn:

@@ -41,7 +41,7 @@ def scripted_cases(run: Run, suite: Suite, count: int, existing: Sequence[Case])
 
 
 def _played_steps(transcript: Sequence[Message]) -> set[int]:
-    return {message.simulated_in for message in transcript if message.simulated_in}
+    return {message.step for message in transcript if message.simulated}
 
 
 def _simulated_steps(case: Case) -> set[int]:
@@ -49,7 +49,7 @@ def _simulated_steps(case: Case) -> set[int]:
 
 
 def _entry(case: Case, transcript: Sequence[Message], suite: Suite) -> WrittenCase:
-    said = [message.content for message in transcript if message.simulated_in]
+    said = [message.content for message in transcript if message.simulated]
     entry = {
         "id": f"{case.id}-{fingerprint(said)[:6]}",
         "vars": case.vars or None,
@@ -72,7 +72,7 @@ def _steps(case: Case, transcript: Sequence[Message], *, has_call_steps: bool) -
             steps.append(written)
             continue
         del written["user"]
-        places = [place for place, message in enumerate(transcript) if message.simulated_in == number]
+        places = [place for place, message in enumerate(transcript) if message.step == number]
         if not places:
             return [*steps, written] if written else steps
         following = next(iter(case.steps[number:]), None)

@@ -57,9 +57,12 @@ class SentInstructions:
 
 
 def _sent_for(case: CaseResult) -> Iterator[tuple[str, str]]:
-    """Each piece of its first sample's system and user messages that holds none of its variables."""
+    """Each piece of its first sample's system and user messages that holds no input of the case's."""
+    said = [turn.content for turn in case.samples[0].transcript if turn.step]
     given = [
-        text for value in case.vars.values() if len(text := as_text(value).strip()) >= _SHORTEST_VARIABLE
+        text
+        for value in (*case.vars.values(), *said)
+        if len(text := as_text(value).strip()) >= _SHORTEST_VARIABLE
     ]
     for call in (call for call in case.samples[0].model_calls if not call.embeds):
         for message in (each for each in call.messages if each.role in ("system", "user")):
