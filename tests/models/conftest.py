@@ -14,7 +14,7 @@ def services(server, monkeypatch):
     for name in os.environ.keys() - clean_environment().keys():
         if not name.startswith("PYTEST_"):
             monkeypatch.delenv(name)
-    for name, value in environment(server.url).items():
+    for name, value in clean_environment(**environment(server.url)).items():
         monkeypatch.setenv(name, value)
     server.script = lambda request: answer(request, "Paris")
     return server
