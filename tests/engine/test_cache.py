@@ -120,6 +120,18 @@ def test_runs_at_once_share_a_cold_cache(project, server):
     assert calls(project.run()) == (0, 200)
 
 
+def test_a_run_that_began_cold_finds_what_a_neighbour_has_saved_since(project, server):
+    release = threading.Event()
+    server.script = lambda request: "fine" if request.prompt != "c0" or release.wait(30) else "late"
+    chat_suite(project, server, numbered(30))
+    first = project.start("run", "--concurrency", "1")
+    while not server.requests and first.poll() is None:
+        time.sleep(0.01)
+    assert calls(project.run("-k", "c29")) == (1, 0)
+    release.set()
+    assert "29 calls made, 1 cached" in first.communicate(timeout=30)[0]
+
+
 @pytest.mark.parametrize("name", ["cache", "history"])
 def test_a_damaged_database_is_set_aside(project, server, name):
     chat_suite(project, server, cases("a"))

@@ -1,6 +1,6 @@
 """One prepared check with its modifiers: from an answer to a verdict."""
 
-from collections.abc import Awaitable
+from collections.abc import Awaitable, Callable
 from typing import TYPE_CHECKING
 
 from msgspec import structs
@@ -34,12 +34,34 @@ class BoundCheck:
         self._whole = check.picks_parts or (check.at is None and check.section is None)
         self._passed = self.verdict("pass")
         self._test = check.test if check.test.__module__.startswith("stillgood.") else self._test_as_user_code
+        self.begin: Callable[[Answer], Verdict | Awaitable[Verdict]] = (
+            self._judge_part if self._whole and not when else self._judge_parts
+        )
+        """`judge`, with nothing to await where the verdict is known at once, as most are."""
 
     def verdict(self, outcome: Outcome, reason: str = "") -> Verdict:
         return Verdict(self.name, outcome, reason, None, self.key, self.check.critical)
 
     async def judge(self, answer: Answer) -> Verdict:
-        """Never raises. Among the parts, a certain failure outweighs an error, and an error a pass."""
+        """Never raises."""
+        verdict = self.begin(answer)
+        return verdict if isinstance(verdict, Verdict) else await verdict
+
+    def _judge_part(self, part: Answer) -> Verdict | Awaitable[Verdict]:
+        try:
+            found = self._test(part)
+            return self._conclude(found) if isinstance(found, Finding) else self._conclude_later(found)
+        except Exception as error:
+            return self._stopped_by(error)
+
+    async def _conclude_later(self, pending: Awaitable[Finding]) -> Verdict:
+        try:
+            return self._conclude(await pending)
+        except Exception as error:
+            return self._stopped_by(error)
+
+    async def _judge_parts(self, answer: Answer) -> Verdict:
+        """Among the parts, a certain failure outweighs an error, and an error a pass."""
         try:
             if self.when and not self.when.holds(answer.case, answer):
                 return ruled_out(self.check, self.key)
@@ -48,11 +70,8 @@ class BoundCheck:
             return self._stopped_by(error)
         verdict = self._passed if parts else structs.replace(self._passed, idle=True)
         for part in parts:
-            try:
-                found = self._test(part)
-                latest = self._conclude(found if isinstance(found, Finding) else await found)
-            except Exception as error:
-                latest = self._stopped_by(error)
+            if not isinstance(latest := self._judge_part(part), Verdict):
+                latest = await latest
             if latest.outcome == "fail":
                 return latest
             if verdict.outcome != "error" and not (verdict.allowed and latest is self._passed):

@@ -139,7 +139,8 @@ class CaseChecks:
             elif unfinished and step.check.judge_calls:
                 verdict = step.verdict("skipped", "the answer is unfinished, so no judge was paid")
             else:
-                verdict = await step.judge(answer)
+                begun = step.begin(answer)
+                verdict = begun if isinstance(begun, Verdict) else await begun
             judged = judged or verdict.outcome != "skipped"
             verdicts.append(verdict)
         if not judged:

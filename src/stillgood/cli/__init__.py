@@ -92,6 +92,8 @@ def main() -> None:
         stillgood(prog_name="stillgood", windows_expand_args=False)
     except SystemExit as ending:
         if _may_exit_at_once():
+            if http := sys.modules.get("stillgood.models.http"):
+                atexit.unregister(http.let_the_client_thread_finish)  # Python is not wound up.
             atexit._run_exitfuncs()
             for stream in (sys.stdout, sys.stderr):
                 with suppress(OSError, ValueError, AttributeError):

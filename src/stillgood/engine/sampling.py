@@ -1,6 +1,7 @@
 """Draws samples: answers, and their verdicts."""
 
-from collections.abc import Sequence
+import types
+from collections.abc import Generator, Sequence
 from contextlib import suppress
 from typing import NamedTuple
 
@@ -94,6 +95,8 @@ class Sampler:
         except NoVerdict as error:
             return Sample("", [], caller.index, error=str(error), leaked=bool(caller.caught))
         output, cached = attempt.output, caller.hits > 0 and not caller.misses
+        if caller.misses:
+            await _let_waiting_calls_go()
         if not target.from_model:
             split_reasoning(output)
         verdicts = list(attempt.verdicts)
@@ -121,6 +124,13 @@ class Sampler:
             model_calls=output.model_calls,
             leaked=bool(caller.caught),
         )
+
+
+@types.coroutine
+def _let_waiting_calls_go() -> Generator[None]:
+    """One turn of the loop saves the answers and one sends the next calls, which travel while we check."""
+    yield
+    yield
 
 
 def split_reasoning(output: Output) -> None:

@@ -167,7 +167,7 @@ class Http:
 
 
 @atexit.register
-def _let_the_client_thread_finish() -> None:
+def let_the_client_thread_finish() -> None:
     """It wakes us before it lets go of Python, and aborts the process if Python has ended by then."""
     if (left := _last_closed[0] + _WINDING_UP_SECONDS - time.monotonic()) > 0:
         time.sleep(left)

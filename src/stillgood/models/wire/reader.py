@@ -140,7 +140,7 @@ class TurnReader(ABC):
 
     def message(self) -> Message:
         """The turn so far."""
-        calls = tuple(ToolCall(call.name, _arguments(call.args), call.id) for call in self.calls)
+        calls = tuple(map(_with_arguments_read, self.calls))
         return Message("assistant", "".join(self.text), reasoning="".join(self.reasoning), calls=calls)
 
     def output(self) -> Output:
@@ -198,6 +198,10 @@ def usage_of(*counts: float) -> Usage:
 def _extend(pieces: list[str], text: str, between: str) -> None:
     if text:
         pieces.append(between + text if pieces else text)
+
+
+def _with_arguments_read(call: ToolCall) -> ToolCall:
+    return ToolCall(call.name, _arguments(call.args), call.id)
 
 
 def _arguments(given: Any) -> Any:
