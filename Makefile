@@ -1,6 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 PEERS := .tools/peers
+NODE_PACKAGES := .tools/node
 LOOPBACK_ONLY := unshare --map-root-user --net sh -c 'ip link set lo up && exec "$$@"' --
 
 .PHONY: demo test lint format generate bench
@@ -27,13 +28,14 @@ generate: .venv/dev-ready
 	$(BIN)/python scripts/write_expect_stub.py
 
 # stillgood is timed as a user has it: installed from a wheel, with no extras.
-bench: .venv/dev-ready $(PEERS)/pydantic-evals $(PEERS)/deepeval $(PEERS)/inspect-ai $(PEERS)/promptfoo
+bench: .venv/dev-ready $(PEERS)/pydantic-evals $(PEERS)/deepeval $(PEERS)/inspect-ai $(PEERS)/promptfoo $(NODE_PACKAGES)
 	$(PYTHON) -m venv --clear .venv-bench
 	.venv-bench/bin/pip install --quiet . openpyxl
 	$(LOOPBACK_ONLY) .venv-bench/bin/python bench/peers.py $(PEERS)
 	.venv-bench/bin/python bench/interfaces.py
 	.venv-bench/bin/python bench/scale.py
 	$(LOOPBACK_ONLY) $(BIN)/python bench/applications.py
+	$(BIN)/python bench/javascript.py
 
 # In an environment of their own, since the pytest plugins that they bring would slow every other test.
 .venv-frameworks/ready: pyproject.toml
@@ -47,6 +49,9 @@ bench: .venv/dev-ready $(PEERS)/pydantic-evals $(PEERS)/deepeval $(PEERS)/inspec
 	$(BIN)/pip install --quiet --upgrade --target $(@D)/8.0 pytest==8.0.0 pluggy==1.3.0
 	$(BIN)/pip install --quiet --upgrade --target $(@D)/7.4 pytest==7.4.4 pluggy==1.0.0
 	touch $@
+
+$(NODE_PACKAGES):
+	npm install --prefix $@ --no-audit --no-fund --no-package-lock tsx openai @anthropic-ai/sdk ai @ai-sdk/openai zod
 
 $(PEERS)/promptfoo:
 	npm install --prefix $@ --no-audit --no-fund promptfoo

@@ -8,11 +8,11 @@ import subprocess
 from pathlib import Path
 
 import pytest
+from support.processes import LOOPBACK_ONLY
 from support.project import REPOSITORY, clean_environment
 
 PYTHON = REPOSITORY / ".venv-frameworks/bin/python"
 SCRIPT = Path(__file__).with_name("with_frameworks.py")
-LOOPBACK_ONLY = ["unshare", "--map-root-user", "--net", "sh", "-c", 'ip link set lo up && exec "$@"', "--"]
 QUIET = {
     "LITELLM_LOCAL_MODEL_COST_MAP": "True",
     "OPENAI_AGENTS_DISABLE_TRACING": "1",

@@ -4,6 +4,7 @@ import threading
 from contextlib import contextmanager
 
 import pytest
+from support.node import needs_node
 from support.project import Project
 from support.suites import cases, chat_suite
 
@@ -54,6 +55,17 @@ def test_a_module_that_the_target_imports_is_reloaded(project):
     with watching(project) as next_run:
         assert "FAILED" in next_run()
         project.write("helper.py", "ANSWER = 'b'")
+        assert "STILL GOOD" in next_run()
+
+
+@needs_node
+def test_so_is_one_that_a_javascript_check_imports(project):
+    project.write("check.mjs", "export { default } from './helper.mjs'")
+    project.write("helper.mjs", "export default () => false")
+    project.suite(output="{{ input }}", cases=cases("x"), checks=[{"javascript": "check.mjs"}])
+    with watching(project) as next_run:
+        assert "FAILED" in next_run()
+        project.write("helper.mjs", "export default () => true")
         assert "STILL GOOD" in next_run()
 
 

@@ -1,15 +1,16 @@
 """The Node process, as the code that reads suites uses it."""
 
 import asyncio
-import shutil
 
 import pytest
+from support.node import needs_node
 
 from stillgood.calls.node.function import UNDEFINED, Failure, Function, Thrown
 from stillgood.calls.node.runner import Node
+from stillgood.calls.node.signature import Signature, signature_of
 from stillgood.core.errors import SuiteError
 
-pytestmark = pytest.mark.skipif(not shutil.which("node"), reason="needs Node.js")
+pytestmark = needs_node
 
 
 @pytest.fixture
@@ -92,3 +93,20 @@ def test_waiting_behind_calls_that_block_is_no_timeout(node, tmp_path):
     body += "Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, 300); await nap(); return n"
     function = Function(tmp_path / "suite.yaml", body=body, parameters=["n"])
     assert together(node, function, range(6), timeout=1.2) == list(range(6))
+
+
+@pytest.mark.parametrize(
+    ("source", "signature"),
+    [
+        ("async function f({ a, b: c, d = 'x, y', e = [] }   ) {}", Signature({*"abde"}, ("a", "b"))),
+        ("({a,b=1e3})=>a", Signature({*"ab"}, ("a",))),
+        ("async f({\n  a, // the first, or b\n  /* c */ d,\n}) {}", Signature({*"ad"}, ("a", "d"))),
+        ("({ a, ...rest }) => a", Signature()),
+        ("({ a: { b } }) => b", Signature()),
+        ("async output => f({ a })", Signature(first="output")),
+        ("function* f(output, { a }) {}", Signature(first="output")),
+        ("() => f({ a })", Signature()),
+    ],
+)
+def test_a_signature_is_read_or_left_unknown(source, signature):
+    assert signature_of(source) == signature

@@ -17,6 +17,7 @@ from contextlib import suppress
 from pathlib import Path
 
 TIMEOUT = 600
+LOOPBACK_ONLY = ["unshare", "--map-root-user", "--net", "sh", "-c", 'ip link set lo up && exec "$@"', "--"]
 _CAN_FORK = sys.platform == "linux"  # The system libraries of macOS do not survive it.
 _READ_AT_START = ("PYTHON", "LANG", "LC_", "TZ", "COVERAGE_")
 

@@ -356,6 +356,30 @@ class CheckMethods:
     ) -> Self:
         """The opposite of `items`."""
 
+    def javascript(
+        self,
+        function: str,
+        *,
+        at: str | None = None,
+        section: str | None = None,
+        when: str | None = None,
+        critical: bool = False,
+        name: str | None = None,
+    ) -> Self:
+        """A JavaScript or TypeScript function of your own, plain or async."""
+
+    def not_javascript(
+        self,
+        function: str,
+        *,
+        at: str | None = None,
+        section: str | None = None,
+        when: str | None = None,
+        critical: bool = False,
+        name: str | None = None,
+    ) -> Self:
+        """The opposite of `javascript`."""
+
     def json(
         self,
         form: Literal["anywhere", "bare"] = "anywhere",

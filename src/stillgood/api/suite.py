@@ -8,6 +8,7 @@ from typing import Any, Literal, TypedDict, Unpack
 from stillgood.api.prompts import LoadedPrompt, StrPath
 from stillgood.api.running import open_trials, run_trials
 from stillgood.calls.loops import on_engine_loop, users_loop, wait
+from stillgood.calls.node.references import is_reference
 from stillgood.calls.options import Options
 from stillgood.calls.session import Session
 from stillgood.checks.base import Check, Setup
@@ -42,8 +43,9 @@ class RunOptions(TypedDict, total=False):
 class Suite:
     """Cases, the target that answers them and the checks that judge the answers.
 
-    `target` is a function, or a prompt from `load_prompt` with a `model`. For a function, `fails_on` lists
-    the exceptions that are failures rather than errors, and `cache` keeps its answers between runs.
+    `target` is a function, one in JavaScript like `"app.ts:answer"`, or a prompt from `load_prompt` with a
+    `model`. For a function, `fails_on` lists the exceptions that are failures rather than errors, and `cache`
+    keeps its answers between runs.
     Its own model calls are treated as `model_calls` says, and go to `model` if one is given.
     """
 
@@ -52,7 +54,7 @@ class Suite:
     def __init__(
         self,
         *,
-        target: Callable[..., Any] | LoadedPrompt,
+        target: Callable[..., Any] | str | LoadedPrompt,
         cases: Iterable[Case | Mapping[str, Any]],
         checks: Sequence[Check | Callable[..., Any]] = (),
         model: ModelLike | None = None,
@@ -168,16 +170,22 @@ def _as_target(
     cache: Any,
     model_calls: Any,
 ) -> Target:
-    if (fails_on or cache) and not callable(target):
+    is_function = callable(target) or (isinstance(target, str) and is_reference(target))
+    if (fails_on or cache) and not is_function:
         raise SuiteError("`fails_on` and `cache` apply only to a function. Remove them.")
-    if model_calls and not callable(target):
+    if model_calls and not is_function:
         raise SuiteError("`model_calls` applies only to a function. Remove it.")
     spec = None if model is None else as_model(model, "model")
     if isinstance(target, LoadedPrompt):
         return target.as_target(spec, checks, setup)
-    if not callable(target):
+    if not is_function:
         raise SuiteError(f"`target` must be a function or come from `load_prompt`, not {target!r}.")
+    tapping = tapping_for(model_calls, spec, None, setup.folder)
+    if not callable(target):
+        from stillgood.targets.app.javascript import JavaScriptTarget
+
+        script = JavaScriptTarget(str(target), setup.folder, fails_on=exception_list(fails_on), cache=cache)
+        return script.tapped(tapping).loaded()
     from stillgood.targets.app.function import FunctionTarget
 
-    function = FunctionTarget(target, fails_on=exception_list(fails_on), cache=cache)
-    return function.tapped(tapping_for(model_calls, spec, None, setup.folder))
+    return FunctionTarget(target, fails_on=exception_list(fails_on), cache=cache).tapped(tapping)

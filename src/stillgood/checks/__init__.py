@@ -26,7 +26,9 @@ if TYPE_CHECKING:
     from stillgood.checks.builtin.meaning.means import *
     from stillgood.checks.builtin.meaning.judge import *
     from stillgood.checks.builtin.meaning.golden import *
-    from stillgood.checks.builtin.yours import *
+    from stillgood.checks.builtin.yours.expr import *
+    from stillgood.checks.builtin.yours.python import *
+    from stillgood.checks.builtin.yours.javascript import *
 else:
     _KEYS = {class_name(key): key for key in BUILT_IN}
     __all__ = sorted(["Answer", "Call", "Check", "Finding", "Missing", "Setup", *_KEYS])

@@ -4,7 +4,8 @@ import re
 from collections.abc import Iterable
 
 from stillgood.checks import options
-from stillgood.checks.base import Check
+from stillgood.checks.base import Check, Setup
+from stillgood.core.case import Case
 from stillgood.core.errors import errors_at
 from stillgood.store.files import Folder
 from stillgood.text.strings import as_text, plain_name
@@ -23,6 +24,9 @@ def words_in_code(checks: Iterable[Check], text: str, folder: Folder) -> set[str
 
             with errors_at(check.where):
                 code.append(source_of(chosen["function"], folder) or "")
+        elif check.key == "javascript":
+            with errors_at(check.where):
+                code.append(check.identity(Setup(folder), Case()))
     text = "\n".join(set(code))
     return set(
         map(plain_name, {*re.findall(r"\w+", text), *re.findall(r"""\[\\?["'](.+?)\\?["']\]""", text)})

@@ -31,7 +31,9 @@ _FAMILIES = {
     "meaning.means": "means",
     "meaning.judge": "judge",
     "meaning.golden": "golden",
-    "yours": "expr python",
+    "yours.expr": "expr",
+    "yours.python": "python",
+    "yours.javascript": "javascript",
 }
 BUILT_IN = {key: family for family, keys in _FAMILIES.items() for key in keys.split()}
 """The module of each built-in check, which is imported only if a suite uses it."""
@@ -39,7 +41,7 @@ BUILT_IN = {key: family for family, keys in _FAMILIES.items() for key in keys.sp
 
 def class_name(key: str) -> str:
     """`NoPii` for `no_pii`."""
-    return key.title().replace("_", "")
+    return key.title().replace("_", "").replace("Javascript", "JavaScript")
 
 
 def built_in(key: str) -> type[Check]:

@@ -6,6 +6,8 @@ from pathlib import Path
 
 from watchfiles import Change, DefaultFilter, watch
 
+from stillgood.calls.node.references import SCRIPT_SUFFIXES
+from stillgood.calls.node.runner import close_nodes
 from stillgood.cli import common
 from stillgood.core.errors import SuiteError
 from stillgood.core.run import Run
@@ -16,6 +18,8 @@ from stillgood.store.files import shown
 from stillgood.store.user_code import forget_modules
 
 RunSuites = Callable[[Sequence[Suite], Collection[str]], Run]
+
+_LANGUAGES = ((".py",), SCRIPT_SUFFIXES)
 
 
 class FileWatcher:
@@ -72,15 +76,16 @@ class FileWatcher:
             except SuiteError as error:
                 self._screen.line(("error: ", "bad"), str(error))
                 return []
-        code = {path for path in saved if path.suffix == ".py"}
-        if code:
+        if any(path.suffix == ".py" for path in saved):
             forget_modules(Path.cwd(), *(file.parent for file in self._used))
+        # Any module may be imported by any other.
+        languages = [each for each in _LANGUAGES if any(path.suffix in each for path in saved)]
+        suffixes = {suffix for language in languages for suffix in language}
         touched = {parent for path in saved for parent in (path, *path.parents)}
         return [
             file
             for file, used in self._used.items()
-            if saved
-            and (used is None or used & touched or (code and any(path.suffix == ".py" for path in used)))
+            if saved and (used is None or used & touched or any(path.suffix in suffixes for path in used))
         ]
 
     def _rerun(self, files: list[Path]) -> bool:
@@ -88,6 +93,7 @@ class FileWatcher:
         files.sort(key=lambda file: not self._failed.get(file))
         if self._screen.live:
             self._screen.write("\x1b[H\x1b[2J")
+        close_nodes()
         try:
             suites = self._load(files)
             run = self._run(suites, {name for file in files for name in self._failed.get(file, ())})

@@ -40,7 +40,7 @@ def variables_read(
     if target.reads_any_variable or any(check.reads_any_variable for check, _ in pairs):
         return None
     written = [
-        (options.chosen(check), check.key == "python" and check.identity(setup, case))
+        (options.chosen(check), check.key in ("python", "javascript") and check.identity(setup, case))
         for check, case in pairs
     ]
     text = as_text([written, [(case.steps, case.mocks) for case in cases if case.steps or case.mocks]])

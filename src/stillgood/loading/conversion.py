@@ -199,7 +199,7 @@ def _check(given: Any, where: Where | None) -> Check:
     if isinstance(given, type) and issubclass(given, Check):
         raise SuiteError(f"`{given.__name__}` is a class. Write `{given.__name__}()`.")
     if callable(given) and not isinstance(given, Check):
-        from stillgood.checks.builtin.yours import Python
+        from stillgood.checks.builtin.yours.python import Python
 
         name = getattr(given, "__name__", "")
         return Python(given, name=name if name.isidentifier() else None)

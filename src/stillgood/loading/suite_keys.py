@@ -60,6 +60,7 @@ class TargetKeys(Struct, kw_only=True):
     model: str | ModelSpec | None = None
     output: str | None = None
     python: str | None = None
+    javascript: str | None = None
     http: Endpoint | None = None
     command: list[str] | None = None
     fails_on: list[str] | str | None = None

@@ -44,12 +44,14 @@ _OWN_KEYS = {
     "messages": _MODEL_KEYS,
     "output": (),
     "python": ("fails_on", *_APPLICATION_KEYS),
+    "javascript": ("fails_on", *_APPLICATION_KEYS),
     "http": ("cache",),
     "command": _APPLICATION_KEYS,
     "chain": ("model",),
 }
 TARGET_KINDS = tuple(_OWN_KEYS)
 """The keys that say what is tested."""
+APPLICATION_KINDS = ("python", "javascript", "command")
 
 
 class Context(Struct, kw_only=True):
@@ -103,7 +105,7 @@ def read_target(keys: TargetKeys, written: Any, where: Where, context: Context) 
         raise SuiteError(f"--model has no effect with `{kind}`. Name only the other suites.", at(kind))
     with errors_at(at("model")):
         tapping = None
-        if kind in ("python", "command"):
+        if kind in APPLICATION_KINDS:
             tapping = tapping_for(
                 keys.model_calls, as_spec(keys.model), context.model_id, context.setup.folder
             )
@@ -112,7 +114,7 @@ def read_target(keys: TargetKeys, written: Any, where: Where, context: Context) 
             from stillgood.targets.recorded import RecordedTarget
 
             return RecordedTarget(Template(keys.output, at("output")))
-        if context.export and kind in ("python", "command"):
+        if context.export and kind in APPLICATION_KINDS:
             return _exported(keys, context.export, context).tapped(tapping)
         if keys.python is not None:
             from stillgood.calls.tap.importing import while_importing
@@ -128,6 +130,13 @@ def read_target(keys: TargetKeys, written: Any, where: Where, context: Context) 
                 name=keys.python,
                 folder=context.setup.folder,
             ).tapped(tapping)
+        if keys.javascript is not None:
+            from stillgood.targets.app.javascript import JavaScriptTarget
+
+            script = JavaScriptTarget(
+                keys.javascript, context.setup.folder, fails_on=as_list(keys.fails_on), cache=bool(keys.cache)
+            )
+            return script.tapped(tapping).loaded()
         if keys.http is not None:
             from stillgood.targets.app.http import HttpTarget
 
@@ -140,11 +149,13 @@ def read_target(keys: TargetKeys, written: Any, where: Where, context: Context) 
 
 
 def _exported(keys: TargetKeys, export: "Export", context: Context) -> "Exported":
-    from stillgood.targets.app.earlier.target import ExportedCommand, ExportedFunction
+    from stillgood.targets.app.earlier.target import ExportedCommand, ExportedFunction, ExportedJavaScript
 
     folder = context.setup.folder
     if spec := as_spec(keys.model):
         _use_files_of(spec, folder)
+    if keys.javascript is not None:
+        return ExportedJavaScript(keys.javascript, folder, as_list(keys.fails_on), export, context.variables)
     if keys.python is None:
         return ExportedCommand(keys.command or [], folder, export)
     return ExportedFunction(keys.python, folder, as_list(keys.fails_on), export, context.variables)

@@ -18,12 +18,16 @@ def as_output(result: Any) -> Output:
     if result is None:
         raise NoVerdict("the function returned None. Return the answer.")
     if hasattr(result, "to_input_list") and hasattr(result, "final_output"):  # The Agents SDK's result.
-        conversation = output_of(result_as_text(result.to_input_list()))
-        answer = as_output(result.final_output).text
-        return structs.replace(conversation, text=answer) if conversation.transcript else Output(answer)
+        return with_conversation(result.final_output, result.to_input_list())
     if hasattr(result, "all_messages") and hasattr(result, "output"):  # pydantic-ai's.
         return as_output(result.output)
     return output_of(result_as_text(result))
+
+
+def with_conversation(result: Any, messages: Any) -> Output:
+    """An agent's answer, with the messages that led to it if they can be read."""
+    conversation, answer = output_of(result_as_text(messages)), as_output(result).text
+    return structs.replace(conversation, text=answer) if conversation.transcript else Output(answer)
 
 
 def result_as_text(result: Any) -> str:

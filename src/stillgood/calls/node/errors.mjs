@@ -8,7 +8,7 @@ const PACKAGE = fileURLToPath(new URL("../..", import.meta.url));
 const MOST_CHARACTERS = 1000;
 const PLACES = [
   /^(.+?):(\d+):\d+: ERROR: /gm, // tsx's syntax errors
-  /^(\S.*):(\d+)\n.*\n\s*\^/gm, // Node's
+  /^(\S.*):(\d+)\n.*\n[ \t]*\^*\n/gm, // Node's
   /^ +at (?:async )?(?:.*? \()?(.+?):(\d+):\d+\)?$/gm,
 ];
 
@@ -23,7 +23,8 @@ export function describe(error, verb = "threw") {
   }
   const kinds = [String(error.name)];
   for (let kind = error; (kind = Object.getPrototypeOf(kind)); ) kinds.push(String(kind.constructor?.name));
-  const name = error.name === "Error" ? kinds[1] : error.name;
+  if (typeof error.code === "string") kinds.push(error.code);
+  const name = kinds.includes(error.name, 1) ? kinds[1] : error.name; // A subclass inherits its name.
   const cause = error.cause?.message && !String(error.message).includes(error.cause.message) ? `: ${error.cause.message}` : "";
   return { failure: brief(`${verb} ${name}: ${error.message}${cause}`), kinds, ...placeIn(error.stack) };
 }

@@ -38,13 +38,15 @@ class Function:
 class Failure(NoVerdict):
     """A call gave no result. The message has no subject, and ends on the user's line if that is known."""
 
+    kinds: Sequence[str] = ()
+
     def __init__(self, reason: str, where: Where | None = None) -> None:
         super().__init__(f"{reason} ({where})" if where else reason)
         self.reason, self.where = reason, where
 
 
 class Thrown(Failure):
-    """`kinds` has the error's name and those of its classes."""
+    """`kinds` has the error's name and code, and the names of its classes."""
 
     def __init__(self, reason: str, where: Where | None, kinds: Sequence[str]) -> None:
         super().__init__(reason, where)

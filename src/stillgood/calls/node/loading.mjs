@@ -1,19 +1,18 @@
 // Finds the function that an order names. See `Function` in function.py.
 
-import { realpathSync } from "node:fs";
+import { existsSync, realpathSync } from "node:fs";
 import Module, { createRequire } from "node:module";
-import { dirname } from "node:path";
+import { dirname, join } from "node:path";
 import { pathToFileURL } from "node:url";
 
 import { brief, describe, Mistake, placeIn } from "./errors.mjs";
 
 const TYPESCRIPT = /\.([cm]?ts|[jt]sx)$/;
-const WHAT_TSX_MENDS = /^ERR_(UNKNOWN_FILE_EXTENSION|UNSUPPORTED_TYPESCRIPT_SYNTAX)$/;
 const NOT_FOUND = /MODULE_NOT_FOUND$|^ERR_UNSUPPORTED_DIR_IMPORT$/;
 const INSTALL_TSX = "Run `npm install --save-dev tsx`.";
 
 const functions = new Map();
-let hasTsx = false;
+let tsx;
 
 export function load(key) {
   if (!functions.has(key)) functions.set(key, find(JSON.parse(key)));
@@ -21,9 +20,11 @@ export function load(key) {
 }
 
 async function find({ file, name, body, parameters, line, adapter, setup }) {
-  let value = body === null ? pick(await importFile(file), name) : compile(file, line, parameters, body);
-  if (adapter) value = await (await import(pathToFileURL(adapter))).default(value, setup);
-  if (typeof value === "function") return value;
+  const [value, owner] = body === null ? pick(await importFile(file), name) : [compile(file, line, parameters, body)];
+  const isFunction = typeof value === "function";
+  let work = isFunction && owner ? value.bind(owner) : value;
+  if (adapter) work = await (await import(pathToFileURL(adapter))).default(work, setup);
+  if (typeof work === "function") return { work, source: isFunction ? String(value).slice(0, 2000) : "" };
   throw new Mistake(`has no function as its ${name ? `\`${name}\`` : "default export"}.`);
 }
 
@@ -35,7 +36,7 @@ function compile(file, line, parameters, body) {
 }
 
 async function importFile(file) {
-  hasTsx ||= registerTsx(file);
+  await (tsx ??= registerTsx(file));
   const url = pathToFileURL(file).href;
   try {
     return await import(url);
@@ -46,28 +47,33 @@ async function importFile(file) {
 
 /** The project's own. Unlike Node's stripping of types, it knows enums, paths and imports without a suffix. */
 function registerTsx(file) {
-  const require = createRequire(realpathSync(file));
+  let loader;
   try {
-    require.resolve("tsx/package.json");
+    loader = createRequire(realpathSync(file)).resolve("tsx");
   } catch {
-    return false;
+    return undefined;
   }
-  require("tsx/cjs/api").register();
-  require("tsx/esm/api").register();
-  return true;
+  const tsconfig = nearest("tsconfig.json", dirname(file));
+  if (tsconfig) process.env.TSX_TSCONFIG_PATH ??= tsconfig;
+  return import(pathToFileURL(loader));
+}
+
+function nearest(name, folder) {
+  if (existsSync(join(folder, name))) return join(folder, name);
+  return dirname(folder) === folder ? undefined : nearest(name, dirname(folder));
 }
 
 async function explained(error, file, url) {
   const { failure, ...place } = describe(error);
   const mistake = (message, where) => Object.assign(new Mistake(message), { place: where });
-  if (error?.code === "ERR_UNKNOWN_FILE_EXTENSION" && !hasTsx) {
+  if (error?.code === "ERR_UNKNOWN_FILE_EXTENSION" && !tsx) {
     return new Mistake(`needs tsx, since Node ${process.versions.node} cannot read it. ${INSTALL_TSX}`);
   }
-  if (!hasTsx && TYPESCRIPT.test(file) && WHAT_TSX_MENDS.test(error?.code)) {
+  if (!tsx && error?.code === "ERR_UNSUPPORTED_TYPESCRIPT_SYNTAX") {
     return mistake(`needs tsx: ${brief(error.message)}. ${INSTALL_TSX}`, place);
   }
   if (NOT_FOUND.test(error?.code)) {
-    const remedy = hasTsx || !TYPESCRIPT.test(file) ? "" : ` If it leaves out a suffix or uses tsconfig's paths: ${INSTALL_TSX}`;
+    const remedy = tsx || !TYPESCRIPT.test(file) ? "" : ` If it leaves out a suffix or uses tsconfig's paths: ${INSTALL_TSX}`;
     return mistake(`cannot be loaded: ${error.message.split("\n")[0]}.${remedy}`, place);
   }
   if (error instanceof SyntaxError && !place.file) return mistake(failure, await placeOfSyntaxError(url));
@@ -81,18 +87,21 @@ async function placeOfSyntaxError(url) {
   return placeIn(spawnSync(process.execPath, flags, { encoding: "utf8", timeout: 10_000 }).stderr ?? "");
 }
 
-/** A CommonJS module's exports are its `default`, and a compiled ES module's default lies one deeper. */
+/**
+ * An export, and the object that it is a property of.
+ * A CommonJS module's exports are its `default`, and a compiled ES module's default lies one deeper.
+ */
 function pick(exports, name) {
   const inner = exports.default;
   if (!name || name === "default") {
     if (inner === undefined) throw new Mistake(`has no default export. ${namesOf(exports)}`);
-    return inner?.default ?? inner;
+    return [inner?.default ?? inner];
   }
   const path = name.split(".");
   let [owner, value] = [undefined, path[0] in exports ? exports : inner];
   for (const part of path) [owner, value] = [value, value?.[part]];
   if (value === undefined) throw new Mistake(`does not export \`${name}\`. ${namesOf(exports)}`);
-  return typeof value === "function" ? value.bind(owner) : value;
+  return [value, owner];
 }
 
 function namesOf(exports) {

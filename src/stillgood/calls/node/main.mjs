@@ -11,6 +11,11 @@ import { describe, Mistake, placeIn } from "./errors.mjs";
 import { load } from "./loading.mjs";
 import "./tap.mjs";
 
+if (parseInt(process.versions.node) < 20) {
+  console.error(`stillgood needs Node.js 20 or later, and this is ${process.versions.node}.`);
+  process.exit(1);
+}
+
 const [port, token] = process.env.STILLGOOD_NODE.split(" ");
 delete process.env.STILLGOOD_NODE;
 
@@ -42,8 +47,8 @@ function blame(failure) {
 
 async function attend(call, key, args) {
   try {
-    const work = await load(key);
-    const value = args ? await work(...args) : undefined;
+    const { work, source } = await load(key);
+    const value = args ? await work(...args) : source;
     call.isAtWork = false;
     await setImmediate(); // By then Node has told of any rejection that was left unhandled.
     call.succeed(value);

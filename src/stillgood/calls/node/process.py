@@ -24,6 +24,7 @@ from stillgood.calls.user_code import kill
 from stillgood.core import limits
 from stillgood.core.errors import Where
 from stillgood.store.files import shown
+from stillgood.text.privacy import keys
 
 _MAIN = Path(__file__).with_name("main.mjs")
 
@@ -59,8 +60,6 @@ class Process:
 
     def __init__(self, program: str, folder: Path, environment: Mapping[str, str], *, quiet: bool) -> None:
         self.has_ended = False
-        self.loaded: dict[str, asyncio.Future[Any]] = {}
-        """For callers that load a function before they call it."""
         self._token, self._numbers = token_hex(16), count(1)
         self._waiting: dict[int, asyncio.Future[Reply]] = {}
         self._begun: set[int] = set()
@@ -91,7 +90,7 @@ class Process:
     async def call(
         self, function: Function, arguments: Sequence[Any] | None, *, timeout: float, relay: Any = None
     ) -> Reply:
-        """With no `arguments`, the function is only loaded. `relay` is what `tap.mjs` needs to know."""
+        """With no `arguments`, it is only loaded, and gives its source. `relay` is from `fetch_relay`."""
         if self.has_ended:
             raise Interrupted(began=False)
         number = next(self._numbers)
@@ -122,8 +121,7 @@ class Process:
     async def _live(self, listener: socket.socket) -> None:
         with closing(await asyncio.start_server(self._listen, sock=listener, limit=8 * limits.ANSWER_BYTES)):
             await self._ending.wait()
-        self.has_ended = True
-        await asyncio.to_thread(self._kill)
+        self.close()
         code = self._process.wait()
         how = f"was killed by signal {-code}" if code < 0 else f"exited with {code}"
         for number, future in self._waiting.items():
@@ -168,7 +166,7 @@ class Process:
             while chunk := output.read1():
                 if not quiet:
                     with suppress(OSError, ValueError):
-                        print(decoder.decode(chunk), end="", file=sys.stderr, flush=True)
+                        print(keys.hide(decoder.decode(chunk)), end="", file=sys.stderr, flush=True)
         if not self._channel:
             self._loop.call_soon_threadsafe(self._ending.set)
 

@@ -11,9 +11,10 @@ from typing import Any, TypeVar
 from stillgood.calls.loops import on_engine_loop, wait
 from stillgood.calls.node.function import Failure, Function
 from stillgood.calls.node.process import Interrupted, Process
+from stillgood.calls.node.signature import Signature, signature_of
 from stillgood.calls.options import ON_IMPORT
 from stillgood.core.errors import SuiteError
-from stillgood.store.files import Folder, shown
+from stillgood.store.files import Folder, read_bytes, shown
 
 T = TypeVar("T")
 
@@ -34,6 +35,8 @@ class Node:
             )
         self._program, self._folder, self._environment = program, folder, environment
         self._shared: Process | None = None
+        self._sources: dict[Path, bytes] = {}
+        self._signatures: dict[str, Signature] = {}
         self._room_alone = asyncio.Semaphore(_MOST_ALONE)
 
     async def call(self, function: Function, *arguments: Any, timeout: float, relay: Any = None) -> Any:
@@ -47,9 +50,16 @@ class Node:
         """The same while a suite is being read, so it blocks and raises `SuiteError`."""
         return self._now(function, arguments, None)
 
-    def load(self, function: Function, relay: Any = None) -> None:
-        """Raises `SuiteError` unless it can be called."""
-        self._now(function, None, relay)
+    def load(self, function: Function, relay: Any = None) -> Signature:
+        """Raises `SuiteError` unless it can be called. A file that was edited since is read anew."""
+        if function.body is None:
+            source = read_bytes(function.file)
+            if self._sources.setdefault(function.file, source) != source:
+                self.close()
+                self._sources[function.file] = source
+        if function.key not in self._signatures:
+            self._signatures[function.key] = signature_of(self._now(function, None, relay))
+        return self._signatures[function.key]
 
     async def attempt(self, work: Callable[[Process], Awaitable[T]]) -> T:
         """The result of `work`. If the process ends under it, it is done again in one of its own."""
@@ -70,6 +80,8 @@ class Node:
 
     def close(self) -> None:
         """A later call starts another process, which reads the code anew."""
+        self._sources.clear()
+        self._signatures.clear()
         if self._shared:
             self._shared.close()
 
@@ -85,6 +97,7 @@ class Node:
         try:
             return wait(calling).value
         except Failure as failure:
+            self.close()  # Node remembers a module that failed, which may be mended.
             what = shown(function.file) if function.body is None else "the JavaScript"
             raise SuiteError(f"{what} {failure.reason}", failure.where) from None
 

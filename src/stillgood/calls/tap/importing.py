@@ -1,8 +1,8 @@
 """The model calls that an application makes as it is imported, such as those that build an index."""
 
-from collections.abc import Iterator
+from collections.abc import AsyncIterator, Iterator
 from concurrent.futures import Future
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, asynccontextmanager, contextmanager, nullcontext
 from pathlib import Path
 from threading import Lock
 
@@ -16,9 +16,9 @@ from stillgood.calls.tap.messages import ModelRequest, Reply
 from stillgood.calls.tap.replies import replies_for
 from stillgood.calls.tap.settings import Tapping
 from stillgood.calls.tap.tap import Tap
-from stillgood.calls.tap.workers import Worker, running_alone
+from stillgood.calls.tap.workers import Worker, current_tap, running_alone
 from stillgood.calls.wallet import Wallet
-from stillgood.core.errors import NotCached, SuiteError
+from stillgood.core.errors import NotCached, NoVerdict, SuiteError
 from stillgood.core.settings import Budget
 
 
@@ -33,6 +33,32 @@ def while_importing(tapping: Tapping | None, folder: Path) -> Iterator[None]:
         yield
 
 
+@contextmanager
+def while_importing_elsewhere(tapping: Tapping | None, folder: Path) -> Iterator[None]:
+    """The same for another process, whose calls come through a relay that is opened in the block."""
+    with ExitStack() as closing:
+        if tapping:
+            lazy = _LazyTap(tapping, folder, closing)
+            closing.enter_context(current_tap.holding(lazy.opened()))
+            closing.callback(lazy.raise_if_refused)
+        yield
+
+
+@asynccontextmanager
+async def importing_for(first: Caller, tapping: Tapping | None) -> AsyncIterator[None]:
+    """The same once a run is under way. The calls are no sample's, and share the replies of other imports."""
+    caller = Caller(first.session, first.wallet, 0)
+    tap = tapping and Tap(caller, tapping, replies_for(caller, tapping))
+    try:
+        with current_tap.holding(tap) if tap else nullcontext():
+            yield
+    finally:
+        if tap:
+            await tap.close()
+    if tap and tap.refused:
+        raise NoVerdict(str(tap.refused))
+
+
 class _LazyTap:
     """Most imports make no call, and need no session."""
 
@@ -45,9 +71,12 @@ class _LazyTap:
         return self
 
     def begin(self, request: ModelRequest, worker: Worker | None = None) -> Future[Reply | LiveCall]:
+        return self.opened().begin(request)
+
+    def opened(self) -> Tap:
         with self._opening:
             self._tap = self._tap or self._open()
-        return self._tap.begin(request)
+        return self._tap
 
     def raise_if_refused(self) -> None:
         """In place of whatever the application made of that."""

@@ -1,6 +1,7 @@
 """Keeps the model calls of a user's check or mock from going out in an offline run."""
 
-from collections.abc import Awaitable, Callable
+from collections.abc import AsyncIterator, Awaitable, Callable
+from contextlib import asynccontextmanager
 from typing import TYPE_CHECKING, TypeVar
 
 from stillgood.core.errors import NoVerdict
@@ -15,21 +16,31 @@ async def run_unless_it_calls_out(caller: "Caller", function: Callable[[], T | A
     """As `Caller.run_user_code`. Offline, a model call is a `NoVerdict`, whatever the function made of it."""
     if not caller.session.options.offline:
         return await caller.run_user_code(function)
-    from stillgood.calls.loops import on_engine_loop
     from stillgood.calls.tap import hooks, workers
+    from stillgood.calls.user_code import carry_into_threads
+
+    hooks.install()
+    carry_into_threads(workers.current_tap.ticket)
+    async with refusing_calls(caller):
+        return await caller.run_user_code(function)
+
+
+@asynccontextmanager
+async def refusing_calls(caller: "Caller") -> AsyncIterator[None]:
+    """A block of an offline run, which ends in `NoVerdict` if a model was called in it."""
+    from stillgood.calls.loops import on_engine_loop
     from stillgood.calls.tap.replies import Replies
     from stillgood.calls.tap.settings import Tapping
     from stillgood.calls.tap.tap import Tap
-    from stillgood.calls.user_code import carry_into_threads
+    from stillgood.calls.tap.workers import current_tap
 
-    if workers.current_tap.get():  # It is part of an application, whose tap replays or refuses the call.
-        return await caller.run_user_code(function)
+    if current_tap.get():  # It is part of an application, whose tap replays or refuses the call.
+        yield
+        return
     tap = Tap(caller.aside(), Tapping("live"), Replies())
-    hooks.install()
-    carry_into_threads(workers.current_tap.ticket)
     try:
-        with workers.current_tap.holding(tap):
-            return await caller.run_user_code(function)
+        with current_tap.holding(tap):
+            yield
     finally:
         await on_engine_loop(tap.close())
         if tap.refused:

@@ -15,13 +15,23 @@ from typing import Any
 
 from stillgood.calls import loops
 from stillgood.calls.tap.live import LiveCall
-from stillgood.calls.tap.messages import Headers, Reply, model_request, on_the_wire, passed_on, refusal
+from stillgood.calls.tap.messages import (
+    CALL_PATHS,
+    Headers,
+    Reply,
+    model_request,
+    on_the_wire,
+    passed_on,
+    refusal,
+)
 from stillgood.calls.tap.remote import ADDRESS_HEADER
 from stillgood.calls.tap.tap import Tap
 from stillgood.calls.tap.workers import current_tap
 from stillgood.core.errors import CallError
 from stillgood.models.http import Http, chunks_of
 
+_STRAY_HEADER = "x-stillgood-stray"
+"""The request may be another sample's, since the code that made it has outlived its own."""
 _ANTHROPIC = "https://api.anthropic.com"
 _OLLAMA = "http://127.0.0.1:11434"
 _ADDRESSES: dict[tuple[str, ...], str] = {
@@ -61,6 +71,10 @@ class Relay:
             relayed[name] = direct if direct == "*" else ",".join(filter(None, (direct, "127.0.0.1")))
         return relayed
 
+    def receiver(self, headers: Mapping[str, str]) -> Tap:
+        is_shared = self.tap.caller.session.options.concurrency != 1
+        return self.tap.apart() if _STRAY_HEADER in headers and is_shared else self.tap
+
     def upstream(self, path: str, headers: Mapping[str, str]) -> str | None:
         """Where the program would have sent what it sent to `path` below `url`."""
         if not path:
@@ -83,6 +97,13 @@ def sample_relay() -> Iterator[Relay | None]:
         yield _open[token]
     finally:
         del _open[token]
+
+
+@contextmanager
+def fetch_relay() -> Iterator[dict[str, Any] | None]:
+    """The same, as Node's `fetch` needs to know it."""
+    with sample_relay() as relay:
+        yield {"url": relay.url, "paths": CALL_PATHS} if relay else None
 
 
 def _ollama_url(host: str) -> str:
@@ -130,10 +151,10 @@ class _Handler(BaseHTTPRequestHandler):
             self.send_error(404)
             return
         body = self._body()
-        ours = ("host", "expect", "accept-encoding", ADDRESS_HEADER)
+        ours = ("host", "expect", "accept-encoding", ADDRESS_HEADER, _STRAY_HEADER)
         sent = [(name, value) for name, value in passed_on(headers.items()) if name not in ours]
         request = model_request(url, sent, body) if self.command == "POST" else None
-        call = relay.tap.begin(request).result() if request else None
+        call = relay.receiver(headers).begin(request).result() if request else None
         if isinstance(call, Reply):
             self._write(call.status, call.headers, iter([call.body]))
         else:

@@ -27,7 +27,8 @@ from stillgood.text.strings import shorten
 
 _IN_OTHER_THREADS = (
     "Some model calls came from a thread or task that outlives a sample, so they count for none. "
-    "Hand it the work with `contextvars.copy_context().run`, or run with --concurrency 1."
+    "Hand it the work with `contextvars.copy_context().run` (in Node, `AsyncResource.bind`), "
+    "or run with --concurrency 1."
 )
 
 
@@ -91,6 +92,10 @@ class Tap:
         stray = Tap(self.caller.aside(), self.tapping, Replies())
         stray._is_apart = True
         return stray
+
+    def start_over(self) -> None:
+        """The application is run again, and may repeat its requests. Those under way end by themselves."""
+        self.exchanges, self._taken = [], set()
 
     async def close(self) -> None:
         """End what is still under way, and take no more."""

@@ -14,7 +14,7 @@ from stillgood.loading.conversion import build
 from stillgood.loading.suite_keys import SuiteKeys, as_list
 from stillgood.loading.suites.discovery import baseline_of, suite_stem
 from stillgood.loading.suites.extends import Lineage
-from stillgood.loading.targets import Context, as_spec, read_target, tests_any
+from stillgood.loading.targets import APPLICATION_KINDS, Context, as_spec, read_target, tests_any
 from stillgood.models.registry import open_model
 from stillgood.store.files import Folder, shown
 from stillgood.store.yaml_tree import place
@@ -38,7 +38,7 @@ class SuiteReader:
         self._written: Any = lineage.merged()
         self._keys = build(SuiteKeys, self._written, self._where, "the suite")
         self.is_deployed = tests_any(self._keys, "http")
-        self.runs_code = tests_any(self._keys, "python", "command")
+        self.runs_code = tests_any(self._keys, *APPLICATION_KINDS)
 
     def suite(
         self, model: str | None = None, export: "Export | None" = None, variables: Iterable[str] = ()

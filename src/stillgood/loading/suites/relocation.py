@@ -6,15 +6,16 @@ from contextlib import suppress
 from copy import copy
 from typing import Any
 
+from stillgood.calls.node.references import is_reference
 from stillgood.loading.cases.references import SCHEME
 from stillgood.store.files import Folder
 
 _PATHS = {"prompt", "system", "tools", "images", "files", "cases", "from", "chat_template"}
-_PATHS |= {"schema", "golden", "folder", "against", "python", "function"}
+_PATHS |= {"schema", "golden", "folder", "against", "python", "javascript", "function"}
 _PYTHON = ("python", "function")
 _MODELS = ("model", "judge_model")
 _HOLD_KEYS = {"chain", "cases", "steps", "call", "calls", "checks", "thought"}
-_HOLD_KEYS |= {"golden", "judge", "python", "similar", "means"}
+_HOLD_KEYS |= {"golden", "judge", "python", "javascript", "similar", "means"}
 
 
 class Relocation:
@@ -51,7 +52,7 @@ class Relocation:
             )
         if key == "command":
             return self._if_a_file(text)
-        is_module = key in _PYTHON and ".py:" not in text
+        is_module = key in _PYTHON and ".py:" not in text and not is_reference(text)
         if key not in _PATHS or is_module or (key, text) == ("against", "baseline"):
             return text
         return self._path(text)

@@ -1,11 +1,12 @@
 """The application's own function."""
 
 import inspect
+from abc import abstractmethod
 from collections.abc import Awaitable, Callable, Sequence
 from copy import deepcopy
 from functools import cached_property, partial
 from pathlib import Path
-from typing import Any
+from typing import Any, ClassVar
 
 from stillgood.calls.caller import Caller
 from stillgood.core.case import Case
@@ -26,11 +27,46 @@ class ListedError(NoVerdict):
     """Carries an exception listed in `fails_on` past the cache."""
 
 
-class FunctionTarget(AppTarget):
+class CalledTarget(AppTarget):
+    """A function in any language. An error that `fails_on` lists is a failure, and any other no verdict."""
+
+    language: ClassVar[str]
+
+    def __init__(self, name: str, fails_on: Sequence[str | type[BaseException]]) -> None:
+        self._name, self._fails_on = name, fails_on
+        self._required: Sequence[str] = ()
+        self.outline = Outline(frozenset({_FAILS_ON} if fails_on else ()))
+
+    def version(self) -> Version:
+        return Version(model={self.language: self._name})
+
+    def require(self, case: Case) -> None:
+        for name in self._required:
+            if name not in case.vars:
+                raise SuiteError(f"{self._name} needs the variable `{name}`. {suggest(name, case.vars)}")
+
+    async def reply(self, case: Case, caller: Caller) -> Attempt:
+        try:
+            output = await self.run(
+                case, caller, self.language, lambda _: self._output(case, caller), times_itself=True
+            )
+        except ListedError as raised:
+            failure = Verdict(_FAILS_ON, "fail", str(raised), key=_FAILS_ON)
+            return Attempt(Output(), verdicts=[failure], answered=False)
+        return Attempt(output, verdicts=[Verdict(key, "pass", key=key) for key in self.outline.keys])
+
+    @abstractmethod
+    async def _output(self, case: Case, caller: Caller) -> Output:
+        """The result of one call, with its seconds."""
+
+
+class FunctionTarget(CalledTarget):
     """Called with the case variables that it names. `fails_on` holds exception types or their names.
 
     For a function that a suite file names, `name` is that reference and `folder` the suite's.
     """
+
+    language = "python"
 
     def __init__(
         self,
@@ -41,10 +77,8 @@ class FunctionTarget(AppTarget):
         name: str = "",
         folder: Folder | None = None,
     ) -> None:
+        super().__init__(name or getattr(function, "__qualname__", type(function).__name__), fails_on)
         self._function = function
-        self._name = name or getattr(function, "__qualname__", type(function).__name__)
-        self._fails_on = fails_on
-        self.outline = Outline(frozenset({_FAILS_ON} if fails_on else ()))
         parameters = inspect.signature(function).parameters.values()
         named = [p for p in parameters if p.kind not in (p.VAR_KEYWORD, p.VAR_POSITIONAL)]
         self.variables = frozenset(p.name for p in named)
@@ -58,14 +92,6 @@ class FunctionTarget(AppTarget):
                 "`cache` needs a function with a name of its own, at the top of a module. Write one."
             )
 
-    def version(self) -> Version:
-        return Version(model={"python": self._name})
-
-    def require(self, case: Case) -> None:
-        for name in self._required:
-            if name not in case.vars:
-                raise SuiteError(f"{self._name} needs the variable `{name}`. {suggest(name, case.vars)}")
-
     def reply_key(self, case: Case) -> str | None:
         return self._source and fingerprint(self._name, self._source, self._arguments(case), *self.changes)
 
@@ -73,16 +99,6 @@ class FunctionTarget(AppTarget):
         from stillgood.targets.app.sources import files_of_reference
 
         return files_of_reference(self._name, self._folder.path) if self._folder else []
-
-    async def reply(self, case: Case, caller: Caller) -> Attempt:
-        try:
-            output = await self.run(
-                case, caller, "python", lambda _: self._output(case, caller), times_itself=True
-            )
-        except ListedError as raised:
-            failure = Verdict(_FAILS_ON, "fail", str(raised), key=_FAILS_ON)
-            return Attempt(Output(), verdicts=[failure], answered=False)
-        return Attempt(output, verdicts=[Verdict(key, "pass", key=key) for key in self.outline.keys])
 
     async def call(self, case: Case, run: Callable[[Callable[[], Any]], Awaitable[Any]]) -> Output:
         """The function's result, where `run` calls it."""

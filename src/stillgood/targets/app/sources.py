@@ -12,6 +12,7 @@ from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
+from stillgood.calls.node.references import SCRIPT_SUFFIXES
 from stillgood.store.environment import read_dotenv
 from stillgood.store.files import Folder, read_bytes, read_text
 from stillgood.store.state import place_in_project
@@ -20,10 +21,9 @@ from stillgood.text.privacy.names import is_a_credential
 from stillgood.text.strings import fingerprint
 
 INSTALLED_FOLDERS = frozenset({"site-packages", "dist-packages", "node_modules"})
-_SCRIPT_SUFFIXES = (".js", ".mjs", ".cjs", ".jsx", ".ts", ".mts", ".cts", ".tsx")
 _SCRIPT_IMPORT = re.compile(r"""\b(?:from|import|require)\s*\(?\s*["'`](\.{1,2}/[^"'`\n]*)""")
 _IMPORTERS = {"import_module", "__import__", "resolve_name", "run_module"}
-_PROMPT_FILE = re.compile(
+PROMPT_FILE = re.compile(
     r"[\w./-]*(?:\.(?:md|j2|jinja2?|prompty?)|(?i:prompt|system|instruction)[\w/-]*\.\w+)"
 )
 """A text that names a prompt's file. Any other file may be one that the application writes."""
@@ -46,7 +46,7 @@ def mentions(files: Sequence[Path], words: Sequence[str]) -> bool | None:
     pattern = rf"\b(?:{'|'.join(words)})\b".encode()
     if any(re.search(pattern, read_bytes(path)) for path in files):
         return True
-    return False if any(path.suffix in (".py", *_SCRIPT_SUFFIXES) for path in files) else None
+    return False if any(path.suffix in (".py", *SCRIPT_SUFFIXES) for path in files) else None
 
 
 def fingerprint_of_reference(reference: str, folder: Folder) -> str:
@@ -59,6 +59,10 @@ def fingerprint_of_command(command: Sequence[str], folder: Path) -> str:
     named = _named_in(command, folder)
     own = _with_settings(fingerprint(place_in_project(folder), command, list(map(read_bytes, named))), folder)
     return _with_others(own, set(files_of_command(command, folder)).difference(map(Path.resolve, named)))
+
+
+def fingerprint_of_files(files: Iterable[Path], folder: Path) -> str:
+    return _with_others(_with_settings(place_in_project(folder), folder), files)
 
 
 def fingerprint_of_function(function: Callable[..., Any]) -> str | None:
@@ -118,8 +122,8 @@ def _module_files(name: str, roots: Sequence[Path]) -> Iterator[Path]:
 
 
 def _used_by(path: Path, roots: Sequence[Path]) -> Iterator[Path]:
-    if path.suffix in _SCRIPT_SUFFIXES:
-        yield from _script_imports(path)
+    if path.suffix in SCRIPT_SUFFIXES:
+        yield from script_imports(path)
     elif path.suffix == ".py":
         with suppress(SyntaxError, ValueError):
             for node in ast.walk(ast.parse(read_bytes(path))):
@@ -144,7 +148,7 @@ def _named_by(node: ast.AST, path: Path, roots: Sequence[Path]) -> Iterator[Path
             else:  # It could be any.
                 yield from python_files(_import_root(path))
         case ast.Constant(str(text)) if len(text) < 200:
-            if text.endswith(".py") or _PROMPT_FILE.fullmatch(text):
+            if text.endswith(".py") or PROMPT_FILE.fullmatch(text):
                 places = (root / below / text for root in roots for below in ("", "prompts"))
                 yield from filter(os.path.isfile, places)
 
@@ -157,11 +161,11 @@ def python_files(folder: Path) -> Iterator[Path]:
         yield from (Path(parent, name) for name in sorted(names) if name.endswith(".py"))
 
 
-def _script_imports(path: Path) -> Iterator[Path]:
+def script_imports(path: Path) -> Iterator[Path]:
     for name in _SCRIPT_IMPORT.findall(read_bytes(path).decode(errors="replace")):
         # TypeScript names a module by the file that it compiles to.
         stems = (name, re.sub(r"\.[cm]?js$", "", name), f"{name}/index")
-        yield from (path.parent / f"{stem}{end}" for stem in stems for end in ("", *_SCRIPT_SUFFIXES))
+        yield from (path.parent / f"{stem}{end}" for stem in stems for end in ("", *SCRIPT_SUFFIXES))
 
 
 def _places_on_path(name: str) -> list[Path]:

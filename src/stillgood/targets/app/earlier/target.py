@@ -5,17 +5,16 @@ import os
 import re
 import shutil
 from collections.abc import Sequence
-from contextlib import nullcontext
 from copy import copy
 from functools import cached_property, partial
 from pathlib import Path
 from typing import Self
 
 from stillgood.calls.caller import Caller
+from stillgood.calls.node.function import Failure, Function
+from stillgood.calls.node.runner import Node
+from stillgood.calls.tap.importing import importing_for
 from stillgood.calls.tap.relay import sample_relay
-from stillgood.calls.tap.replies import replies_for
-from stillgood.calls.tap.tap import Tap
-from stillgood.calls.tap.workers import current_tap
 from stillgood.checks.base import Setup
 from stillgood.core.case import Case
 from stillgood.core.chat import Output
@@ -26,6 +25,7 @@ from stillgood.targets.app.command import CommandTarget, Launch
 from stillgood.targets.app.earlier.export import Edits, Export
 from stillgood.targets.app.earlier.process import Worker
 from stillgood.targets.app.function import FunctionTarget
+from stillgood.targets.app.javascript import JavaScriptTarget
 
 _RUNNERS = re.compile(
     r"python[\d.]*|uv|poetry|pdm|hatch|pipenv|npm|npx|pnpm|yarn|bun|deno|make|just|cargo|go|dotnet"
@@ -33,6 +33,8 @@ _RUNNERS = re.compile(
 """Programs that find a project's code by the folder that they run in."""
 _PYTHON_ALONE = re.compile(r"\bpython[\d.]* (-\w+ )*?-[A-Za-z]*[IE]")
 """Python with a flag that would keep it from being led to the export."""
+_LACKING = frozenset({"ENOENT", "ERR_MODULE_NOT_FOUND", "MODULE_NOT_FOUND"})
+"""What an export lacks is no failure of its code, whatever `fails_on` lists."""
 
 
 class Exported(AppTarget):
@@ -54,6 +56,8 @@ class Exported(AppTarget):
         return self.outline.keys | super().check_keys(case, setup)
 
     def close(self) -> None:
+        if worker := vars(self).get("_worker"):
+            worker.close()
         self.export.close()
 
 
@@ -84,28 +88,50 @@ class ExportedFunction(FunctionTarget, Exported):
             raise NoVerdict(f"no result within {seconds:g} s (--timeout)") from None
 
     async def _load(self, first: Caller) -> None:
-        """The calls that it makes as it is imported are no sample's, and share the replies of today's."""
-        caller, tapping = Caller(first.session, first.wallet, 0), self.tapping
-        tap = tapping and Tap(caller, tapping, replies_for(caller, tapping))
-        try:
-            with current_tap.holding(tap) if tap else nullcontext(), sample_relay() as relay:
+        async with importing_for(first, self.tapping):
+            with sample_relay() as relay:
                 await self._worker.ask(relay and relay.url)
-        finally:
-            if tap:
-                await tap.close()
-        if tap and tap.refused:
-            raise NoVerdict(str(tap.refused))
-
-    def close(self) -> None:
-        if "_worker" in vars(self):
-            self._worker.close()
-        super().close()
 
     @cached_property
     def _worker(self) -> Worker:
         setup = self.export.moved(self._name), self.export.place(self._home), self._fails_on
         (here := self.export.place(Path.cwd())).mkdir(parents=True, exist_ok=True)
         return Worker(setup, here, self.export.environment(self._variables))
+
+
+class ExportedJavaScript(JavaScriptTarget, Exported):
+    """It is loaded in a Node process of its own, at its first sample."""
+
+    def __init__(
+        self,
+        reference: str,
+        folder: Folder,
+        fails_on: Sequence[str],
+        export: Export,
+        variables: frozenset[str],
+    ) -> None:
+        super().__init__(reference, folder, fails_on=fails_on)
+        self._come_from(export)
+        self.variables = variables
+        if not (folder.path / self._file).resolve().is_relative_to(export.snapshot.root):
+            raise SuiteError(f"{self._file} is not in the repository.")
+
+    def _is_listed(self, failure: Failure) -> bool:
+        return super()._is_listed(failure) and _LACKING.isdisjoint(failure.kinds)
+
+    def edited(self, edits: Edits) -> Self:
+        other = super().edited(edits)
+        vars(other).pop("_function", None)
+        return other
+
+    @cached_property
+    def _function(self) -> Function:
+        return self.function(self.export.place(self._folder.path / self._file), self._export)
+
+    @cached_property
+    def _worker(self) -> Node:
+        (home := self.export.place(self._folder.path)).mkdir(parents=True, exist_ok=True)
+        return Node(home, self.export.environment(self._variables))
 
 
 class ExportedCommand(CommandTarget, Exported):

@@ -1,8 +1,7 @@
-"""Checks that the user writes."""
+"""A check that the user writes in Python."""
 
 import ast
 from collections.abc import Callable
-from copy import deepcopy
 from functools import cache, partial
 from inspect import getsource, signature
 from typing import Any
@@ -10,61 +9,13 @@ from typing import Any
 from stillgood.calls.tap.offline import run_unless_it_calls_out
 from stillgood.checks.answer import Answer
 from stillgood.checks.base import Check, Finding, Setup
+from stillgood.checks.builtin.yours.arguments import ARGUMENTS, require_arguments
 from stillgood.core.case import Case
 from stillgood.core.errors import NoVerdict, SuiteError
 from stillgood.text.code import meaning_of, parse_source
-from stillgood.text.strings import shorten, suggest
+from stillgood.text.strings import shorten
 
-__all__ = ["Expr", "Python"]
-
-_ARGUMENTS: dict[str, Callable[[Answer], Any]] = {
-    "output": lambda answer: answer.text,
-    # Copies, so that one check cannot change what the next one sees.
-    "json": lambda answer: deepcopy(answer.json),
-    "vars": lambda answer: dict(answer.case.vars),
-    "expected": lambda answer: answer.case.expected,
-    "reasoning": lambda answer: answer.output.reasoning,
-    "calls": lambda answer: answer.output.calls,
-    "prompt": lambda answer: list(answer.sent),
-}
-
-
-class Expr(Check):
-    """A condition of your own, in Jinja's expression syntax.
-
-    `condition` sees `output` (the text), `json` (its JSON value), `vars` and `expected`; with `at` or
-    `section`, the first two are that part. It may use Jinja's filters, the methods of text, and `abs`, `all`,
-    `any`, `float`, `int`, `len`, `max`, `min`, `round`, `sorted`, `str` and `sum`. An undefined name, text
-    ordered against a number, or a result other than true or false is an error.
-
-        - expr: vars.priority != "high" or json.sentiment == "negative"
-        - expr: json.lines | sum(attribute="price") == json.total
-    """
-
-    key = "expr"
-    is_decisive = True
-    verbatim = ("condition",)
-
-    condition: str
-
-    def prepare(self, setup: Setup) -> None:
-        from stillgood.checks.expression import expression
-
-        self._expression = expression(self.condition)
-
-    def test(self, answer: Answer) -> Finding:
-        holds = self._expression.holds(answer.case, answer)
-        return self.finding(holds, lambda: self._explain(holds, answer))
-
-    def _explain(self, holds: bool, answer: Answer) -> str:
-        place = f" at {answer.subject}" if self.at or self.section else ""
-        values = self._expression.values(answer)
-        return f"`{shorten(self.condition, 120)}` is {str(holds).lower()}{place}{values and ': '}{values}"
-
-    def in_words(self) -> str | None:
-        if not self._expression.names.isdisjoint(("vars", "expected")):
-            return None
-        return f"{self.subject} {self.must} make this true: {self.condition}"
+__all__ = ["Python"]
 
 
 class Python(Check):
@@ -95,13 +46,8 @@ class Python(Check):
             raise SuiteError(f"{given!r} is not a function whose arguments can be read.") from None
 
     def admit(self, case: Case) -> None:
-        for parameter in self._parameters:
-            name = parameter.name
-            if parameter.default is not parameter.empty or name in _ARGUMENTS or name in case.vars:
-                continue
-            if parameter.kind not in (parameter.VAR_KEYWORD, parameter.VAR_POSITIONAL):
-                hint = suggest(name, [*_ARGUMENTS, *case.vars])
-                raise SuiteError(f"{self._title} takes `{name}`, which nothing supplies. {hint}")
+        named = (p for p in self._parameters if p.kind not in (p.VAR_KEYWORD, p.VAR_POSITIONAL))
+        require_arguments(self._title, (p.name for p in named if p.default is p.empty), case)
 
     def identity(self, setup: Setup, case: Case) -> Any:
         """What the function does, so that a comment or another function in its file is no edit."""
@@ -132,12 +78,12 @@ class Python(Check):
             if parameter.kind is parameter.VAR_KEYWORD:
                 taken = {other.name for other in self._parameters}
                 named |= {
-                    key: _ARGUMENTS[key](answer) for key in ("output", "vars", "expected") if key not in taken
+                    key: ARGUMENTS[key](answer) for key in ("output", "vars", "expected") if key not in taken
                 }
             elif parameter.kind is not parameter.VAR_POSITIONAL:
                 value = (
-                    _ARGUMENTS[name](answer)
-                    if name in _ARGUMENTS
+                    ARGUMENTS[name](answer)
+                    if name in ARGUMENTS
                     else answer.case.vars.get(name, parameter.default)
                 )
                 if parameter.kind is parameter.POSITIONAL_ONLY:

@@ -1,0 +1,122 @@
+"""The model calls of a JavaScript application, and the commands that build on them."""
+
+import pytest
+from support.applications import clerk, edit
+from support.node import application, needs_node, said
+from support.server import Reply
+from support.tapped import numbered, samples_of, spent
+
+pytestmark = needs_node
+
+
+def test_each_call_is_its_own_samples_and_is_replayed(project, server):
+    server.script = numbered()
+    code = """
+        const nap = () => new Promise((end) => setTimeout(end, 20 * Math.random()));
+        export const answer = ({ q }) => nap().then(() => ask(q)).then(nap).then(() => ask(q + " again"));
+    """
+    application(project, server, code, cases=20)
+    first, again = project.run(), project.run("--offline")
+    assert (first.code, spent(first), again.code, spent(again)) == (0, (40, 0), 0, (0, 40)), first.text
+    assert first.report["usd"] > 0
+    assert {request.headers["authorization"] for request in server.requests} == {
+        "Bearer key-of-the-application"
+    }
+    for n, sample in enumerate(samples_of(first)):
+        asked = [call["messages"][-1]["content"] for call in sample["model_calls"]]
+        assert asked == [f"question {n}", f"question {n} again"]
+
+
+def test_other_requests_go_straight_to_their_server(project, server):
+    server.script = lambda request: Reply("good " + request.raw.decode())
+    code = """
+        export async function answer({ q }) {
+          const reply = await fetch(new Request(`${URL}/search`, { method: "POST", body: q }));
+          return reply.url === `${URL}/search` ? reply.text() : "moved";
+        }
+    """
+    application(project, server, code)
+    assert (project.run().code, project.run().code, len(server.requests)) == (0, 0, 4)
+
+
+def test_a_swap_a_budget_and_a_hidden_failure(project, server):
+    server.script = "good"
+    application(project, server, cases=3, budget={"calls": 2})
+    assert project.run("--model", "openai:other").code == 3
+    assert [request.body["model"] for request in server.requests] == ["other"] * 2
+    server.script = Reply({}, 500)
+    assert "The application hid that" in said(project.run())
+
+
+def test_calls_made_on_import_are_no_samples(project, server):
+    server.script = "good"
+    application(project, server, "await ask('index'); export const answer = ({ q }) => ask(q)")
+    assert "as it is imported" in said(project.run("--offline")) and not server.requests
+    first, again = project.run(), project.run()
+    assert (spent(first), spent(again)) == ((3, 0), (0, 3))
+    assert [len(sample["model_calls"]) for sample in samples_of(again)] == [1, 1]
+
+
+def test_a_shared_queues_calls_are_counted_and_given_to_no_sample(project, server):
+    server.script = "good"
+    code = """
+        const jobs = [];
+        setInterval(() => jobs.shift()?.(), 5);
+        export const answer = ({ q }) => new Promise((end) => jobs.push(() => end(ask(q))));
+    """
+    application(project, server, code, cases=3)
+    result = project.run()
+    assert (result.code, len(server.requests)) == (0, 3) and "AsyncResource.bind" in said(result)
+    assert not any(sample.get("model_calls") for sample in samples_of(result))
+    assert all(sample["model_calls"] for sample in samples_of(project.run("--concurrency", "1")))
+
+
+def test_cached_answers_last_until_a_source_changes(project, server):
+    code = """
+        import { appendFileSync, readFileSync } from "node:fs";
+        import { mark } from "shared";
+        export const answer = () => (appendFileSync("runs", "."), readFileSync("prompt.md") + mark);
+    """
+    application(project, server, code, cases=1, cache=True)
+    project.write("prompt.md", "go")
+    project.write("packages/shared/index.js", "exports.mark = 'od'")
+    (project.path / "node_modules").mkdir()
+    (project.path / "node_modules/shared").symlink_to("../packages/shared")
+    assert (project.run().code, project.run().code, project.read("runs")) == (0, 0, ".")
+    project.write("prompt.md", "g")
+    assert project.run().code == 1
+    project.write("packages/shared/index.js", "exports.mark = 'ood'")
+    assert project.run().code == 0
+
+
+@pytest.fixture
+def shop(project, server):
+    server.script = clerk
+    code = """
+        import same from "installed";
+        const PROMPT = `You are a clerk.
+        Mention the refund policy.
+        Never guess.`;
+        export const answer = ({ q }) => ask(same(q), PROMPT);
+    """
+    cases = [{"id": word, "vars": {"q": f"About a {word}?"}} for word in ("refund", "parcel")]
+    application(project, server, code)
+    project.write("checks.mjs", "export default ({ output }) => output === 'good'")
+    project.suite(javascript="app.mjs:answer", cases=cases, checks=[{"javascript": "checks.mjs"}])
+    project.write("node_modules/installed/index.js", "module.exports = (text) => text")
+    project.write(".gitignore", "node_modules\n")
+    project.commit()
+
+
+def test_the_earlier_code_runs_on_todays_packages_and_blame_finds_the_line(project, shop):
+    edit(project, "app.mjs", ("a clerk", "a kind clerk"), ("the refund policy", "the weather"))
+    assert project.run("--against", "main").statuses == {"refund": "regressed", "parcel": "pass"}
+    blamed = project.cli("blame", "--against", "main").text
+    assert "app.mjs:4" in blamed and "app.mjs:3" not in blamed, blamed
+
+
+def test_coverage_and_compare_vary_its_requests(project, server, shop):
+    covered = project.cli("coverage")
+    assert "app.mjs:5" in covered.text, covered.text
+    assert project.cli("compare", "--model", "openai:other").code == 0
+    assert {request.body["model"] for request in server.requests} == {"gpt-4o", "other"}
