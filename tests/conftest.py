@@ -6,7 +6,7 @@ from support.server import ScriptedServer
 
 from stillgood.text.privacy import keys, private_values
 
-pytest_plugins = ["pytester"]
+pytest_plugins = ["pytester", "support.browsers"]
 
 # A shell starts a background job with Ctrl-C ignored, and some tests press it.
 signal.signal(signal.SIGINT, signal.default_int_handler)

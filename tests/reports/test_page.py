@@ -1,27 +1,21 @@
-"""The HTML report, in headless Chromium, and the command that opens it."""
+"""The HTML report, in headless browsers, and the command that opens it."""
 
 import random
 import sys
 
 import pytest
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import expect
 from support import sample_runs
 from support.awkward_text import ACTIVE, regress
+from support.browsers import in_both_browsers
 
 from stillgood.reports.files import write_report
 
 pytestmark = pytest.mark.xdist_group("browser")
 
 
-@pytest.fixture(scope="module")
-def browser(program):
-    path = program("chromium")
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=path, args=["--host-resolver-rules=MAP * ~NOTFOUND"])
-
-
 @pytest.fixture
-def visit(browser, tmp_path):
+def visit(any_browser, tmp_path):
     """Opens a file, or a report of some suites. No page may log an error or ask for anything."""
     trouble, pages = [], []
 
@@ -29,7 +23,7 @@ def visit(browser, tmp_path):
         path = tmp_path / "r.html"
         if suites:
             write_report(sample_runs.run_of(*suites), path)
-        pages.append(page := browser.new_page(**options))
+        pages.append(page := any_browser.new_page(**options))
         page.on("pageerror", trouble.append)
         page.on("console", lambda message: trouble.append(message.text))
         page.on(
@@ -48,6 +42,7 @@ def ids(page):
     return page.locator(".case .id").all_text_contents()
 
 
+@in_both_browsers
 def test_the_verdict_the_edit_and_the_first_regression_need_no_click(visit):
     page = visit(sample_runs.triage())
     expect(page.locator("h1")).to_contain_text("Failed")
@@ -68,6 +63,7 @@ def test_the_verdict_the_edit_and_the_first_regression_need_no_click(visit):
     ]
 
 
+@in_both_browsers
 def test_search_filters_pages_and_the_confusion_matrix_narrow_the_list(visit):
     page = visit(sample_runs.triage(), sample_runs.agent())
     page.get_by_role("button", name="Next").click()
@@ -88,6 +84,7 @@ def test_search_filters_pages_and_the_confusion_matrix_narrow_the_list(visit):
     assert len(ids(page)) == 24
 
 
+@in_both_browsers
 def test_the_keyboard_reaches_a_case_whose_link_opens_it_again(visit):
     page = visit(sample_runs.triage())
     for key in ["/", *"ticket-11", "Enter", "j", "j", "k", "Enter"]:
@@ -114,13 +111,15 @@ def test_transcripts_blame_and_coverage(visit):
     expect(page.locator("#coverage [aria-live]")).to_contain_text("Protected by ticket-9 (label)")
 
 
-def test_a_comparison_is_a_matrix_that_leads_to_the_cases_that_differ(visit):
+@in_both_browsers
+def test_a_comparison_is_a_ranking_that_leads_to_the_cases_that_differ(visit):
     page = visit(*sample_runs.compared())
-    expect(page.locator("h1")).to_contain_text("Compared")
-    expect(page.locator(".rate")).to_have_text(["85%reference", "100%better", "60%worse", "90%cannot tell"])
-    page.locator(".differing tbody tr").last.get_by_role("link").nth(2).click()
-    expect(page.locator(".case[open] > summary")).to_contain_text("short.md on openai:small")
+    expect(page.locator("h1")).to_have_text("B (long.md on openai:large) wins")
+    expect(page.locator(".rate")).to_have_text(["100%better", "90%cannot tell", "85%reference", "60%worse"])
+    page.get_by_role("button", name="They differ 8").click()
+    page.locator(".case > summary").last.click()
     expect(page.locator(".case[open] .id")).to_have_text("ticket-7")
+    expect(page.locator(".column h3", has_text="Failed")).to_contain_text("short.md on openai:small")
 
 
 def test_a_phone_needs_no_sideways_scroll_and_the_theme_follows_the_system(visit):
@@ -146,6 +145,7 @@ def test_a_word_diff_loses_nothing_and_keeps_the_same_words_on_both_sides(visit)
         assert before == now
 
 
+@in_both_browsers
 def test_answers_stay_text_in_the_page(project, server, visit):
     regress(project, server, ACTIVE)
     assert project.cli("run", "--against", "main").code == 1

@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 
 from stillgood.checks.plan import FINISHED
 from stillgood.core.case import Case
+from stillgood.core.limits import BASELINE_ANSWER_CHARS
 from stillgood.core.run import Sample, averages_of
 from stillgood.core.verdict import Tally
 from stillgood.engine.prepare import PreparedCase, PreparedSuite
@@ -14,8 +15,6 @@ from stillgood.engine.sent import sent_version
 from stillgood.engine.trial import as_draw, tally_of
 from stillgood.store.baseline import Baseline, Entry, baseline_lock, entry_name, read_baseline, write_baseline
 from stillgood.text.privacy import mask
-
-_LONGEST_ANSWER = 20_000
 
 
 def new_entry(prepared: PreparedCase, suite: PreparedSuite, samples: list[Sample]) -> Entry:
@@ -42,7 +41,7 @@ def usual_answer(samples: list[Sample]) -> str:
     usual = passed if 2 * len(passed) >= len(samples) else [s for s in samples if s.outcome != "pass"]
     # Masked before it is cut, since half a secret is no longer recognised.
     answer = mask(usual[0].output)
-    return answer if len(answer) <= _LONGEST_ANSWER else answer[:_LONGEST_ANSWER] + "…"
+    return answer if len(answer) <= BASELINE_ANSWER_CHARS else answer[:BASELINE_ANSWER_CHARS] + "…"
 
 
 def update_baseline(

@@ -23,7 +23,7 @@ from stillgood.models.http import Http
 from stillgood.store.cache import Cache
 from stillgood.store.environment import learn_environment
 from stillgood.store.files import Folder
-from stillgood.store.git import head_commit
+from stillgood.store.git import head_commit, uncommitted_edits
 from stillgood.store.spool import Spool
 from stillgood.store.state import find_state
 
@@ -99,7 +99,7 @@ class Session:
 
     def as_run(self, suites: Sequence[SuiteResult] = (), *, partial: bool = False) -> Run:
         """These results, with all that has been spent and noted."""
-        calls = self.progress.calls
+        calls, commit = self.progress.calls, head_commit(self.folder) if suites else ""
         return Run(
             verdict=run_verdict(suites, self.dispatcher.stopped),
             calls=calls,
@@ -107,7 +107,8 @@ class Session:
             usd=calls.usd,
             seconds=round(self.progress.seconds, 3),
             started=self._started,
-            commit=head_commit(self.folder) if suites else "",
+            commit=commit,
+            edits=commit and uncommitted_edits(self.folder, {suite.file for suite in suites} - {""}),
             partial=partial,
             stopped=self.dispatcher.stopped,
             notes=list(self.notes),

@@ -9,7 +9,7 @@ from stillgood.checks.answer import Answer
 from stillgood.core.case import Case
 from stillgood.core.errors import Where
 from stillgood.core.model_spec import ModelSpec
-from stillgood.core.verdict import Retrieval
+from stillgood.core.verdict import Expected, Retrieval
 from stillgood.store.files import Folder
 
 if TYPE_CHECKING:
@@ -64,6 +64,8 @@ class Finding(Struct, gc=False):
     call: int | UnsetType = UNSET
     allowed: tuple[str, ...] | UnsetType = UNSET
     retrieval: Retrieval | UnsetType = UNSET
+    expected: Expected | UnsetType = UNSET
+    paths: tuple[str, ...] | UnsetType = UNSET
 
 
 class Check(Struct, kw_only=True, omit_defaults=True, dict=True):

@@ -16,7 +16,7 @@ from stillgood.text.strings import describe, valid
 if TYPE_CHECKING:
     from stillgood.checks.expression import Expression
 
-_DETAILS = ("score", "label", "call", "allowed", "retrieval")
+_DETAILS = ("score", "label", "call", "allowed", "retrieval", "expected", "paths")
 
 
 class BoundCheck:
@@ -67,13 +67,13 @@ class BoundCheck:
                 return ruled_out(self.check, self.key)
             parts = [answer] if self._whole else parts_of(self.check, answer)
         except Exception as error:
-            return self._stopped_by(error)
+            return _placed(self._stopped_by(error), self.check.at)
         verdict = self._passed if parts else structs.replace(self._passed, idle=True)
         for part in parts:
             if not isinstance(latest := self._judge_part(part), Verdict):
                 latest = await latest
             if latest.outcome == "fail":
-                return latest
+                return _placed(latest, part.subject if part.is_data else None)
             if verdict.outcome != "error" and not (verdict.allowed and latest is self._passed):
                 verdict = latest
         return verdict
@@ -102,6 +102,12 @@ class BoundCheck:
             return structs.replace(self.verdict("error", str(error)), misapplied=True)
         expected = isinstance(error, NoVerdict | SuiteError)
         return self.verdict("error", str(error) if expected else f"the check raised {describe(error)}")
+
+
+def _placed(verdict: Verdict, path: str | None) -> Verdict:
+    """A failure is at `path`, unless its check has said where more exactly."""
+    is_unplaced = path and verdict.outcome == "fail" and not verdict.paths
+    return structs.replace(verdict, paths=(path,)) if is_unplaced else verdict
 
 
 def ruled_out(check: Check, key: str) -> Verdict:

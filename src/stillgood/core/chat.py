@@ -51,6 +51,8 @@ class Message(Struct, omit_defaults=True):
     """On a user's message in a transcript, the number of the case's step that gave it."""
     simulated: bool = False
     """A model wrote it, playing the user."""
+    chain_step: str = ""
+    """In a chain's transcript, the name of the step that begins with this message."""
 
 
 class Request(Struct, omit_defaults=True):

@@ -15,4 +15,7 @@ REGEX_SECONDS = 2.0
 REGEX_PIECES = 200_000
 JSONPATH_SECONDS = 2.0
 SAMPLES = 1_000
+
+BASELINE_ANSWER_CHARS = 20_000
+"""A longer answer is not refused, but a baseline keeps only its start."""
 USER_TURNS = 100

@@ -121,6 +121,10 @@ class CaseResult(Struct, omit_defaults=True):
     changes: list[Change] = []
     """The checks behind a status of regressed, suspect, flaky, fixed or known_failing."""
     answer_before: str | None = None
+    model_calls_before: tuple[ModelCall, ...] = ()
+    """Those behind `answer_before`, where the reference was run."""
+    answer_variables: tuple[str, ...] = ()
+    """Those of `vars` from which a recorded answer is made."""
 
     @property
     def prompt(self) -> list[Message]:
@@ -220,6 +224,20 @@ class Point(Struct, omit_defaults=True, gc=False):
     usd: float | None = None
     seconds: float | None = None
     partial: bool = False
+    is_edited: bool = False
+    """There were uncommitted edits, so it was not `commit` that was tested."""
+    cases: int = 0
+    """0 where they were not counted."""
+    unjudged: int = 0
+    """The cases that `pass_rate` leaves out."""
+
+    @property
+    def rates(self) -> tuple[float, float] | None:
+        """The least and the most that the pass rate of all the cases can be. None where nothing is known."""
+        if self.pass_rate is None or (self.verdict == "undecided" and not self.cases):
+            return None
+        least = known_share(self.pass_rate, self.unjudged, self.cases)
+        return least, min(1, least + self.unjudged / (self.cases or 1))
 
 
 class LabelScore(Struct):
@@ -318,6 +336,8 @@ class Run(Struct, kw_only=True):
     started: str
     """ISO 8601, in UTC."""
     commit: str = ""
+    edits: str = ""
+    """A fingerprint of the uncommitted edits. Empty where there were none."""
     partial: bool = False
     """Only some of the cases were selected."""
     stopped: str = ""
@@ -383,6 +403,15 @@ def joined_runs(runs: Sequence[Run], suites: list[SuiteResult]) -> Run:
         notes=list(dict.fromkeys(note for run in runs for note in run.notes)),
         suites=suites,
     )
+
+
+def unjudged_cases(suite: SuiteResult) -> int:
+    return sum(not case.tally.trials for case in suite.cases if case.status != "pass")
+
+
+def known_share(pass_rate: float, unjudged: int, cases: int) -> float:
+    """The pass rate if none of the cases that were not judged passes."""
+    return pass_rate * (1 - unjudged / cases) if unjudged else pass_rate
 
 
 def averages_of(samples: Iterable[Sample]) -> Averages:

@@ -15,6 +15,16 @@ class Retrieval(Struct, gc=False, frozen=True):
     reciprocal_rank: float
 
 
+class Expected(Struct, gc=False, frozen=True, omit_defaults=True):
+    """The whole value or tool call that a failed check wanted, which its reason may only quote from."""
+
+    text: str
+    part: str = ""
+    """Where in the answer, for a check with `at` or `section`."""
+    found: str | None = None
+    """What was compared with it, where that is not the whole answer."""
+
+
 class Verdict(Struct, gc=False, frozen=True):
     """The outcome of one check on one answer."""
 
@@ -30,12 +40,17 @@ class Verdict(Struct, gc=False, frozen=True):
     idle: bool | UnsetType = UNSET
     """True where the check had nothing to judge: its `when` did not hold, or its `at` matched nothing."""
     call: int | UnsetType = UNSET
-    """The tool call at fault, counted from 0, where the check names one."""
+    """The tool call at fault, counted from 0. Where one is missing, the place at which it was due."""
     misapplied: bool | UnsetType = UNSET
     """True where the error is that the check, as written, does not fit the answer."""
     allowed: tuple[str, ...] | UnsetType = UNSET
     """The kinds of private data that the check found and, as the user wished, let pass."""
     retrieval: Retrieval | UnsetType = UNSET
+    expected: Expected | UnsetType = UNSET
+    paths: tuple[str, ...] | UnsetType = UNSET
+    """The places in the answer's JSON at which it failed, such as `$.items[0]`."""
+    turn: int | UnsetType = UNSET
+    """For a step's failure, the place in the transcript of the turn at fault."""
 
 
 class Tally(Struct, gc=False, frozen=True):

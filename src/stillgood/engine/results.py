@@ -31,7 +31,9 @@ def conclude(trial: Trial, result: SuiteResult) -> SuiteResult:
         shown.status, shown.new = decided.status, bool(reference) and not case.known
         if decided.checks:
             shown.changes = [_change(key, case, stopped=key in decided.stopped) for key in decided.checks]
-            shown.answer_before = _answer_before(case, improved=decided.status == "fixed")
+            before = _sample_before(case, improved=decided.status == "fixed")
+            shown.answer_before = before.output if before else case.answer_before
+            shown.model_calls_before = before.model_calls if before else ()
     return result
 
 
@@ -114,7 +116,6 @@ def _change(key: str, case: TrialCase, *, stopped: bool) -> Change:
     return Change(next(names, key.partition(":")[0]), before, now, stopped)
 
 
-def _answer_before(case: TrialCase, *, improved: bool) -> str | None:
+def _sample_before(case: TrialCase, *, improved: bool) -> Sample | None:
     answered = [sample for sample in case.reference_samples if not sample.error]
-    telling = min(answered, key=lambda sample: (sample.outcome == "pass") == improved, default=None)
-    return telling.output if telling else case.answer_before
+    return min(answered, key=lambda sample: (sample.outcome == "pass") == improved, default=None)

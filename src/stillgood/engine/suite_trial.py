@@ -225,6 +225,7 @@ class SuiteTrial(Trial):
             where=case.where,
             sent=Deferred(partial(_rendered, target, case)) if target.from_model else None,
             replayed=not self.prepared.options.fresh and bool(samples) and all(one.cached for one in samples),
+            answer_variables=tuple(sorted(target.answer_variables)),
         )
 
     def _add_what_was_sent(self, result: SuiteResult) -> None:

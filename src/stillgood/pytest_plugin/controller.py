@@ -81,6 +81,7 @@ class Controller:
         self._run = run = structs.replace(
             joined_runs([*self._all.runs, own], suites),
             commit=own.commit,
+            edits=own.edits,
             seconds=round(time.time() - self._started, 3),
             started=datetime.fromtimestamp(self._started, UTC).isoformat(timespec="milliseconds"),
         )

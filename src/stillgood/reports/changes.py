@@ -9,26 +9,26 @@ from stillgood.text.strings import percent, some_of
 _MOST_LOSSES = 20
 
 
-def opening_lines(run: Run) -> list[str]:
+def opening_lines(run: Run, *, with_losses: bool = True) -> list[str]:
     """The losses that were accepted in this change, and what is no longer tested."""
     lines = [f"No longer tested: the suite in {some_of(run.removed)}."] if run.removed else []
     for suite in run.suites:
         name = f"{suite.name}: " if len(run.suites) > 1 else ""
-        if (reference := suite.reference) and reference.accepted:
-            losses = some_of([_loss_text(loss) for loss in reference.accepted], _MOST_LOSSES)
+        if (reference := suite.reference) and reference.accepted and with_losses:
+            losses = some_of([f"{loss.case} {loss_text(loss)}" for loss in reference.accepted], _MOST_LOSSES)
             lines.append(f"Accepted in this change: {name}{losses}.")
         if reference and reference.untested:
             lines.append(f"No longer tested: {name}{'; '.join(reference.untested)}.")
     return lines
 
 
-def _loss_text(loss: Loss) -> str:
-    """`refund 10/10 → 0/10 (label)`."""
+def loss_text(loss: Loss) -> str:
+    """`10/10 → 0/10 (label)`."""
     texts = (
         f"{change.before if change.before.trials else 'new'} → {change.now} ({_counted(change)})"
         for change in loss.changes
     )
-    return f"{loss.case} {' and '.join(texts)}"
+    return " and ".join(texts)
 
 
 def change_text(change: Change) -> str:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 from functools import lru_cache
+from typing import get_args
 
 from msgspec import structs
 
@@ -9,8 +10,8 @@ from stillgood.core.findings import Coverage, Passage
 from stillgood.core.run import CaseResult, Sample, Version
 from stillgood.reports.inert import defused, visible
 from stillgood.reports.summary import Problem, answer_text, input_parts, named_lines
-from stillgood.reports.transcripts import label_of, parts_of, transcript_of, window, wrong_turn
-from stillgood.text.privacy import find_private, keys, mask, mask_data
+from stillgood.reports.transcripts import Turn, turns_of, window
+from stillgood.text.privacy import Kind, find_private, keys, mask, mask_data
 from stillgood.text.strings import as_text
 
 _MARGIN = 500
@@ -19,7 +20,7 @@ _MOST_PROBLEMS = 10
 
 def excerpt(text: str, most: int, key: str = "", *, masked: bool = True) -> str:
     """About `most` characters of `text`, saying so if there are more. `key` is the name that it goes by."""
-    shown, cut = text, len(text) > most + _MARGIN
+    shown, cut = text, is_cut(text, most)
     if cut:
         shown = text[: most + _MARGIN] + "…"
     shown = mask(shown, key) if masked else keys.hide(shown)
@@ -28,6 +29,18 @@ def excerpt(text: str, most: int, key: str = "", *, masked: bool = True) -> str:
         shown = f"{shown[: -_MARGIN - 1]}… ({len(text):,} characters in all)"
     shown = visible(shown.replace("\r\n", "\n"))
     return defused(shown) if masked else shown
+
+
+def is_cut(text: str, most: int) -> bool:
+    return len(text) > most + _MARGIN
+
+
+def masks_in(text: str, masked: str) -> list[tuple[str, str]]:
+    """Each private part of `text` with its mask, for the kinds of mask that `masked` holds."""
+    if not any(f"[{kind}]" in masked for kind in get_args(Kind)):
+        return []
+    found = ((text[span.start : span.end], f"[{span.kind}]") for span in find_private(text))
+    return [(part, sign) for part, sign in dict(found).items() if sign in masked and part not in masked]
 
 
 def one_line(text: str, most: int = 200) -> str:
@@ -66,19 +79,21 @@ def evidence(problem: Problem, most: int) -> Iterator[tuple[str, str]]:
         yield "expected", excerpt(as_text(case.expected), most)
     if case.answer_before is not None:
         yield "before", excerpt(case.answer_before, most)
-    if sample and transcript_of(sample):
-        yield from _turns(sample, most // 3)
+    if sample and (turns := turns_of(sample)):
+        yield from _turns(turns, most // 3)
     elif sample and not sample.error:
         yield "answer" if case.answer_before is None else "now", excerpt(answer_text(sample), most)
     if text := shown_reasons(problem, most):
         yield "why", text
 
 
-def _turns(sample: Sample, most: int) -> Iterator[tuple[str, str]]:
-    wrong = wrong_turn(sample)
-    start, _, stop = window(len(transcript_of(sample)), wrong)
-    for place, message in enumerate(transcript_of(sample)[start:stop], start):
-        yield label_of(message, place == wrong), excerpt("\n".join(parts_of(message, 5)), most)
+def _turns(turns: list[Turn], most: int) -> Iterator[tuple[str, str]]:
+    start, _, stop = window(turns)
+    for turn in turns[start:stop]:
+        if turn.message.chain_step:
+            yield "step", name_of(turn.message.chain_step)
+        yield turn.label, excerpt("\n".join(turn.parts(5)), most)
+        yield from (("expected", excerpt(text, most)) for text in turn.expected)
 
 
 def labelled(fields: Iterable[tuple[str, str]]) -> str:

@@ -11,6 +11,7 @@ from stillgood.core.findings import Blame, Coverage, VariantResult
 from stillgood.core.run import (
     CaseResult,
     Classifier,
+    Point,
     Reference,
     Run,
     RunVerdict,
@@ -18,6 +19,7 @@ from stillgood.core.run import (
     Spending,
     Status,
     SuiteResult,
+    unjudged_cases,
 )
 from stillgood.core.verdict import Verdict
 from stillgood.reports.changes import change_text
@@ -107,6 +109,21 @@ def rate_text(rate: float | None) -> str:
     return "none judged" if rate is None else percent(rate)
 
 
+def point_rate_text(point: Point) -> str:
+    """A range, where some of the run's cases were not judged."""
+    if point.rates:
+        return " to ".join(dict.fromkeys(map(percent, point.rates)))
+    return rate_text(point.pass_rate) + " of those judged" * (point.pass_rate is not None)
+
+
+def unjudged_text(unjudged: int, cases: int) -> str:
+    return f"{unjudged:,} of {counted(cases, 'case')} not judged" if unjudged else ""
+
+
+def commit_text(commit: str, is_edited: bool) -> str:
+    return commit[:7] + "+edits" * is_edited
+
+
 LABEL_COLUMNS = ("label", "precision", "recall", "F1", "samples")
 
 
@@ -133,7 +150,7 @@ def rate_facts(suite: SuiteResult) -> list[str]:
     rate = f"pass rate {percent(suite.pass_rate)}"
     if suite.interval:
         rate += f" (95% interval {percent(suite.interval[0])} to {percent(suite.interval[1])})"
-    facts = [rate]
+    facts = [rate, *filter(None, [unjudged_text(unjudged_cases(suite), len(suite.cases))])]
     if suite.gate.pass_rate is not None:
         facts.append(f"bar {percent(suite.gate.pass_rate)}")
     if (k := max(suite.pass_k, default=1)) > 1:
@@ -176,8 +193,10 @@ def replay_notes(run: Run) -> list[str]:
 
 def input_parts(case: CaseResult, sample: Sample | None = None) -> dict[str, str]:
     """A case's variables, less any that is only the recorded answer again."""
-    answer = sample.output if sample else None
-    texts = {name: text for name, value in case.vars.items() if (text := as_text(value)) != answer}
+    texts = {name: as_text(value) for name, value in case.vars.items()}
+    for name in case.answer_variables:
+        if sample and texts.get(name) == sample.output:
+            del texts[name]
     # A case from a file has its whole text, and perhaps the same again key by key.
     whole = texts.get("input")
     if whole is not None and all(f'"{name}"' in whole or text == whole for name, text in texts.items()):
@@ -268,11 +287,13 @@ def blame_evidence(blame: Blame) -> str:
 
 def comparison_text(comparison: VariantResult) -> str:
     """`worse: -20 points (95% interval -35 to -5)`."""
-    if comparison.finding is None:
-        return "reference"
-    text: str = comparison.finding
-    if comparison.difference is not None:
-        text += f": {round(100 * comparison.difference):+} points"
+    return ": ".join(filter(None, [comparison.finding or "reference", difference_text(comparison)]))
+
+
+def difference_text(comparison: VariantResult) -> str:
+    if comparison.difference is None:
+        return ""
+    text = f"{round(100 * comparison.difference):+} points"
     if comparison.interval:
         # An end that only just clears zero must not be rounded to it.
         low, high = (f"{100 * end:+.{'1g' if 0 < abs(end) < 0.005 else '0f'}}" for end in comparison.interval)

@@ -1,7 +1,11 @@
 """What changed in the prompt and the model."""
 
+from collections.abc import Sequence
 from typing import Literal
 
+from msgspec import json
+
+from stillgood.core.chat import ModelCall
 from stillgood.core.run import Version
 from stillgood.text.strings import as_text
 
@@ -32,6 +36,18 @@ def version_diff(before: Version, now: Version) -> list[tuple[DiffMark, str]]:
                     lines += [("-", line) for line in old[old_start:old_stop]]
                     lines += [("+", line) for line in new[new_start:new_stop]]
     return lines
+
+
+def calls_version(calls: Sequence[ModelCall]) -> Version:
+    """What an application sent in one sample, in the form that `version_diff` compares."""
+    texts = {}
+    for number, call in enumerate(calls, 1):
+        settings = json.format(as_text({"model": call.model, **call.settings}))
+        texts[f"call {number}, settings"] = settings
+        for role in dict.fromkeys(message.role for message in call.messages):
+            said = (message.content for message in call.messages if message.role == role)
+            texts[f"call {number}, {role}"] = "\n".join(said)
+    return Version(texts)
 
 
 def new_changelog(before: Version, now: Version) -> list[str]:

@@ -2,6 +2,7 @@
 
 import os
 import subprocess
+from collections.abc import Iterable
 from pathlib import Path
 
 from stillgood.text.strings import fingerprint, valid
@@ -25,6 +26,15 @@ def head_commit(folder: Path) -> str:
     """Empty outside a repository."""
     inside = any((parent / ".git").exists() for parent in (folder, *folder.parents))
     return (inside and git(folder, "rev-parse", "--short=10", "HEAD")) or ""
+
+
+def uncommitted_edits(folder: Path, files: Iterable[str]) -> str:
+    """A digest of the edits to tracked files, or else of those of `files` that are untracked. Or empty."""
+    paths = [str(Path(file).absolute()) for file in files]
+    edits = git(folder, "diff-index", "--patch", "HEAD", "--")
+    if not edits and paths:
+        edits = git(folder, "--literal-pathspecs", "ls-files", "--others", "--", *paths)
+    return fingerprint(valid(edits)) if edits else ""
 
 
 def working_state(folder: Path) -> str:

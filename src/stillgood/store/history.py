@@ -7,7 +7,7 @@ from pathlib import Path
 import msgspec
 from msgspec import Struct
 
-from stillgood.core.run import Point, Run, Status, SuiteResult, averages_of
+from stillgood.core.run import Point, Run, Status, SuiteResult, averages_of, unjudged_cases
 from stillgood.store.database import Database
 from stillgood.store.environment import in_ci
 from stillgood.text.privacy import hide_data, keys, mask_known
@@ -135,13 +135,16 @@ def _point(run: Run, suite: SuiteResult) -> Point:
         means.usd,
         means.seconds,
         run.partial,
+        bool(run.edits),
+        len(suite.cases),
+        unjudged_cases(suite),
     )
 
 
 def _details(run: Run, suite: SuiteResult) -> Details:
     keys = {verdict.key for case in suite.cases for sample in case.samples[:1] for verdict in sample.checks}
-    # Without a prompt, the code or the recordings are what is tested, and only the commit names those.
-    setting = fingerprint(suite.version.prompts or run.commit, suite.version.model, sorted(keys))
+    # Without a prompt, the code or the recordings are what is tested, and only git names those.
+    setting = fingerprint(suite.version.prompts or run.commit + run.edits, suite.version.model, sorted(keys))
     troubles = {
         case.id: Trouble(case.status, case.tally.passes, case.tally.trials, case.replayed)
         for case in suite.cases

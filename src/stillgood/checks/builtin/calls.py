@@ -1,8 +1,10 @@
 """The check on an agent's tool calls."""
 
 from bisect import bisect_left
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any, Literal
+
+from msgspec import UNSET
 
 from stillgood.checks.answer import Answer, Missing
 from stillgood.checks.base import Check, Finding, Setup
@@ -10,6 +12,7 @@ from stillgood.checks.builtin.calls_wanted import (
     Call,
     as_calls,
     bind,
+    expected_calls,
     inner_keys,
     mismatch,
     pair_up,
@@ -20,6 +23,7 @@ from stillgood.checks.times import Times
 from stillgood.core.case import Case
 from stillgood.core.chat import ToolCall
 from stillgood.core.errors import NoVerdict, SuiteError
+from stillgood.core.turns import calls_made
 from stillgood.text.strings import counted, quoted, shorten, some_of
 
 __all__ = ["Call", "Calls"]
@@ -107,19 +111,16 @@ class Calls(Check):
         if self.negate:
             return _forbidden(wishes, calls)
         if self.order == "exact":
-            fault = _exactly(wishes, calls)
-        else:
-            arranged = _in_order if self.order == "listed" else _in_any_order
-            fault = _miscounted(wishes, calls) or arranged(wishes, calls)
-        return fault if isinstance(fault, Finding) else Finding(not fault, fault)
+            return _exactly(wishes, calls)
+        arranged = _in_order if self.order == "listed" else _in_any_order
+        faults = [*_too_many(wishes), *arranged(wishes, calls)]
+        return min(faults, key=lambda fault: fault.call or 0, default=Finding(True))
 
 
 def _calls_of(answer: Answer) -> Sequence[ToolCall]:
     output = answer.output
     if output.shows_calls and not answer.is_data:
-        seen = [call for made in output.model_calls for call in made.calls]
-        known = [(call.name, call.args) for call in seen]
-        return [*seen, *(call for call in output.calls if (call.name, call.args) not in known)]
+        return calls_made(output.model_calls, output.calls)
     from stillgood.models.wire.transcripts import read_transcript
 
     try:
@@ -141,8 +142,13 @@ def _forbidden(wishes: list[_Wish], calls: Sequence[ToolCall]) -> Finding:
     return Finding(False)
 
 
-def _at_fault(place: int, why: str) -> Finding:
-    return Finding(False, f"call {place + 1}{why}", call=place)
+def _fault(place: int, wish: _Wish | None, reason: str) -> Finding:
+    """`wish` is what was due at `place`."""
+    return Finding(False, reason, call=place, expected=expected_calls([wish.call]) if wish else UNSET)
+
+
+def _missed(place: int, wish: _Wish) -> Finding:
+    return _fault(place, wish, f"call {place + 1} is {wish.call.name}, but {wish.misses[place]}")
 
 
 def _made(calls: Sequence[ToolCall]) -> str:
@@ -150,41 +156,61 @@ def _made(calls: Sequence[ToolCall]) -> str:
     return f"the calls were {some_of(names, 12)}" if calls else "no tool was called"
 
 
-def _miscounted(wishes: list[_Wish], calls: Sequence[ToolCall]) -> str | Finding:
+def _miscounted(wish: _Wish, bound: str) -> str:
+    wanted = wish.least if wish.least == wish.most else bound
+    return f"{spell(wish.call)} was called {counted(len(wish.fits), 'time')}, not {wanted}"
+
+
+def _too_many(wishes: list[_Wish]) -> Iterator[Finding]:
     for wish in wishes:
-        count = len(wish.fits)
-        if wish.least and not count:
-            if not wish.misses:
-                return f"{wish.call.name} was never called; {_made(calls)}"
-            place, why = list(wish.misses.items())[-1]
-            return _at_fault(place, f" is {wish.call.name}, but {why}")
-        if count < wish.least or (wish.most is not None and count > wish.most):
-            bound = f"at least {wish.least}" if count < wish.least else f"at most {wish.most}"
-            wanted = wish.least if wish.least == wish.most else bound
-            return f"{spell(wish.call)} was called {counted(count, 'time')}, not {wanted}"
-    return ""
+        if wish.most is not None and len(wish.fits) > wish.most:
+            yield _fault(wish.fits[wish.most], None, _miscounted(wish, f"at most {wish.most}"))
 
 
-def _in_order(wishes: list[_Wish], calls: Sequence[ToolCall]) -> str:
+def _too_few(wish: _Wish, due: int, wishes: list[_Wish], calls: Sequence[ToolCall]) -> Finding:
+    """The first stray call of the same tool is at fault; or else whatever was done at `due`."""
+    if wish.fits:
+        return _fault(due, wish, _miscounted(wish, f"at least {wish.least}"))
+    if not wish.misses:
+        return _fault(due, wish, f"{wish.call.name} was never called; {_made(calls)}")
+    strays = wish.misses.keys() - {place for other in wishes for place in other.fits}
+    if strays:
+        return _missed(min(strays), wish)
+    return _fault(due, wish, f"{spell(wish.call)} was never called; {_made(calls)}")
+
+
+def _in_order(wishes: list[_Wish], calls: Sequence[ToolCall]) -> Iterator[Finding]:
     """Taking the earliest call that fits never spoils a later wish."""
-    start = 0
+    start, earlier, taken = 0, None, set[int]()
     for wish in (wish for wish in wishes if wish.least):
         last = bisect_left(wish.fits, start) + wish.least - 1
-        if last >= len(wish.fits):
-            return f"{spell(wish.call)} must come after {calls[start - 1].name}; {_made(calls)}"
-        start = wish.fits[last] + 1
-    return ""
+        if len(wish.fits) < wish.least:
+            yield _too_few(wish, max(start, wish.fits[-1] + 1 if wish.fits else 0), wishes, calls)
+        elif last >= len(wish.fits):
+            reason = f"{spell(wish.call)} must come after {calls[start - 1].name}; {_made(calls)}"
+            if early := [place for place in wish.fits if place < start and place not in taken]:
+                yield _fault(early[0], earlier, reason)
+            else:
+                yield _fault(start, wish, reason)
+        else:
+            taken.update(wish.fits[last + 1 - wish.least : last + 1])
+            start, earlier = wish.fits[last] + 1, wish
 
 
-def _in_any_order(wishes: list[_Wish], calls: Sequence[ToolCall]) -> str:
-    each = [wish for wish in wishes for _ in range(wish.least)]
-    for wish, place in zip(each, pair_up([wish.fits for wish in each]), strict=True):
-        if place is None:
-            return f"no call is left for {spell(wish.call)}, as each counts once; {_made(calls)}"
-    return ""
+def _in_any_order(wishes: list[_Wish], calls: Sequence[ToolCall]) -> Iterator[Finding]:
+    each = [wish for wish in wishes for _ in range(min(wish.least, len(wish.fits) + 1))]
+    places = pair_up([wish.fits for wish in each])
+    due = min(set(range(len(calls) + 1)).difference(places))
+    for wish in (wish for wish, place in zip(each, places, strict=True) if place is None):
+        if len(wish.fits) < wish.least:
+            yield _too_few(wish, due, wishes, calls)
+        else:
+            yield _fault(
+                due, wish, f"no call is left for {spell(wish.call)}, as each counts once; {_made(calls)}"
+            )
 
 
-def _exactly(wishes: list[_Wish], calls: Sequence[ToolCall]) -> str | Finding:
+def _exactly(wishes: list[_Wish], calls: Sequence[ToolCall]) -> Finding:
     """`times` is a run of calls in a row. `ends` holds each place where the wishes so far can end."""
     ends = {0}
     for wish in wishes:
@@ -199,11 +225,11 @@ def _exactly(wishes: list[_Wish], calls: Sequence[ToolCall]) -> str | Finding:
             stuck = max(stuck, end)
         if not reached:
             if stuck in wish.misses:
-                return _at_fault(stuck, f" is {wish.call.name}, but {wish.misses[stuck]}")
+                return _missed(stuck, wish)
             if stuck < len(calls):
-                return _at_fault(stuck, f" is {spell(calls[stuck])}, not {wish.call.name}")
-            return f"{spell(wish.call)} should be call {stuck + 1}; {_made(calls)}"
+                return _fault(stuck, wish, f"call {stuck + 1} is {spell(calls[stuck])}, not {wish.call.name}")
+            return _fault(stuck, wish, f"{spell(wish.call)} should be call {stuck + 1}; {_made(calls)}")
         ends = reached
     if len(calls) in ends:
-        return ""
-    return _at_fault(max(ends), f", {spell(calls[max(ends)])}, is one too many")
+        return Finding(True)
+    return _fault(extra := max(ends), None, f"call {extra + 1}, {spell(calls[extra])}, is one too many")

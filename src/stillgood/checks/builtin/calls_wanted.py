@@ -15,8 +15,11 @@ from stillgood.checks.times import Times
 from stillgood.core.case import Case
 from stillgood.core.chat import Output, ToolCall
 from stillgood.core.errors import NoVerdict, SuiteError
+from stillgood.core.verdict import Expected
 from stillgood.text.json_text import NotJson, parse_json, same_data
 from stillgood.text.strings import as_text, quoted, shorten, suggest
+
+_MOST_DIFFERENCES = 5
 
 
 class InnerChecks(Sequence[Any]):
@@ -94,19 +97,25 @@ def spell(call: Call | ToolCall) -> str:
     return f"{shorten(call.name)}({shorten(as_text(call.args), 120) if call.args else ''})"
 
 
+def expected_calls(calls: Sequence[Call]) -> Expected:
+    """In full, a line each."""
+    return Expected("\n".join(f"{call.name}({as_text(call.args) if call.args else ''})" for call in calls))
+
+
 def args_differ(wanted: dict[str, Any], found: Any, exact: bool = False) -> str:
     """How the arguments differ from those wanted; empty if they do not."""
     if not isinstance(found, dict):
         return f"its arguments are no JSON object: {quoted(found)}"
+    differences = []
     for name, value in wanted.items():
         if name not in found:
-            return f"it has no `{name}`"
-        if not _same(found[name], value):
+            differences.append(f"it has no `{name}`")
+        elif not _same(found[name], value):
             place, ours, theirs = innermost_difference(name, found[name], value)
-            return f"`{place}` is {quoted(ours)}, not {quoted(theirs)}"
-    if exact and (extra := found.keys() - wanted.keys()):
-        return f"it also has `{shorten(min(extra))}`"
-    return ""
+            differences.append(f"`{place}` is {quoted(ours)}, not {quoted(theirs)}")
+    if exact:
+        differences += [f"it also has `{shorten(name)}`" for name in found if name not in wanted]
+    return "; ".join(differences[:_MOST_DIFFERENCES]) + "; and more" * (len(differences) > _MOST_DIFFERENCES)
 
 
 def _same(found: Any, wanted: Any) -> bool:

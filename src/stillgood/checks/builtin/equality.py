@@ -9,6 +9,7 @@ from stillgood.checks.answer import Answer, Missing
 from stillgood.checks.base import Finding, Setup
 from stillgood.checks.builtin.text import PhraseCheck, instead_of, listed, texts
 from stillgood.core.errors import SuiteError
+from stillgood.core.verdict import Expected
 from stillgood.text.json_text import NotJson, parse_json, same_data, unpacked
 from stillgood.text.search import Reading, excerpt
 from stillgood.text.strings import as_text, quoted
@@ -86,16 +87,24 @@ class Equals(_Comparison):
     def test(self, answer: Answer) -> Finding:
         if self.partial and isinstance(wanted := unpacked(self._wanted), dict | list):
             return self._test_in_part(answer, wanted)
-        holds = self._is(answer, self._wanted)
-        return self.finding(
-            holds, lambda: f"{answer.subject} is {answer.shown}" if holds else self._differs(answer)
-        )
+        if self._is(answer, self._wanted):
+            return self.finding(True, lambda: f"{answer.subject} is {answer.shown}")
+        return self._unequal(answer, lambda: self._differs(answer))
 
     def _test_in_part(self, answer: Answer, wanted: Any) -> Finding:
         found, place = _cut_to(answer.json, wanted), answer.subject if answer.is_data else "$"
         if same_data(found, wanted, self._reader(wanted)):
             return self.finding(True, lambda: f"{answer.subject} has {quoted(wanted)}")
-        return self.finding(False, lambda: self._first_difference(place, found, wanted))
+        return self._unequal(answer, lambda: self._first_difference(place, found, wanted), as_text(found))
+
+    def _unequal(self, answer: Answer, reason: Callable[[], str], compared: str | None = None) -> Finding:
+        finding = self.finding(False, reason)
+        if not self.negate:
+            part = answer.subject if self.at or self.section else ""
+            finding.expected = Expected(
+                as_text(self._wanted), part, compared or (answer.text if part else None)
+            )
+        return finding
 
     def _differs(self, answer: Answer) -> str:
         found, wanted = answer.text.strip(), self._wanted

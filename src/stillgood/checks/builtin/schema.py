@@ -100,18 +100,20 @@ class Schema(Check):
     def test(self, answer: Answer) -> Finding:
         if self._validator.is_valid(answer.json):
             return self.finding(True, lambda: f"{answer.subject} fits the schema")
-        return self.finding(False, lambda: self._faults(answer))
+        return Finding(False) if self.negate else self._faults(answer)
 
-    def _faults(self, answer: Answer) -> str:
+    def _faults(self, answer: Answer) -> Finding:
         root = answer.subject if answer.is_data else "$"
-        faults = []
+        paths, faults = [], []
         for error in islice(self._validator.iter_errors(answer.json), _SHOWN + 1):
             # A message starts with the value, which may be long, and ends with the rule that it breaks.
             message = error.message
             if len(message) > 200:
                 message = f"{shorten(message, 80)} {message[-80:].partition(' ')[2]}"
-            faults.append(f"{root}{spell_path(error.instance_path)[1:]}: {message}")
-        return "; ".join(faults[:_SHOWN]) + ("; and more" if len(faults) > _SHOWN else "")
+            paths.append(root + spell_path(error.instance_path)[1:])
+            faults.append(f"{paths[-1]}: {message}")
+        reason = "; ".join(faults[:_SHOWN]) + ("; and more" if len(faults) > _SHOWN else "")
+        return Finding(False, reason, paths=tuple(paths))
 
     def in_words(self) -> str | None:
         return f"{self.subject} {self.must} be JSON that fits this JSON Schema: {as_text(self._root)}"

@@ -5,39 +5,44 @@ from typing import Any
 from msgspec import structs
 
 from stillgood.core.findings import Blame
-from stillgood.core.run import Point, Run, SuiteResult
+from stillgood.core.run import Point, Run, SuiteResult, unjudged_cases
 from stillgood.gate.confusion import NO_LABEL, Confusion, confusions
 from stillgood.reports import changes, summary
 from stillgood.reports.excerpts import UniqueNames, excerpt, masked_passages, masked_version
+from stillgood.reports.headline import Variant, headline, ranked, variants_by_suite
+from stillgood.reports.page.room import MOST_CHARS
 from stillgood.reports.version_diff import new_changelog, version_diff
 from stillgood.text.strings import dollars
 from stillgood.text.templates import map_texts
 
-_MOST_CHARS = 50_000
-
 
 def overview(run: Run, *, masked: bool) -> dict[str, Any]:
     def shown(value: Any) -> Any:
-        return map_texts(value, lambda text: excerpt(text, _MOST_CHARS, masked=masked))
+        return map_texts(value, lambda text: excerpt(text, MOST_CHARS, masked=masked))
 
-    suites, names = [shown(_suite(suite, masked)) for suite in run.suites], UniqueNames()
+    fields, found = variants_by_suite(run), headline(run)
+    variants = {id(variant.result): variant for field in fields for variant in field}
+    places = {id(suite): place for place, suite in enumerate(run.suites)}
+    suites = [shown(_suite(suite, variants.get(id(suite)), masked)) for suite in run.suites]
+    names = UniqueNames()
     for suite in suites:
         suite["name"] = names.take(suite["name"])
     advice = [f"If this is intended: {command}"] if (command := changes.accept_command(run)) else []
     return {
-        "verdict": "compared" if summary.is_comparison(run) else run.verdict,
-        "headline": "Compared" if summary.is_comparison(run) else summary.HEADLINES[run.verdict],
+        "outcome": found.outcome,
+        "headline": shown(found.title),
         "facts": summary.spending_facts(run.calls, run.judge_calls, run.seconds),
-        "opening": shown(changes.opening_lines(run)),
+        "opening": shown([*found.lines, *changes.opening_lines(run, with_losses=False)]),
         "notes": shown([*summary.run_notes(run), *summary.replay_notes(run), *advice]),
         "started": run.started,
-        "commit": run.commit,
+        "commit": summary.commit_text(run.commit, bool(run.edits)),
         "masked": masked,
         "suites": suites,
+        "rankings": [[places[id(variant.result)] for variant in ranked(field)] for field in fields],
     }
 
 
-def _suite(suite: SuiteResult, masked: bool) -> dict[str, Any]:
+def _suite(suite: SuiteResult, variant: Variant | None, masked: bool) -> dict[str, Any]:
     view: dict[str, Any] = {
         "name": suite.name,
         "verdict": suite.verdict,
@@ -59,14 +64,16 @@ def _suite(suite: SuiteResult, masked: bool) -> dict[str, Any]:
     if reference := suite.reference:
         before, now = reference.version, suite.version
         view["against"] = reference.source
+        view["accepted"] = [(loss.case, changes.loss_text(loss)) for loss in reference.accepted]
         view["changelog"] = new_changelog(before, now) if before.prompts else []
         view["diff"] = version_diff(*map(masked_version, (before, now)) if masked else (before, now))
-    if found := suite.comparison:
+    if variant and (found := suite.comparison):
         view["comparison"] = {
-            "prompt": found.prompt,
-            "model": found.model,
+            "letter": variant.letter,
+            "label": variant.label,
             "finding": found.finding,
-            "text": summary.comparison_text(found),
+            "difference": summary.difference_text(found),
+            "unjudged": summary.unjudged_text(unjudged_cases(suite), len(suite.cases)),
             "cost": "cost unknown" if found.usd is None else dollars(found.usd),
             "time": _time(found.seconds),
         }
@@ -91,8 +98,15 @@ def _confusion(suite: SuiteResult, found: Confusion) -> dict[str, Any]:
 
 
 def _point(point: Point) -> dict[str, Any]:
-    rate, cost, time = summary.rate_text(point.pass_rate), dollars(point.usd), _time(point.seconds)
-    return structs.asdict(point) | {"texts": {"pass_rate": rate, "usd": cost, "seconds": time}}
+    rate, cost, time = summary.point_rate_text(point), dollars(point.usd), _time(point.seconds)
+    least, most = point.rates or (None, None)
+    return structs.asdict(point) | {
+        "commit": summary.commit_text(point.commit, point.is_edited),
+        "pass_rate": least,
+        "most": most,
+        "unjudged": summary.unjudged_text(point.unjudged, point.cases),
+        "texts": {"pass_rate": rate, "usd": cost, "seconds": time},
+    }
 
 
 def _blame(blame: Blame) -> dict[str, Any]:

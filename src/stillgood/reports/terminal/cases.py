@@ -2,11 +2,11 @@
 
 from collections.abc import Sequence
 
-from stillgood.core.run import CaseResult, Sample, Status
+from stillgood.core.run import CaseResult, Status
 from stillgood.reports import summary
 from stillgood.reports.summary import Problem
 from stillgood.reports.terminal.screen import Piece, Screen, Style
-from stillgood.reports.transcripts import label_of, parts_of, transcript_of, window, wrong_turn
+from stillgood.reports.transcripts import Turn, turns_of, window
 from stillgood.text.strings import counted
 
 _MOST_NAMED = 20
@@ -82,17 +82,17 @@ def _show_case(problem: Problem, screen: Screen, every: bool) -> None:
     case, sample = problem.case, problem.sample
     lines = 200 if every else 6
     _title(case, screen)
-    transcript = transcript_of(sample) if sample else ()
+    turns = turns_of(sample) if sample else []
     # A conversation holds its own input.
-    has_input = any(message.role == "user" for message in transcript)
+    has_input = any(turn.message.role == "user" for turn in turns)
     if not has_input and (text := summary.input_text(case, sample)):
         screen.field("input", text, most_lines=lines)
     if case.answer_before is not None:
         screen.field("before", case.answer_before, most_lines=lines)
     if sample is None:
         return
-    if transcript:
-        _show_transcript(sample, screen, every)
+    if turns:
+        _show_transcript(turns, screen, every)
     elif not sample.error:
         label = "answer" if case.answer_before is None else "now"
         screen.field(label, summary.answer_text(sample), most_lines=lines)
@@ -101,20 +101,23 @@ def _show_case(problem: Problem, screen: Screen, every: bool) -> None:
         screen.field("why", f"{verdict.name}: {verdict.reason}", style, most_lines=2 * lines)
 
 
-def _show_transcript(sample: Sample, screen: Screen, every: bool) -> None:
+def _show_transcript(turns: list[Turn], screen: Screen, every: bool) -> None:
     """A conversation, with its first wrong turn marked. A long one is cut to the messages around that."""
-    messages, wrong = transcript_of(sample), wrong_turn(sample)
-    start, focus, stop = window(len(messages), wrong, whole=every)
+    start, focus, stop = window(turns, whole=every)
     if start:
         screen.field("", f"… {counted(start, 'earlier message')} (-v shows all)", "dim")
-    for place, message in enumerate(messages[start:stop], start):
-        lines = 200 if every else 6 if place == focus else 3
-        style: Style = "bad" if place == wrong else "" if message.role in ("user", "assistant") else "dim"
+    for place, turn in enumerate(turns[start:stop], start):
+        message, lines = turn.message, 200 if every else 6 if place == focus else 3
+        style: Style = "bad" if turn.is_wrong else "" if message.role in ("user", "assistant") else "dim"
+        if message.chain_step:
+            screen.field("step", message.chain_step, "bold")
         if message.reasoning:
             screen.field("thought", message.reasoning, "dim", most_lines=lines)
-        for number, part in enumerate(parts_of(message, lines)):
-            screen.field("" if number else label_of(message, place == wrong), part, style, most_lines=lines)
-    if later := len(messages) - stop:
+        for number, part in enumerate(turn.parts(lines)):
+            screen.field("" if number else turn.label, part, style, most_lines=lines)
+        for text in turn.expected:
+            screen.field("expected", text, most_lines=lines)
+    if later := len(turns) - stop:
         screen.field("", f"… {counted(later, 'later message')} (-v shows all)", "dim")
 
 

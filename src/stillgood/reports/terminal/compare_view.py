@@ -4,6 +4,7 @@ from stillgood.core.findings import VariantResult
 from stillgood.core.plans import Estimate
 from stillgood.core.run import CaseResult, Run, SuiteResult
 from stillgood.reports import summary
+from stillgood.reports.headline import Variant, as_sentence, variants_by_suite, winner
 from stillgood.reports.terminal.preview_view import estimate_text
 from stillgood.reports.terminal.screen import Piece, Screen, Style, header
 from stillgood.text.strings import counted, dollars, percent, shorten
@@ -20,26 +21,21 @@ def show_plan(name: str, variants: int, cases: int, estimate: Estimate, screen: 
 
 def show_comparison(run: Run, screen: Screen, *, every: bool) -> None:
     """A table for each suite's variants, which begin with the one that the others are compared with."""
-    fields: list[list[SuiteResult]] = []
-    for suite in run.suites:
-        if not (suite.comparison and suite.comparison.against):
-            fields.append([])
-        fields[-1].append(suite)
-    for field in fields:
-        _show_field(field, screen, every=every, alone=len(fields) == 1)
+    for variants in variants_by_suite(run):
+        _show_field(variants, screen, every=every)
 
 
-def _show_field(suites: list[SuiteResult], screen: Screen, *, every: bool, alone: bool) -> None:
+def _show_field(variants: list[Variant], screen: Screen, *, every: bool) -> None:
+    suites, labels = [each.result for each in variants], [each.letter for each in variants]
     found = [suite.comparison for suite in suites if suite.comparison]
-    labels = [chr(ord("A") + place) if len(found) <= 26 else str(place + 1) for place in range(len(found))]
-    prompts, models = ({getattr(each, side) for each in found} for side in ("prompt", "model"))
     rows = [header("", "variant", "pass rate", "95% interval", "cost", "time")]
-    for label, suite, each in zip(labels, suites, found, strict=True):
-        name = each.prompt if len(models) == 1 else each.model if len(prompts) == 1 and alone else suite.name
+    for variant, suite, each in zip(variants, suites, found, strict=True):
         rate = summary.rate_text(suite.pass_rate)
         interval = " to ".join(map(percent, suite.interval or ()))
         time = "unknown" if each.seconds is None else summary.duration(each.seconds)
-        rows.append([(label, "bold"), name, rate, interval, dollars(each.usd), time])
+        rows.append([(variant.letter, "bold"), variant.label, rate, interval, dollars(each.usd), time])
+    screen.line()
+    screen.paragraph(as_sentence(winner(variants)), "bold")
     screen.line()
     screen.table(rows, "<<>>>>")
     screen.line()

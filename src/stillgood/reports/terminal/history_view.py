@@ -3,10 +3,10 @@
 from collections.abc import Sequence
 
 from stillgood.core.run import Point, RunVerdict
-from stillgood.reports.summary import duration
+from stillgood.reports.summary import commit_text, duration, point_rate_text
 from stillgood.reports.terminal.screen import Piece, Screen, Style, header
 from stillgood.store.history import Trouble
-from stillgood.text.strings import counted, dollars, percent
+from stillgood.text.strings import counted, dollars
 from stillgood.tools.history import FailingStreak, Trends
 
 _STYLES: dict[RunVerdict, Style] = {"pass": "good", "fail": "bad", "undecided": "warn"}
@@ -20,11 +20,10 @@ def show_trends(name: str, found: Trends, screen: Screen, *, last: int) -> None:
     screen.line((name, "bold"), (f"  {counted(len(found.points), 'run')}", "dim"))
     screen.line()
     _show_runs(found.points[-last:], screen)
-    rates = [p.pass_rate for p in found.points if p.pass_rate is not None and not p.partial][-_SPARK_RUNS:]
-    if len(rates) > 1:
-        screen.section(
-            "  pass rate ", (_spark(rates), "note"), f" {percent(rates[0])} → {percent(rates[-1])}"
-        )
+    whole = [(p, p.rates[0]) for p in found.points if p.rates and not p.partial][-_SPARK_RUNS:]
+    if len(whole) > 1:
+        ends = " → ".join(point_rate_text(whole[end][0]) for end in (0, -1))
+        screen.section("  pass rate ", (_spark([rate for _, rate in whole]), "note"), f" {ends}")
     if found.failing:
         _show_failing(found.failing, screen)
     if found.flakiest:
@@ -68,14 +67,14 @@ def show_story(
 
 
 def _identity(point: Point) -> list[Piece]:
-    return [_when(point), point.commit[:7] or "-", point.prompt or "-", point.model]
+    return [_when(point), commit_text(point.commit, point.is_edited) or "-", point.prompt or "-", point.model]
 
 
 def _run_row(point: Point) -> list[Piece]:
     return [
         *_identity(point),
         (point.verdict + " (partial)" * point.partial, _STYLES[point.verdict]),
-        "-" if point.pass_rate is None else percent(point.pass_rate),
+        "-" if point.pass_rate is None else point_rate_text(point),
         "-" if point.usd is None else dollars(point.usd),
         "-" if point.seconds is None else duration(point.seconds),
     ]
@@ -86,9 +85,8 @@ def _when(point: Point) -> str:
 
 
 def _named(point: Point) -> str:
-    marks = [
-        f"{word} {value[:7]}" for word, value in (("commit", point.commit), ("prompt", point.prompt)) if value
-    ]
+    names = {"commit": commit_text(point.commit, point.is_edited), "prompt": point.prompt}
+    marks = [f"{word} {name}" for word, name in names.items() if name]
     return _when(point) + (f" ({', '.join(marks)})" if marks else "")
 
 

@@ -246,12 +246,14 @@ class ReadyStep(StepKeys):
         except NoVerdict as error:
             outcome, fault = "error", str(error)
         verdicts = [Verdict(self._name, outcome if fault else "pass", fault, None, self._key, self._critical)]
+        if fault and self._wanted:
+            verdicts[0] = structs.replace(verdicts[0], expected=calls_wanted.expected_calls(self._wanted))
         thought = Output(turn.thought, transcript=answer.output.transcript)
         for part, checks in self._parts.items():
             seen, subject = (thought, "the thought") if part == _THOUGHT else (answer.output, "")
             found = await checks.apply(seen, answer.sent, answer.caller, alone=False, subject=subject)
             verdicts += [self._renamed(part, verdict) for verdict in found if verdict.key != FINISHED]
-        return verdicts, replies
+        return [structs.replace(v, turn=turn.place) if v.outcome == "fail" else v for v in verdicts], replies
 
     def skipped(self) -> Verdict:
         return Verdict(self._name, "skipped", "the step was not reached", None, self._key)

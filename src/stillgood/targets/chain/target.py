@@ -14,6 +14,7 @@ from stillgood.core.case import Case
 from stillgood.core.chat import Message, Request
 from stillgood.core.errors import NoVerdict, SuiteError
 from stillgood.core.run import Version
+from stillgood.core.turns import call_numbers, calls_made, turn_at_fault
 from stillgood.core.verdict import Verdict
 from stillgood.models.wire.turns import set_reasoning_apart
 from stillgood.targets.agent.dialogue import summed
@@ -157,18 +158,20 @@ class _ChainSample:
             set_reasoning_apart(output)
         self._attempts.append(attempt)
         self._last_step = start
-        self._transcript += output.transcript or [
+        said = output.transcript or [
             *(structs.replace(message, images=()) for message in attempt.sent),
             structs.replace(output.as_message(), raw=None),
         ]
+        self._transcript += [structs.replace(said[0], chain_step=link.name), *said[1:]]
         self._turns[link.name] = len(self._transcript) - 1
         verdicts = await link.judge(attempt, asked, caller)
         self._judged += 1
-        self.verdicts += verdicts
+        numbers = call_numbers(calls_made(output.model_calls, output.calls), said)
+        for verdict in verdicts:
+            self._add(verdict, start + turn_at_fault(verdict, numbers, len(said) - 1))
+        if attempt.wrong_turn is not None:
+            self._wrong.append(start + attempt.wrong_turn)
         failed = {verdict.key for verdict in verdicts if verdict.outcome == "fail"}
-        if failed:
-            own = attempt.wrong_turn
-            self._wrong.append(self._turns[link.name] if own is None else start + own)
         self._answers[link.name] = {"output": output.text}
         try:
             self._answers[link.name]["json"] = find_json(output.text)
@@ -184,8 +187,14 @@ class _ChainSample:
         name = next((name for name in suspects if name in self._not_json), suspects[-1])
         cause = f"it {self._not_json[name]}" if name in self._not_json else error.message.removesuffix(".")
         reason = f"step `{link.name}` cannot use its answer: {cause}"
-        self.verdicts.append(self._links[link.earlier.index(name)].usable("fail", reason))
-        self._wrong.append(self._turns[name])
+        self._add(self._links[link.earlier.index(name)].usable("fail", reason), self._turns[name])
+
+    def _add(self, verdict: Verdict, turn: int) -> None:
+        """A failure is put down to `turn`."""
+        if verdict.outcome == "fail":
+            verdict = structs.replace(verdict, turn=turn)
+            self._wrong.append(turn)
+        self.verdicts.append(verdict)
 
     def attempt(self) -> Attempt:
         whole = self._judged == len(self._links)

@@ -1,0 +1,131 @@
+"""The answer to what a command was asked: which variant wins, which edit is to blame, what is unprotected."""
+
+from collections import Counter
+from typing import Literal
+
+from msgspec import Struct
+
+from stillgood.core.findings import Blame, Coverage
+from stillgood.core.run import Run, RunVerdict, SuiteResult, known_share, unjudged_cases
+from stillgood.reports import summary
+from stillgood.text.strings import counted, some_of
+
+
+class Headline(Struct):
+    title: str
+    outcome: RunVerdict | Literal["compared"]
+    lines: list[str] = []
+    """Sentences that bear it out."""
+
+
+class Variant(Struct):
+    """One of the variants that `compare` ran on a suite."""
+
+    letter: str
+    label: str
+    """As much of its name as tells it from the others."""
+    result: SuiteResult
+
+    def __str__(self) -> str:
+        return f"{self.letter} ({self.label})"
+
+    @property
+    def finding(self) -> str | None:
+        return self.result.comparison.finding if self.result.comparison else None
+
+
+def headline(run: Run) -> Headline:
+    if fields := variants_by_suite(run):
+        found = list(map(winner, fields))
+        if len(found) == 1:
+            return found[0]
+        return Headline(f"Compared on {len(found)} suites", "compared", list(map(as_sentence, found)))
+    if coverages := [suite.coverage for suite in run.suites if suite.coverage]:
+        return _of_coverage(coverages)
+    if blames := [suite.blame for suite in run.suites if suite.blame]:
+        return _of_blame(blames, run.verdict)
+    title = summary.HEADLINES[run.verdict]
+    losses = sum(len(suite.reference.accepted) for suite in run.suites if suite.reference)
+    if losses and run.verdict == "pass":
+        title += f", with {counted(losses, 'accepted loss', 'accepted losses')}"
+    return Headline(title, run.verdict)
+
+
+def as_sentence(found: Headline) -> str:
+    return " ".join([f"{found.title}.", *found.lines])
+
+
+def variants_by_suite(run: Run) -> list[list[Variant]]:
+    """Each list begins with the variant that the others are compared with."""
+    fields: list[list[SuiteResult]] = []
+    for suite in run.suites:
+        if suite.comparison and suite.comparison.against and fields:
+            fields[-1].append(suite)
+        elif suite.comparison:
+            fields.append([suite])
+    return [_named(field, alone=len(fields) == 1) for field in fields]
+
+
+def _named(suites: list[SuiteResult], *, alone: bool) -> list[Variant]:
+    found = [suite.comparison for suite in suites if suite.comparison]
+    prompts, models = [each.prompt for each in found], [each.model for each in found]
+    labels = [suite.name for suite in suites]
+    if alone:
+        labels = next(
+            (side for side, other in ((prompts, models), (models, prompts)) if len({*other}) == 1), labels
+        )
+    letters = [chr(ord("A") + place) if len(found) <= 26 else str(place + 1) for place in range(len(found))]
+    return list(map(Variant, letters, labels, suites))
+
+
+def ranked(variants: list[Variant]) -> list[Variant]:
+    """The best first. A case that was not judged is no pass."""
+
+    def merit(variant: Variant) -> tuple[int, float]:
+        suite = variant.result
+        share = known_share(suite.pass_rate or 0, unjudged_cases(suite), len(suite.cases))
+        return (variant.finding == "better") - (variant.finding == "worse"), share
+
+    return sorted(variants, key=merit, reverse=True)
+
+
+def winner(variants: list[Variant]) -> Headline:
+    """Each variant was tested against the first alone, so no more is claimed than that."""
+    first, (best, *rest) = variants[0], ranked(variants)
+    passes = f"{best.letter} passes {summary.rate_text(best.result.pass_rate)}"
+    if best.finding == "better":
+        lines = [f"{passes}, and is better than {first}."]
+        if rivals := [each.letter for each in rest if each.finding == "better"]:
+            lines.append(f"It was not tested against {some_of(rivals)}, which did better too.")
+        return Headline(f"{best} {'leads' if rivals else 'wins'}", "compared", lines)
+    if all(each.finding == "worse" for each in variants[1:]):
+        return Headline(f"{first} wins", "compared", [f"{passes}, and every other variant is worse."])
+    close = some_of([each.letter for each in variants[1:] if each.finding != "worse"])
+    return Headline("No clear winner", "undecided", [f"These cases cannot tell {close} from {first}."])
+
+
+def _of_coverage(coverages: list[Coverage]) -> Headline:
+    states = sum(map(summary.instruction_states, coverages), Counter[str]())
+    of_all = f"of {counted(states.total(), 'instruction')}"
+    lines = [f"Tests protect {states['protected']:,} {of_all}."]
+    if states["unsure"]:
+        lines.append(f"It is unsure whether they protect {states['unsure']:,} more.")
+    if any(coverage.cut_short for coverage in coverages):
+        return Headline("Coverage was cut short", "undecided", [*lines, "Errors or the budget ended it."])
+    if states["unprotected"]:
+        return Headline(f"{states['unprotected']:,} {of_all} unprotected", "fail", lines)
+    if states["unsure"]:
+        return Headline(f"{states['unsure']:,} {of_all} unsure", "undecided", lines)
+    if not states:
+        return Headline("No instruction to protect", "undecided")
+    return Headline("Every instruction is protected", "pass", lines)
+
+
+def _of_blame(blames: list[Blame], verdict: RunVerdict) -> Headline:
+    guilty, edits = sum(len(blame.guilty) for blame in blames), sum(blame.edits for blame in blames)
+    if not guilty:
+        return Headline(f"{summary.HEADLINES[verdict]}: cannot tell which edit is to blame", verdict)
+    which = f"{guilty:,} of {edits:,} edits" if edits > guilty else counted(guilty, "edit")
+    return Headline(
+        f"{summary.HEADLINES[verdict]}: {which} {'is' if guilty == 1 else 'are'} to blame", verdict
+    )
