@@ -1,4 +1,4 @@
-"""The HTML report, in headless browsers, and the command that opens it."""
+"""The HTML report, in headless Chromium, and the command that opens it."""
 
 import random
 import sys
@@ -7,7 +7,6 @@ import pytest
 from playwright.sync_api import expect
 from support import sample_runs
 from support.awkward_text import ACTIVE, regress
-from support.browsers import in_both_browsers
 
 from stillgood.reports.files import write_report
 
@@ -15,7 +14,7 @@ pytestmark = pytest.mark.xdist_group("browser")
 
 
 @pytest.fixture
-def visit(any_browser, tmp_path):
+def visit(browser, tmp_path):
     """Opens a file, or a report of some suites. No page may log an error or ask for anything."""
     trouble, pages = [], []
 
@@ -23,7 +22,7 @@ def visit(any_browser, tmp_path):
         path = tmp_path / "r.html"
         if suites:
             write_report(sample_runs.run_of(*suites), path)
-        pages.append(page := any_browser.new_page(**options))
+        pages.append(page := browser.new_page(**options))
         page.on("pageerror", trouble.append)
         page.on("console", lambda message: trouble.append(message.text))
         page.on(
@@ -42,7 +41,6 @@ def ids(page):
     return page.locator(".case .id").all_text_contents()
 
 
-@in_both_browsers
 def test_the_verdict_the_edit_and_the_first_regression_need_no_click(visit):
     page = visit(sample_runs.triage())
     expect(page.locator("h1")).to_contain_text("Failed")
@@ -63,7 +61,6 @@ def test_the_verdict_the_edit_and_the_first_regression_need_no_click(visit):
     ]
 
 
-@in_both_browsers
 def test_search_filters_pages_and_the_confusion_matrix_narrow_the_list(visit):
     page = visit(sample_runs.triage(), sample_runs.agent())
     page.get_by_role("button", name="Next").click()
@@ -84,7 +81,6 @@ def test_search_filters_pages_and_the_confusion_matrix_narrow_the_list(visit):
     assert len(ids(page)) == 24
 
 
-@in_both_browsers
 def test_the_keyboard_reaches_a_case_whose_link_opens_it_again(visit):
     page = visit(sample_runs.triage())
     for key in ["/", *"ticket-11", "Enter", "j", "j", "k", "Enter"]:
@@ -111,7 +107,6 @@ def test_transcripts_blame_and_coverage(visit):
     expect(page.locator("#coverage [aria-live]")).to_contain_text("Protected by ticket-9 (label)")
 
 
-@in_both_browsers
 def test_a_comparison_is_a_ranking_that_leads_to_the_cases_that_differ(visit):
     page = visit(*sample_runs.compared())
     expect(page.locator("h1")).to_have_text("B (long.md on openai:large) wins")
@@ -145,7 +140,6 @@ def test_a_word_diff_loses_nothing_and_keeps_the_same_words_on_both_sides(visit)
         assert before == now
 
 
-@in_both_browsers
 def test_answers_stay_text_in_the_page(project, server, visit):
     regress(project, server, ACTIVE)
     assert project.cli("run", "--against", "main").code == 1

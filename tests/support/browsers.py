@@ -5,10 +5,6 @@ import shutil
 
 import pytest
 
-in_both_browsers = pytest.mark.parametrize(
-    "any_browser", ["browser", "firefox"], ids=["chromium", "firefox"], indirect=True
-)
-
 _OFFLINE = {
     "app.normandy.enabled": False,
     "app.update.auto": False,
@@ -39,29 +35,27 @@ def program():
 
 
 @pytest.fixture(scope="module")
-def playwright():
-    """For one module only: while it lives, it holds the thread's event loop."""
+def browser(program):
+    """Chromium, in which no name can be looked up. Playwright holds the event loop, so it must not outlive
+    the module."""
     from playwright.sync_api import sync_playwright
 
-    with sync_playwright() as started:
-        yield started
+    path, rules = program("chromium"), "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=path, args=[rules])
 
 
 @pytest.fixture(scope="module")
-def browser(playwright, program):
-    """Chromium, in which no name can be looked up."""
-    rules = "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"
-    return playwright.chromium.launch(executable_path=program("chromium"), args=[rules])
+def firefox(program):
+    """Firefox, as Selenium's driver: Playwright needs a build of its own."""
+    from selenium import webdriver
 
-
-@pytest.fixture(scope="module")
-def firefox(playwright, program):
-    """The system's own Firefox, driven over WebDriver BiDi."""
-    path = program("firefox-esr")
-    return playwright.firefox.launch(channel="moz-firefox", executable_path=path, firefox_user_prefs=_OFFLINE)
-
-
-@pytest.fixture
-def any_browser(request):
-    """Chromium; or each browser in turn, for a test that is marked `in_both_browsers`."""
-    return request.getfixturevalue(getattr(request, "param", "browser"))
+    options = webdriver.FirefoxOptions()
+    options.binary_location = program("firefox-esr")
+    options.add_argument("--headless")
+    for name, value in _OFFLINE.items():
+        options.set_preference(name, value)
+    # Given a driver, Selenium neither looks for one nor reports its use.
+    with webdriver.Firefox(options, webdriver.FirefoxService(program("geckodriver"))) as driver:
+        driver.implicitly_wait(10)
+        yield driver
