@@ -235,6 +235,7 @@ def test_a_writer_that_cannot_be_reached_is_no_success(project, server):
         ({"judge_model": None}, "none is chosen for you"),
         ({"budget": {"usd": 1}}, "price"),
         ({"images": "{{ question }}"}, "writes only text"),
+        ({"checks": [{"schema": "{{ shape }}.json"}]}, "no model may write that"),
         ({"cases": "missing.yaml"}, "there is no file"),
         ({"prompt": None, "model": None, "http": {"url": "URL"}}, "--from"),
     ],

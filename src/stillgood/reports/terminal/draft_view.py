@@ -104,14 +104,14 @@ def _show_counts(proposals: Proposals, screen: Screen) -> None:
 
 
 def _show_saved(count: int, saved: Saved, screen: Screen) -> None:
-    if not count:
+    if count:
+        added = f"Added {counted(count, 'model-written case')} to {saved.file}."
+        screen.line((added, "good"), " Read them before you commit them.")
+    else:
         screen.line("Nothing was added.")
-        return
-    added = f"Added {counted(count, 'model-written case')} to {saved.file}."
-    screen.line((added, "good"), " Read them before you commit them.")
-    if not saved.is_listed:
-        screen.line(f"To run them, list the file in {saved.suite_file}: cases: [..., {saved.name}]")
-    elif not saved.was_listed:
-        screen.line(f"{saved.suite_file} had no cases, and now lists that file.")
+    if saved.unlisted:
+        screen.line(f"To run the drafts, list the file in {saved.suite_file}: cases: [..., {saved.name}]")
+    if saved.now_listed:
+        screen.line(f"{saved.suite_file} had no cases, and now lists {saved.name}.")
     if saved.need_goldens:
         screen.line("They have no goldens yet. `stillgood run --update` writes them.")

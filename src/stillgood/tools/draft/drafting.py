@@ -57,14 +57,14 @@ class Drafting:
     async def propose(self, count: int | None, documents: Documents | None) -> None:
         suite = self._form.suite
         seen = await self._first_answers()
-        if self._stopped():
+        if self._note_stop():
             return
         # Questions can be written for a target whose instructions cannot be seen.
         if not documents or suite.target.variant or any(case.samples[0].model_calls for case in seen):
             self._instructions = instructions_of(self._stand_ins, seen, "draft")
             self.result.instructions = self._instructions.count
             self.result.before = await self._survey(self._stand_ins) if suite.cases else 0
-        if self._stopped():
+        if self._note_stop():
             return
         answers = [case.samples[0].output for case in seen[:_ANSWERS_TO_SEE]]
         topics = self._questions(documents, answers) if documents else self._temptations(answers)
@@ -88,7 +88,7 @@ class Drafting:
                 results[0].coverage = Coverage(self._instructions.passages, result.after is None)
         if self._instructions and result.after is not None:
             result.unprotected = [self._instructions.text(number) for number in self._unprotected()]
-        self._stopped()
+        self._note_stop()
         return self._session.as_run(results)
 
     async def _first_answers(self) -> list[CaseResult]:
@@ -98,7 +98,7 @@ class Drafting:
             return []
         cases = cases if target.tapping else cases[:_ANSWERS_TO_SEE]
         samples = await draw_all(self._sampler, [Order(target, case, Stream.RUNS) for case in cases])
-        if all(sample.error for sample in samples) and not self._stopped():
+        if all(sample.error for sample in samples) and not self._note_stop():
             hint = "" if self._form.suite.cases else " If it needs a certain kind of input, add one case."
             why = why_stopped(self._sampler, samples).rstrip(".")
             raise SuiteError(f"the application gave no answer: {why}.{hint}", self._stand_ins.where)
@@ -108,11 +108,8 @@ class Drafting:
     def _temptations(self, answers: Sequence[str]) -> list[Topic]:
         instructions, target = self._instructions, self._form.suite.target
         assert instructions
-        prompt = "\n".join(
-            target.variant.prompt.texts.values()
-            if target.variant
-            else map(instructions.text, range(instructions.count))
-        )
+        sent = (instructions.text(number) for number in range(instructions.count))
+        prompt = "\n".join(target.variant.prompt.texts.values() if target.variant else sent)
         shapes = (answer for answer in answers if unpacked(answer) is not answer)
         shape = next(shapes, "" if "json" in prompt.lower() else None)
         return [
@@ -147,13 +144,15 @@ class Drafting:
 
     def _note_failure(self, proposals: Proposals) -> None:
         tried = proposals.tried
-        if proposals.unanswered and not self._stopped():
+        if self._note_stop():
+            return
+        if proposals.unanswered:
             self.result.stopped = f"the writer gave no reply: {proposals.unanswered}"
-        elif tried and all(each.proof == "unjudged" for each in tried) and not self._stopped():
+        elif tried and all(each.proof == "unjudged" for each in tried):
             self.result.stopped = why_stopped(self._sampler, [each.telling for each in tried if each.telling])
 
-    def _stopped(self) -> str:
-        """Why nothing more can be sent, if that is so. It is noted in the result."""
+    def _note_stop(self) -> str:
+        """Puts in the result, and returns, why nothing more can be sent. Empty while calls can be."""
         if why := self._sampler.wallet.ran_out or self._session.dispatcher.stopped:
             self.result.stopped = why
         return why

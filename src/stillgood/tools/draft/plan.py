@@ -6,6 +6,7 @@ from msgspec import structs
 
 from stillgood.calls.session import Session
 from stillgood.calls.streams import Stream
+from stillgood.checks import options
 from stillgood.checks.base import Setup
 from stillgood.core.case import Case
 from stillgood.core.chat import Usage
@@ -27,6 +28,7 @@ from stillgood.tools.draft.proposals import TRIES
 MOST_BY_DEFAULT, QUESTIONS_BY_DEFAULT = 20, 10
 _USUAL_WRITER_CALL = Usage(input=900, output=150)
 _COVERAGE_ROUNDS = 2
+_LOADING_CHECKS = ("python", "javascript", "schema")
 
 
 def ready_to_draft(suite: Suite, earlier: Sequence[Case], *, from_documents: bool) -> Suite:
@@ -49,6 +51,13 @@ def ready_to_draft(suite: Suite, earlier: Sequence[Case], *, from_documents: boo
         )
     if Lineage(suite.folder, suite.file.name).merged().keys() & {"images", "files"}:
         raise SuiteError("this suite's cases need images or files, and `draft` writes only text.", where)
+    for check in suite.checks:
+        if check.key in _LOADING_CHECKS and options.templated(check, options.chosen(check)):
+            raise SuiteError(
+                f"a case's variable chooses what `{check.key}` loads, and no model may write that. "
+                "Move the check to the cases that need it.",
+                check.where,
+            )
     if suite.budget.usd is not None:
         require_prices(Setup(suite.folder, suite.judge_model), target.models, judged=True, where=where)
     cases = [*suite.cases, *earlier]

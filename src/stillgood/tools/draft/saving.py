@@ -26,8 +26,9 @@ class Saved(Struct):
     suite_file: str
     name: str
     """The file, as the suite would list it."""
-    was_listed: bool
-    is_listed: bool
+    now_listed: bool
+    """The suite was edited to list it."""
+    unlisted: bool
     need_goldens: bool
 
 
@@ -36,9 +37,11 @@ def save(kept: Sequence[Tried], file: CaseFile, suite: Suite) -> Saved:
     if kept:
         file.add([each.entry for each in kept], [_comment(each, suite.judge_model.id) for each in kept])
     name, was_listed = file.name_in(suite), file.is_listed_by(suite)
-    is_listed = was_listed or (bool(kept) and not suite.cases and _list_in(suite.file, name))
-    need_goldens = any(check.uses_stored_answer for check in suite.checks)
-    return Saved(shown(file.path), shown(suite.file), name, was_listed, is_listed, need_goldens)
+    has_cases = bool(kept or file.cases)
+    now_listed = has_cases and not (was_listed or suite.cases) and _list_in(suite.file, name)
+    unlisted = has_cases and not (was_listed or now_listed)
+    need_goldens = bool(kept) and any(check.uses_stored_answer for check in suite.checks)
+    return Saved(shown(file.path), shown(suite.file), name, now_listed, unlisted, need_goldens)
 
 
 def _comment(kept: Tried, writer: str) -> str:
