@@ -162,7 +162,8 @@ def test_with_no_state_an_edited_turn_repeats_no_earlier_one(project, server):
     [
         {"vars": {"question": "a"}, "steps": STEPS},
         {"vars": {"messages": [{"role": "user", "content": "a"}]}, "steps": STEPS},
-        {"vars": {"first": "a"}, "steps": [{"user": "{{ first }}"}, *STEPS]},
+        {"steps": [{"user": "a"}, *STEPS]},
+        {"vars": {"question": "a"}, "steps": [{"user": "{{ question }}"}, *STEPS]},
     ],
 )
 def test_the_ways_to_begin(project, server, opening):

@@ -11,6 +11,7 @@ from stillgood.core.chat import Message, Output
 from stillgood.core.errors import NoVerdict
 from stillgood.models.wire.turns import set_reasoning_apart
 from stillgood.targets.agent.dialogue import BaseDialogue, Turn, summed, why_unfinished
+from stillgood.targets.agent.steps import only_speaks
 from stillgood.targets.app.replier import Replier, TurnLost
 from stillgood.targets.base import Attempt
 from stillgood.targets.conversations import (
@@ -20,16 +21,22 @@ from stillgood.targets.conversations import (
     as_conversation,
     read_turns,
 )
-from stillgood.text.templates import printed
+from stillgood.text.templates import Template, printed
 
 
 def opening_of(case: Case) -> list[Any]:
     """The messages that a case's variables begin its conversation with, as they were written."""
     messages: list[Any] = []
     for name in filter(None, (MESSAGES, _user_variable(case))):
-        if (value := case.vars.get(name)) not in (None, "", []):
+        if (value := case.vars.get(name)) not in (None, "", []) and not _is_said_by_a_step(name, case):
             messages += as_conversation(value) or [{"role": "user", "content": printed(value)}]
     return messages
+
+
+def _is_said_by_a_step(name: str, case: Case) -> bool:
+    """Whether the first step holds the first message, and makes it from this variable."""
+    step = case.steps[0]
+    return only_speaks(step) and name in Template(getattr(step.user, "plays", step.user)).variables
 
 
 def turn_case(target: Replier, case: Case, messages: Sequence[Any], conversation_id: str | None) -> Case:
