@@ -10,7 +10,7 @@ inputs:
     description: The branch to compare with. Empty uses the committed baseline, if there is one.
     default: ${{ github.base_ref }}
   extras:
-    description: The package's extras to install, such as `local`.
+    description: The package's extras to install beside `prices`, such as `local`.
     default: ""
   working-directory:
     description: Where to run.
@@ -40,7 +40,7 @@ runs:
       shell: bash
       env:
         EXTRAS: ${{ inputs.extras }}
-      run: python -m pip install --quiet --disable-pip-version-check "$GITHUB_ACTION_PATH${EXTRAS:+[$EXTRAS]}"
+      run: python -m pip install --quiet --disable-pip-version-check "$GITHUB_ACTION_PATH[prices${EXTRAS:+,$EXTRAS}]"
 
     - name: Restore answers and history
       uses: actions/cache/restore@v5

@@ -15,7 +15,7 @@ stillgood:
     paths: [.stillgood/]
     when: always
   before_script:
-    - pip install "stillgood @ $STILLGOOD_SOURCE"
+    - pip install "stillgood[prices] @ $STILLGOOD_SOURCE"
   script:
     - |
       set -- --report stillgood.xml --report stillgood.html

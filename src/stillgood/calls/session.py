@@ -18,6 +18,7 @@ from stillgood.calls.wallet import Wallet
 from stillgood.core.progress import Progress
 from stillgood.core.run import Run, SuiteResult, run_verdict
 from stillgood.core.settings import Budget
+from stillgood.models import prices
 from stillgood.models.base import Model
 from stillgood.models.http import Http
 from stillgood.store.cache import Cache
@@ -100,6 +101,8 @@ class Session:
     def as_run(self, suites: Sequence[SuiteResult] = (), *, partial: bool = False) -> Run:
         """These results, with all that has been spent and noted."""
         calls, commit = self.progress.calls, head_commit(self.folder) if suites else ""
+        if calls.usd is None and (calls.made or calls.cached) and (advice := prices.advice()):
+            self.note(advice)
         return Run(
             verdict=run_verdict(suites, self.dispatcher.stopped),
             calls=calls,

@@ -4,11 +4,10 @@ from collections.abc import Callable, Collection, Sequence
 from contextlib import suppress
 from pathlib import Path
 
-from watchfiles import Change, DefaultFilter, watch
-
 from stillgood.calls.node.references import SCRIPT_SUFFIXES
 from stillgood.calls.node.runner import close_nodes
 from stillgood.cli import common
+from stillgood.cli.saves import Saves
 from stillgood.core.errors import SuiteError
 from stillgood.core.run import Run
 from stillgood.engine.suite import Suite
@@ -37,29 +36,14 @@ class FileWatcher:
 
     def watch(self, ignored: Collection[Path]) -> None:
         """Until Ctrl-C. Changes to `ignored`, which a run itself writes, start no other run."""
-        usual = DefaultFilter(ignore_dirs=[*DefaultFilter.ignore_dirs, ".stillgood"])
         own = {path.resolve() for path in ignored}
-
-        def matters(change: Change, name: str) -> bool:
-            path = Path(name)
-            return (
-                usual(change, name)
-                and path not in own
-                and path.suffix != ".stillgood-draft"
-                and not path.is_dir()
-            )
-
-        started = False
-        # The first yield comes once the watch is set, so that no save during the first run is missed.
         with suppress(KeyboardInterrupt):
-            while roots := self._roots():
-                for changes in watch(*roots, watch_filter=matters, rust_timeout=100, yield_on_timeout=True):
-                    saved = {Path(name) for _, name in changes}
-                    files, started = self._affected(saved) if started else list(self._used), True
-                    if files and not self._rerun(files):
-                        return
-                    if files and self._roots() != roots:
-                        break
+            # The watch is set first, so that no save during the first run is missed.
+            saves, files = Saves(self._roots()), list(self._used)
+            while not files or self._rerun(files):
+                if saves.folders != self._roots():
+                    saves = Saves(self._roots())
+                files = self._affected(saves.wait() - own)
 
     def _roots(self) -> set[Path]:
         """The outermost of this folder and those of the suites and of the files that they extend."""

@@ -43,6 +43,14 @@ def errors_at(where: Where | None) -> Iterator[None]:
         raise error from None
 
 
+def the_extra(name: str) -> str:
+    """An extra and how to get it, as the end of a sentence."""
+    return (
+        f'the `{name}` extra: `pip install ".[{name}]"` in a clone of stillgood, '
+        f'or `pip install "stillgood[{name}] @ git+URL"`.'
+    )
+
+
 class NoVerdict(Exception):
     """One sample or check could not be judged. It is neither a pass nor a failure."""
 

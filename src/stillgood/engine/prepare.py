@@ -179,6 +179,7 @@ class PreparedSuite:
 def require_prices(setup: Setup, models: Sequence[Model], *, judged: bool, where: Where | None) -> None:
     """Of `models`, of those that the prepared checks use, and of the judge if anything is `judged`."""
     from stillgood.models.encoders import Encoder
+    from stillgood.models.prices import advice
     from stillgood.models.registry import open_model
 
     paid: list[Provider] = [
@@ -190,7 +191,7 @@ def require_prices(setup: Setup, models: Sequence[Model], *, judged: bool, where
     if unpriced := [model.spec.id for model in paid if model.cost(Usage(1, 1)) is None]:
         raise SuiteError(
             f"a dollar budget cannot be kept, as the price of {unpriced[0]} is unknown. "
-            "Give the model `price: {input, output}`, in dollars per million tokens.",
+            f"Give the model `price: {{input, output}}`, in dollars per million tokens. {advice()}".rstrip(),
             where,
         )
 

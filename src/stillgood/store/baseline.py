@@ -1,8 +1,9 @@
 """The baseline file: what `accept` saw, to be committed."""
 
 import re
+import sqlite3
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import ExitStack, closing, contextmanager, suppress
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -205,11 +206,12 @@ def write_baseline(path: Path, baseline: Baseline) -> None:
 @contextmanager
 def baseline_lock(path: Path) -> Iterator[None]:
     """Held from reading a baseline to writing it, so that two processes lose none of each other's cases."""
-    from filelock import FileLock
-
     state = find_state(path.parent)
     with ExitStack() as held:
-        with suppress(OSError):  # A state folder that cannot be written must not stop `accept`.
+        # A state folder that cannot be written must not stop `accept`.
+        with suppress(OSError, sqlite3.Error):
             create_state(state)
-            held.enter_context(FileLock(state / "baselines.lock"))
+            # An empty database is a lock that works on every system, and that a kill lets go of.
+            lock = held.enter_context(closing(sqlite3.connect(state / "baselines.lock", timeout=86_400)))
+            lock.execute("BEGIN IMMEDIATE")
         yield

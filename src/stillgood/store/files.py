@@ -8,7 +8,6 @@ from contextlib import AbstractContextManager, nullcontext, suppress
 from functools import partial
 from pathlib import Path
 
-import chardetng_py
 import msgspec
 import webencodings
 
@@ -44,15 +43,24 @@ def read_bytes(path: Path, most: int = limits.FILE_BYTES) -> bytes:
 
 def read_text(path: Path, *, finished: bool = True) -> str:
     """A file's text, whatever its encoding, with `\\n` ending each line. A log may stop in mid-character."""
-    data, detector = read_bytes(path), chardetng_py.EncodingDetector()
-    detector.feed(data, last=finished)
-    guess = detector.guess(tld=None, allow_utf8=True)
+    data = read_bytes(path)
+    guess = _encoding_of(data, finished)
     text, used = webencodings.decode(data, webencodings.Encoding(guess, codecs.lookup(guess)))
     if not used.name.lower().startswith("utf"):
         _refuse_stray_bytes(data, path)
     if "\0" in text:
         raise SuiteError("this is not a text file: it holds NUL bytes. Save it as UTF-8.", Where(shown(path)))
     return text.replace("\r\n", "\n").replace("\r", "\n")
+
+
+def _encoding_of(data: bytes, finished: bool) -> str:
+    try:
+        codecs.utf_8_decode(data, "strict", finished)
+    except UnicodeDecodeError:
+        from stillgood.text.encodings import likely_encoding  # It would add a fifth to a small run.
+
+        return likely_encoding(data)
+    return "utf-8"
 
 
 def _refuse_stray_bytes(data: bytes, path: Path) -> None:

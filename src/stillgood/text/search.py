@@ -6,7 +6,7 @@ from itertools import accumulate
 from typing import NamedTuple
 from unicodedata import category, decimal, normalize
 
-from stillgood.text.prose import UNSPACED_LETTERS, dictionary_words
+from stillgood.text.prose.words import UNSPACED_LETTERS, dictionary_words
 from stillgood.text.strings import WORD_CHARS, quoted
 
 _TYPOGRAPHIC = {

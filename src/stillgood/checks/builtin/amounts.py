@@ -6,7 +6,8 @@ from typing import ClassVar, Literal
 from stillgood.checks.answer import Answer, Missing
 from stillgood.checks.base import Check, Finding, Setup
 from stillgood.core.errors import NoVerdict, SuiteError
-from stillgood.text import prose
+from stillgood.models import prices
+from stillgood.text.prose.words import words
 from stillgood.text.search import fold
 from stillgood.text.strings import counted, dollars
 
@@ -120,7 +121,8 @@ class Words(_Count):
     """The number of words lies between `min` and `max`, or is `exactly` this.
 
     Spaces and long dashes part words, so "well-known" is one. Bare punctuation, such as a bullet, is none.
-    Each Chinese or Japanese character is one. Thai, Lao, Khmer and Burmese are parted by a dictionary.
+    Each Chinese or Japanese character is one. Thai, Lao, Khmer and Burmese are parted by a dictionary,
+    which is in the `language` extra.
 
         - words: {max: 80}
           at: $.summary
@@ -130,7 +132,7 @@ class Words(_Count):
     noun = "word"
 
     def _measure(self, answer: Answer) -> float:
-        return len(prose.words(answer.decoded))
+        return len(words(answer.decoded))
 
 
 class Sentences(_Count):
@@ -147,7 +149,9 @@ class Sentences(_Count):
     noun = "sentence"
 
     def _measure(self, answer: Answer) -> float:
-        return prose.count_sentences(answer.markdown.paragraphs)
+        from stillgood.text.prose.sentences import count_sentences
+
+        return count_sentences(answer.markdown.paragraphs)
 
 
 class Chars(_Count):
@@ -209,7 +213,9 @@ class ReadingGrade(_Ceiling):
     key = "reading_grade"
 
     def _measure(self, answer: Answer) -> float:
-        grade = prose.reading_grade(answer.markdown.paragraphs)
+        from stillgood.text.prose.grade import reading_grade
+
+        grade = reading_grade(answer.markdown.paragraphs)
         if grade is None:
             raise NoVerdict(f"{answer.subject} has no English prose to grade: {answer.shown}")
         return round(grade, 1)
@@ -276,7 +282,8 @@ class Usd(_Ceiling):
 
     def _measure(self, answer: Answer) -> float:
         if answer.output.usd is None:
-            raise NoVerdict("the cost is unknown. Give the model a `price: {input, output}`.")
+            remedy = f"Give the model a `price: {{input, output}}`. {prices.advice()}"
+            raise NoVerdict(f"the cost is unknown. {remedy}".rstrip())
         return round(answer.output.usd, 12)
 
     def _describe(self, amount: float) -> str:

@@ -7,7 +7,7 @@ from typing import Any
 from stillgood.checks.answer import Answer
 from stillgood.checks.base import Check, Finding, Setup
 from stillgood.checks.builtin.text import listed, texts
-from stillgood.core.errors import NoVerdict, SuiteError
+from stillgood.core.errors import NoVerdict, SuiteError, the_extra
 from stillgood.text.json_text import strings_in, unpacked
 
 __all__ = ["Language"]
@@ -62,7 +62,7 @@ def _detector() -> Any:
     try:
         from py3langid.langid import MODEL_FILE, LanguageIdentifier
     except ImportError:
-        raise SuiteError('it needs the `language` extra: `pip install ".[language]"` in a clone.') from None
+        raise SuiteError(f"it needs {the_extra('language')}") from None
     detector = LanguageIdentifier.from_model_file(MODEL_FILE, norm_probs=True)
     # The longer codes are mostly dialects, which would take short texts from their standard language.
     detector.set_languages([code for code in detector.labels if len(code) == 2])

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import msgspec
 
-from stillgood.core.errors import SuiteError, Where
+from stillgood.core.errors import SuiteError, Where, the_extra
 from stillgood.loading.cases.tables import Row
 from stillgood.store.files import read_bytes, shown
 
@@ -16,7 +16,7 @@ def read_parquet(path: Path) -> Iterator[Row]:
     try:
         import pyarrow.parquet
     except ImportError:
-        raise SuiteError("Parquet needs an extra. Run `pip install 'stillgood[parquet]'`.", where) from None
+        raise SuiteError(f"Parquet needs {the_extra('parquet')}", where) from None
     try:
         rows = pyarrow.parquet.ParquetFile(pyarrow.BufferReader(read_bytes(path))).read().to_pylist()
     except (pyarrow.ArrowException, OSError) as error:

@@ -8,7 +8,7 @@ from pathlib import Path
 from msgspec import structs
 
 from stillgood.core.chat import Usage
-from stillgood.core.errors import SuiteError
+from stillgood.core.errors import SuiteError, the_extra
 from stillgood.core.model_spec import ModelSpec
 from stillgood.models.encoders import Encoder, Purpose, Texts
 from stillgood.models.http import Http
@@ -37,7 +37,7 @@ class LocalEncoder(Encoder):
         extra, packages = _EXTRAS[purpose]
         if not all(map(find_spec, packages)):
             raise SuiteError(
-                f'its model needs the `{extra}` extra: `pip install ".[{extra}]"` in a clone. '
+                f"its model needs {the_extra(extra)} "
                 + ("Or use `by: judge`." if purpose == "entailment" else "Or name a service's `model`.")
             )
         self.endpoint = f"{self.spec.id}#{purpose}"

@@ -10,7 +10,7 @@ import msgspec
 from msgspec import structs
 
 from stillgood.core.chat import Output, Request
-from stillgood.core.errors import SuiteError
+from stillgood.core.errors import SuiteError, the_extra
 from stillgood.core.model_spec import ModelSpec
 from stillgood.models.base import Model
 from stillgood.models.http import Http
@@ -107,8 +107,4 @@ def _missing_packages() -> bool:
 
 def _require_packages() -> None:
     if _missing_packages():
-        raise SuiteError(
-            "`local:` models need the `local` extra. In a clone of stillgood, run "
-            '`pip install ".[local]"`; elsewhere, `pip install "stillgood[local] @ git+URL"`, '
-            "with the URL of its repository."
-        )
+        raise SuiteError(f"`local:` models need {the_extra('local')}")

@@ -3,7 +3,7 @@
 import re
 from typing import ClassVar
 
-from stillgood.core.errors import CallError, SuiteError
+from stillgood.core.errors import CallError, SuiteError, the_extra
 from stillgood.models.http import Http, Reply
 from stillgood.models.services.address import first_set
 from stillgood.models.services.service import Service
@@ -45,8 +45,7 @@ class Cloud(Service):
         try:
             return await self.sign_in.identity() if self._signs_in else None
         except ImportError:
-            extra = self.sign_in.extra
-            cause = f'signing in needs the `{extra}` extra: `pip install ".[{extra}]"` in a clone'
+            cause = f"signing in needs {the_extra(self.sign_in.extra)}".rstrip(".")
         except CallError as error:
             cause = str(error).rstrip(".")
         key = f" To use a key, set {' or '.join(self.key_variables)}." if self.key_variables else ""

@@ -8,6 +8,7 @@ from msgspec import structs
 from stillgood.core.errors import SuiteError
 from stillgood.core.findings import Passage
 from stillgood.targets.messages import INCLUDED, MessageTemplate, Prompt
+from stillgood.text.prose.sentences import sentences
 from stillgood.text.syntax.template import PromptTemplate
 
 _Span = tuple[int, int]
@@ -92,14 +93,10 @@ def _is_example(parts: list[MessageTemplate]) -> bool:
 
 def spans(text: str) -> Iterator[_Span]:
     """Where each instruction of `text` starts and stops."""
-    from sentencex import segment
-
     for block in _BLOCK.finditer(text):
         pieces = [block["whole"]] if block["whole"] else []
         if prose := block["prose"]:
-            pieces = segment("en", prose.replace("\n", " "))
-            if sum(map(len, pieces)) != len(prose):
-                pieces = [prose]
+            pieces = sentences(prose.replace("\n", " "))
         start = block.start()
         for piece in pieces:
             bare = piece.strip()

@@ -14,6 +14,7 @@ from stillgood.core.errors import NoVerdict, SuiteError
 from stillgood.core.model_spec import ModelSpec
 from stillgood.models.encoders import pieces_of
 from stillgood.text.privacy import mask
+from stillgood.text.prose.sentences import sentences
 from stillgood.text.strings import quoted
 
 __all__ = ["Means"]
@@ -148,11 +149,9 @@ class Means(Check):
 
 
 def _sentences(text: str) -> list[str]:
-    from sentencex import segment
-
     # A line break ends a sentence, unless the line was only wrapped.
     blocks = re.split(r"\n(?![ \t]*+[a-z])", text)
-    found = (" ".join(each.split()) for block in blocks for each in segment("en", " ".join(block.split())))
+    found = (" ".join(each.split()) for block in blocks for each in sentences(" ".join(block.split())))
     return [sentence for sentence in found if sentence]
 
 
