@@ -4,7 +4,7 @@ PEERS := .tools/peers
 NODE_PACKAGES := .tools/node
 LOOPBACK_ONLY := unshare --map-root-user --net sh -c 'ip link set lo up && exec "$$@"' --
 
-.PHONY: demo test lint format generate bench
+.PHONY: demo test lint check-install format generate bench
 
 demo: .venv/ready
 	$(BIN)/stillgood run examples/classifier
@@ -18,6 +18,9 @@ lint: .venv/dev-ready
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+check-install: .venv/dev-ready
+	$(BIN)/python scripts/check_install.py
 
 format: .venv/dev-ready
 	$(BIN)/ruff check --fix .
@@ -41,7 +44,7 @@ bench: .venv/dev-ready $(PEERS)/pydantic-evals $(PEERS)/deepeval $(PEERS)/inspec
 .venv-frameworks/ready: pyproject.toml
 	$(PYTHON) -m venv .venv-frameworks
 	.venv-frameworks/bin/pip install --quiet "pip>=25.1"
-	.venv-frameworks/bin/pip install --quiet --editable . --group frameworks
+	.venv-frameworks/bin/pip install --quiet --editable ".[prices]" --group frameworks
 	touch $@
 
 # The oldest pytest that is supported, and one that is not, each with its oldest pluggy.
