@@ -90,6 +90,43 @@ def test_a_service_that_is_down_is_not_asked_about_every_case(project, server):
     assert len(server.requests) < 1000
 
 
+@pytest.mark.parametrize(("wait", "most"), [({"retry-after-ms": "1"}, 400), ({"retry-after": "110"}, 16)])
+def test_a_service_that_only_refuses_is_soon_left(project, server, wait, most):
+    server.script = Reply({"error": "slow down"}, 429, wait)
+    chat_suite(project, server, numbered(300))
+    result = project.run()
+    assert (result.code, set(result.statuses.values())) == (3, {"error"})
+    assert "HTTP 429: slow down" in result.text
+    assert len(server.requests) <= most
+
+
+@pytest.mark.parametrize(("refusals", "flags"), [(250, []), (500, ["--retries", "20"])])
+def test_a_long_spell_of_refusals_loses_no_case(project, server, refusals, flags):
+    refusal = Reply({"error": "slow down"}, 429, {"retry-after-ms": "1"})
+    server.script = lambda _: refusal if len(server.requests) <= refusals else "fine"
+    chat_suite(project, server, numbered(200))
+    assert project.run(*flags).code == 0
+
+
+def test_an_application_whose_service_only_refuses_is_soon_left(project, server):
+    server.script = Reply({"error": "slow down"}, 429)
+    project.write(
+        "app.py",
+        f"""
+import httpx, stillgood.calls.lanes
+stillgood.calls.lanes._PATIENCE_SECONDS = 0
+client = httpx.Client()
+def answer(input):
+    body = {{"model": "m", "messages": [{{"role": "user", "content": input}}]}}
+    return client.post("{server.url}/v1/chat/completions", json=body).text
+""",
+    )
+    project.suite(python="app.py:answer", cases=numbered(300), checks=[{"contains": "a"}])
+    result = project.run()
+    assert result.code == 3 and "refuses every call" in result.text
+    assert len(server.requests) < 50
+
+
 def test_a_dripping_server_times_out_and_other_cases_finish(project, server):
     def drip():
         for _ in range(300):

@@ -74,7 +74,7 @@ class Dispatcher:
             try:
                 if self._cache.has_unsaved:
                     await asyncio.sleep(0)  # They are saved first, so a kill loses only the calls in flight.
-                while closed_for := lane.closed_for:
+                while (closed_for := lane.closed_for) and not self._is_shut_out(lane):
                     await self._pause(closed_for, wallet)
                 self._ensure_open(lane)
                 timeout = wallet.seconds_left(_A_YEAR if lane.times_itself else self._options.timeout)
@@ -103,7 +103,7 @@ class Dispatcher:
                 timeouts += isinstance(error, _TimedOut)
                 may_retry = self._has_retries(tries, in_a_row) and timeouts <= lane.timeouts_retried
                 pause = pause_before_retry(error, in_a_row) if may_retry else None
-                if pause is None:
+                if pause is None or self._is_shut_out(lane):
                     lane.given_up += error.retry and lane.answers == answers_at_start
                     raise
                 self._progress.wait(f"retrying: {error}", pause)
@@ -114,6 +114,10 @@ class Dispatcher:
     def _has_retries(self, tries: int, in_a_row: int) -> bool:
         chosen = self._options.retries
         return in_a_row < RETRIES and tries < MOST_RETRIES if chosen is None else tries < chosen
+
+    def _is_shut_out(self, lane: Lane) -> bool:
+        """One who asks for more retries than usual is willing to wait for them."""
+        return lane.shut_out and (self._options.retries or 0) <= RETRIES
 
     async def _timed(
         self, lane: Lane, send: Callable[[], Awaitable[Output]], timeout: float, wallet: Wallet
@@ -141,6 +145,8 @@ class Dispatcher:
     def _ensure_open(self, lane: Lane) -> None:
         if self.stopped:
             raise NoVerdict(self.stopped)
+        if self._is_shut_out(lane):
+            raise NoVerdict("not sent: the service refuses every call. Try later, or raise `--retries`.")
         if lane.given_up >= _GIVEN_UP_WHEN_DOWN:
             raise NoVerdict(
                 f"not sent: the endpoint gave no answer to {counted(_GIVEN_UP_WHEN_DOWN, 'call')}"

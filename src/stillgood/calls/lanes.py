@@ -7,6 +7,10 @@ from collections import deque
 FIRST_WIDTH = 16
 WIDEST = 128
 _LONGEST_REST = 31
+_PATIENCE_SECONDS = 100
+"""For an endpoint that only refuses. With a wait's jitter, the run ends within two minutes."""
+_PATIENCE_ONCE_ANSWERED = 300
+_MOST_BROKEN_PROMISES = 300
 
 
 class Lane:
@@ -24,6 +28,10 @@ class Lane:
         """Its calls raise `TimeoutError` at `--timeout`, by a clock that starts when they really do."""
         self.given_up = 0
         """Calls that ran out of retries with no answer on this lane since they began."""
+        self.shut_out = False
+        """It has refused every call for so long that no further wait is worth while."""
+        self._refusing_since = 0.0
+        self._broken_promises = 0
         self._widest = widest
         self._slow_seconds = slow_seconds
         self._active = 0
@@ -61,7 +69,8 @@ class Lane:
 
     def answered(self, seconds: float) -> None:
         self.answers += 1
-        self.given_up = 0
+        self.given_up = self._broken_promises = 0
+        self.shut_out, self._refusing_since = False, 0.0
         self._window.append(seconds)
         if len(self._window) < self.width:
             return
@@ -85,8 +94,14 @@ class Lane:
         self._refused_at, self._resting = self.width, self._rest
         self.width = max(1, min(self.width, self._active - 1))
         self._window.clear()
+        now = time.monotonic()
         if self._active == 1 and wait:
-            self._closed_until = time.monotonic() + wait
+            self._closed_until = now + wait
+            self._broken_promises += 1
+        self._refusing_since = self._refusing_since or now
+        patience = _PATIENCE_ONCE_ANSWERED if self.answers else _PATIENCE_SECONDS
+        is_too_long = now + (wait or 0) - self._refusing_since > patience
+        self.shut_out |= is_too_long or self._broken_promises > _MOST_BROKEN_PROMISES
 
     def timed_out(self) -> None:
         self._doubling = False

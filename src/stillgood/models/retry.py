@@ -13,6 +13,7 @@ from stillgood.text.privacy import keys
 from stillgood.text.strings import as_text, shorten
 
 LONGEST_WAIT = 120.0
+CROWDED_STATUSES = (429, 503, 529)
 _FIRST_PAUSE = 0.2
 _LONGEST_PAUSE = 10.0
 
@@ -65,7 +66,7 @@ def error_for(
         return CallError(message, wait=wait, fatal=True)
     if status in (400, 422) and not retry:
         return InvalidRequest(message)
-    return CallError(message, retry=retry, wait=wait, crowded=status in (429, 503, 529))
+    return CallError(message, retry=retry, wait=wait, crowded=status in CROWDED_STATUSES)
 
 
 def pause_before_retry(error: CallError, attempt: int) -> float | None:

@@ -10,7 +10,7 @@ from stillgood.calls.tap.settings import Tapping
 from stillgood.calls.tap.tap import Tap
 from stillgood.calls.user_code import carry_into_threads
 from stillgood.core.chat import ModelCall, Output, Usage
-from stillgood.core.errors import NoVerdict
+from stillgood.core.errors import CallError, NoVerdict
 from stillgood.models.http import Http
 from stillgood.text.privacy import keys
 
@@ -56,7 +56,7 @@ async def _close(tap: Tap, raised: str = "") -> None:
         raise tap.refused
     if failure:
         ending = f"Then {keys.hide_in_error(raised)}" if raised else "The application hid that"
-        raise NoVerdict(f"{failure.rstrip('.')}. {ending}")
+        raise CallError(f"{failure.rstrip('.')}. {ending}", crowded=tap.is_crowded_out)
 
 
 def add_calls(output: Output, tap: Tap) -> None:

@@ -22,6 +22,7 @@ from stillgood.core.chat import ModelCall, Output
 from stillgood.core.errors import CallError, NotCached, NoVerdict, SuiteError
 from stillgood.models.base import Model
 from stillgood.models.registry import open_model
+from stillgood.models.retry import CROWDED_STATUSES
 from stillgood.text.privacy import keys
 from stillgood.text.strings import shorten
 
@@ -133,6 +134,11 @@ class Tap:
         strays = {each.request.body: each for each in self._strays if self._may_own(each)}
         failed = (each for each in (*self.last, *strays.values()) if each.error and not each.is_left)
         return next((f"its last model call failed: {each.failure}" for each in failed), "")
+
+    @property
+    def is_crowded_out(self) -> bool:
+        """Whether the service turned a last call away for now."""
+        return any(each.error and each.live and each.live.status in CROWDED_STATUSES for each in self.last)
 
     def _may_own(self, stray: Exchange) -> bool:
         return stray.worker is None or (not self.exchanges and stray.worker.is_at_work())
