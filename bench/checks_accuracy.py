@@ -3,7 +3,7 @@
     python bench/checks_accuracy.py DATA_FOLDER [--show]
 
 DATA_FOLDER holds ifeval-verdicts, json-outputs-openrouter, presidio-synth and banking77, whose sources are
-named in docs/checks.md. `--show` prints each disagreement.
+named in docs/measurements.md. `--show` prints each disagreement.
 """
 
 import argparse

@@ -33,8 +33,12 @@ def marks_for(page):
 
 def execute(command, project, code=0):
     path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
+    author = {
+        f"GIT_{role}_{part}": "reader" for role in ("AUTHOR", "COMMITTER") for part in ("NAME", "EMAIL")
+    }
+    environment = clean_environment(PATH=path, **author)
     done = subprocess.run(
-        command, cwd=project.path, env=clean_environment(PATH=path), capture_output=True, text=True, input=""
+        command, cwd=project.path, env=environment, capture_output=True, text=True, input=""
     )
     assert done.returncode == code, f"{command}\n{done.stdout}{done.stderr}"
 
