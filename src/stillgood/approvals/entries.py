@@ -13,7 +13,8 @@ from stillgood.engine.reference.losses import gone_checks, gone_text, judged_key
 from stillgood.engine.replays import identity_of
 from stillgood.engine.sent import sent_version
 from stillgood.engine.trial import as_draw, tally_of
-from stillgood.store.baseline import Baseline, Entry, baseline_lock, entry_name, read_baseline, write_baseline
+from stillgood.store.baseline import Baseline, Entry, entry_name, read_baseline, write_baseline
+from stillgood.store.state import project_lock
 from stillgood.text.privacy import mask
 
 
@@ -58,7 +59,7 @@ def update_baseline(
     `drawn` has a sample for each of the entries, which shows an application's prompt.
     """
     assert suite.suite.baseline
-    with baseline_lock(path := suite.suite.baseline):
+    with project_lock(path := suite.suite.baseline):
         matched = suite.matched(read_baseline(path, mend=True) or Baseline())
         baseline, selected = matched.baseline, {each.case.id for each in suite.cases}
         struck = [] if served is None else suite.selected_names(matched.pairing.gone)

@@ -9,9 +9,10 @@ import msgspec
 from msgspec import Struct
 
 from stillgood.approvals.changed import is_what_ran, result_of, unedited
+from stillgood.approvals.edits import changed_meanwhile
 from stillgood.approvals.entries import new_entry, update_baseline
 from stillgood.approvals.goldens import Unfit, candidate, golden_checks, write_from_sample
-from stillgood.checks.builtin.meaning.comparing import tidy
+from stillgood.checks.builtin.meaning.comparing import Comparing, tidy
 from stillgood.core.approvals import Proposal
 from stillgood.core.errors import SuiteError
 from stillgood.core.run import CaseResult, Run, SuiteResult
@@ -20,6 +21,7 @@ from stillgood.engine.prepare import PreparedCase, PreparedSuite
 from stillgood.gate import BASELINE_SAMPLES
 from stillgood.store.baseline import Entry, read_tally
 from stillgood.store.files import read_text, shown, write_atomically
+from stillgood.store.state import last_run_path
 from stillgood.text.strings import fingerprint
 
 Offer = tuple[Proposal, Callable[[], Path | None]]
@@ -59,11 +61,23 @@ def _golden_offers(suite: PreparedSuite, prepared: PreparedCase, case: CaseResul
                 case=case,
                 sample=sample,
                 objection=objection,
+                replaces=_golden_now(check, suite, case.id),
                 is_golden=True,
                 golden_file=shown(path) if path else "",
                 golden=tidy(read_text(path)) if path else "",
             )
-            yield proposal, partial(write_from_sample, check, suite.setup, case.id, sample)
+            yield proposal, partial(_write_golden, check, suite, proposal)
+
+
+def _golden_now(check: Comparing, suite: PreparedSuite, case_id: str) -> str:
+    path = check.goldens(suite.setup).find(case_id)
+    return fingerprint(read_text(path)) if path and path.exists() else ""
+
+
+def _write_golden(check: Comparing, suite: PreparedSuite, proposal: Proposal) -> Path | None:
+    if _golden_now(check, suite, proposal.case.id) != proposal.replaces:
+        raise changed_meanwhile(proposal.golden_file or "the golden")
+    return write_from_sample(check, suite.setup, proposal.case.id, proposal.sample)
 
 
 def _case_offer(
@@ -76,6 +90,7 @@ def _case_offer(
     changed = {v.key for v in verdicts if v.name in named or (v.outcome == "fail" and case.status == "fail")}
     # A golden is accepted on its own, or not at all.
     goldens = {bound.key for bound, _ in golden_checks(prepared)}
+    goldens |= {verdict.key for verdict in verdicts if verdict.key.startswith("golden:")}
     if changed.isdisjoint(prepared.keys - goldens):
         return None
     is_thin = suite.target.redrawable and len(case.samples) < BASELINE_SAMPLES
@@ -94,6 +109,7 @@ def _case_offer(
         case=case,
         sample=sample,
         objection=_objection_to(case),
+        replaces=fingerprint(saved and (saved.drawing, saved.passed, saved.checks)),
         is_thin=is_thin,
     )
     return proposal, partial(_record, suite, case.id, entry)
@@ -120,6 +136,13 @@ def _record(suite: PreparedSuite, case_id: str, entry: Entry) -> Path:
     return suite.suite.baseline
 
 
+def last_run(state: Path) -> Path:
+    """The report that there is to review."""
+    if not (path := last_run_path(state)).exists():
+        raise SuiteError("there is no run to review. Do `stillgood run` first.")
+    return path
+
+
 class _Rejected(Struct):
     format: int = 1
     names: list[str] = []
@@ -130,13 +153,16 @@ class Rejections:
 
     def __init__(self, state: Path) -> None:
         self._path = state / "rejected.json"
-        self._ids: set[str] = set()
+        self._ids = self._read()
+
+    def _read(self) -> set[str]:
         with suppress(OSError, ValueError):
-            self._ids = set(msgspec.json.decode(self._path.read_bytes(), type=_Rejected).names)
+            return set(msgspec.json.decode(self._path.read_bytes(), type=_Rejected).names)
+        return set()
 
     def __contains__(self, proposal: Proposal) -> bool:
         return proposal.id in self._ids
 
     def add(self, proposal: Proposal) -> None:
-        self._ids.add(proposal.id)
+        self._ids = self._read() | {proposal.id}
         write_atomically(self._path, [msgspec.json.encode(_Rejected(names=sorted(self._ids)))], durable=False)

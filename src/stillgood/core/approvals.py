@@ -34,6 +34,8 @@ class Proposal(Struct, kw_only=True):
     sample: Sample
     objection: str = ""
     """Why it cannot be accepted, if it cannot."""
+    replaces: str = ""
+    """A fingerprint of the golden or the baseline's entry that accepting it would overwrite."""
     is_golden: bool = False
     golden_file: str = ""
     """Empty where the case has no golden yet."""

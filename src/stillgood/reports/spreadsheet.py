@@ -9,15 +9,14 @@ from collections.abc import Iterator
 from stillgood.core.run import CaseResult, Run
 from stillgood.reports.excerpts import excerpt, name_of, one_line, shown_input, shown_reasons
 from stillgood.reports.summary import answer_text, telling_problem
-from stillgood.text.strings import as_text
+from stillgood.text.strings import FORMULA, as_text
 
 _HEADER = (
     b"suite,id,status,passes,judged,input,expected,answer_before,answer,why,tags,tokens,usd,seconds,file,line"
 )
 _TEXT_CHARS = 10_000
 _CELL_CHARS = 32_000  # Excel spills a longer cell over the rows below.
-# Where the list separator is `;`, Excel begins a new cell after one.
-_FORMULA = re.compile(r"^(?=\s*+[=+\-@＝＋－＠])(?!-\d++(?:\.\d++)?\Z)|(?<=;)(?=[=+\-@])")
+_FORMULA = re.compile(FORMULA)
 
 
 def render(run: Run) -> Iterator[bytes]:

@@ -1,9 +1,8 @@
 """The baseline file: what `accept` saw, to be committed."""
 
 import re
-import sqlite3
-from collections.abc import Callable, Iterator
-from contextlib import ExitStack, closing, contextmanager, suppress
+from collections.abc import Callable
+from contextlib import suppress
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -16,14 +15,14 @@ from stillgood.core.errors import SuiteError, Where
 from stillgood.core.run import Version
 from stillgood.core.verdict import Tally
 from stillgood.store.files import format_of, read_text, remove_old_drafts, shown, write_atomically
-from stillgood.store.state import create_state, find_state
 from stillgood.text.privacy import mask, mask_data
 from stillgood.text.strings import fingerprint
 
 FORMAT = 2
 SUFFIX = ".baseline.json"
 
-_CONFLICT = r"(?ms)^<{7}(?: [^\n]*)?\n(.*?)(?:^\|{7}(?: [^\n]*)?\n.*?)?^={7}\n(.*?)^>{7}(?: [^\n]*)?$\n?"
+CONFLICT = r"(?ms)^<{7}(?: [^\n]*)?\n(.*?)(?:^\|{7}(?: [^\n]*)?\n.*?)?^={7}\n(.*?)^>{7}(?: [^\n]*)?$\n?"
+"""What git leaves of a merge that it could not make. Its groups are the two sides."""
 
 Drawing = tuple[str | list[str] | None, int, float | None, float | None, float | None]
 """The fields of an entry that change whenever it is drawn again, whatever its samples show."""
@@ -155,7 +154,7 @@ def read_baseline(path: Path, *, mend: bool = False) -> Baseline | None:
     for side in (r"\1", r"\2"):
         # Git may cut a hunk so that a side is left with a comma too many.
         with suppress(SuiteError):
-            sides.append(_decode(re.sub(r",(\n\s*[\]}])", r"\1", re.sub(_CONFLICT, side, text)), where))
+            sides.append(_decode(re.sub(r",(\n\s*[\]}])", r"\1", re.sub(CONFLICT, side, text)), where))
     if not sides:
         advice = f"Take either side (`git checkout --theirs {where.file}`), then run `stillgood accept`."
         raise SuiteError(f"the baseline has a merge conflict that cannot be mended. {advice}", where)
@@ -201,17 +200,3 @@ def write_baseline(path: Path, baseline: Baseline) -> None:
     spread = msgspec.json.format(encode(structs.replace(baseline, cases=written, drawings={})), indent=2)
     remove_old_drafts(path.parent)
     write_atomically(path, [spread.removesuffix(b"{}\n}"), encode(drawings), b"\n}\n"])
-
-
-@contextmanager
-def baseline_lock(path: Path) -> Iterator[None]:
-    """Held from reading a baseline to writing it, so that two processes lose none of each other's cases."""
-    state = find_state(path.parent)
-    with ExitStack() as held:
-        # A state folder that cannot be written must not stop `accept`.
-        with suppress(OSError, sqlite3.Error):
-            create_state(state)
-            # An empty database is a lock that works on every system, and that a kill lets go of.
-            lock = held.enter_context(closing(sqlite3.connect(state / "baselines.lock", timeout=86_400)))
-            lock.execute("BEGIN IMMEDIATE")
-        yield

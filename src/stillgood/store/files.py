@@ -3,8 +3,9 @@
 import codecs
 import os
 import time
-from collections.abc import Callable, Iterable
-from contextlib import AbstractContextManager, nullcontext, suppress
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
+from contextvars import ContextVar
 from functools import partial
 from pathlib import Path
 
@@ -17,6 +18,7 @@ from stillgood.text.privacy import keys
 from stillgood.text.strings import suggest, valid
 
 _STARTED = time.time()
+_supposed: ContextVar[tuple[Path, bytes] | None] = ContextVar("supposed", default=None)
 
 
 def shown(path: Path) -> str:
@@ -27,7 +29,19 @@ def shown(path: Path) -> str:
     return valid("." if absolute == here else absolute.removeprefix(inside)).replace(os.sep, "/")
 
 
+@contextmanager
+def supposing(path: Path, content: bytes) -> Iterator[None]:
+    """A block in which the file reads as `content`, so that an edit can be tried before it is written."""
+    token = _supposed.set((path.resolve(), content))
+    try:
+        yield
+    finally:
+        _supposed.reset(token)
+
+
 def read_bytes(path: Path, most: int = limits.FILE_BYTES) -> bytes:
+    if (supposed := _supposed.get()) and supposed[0] == path.resolve():
+        return supposed[1]
     try:
         if path.stat().st_size > most:
             limit = most // limits.MEGABYTE
@@ -43,14 +57,19 @@ def read_bytes(path: Path, most: int = limits.FILE_BYTES) -> bytes:
 
 def read_text(path: Path, *, finished: bool = True) -> str:
     """A file's text, whatever its encoding, with `\\n` ending each line. A log may stop in mid-character."""
-    data = read_bytes(path)
+    text, _ = decode(read_bytes(path), path, finished=finished)
+    return text.replace("\r\n", "\n").replace("\r", "\n")
+
+
+def decode(data: bytes, path: Path, *, finished: bool = True) -> tuple[str, codecs.CodecInfo]:
+    """The text in a file's bytes, less any byte order mark, and its encoding."""
     guess = _encoding_of(data, finished)
     text, used = webencodings.decode(data, webencodings.Encoding(guess, codecs.lookup(guess)))
     if not used.name.lower().startswith("utf"):
         _refuse_stray_bytes(data, path)
     if "\0" in text:
         raise SuiteError("this is not a text file: it holds NUL bytes. Save it as UTF-8.", Where(shown(path)))
-    return text.replace("\r\n", "\n").replace("\r", "\n")
+    return text, used.codec_info
 
 
 def _encoding_of(data: bytes, finished: bool) -> str:
@@ -92,13 +111,15 @@ def write_atomically(
     """
     chunks = [content.encode()] if isinstance(content, str) else content
     if keys and not verbatim:
-        chunks = map(partial(keys.hide_in_file, is_json=path.suffix.lower() == ".json"), chunks)
+        chunks = map(partial(keys.hide_in_file, is_json=path.suffix.lower() in (".json", ".jsonl")), chunks)
     path = path.resolve() if path.is_symlink() else path
     draft = path.with_name(f".{path.name}.{os.urandom(4).hex()}.stillgood-draft")
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
         try:
             with draft.open("wb", buffering=limits.MEGABYTE // 4) as file:
+                if verbatim and path.exists():
+                    draft.chmod(path.stat().st_mode)
                 file.writelines(chunks)
                 if durable:
                     file.flush()

@@ -1,6 +1,9 @@
 """The `.stillgood/` folder."""
 
 import os
+import sqlite3
+from collections.abc import Iterator
+from contextlib import ExitStack, closing, contextmanager, suppress
 from pathlib import Path
 
 FOLDER_NAME = ".stillgood"
@@ -38,3 +41,17 @@ def create_state(state: Path) -> None:
     ignore = state / ".gitignore"
     if not (ignore.exists() and ignore.stat().st_size):
         ignore.write_text("*\n", encoding="utf-8")
+
+
+@contextmanager
+def project_lock(path: Path) -> Iterator[None]:
+    """Held from reading a file to writing it, so that two processes lose nothing of each other's."""
+    state = find_state(path.parent)
+    with ExitStack() as held:
+        # A state folder that cannot be written must not stop `accept`.
+        with suppress(OSError, sqlite3.Error):
+            create_state(state)
+            # An empty database is a lock that works on every system, and that a kill lets go of.
+            lock = held.enter_context(closing(sqlite3.connect(state / "baselines.lock", timeout=86_400)))
+            lock.execute("BEGIN IMMEDIATE")
+        yield

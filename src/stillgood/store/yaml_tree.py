@@ -15,7 +15,7 @@ W = TypeVar("W", Where, Where | None)
 
 _JSON_SCALAR = re.compile(r"true|false|True|False|TRUE|FALSE|-?(0|[1-9]\d{0,99})(\.\d+)?([eE][-+]?\d{1,3})?")
 _NULLS = ("", "~", "null", "Null", "NULL")
-_LOADER = getattr(yaml, "CBaseLoader", yaml.BaseLoader)
+LOADER = getattr(yaml, "CBaseLoader", yaml.BaseLoader)
 
 
 class Unquoted(str):
@@ -92,7 +92,7 @@ class _Reader:
     """Builds from the parser's events, since PyYAML's own builder has no limits and respells values."""
 
     def __init__(self, text: str, where: Where) -> None:
-        self._next: Callable[[], Any] = _LOADER(text).get_event
+        self._next: Callable[[], Any] = LOADER(text).get_event
         self._file = where.file
         self._first_line = where.line or 1
         self._anchors: dict[str, tuple[Any, int, int]] = {}

@@ -9,6 +9,8 @@ import msgspec
 
 WORD_CHARS = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_.@+/=-"
 """What keys and addresses are made of."""
+FORMULA = r"^(?=\s*+[=+\-@＝＋－＠])(?!-\d++(?:\.\d++)?\Z)|(?<=;)(?=[=+\-@])"
+"""Where a spreadsheet would begin a formula. If its list separator is `;`, it begins a cell after one."""
 
 _canonical = msgspec.json.Encoder(order="sorted", enc_hook=str)
 _plain = msgspec.json.Encoder(enc_hook=str)

@@ -21,7 +21,7 @@ SHEET_SUFFIXES = (".xlsx", ".xlsm", ".xls", ".ods")
 Line = tuple[int, list[str]]
 Row = tuple[Where, dict[str, Any]]
 
-_SEPARATORS = ",;\t|"
+SEPARATORS = ",;\t|"
 _SEPARATOR_LINE = re.compile(r'"?sep=(.)"?\n', re.IGNORECASE)
 _FENCED = re.compile(r"```\w*(\n.*\n)```\s*", re.DOTALL)
 _HEADER_WITHIN = 20
@@ -134,7 +134,7 @@ def _text_lines(path: Path, known: Collection[str]) -> Iterator[Line]:
     if declared := _SEPARATOR_LINE.match(text):
         text, separators = text[declared.end() - 1 :], declared[1]
     else:
-        separators = ("\t" if path.suffix.lower() == ".tsv" else "") + _SEPARATORS
+        separators = ("\t" if path.suffix.lower() == ".tsv" else "") + SEPARATORS
     start = text[: limits.MEGABYTE]
 
     def header_with(separator: str) -> list[str]:
