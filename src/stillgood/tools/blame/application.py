@@ -107,4 +107,4 @@ def _keys_of(target: Exported) -> dict[str, Any]:
 
 
 def _is_ours(path: Path) -> bool:
-    return is_suite_file(path.name) or path.name.endswith(".baseline.json")
+    return is_suite_file(path.name) or path.name.endswith((".baseline.json", ".labels.jsonl"))

@@ -9,6 +9,8 @@ from typing import Any
 
 from msgspec import Struct
 
+from stillgood.core.case import Case
+from stillgood.core.chat import Message, Output
 from stillgood.core.errors import SuiteError, Where
 from stillgood.loading.cases.records import read_records
 from stillgood.store.files import shown
@@ -38,6 +40,14 @@ _NO = ("fail", "failed", "bad", "no", "n", "false", "0")
 _SIDES = {"1": 1, "a": 1, "2": 2, "b": 2}
 
 
+class Reviewed(Struct):
+    """An answer that was labelled in `review`, with all that a judge is shown of it."""
+
+    case: Case
+    output: Output
+    sent: Sequence[Message] = ()
+
+
 class LabelledRow(Struct):
     """One row of the file. `parts` holds its columns that `PARTS` names, and `vars` the others."""
 
@@ -46,6 +56,7 @@ class LabelledRow(Struct):
     group: str
     parts: dict[str, Any]
     vars: dict[str, Any]
+    reviewed: Reviewed | None = None
 
     @property
     def id(self) -> str:

@@ -78,16 +78,27 @@ def choose_check(suites: Sequence[Suite], wanted: str | None) -> tuple[Suite, Me
     if not found:
         raise SuiteError("the suite's `checks` have no `judge`, `similar` or `means` to measure. Add one.")
     names = [name for _, _, name in found]
-    named = {
-        name if names.count(name) == 1 else f"{name}-{names[: place + 1].count(name)}": (suite, check)
-        for place, (suite, check, name) in enumerate(found)
-    }
+    named = dict(zip(_numbered(names), ((suite, check) for suite, check, _ in found), strict=True))
     if wanted is None and len(named) > 1:
         choices = ", ".join(f"{name} ({check.where})" for name, (_, check) in named.items())
         raise SuiteError(f"choose a check with --check: {choices}.")
     if (wanted := wanted or names[0]) not in named:
         raise SuiteError(f"--check: there is no `{wanted}` to measure. {suggest(wanted, named)}")
     return *named[wanted], wanted
+
+
+def judges_of(suite: Suite) -> dict[str, Measurable]:
+    """By name, the suite's checks that give a verdict on the meaning of one whole answer."""
+    found = [check for check in suite.checks if isinstance(check, Measurable)]
+    named = zip(_numbered([check.name or check.typed_key for check in found]), found, strict=True)
+    return {name: check for name, check in named if not (isinstance(check, Judge) and check.against)}
+
+
+def _numbered(names: list[str]) -> list[str]:
+    return [
+        name if names.count(name) == 1 else f"{name}-{names[: place + 1].count(name)}"
+        for place, name in enumerate(names)
+    ]
 
 
 def _checks_of(suite: Suite) -> list[tuple[str, Check]]:
@@ -103,12 +114,14 @@ class Asking:
     def __init__(
         self, suite: Suite, check: Measurable, rows: Sequence[LabelledRow], bar: float | None
     ) -> None:
-        self._suite, self._rows = suite, rows
+        self._suite = suite
         self._paired = _has(rows, "output_1")
         self._in_orders = isinstance(check, Judge) and bool(check.against)
         if self._in_orders and not self._paired:
             raise SuiteError("this judge compares two answers. Give the file `output_1` and `output_2`.")
-        check = structs.replace(check, when=None, min=check.min if bar is None else bar)
+        # A table's rows were chosen for this check, whereas `review` brings up any of the suite's answers.
+        when = check.when if rows[0].reviewed else None
+        check = structs.replace(check, when=when, min=check.min if bar is None else bar)
         if self._in_orders:
             check = structs.replace(check, against="baseline")
         is_scored = not (check.negate or (isinstance(check, Judge) and not check.scale))
@@ -119,20 +132,23 @@ class Asking:
         self._cases = {case.id: case for case in with_ids(suite.cases, suite.target)}
         self._names = {plain_name(name) for case in suite.cases for name in case.vars}
         plan = CheckPlan([check], setup, from_model=False)
-        self._ready = [self._prepare(plan, row) for row in rows]
+        self._rows = [row for row in rows if not (row.reviewed and plan.for_case(row.reviewed.case).is_empty)]
+        self._ready = [self._prepare(plan, row) for row in self._rows]
         if suite.budget.usd is not None:
             require_prices(setup, [], judged=bool(check.judge_calls), where=check.where)
         self._graded: dict[int, Graded] = {}
         self._ranked: dict[int, Ranked] = {}
 
-    def _prepare(self, plan: CheckPlan, row: LabelledRow) -> tuple[Case, BoundCheck, list[str]]:
+    def _prepare(self, plan: CheckPlan, row: LabelledRow) -> tuple[Case, BoundCheck, list[Output]]:
+        if row.reviewed:
+            return row.reviewed.case, plan.for_case(row.reviewed.case).bound[0], [row.reviewed.output]
         (row.side if self._paired else row.truth)("label")
         outputs = [row.text(part) for part in (("output_1", "output_2") if self._paired else ("output",))]
         expected = row.parts.get("expected")
         expected = None if expected == "" else expected
         case = Case(id=row.id, vars=self._variables(row), expected=expected, where=row.where)
         private_values.add_columns(case.vars)
-        return case, plan.for_case(case).bound[0], outputs
+        return case, plan.for_case(case).bound[0], list(map(Output, outputs))
 
     def _variables(self, row: LabelledRow) -> dict[str, Any]:
         """What was asked, and nothing that tells the judge what others made of the answer."""
@@ -152,19 +168,19 @@ class Asking:
         async def ask_one(place: int) -> None:
             row, (case, bound, outputs) = self._rows[place], self._ready[place]
             caller = Caller(session, wallet, 0)
-            answers = [Answer(Output(text), (), case, caller) for text in outputs]
+            sent = row.reviewed.sent if row.reviewed else ()
+            answers = [Answer(output, sent, case, caller) for output in outputs]
             if self._in_orders:
                 self._ranked[place] = await _in_both_orders(row, bound.check, answers)
             elif self._paired:
                 verdicts = [await bound.judge(answer) for answer in answers]
                 self._ranked[place] = _by_scores(row, *map(self._points, verdicts))
                 self._ranked[place].reason = " | ".join(filter(None, (each.reason for each in verdicts)))
-            else:
-                verdict = await bound.judge(answers[0])
+            elif (verdict := await bound.judge(answers[0])).outcome != "skipped":
                 passed = None if verdict.outcome == "error" else verdict.outcome == "pass"
                 score = None if self._bar is None else verdict.score
                 self._graded[place] = Graded(
-                    row.id, bool(row.truth("label")), passed, score, verdict.reason, outputs[0]
+                    row.id, bool(row.truth("label")), passed, score, verdict.reason, outputs[0].text
                 )
             session.progress.drawn += 1
 
@@ -174,14 +190,19 @@ class Asking:
         if why := session.dispatcher.stopped or wallet.ran_out:
             raise NoVerdict(f"stopped: {why}. The verdicts so far are cached.")
         silent = [i.reason for i in (self._ranked or self._graded).values() if i.is_silent]
-        if len(silent) == len(self._rows):
+        if silent and len(silent) == len(self._ranked or self._graded):
             raise NoVerdict(f"the check gave no verdict at all: {silent[0]}")
 
     def result(self, name: str, group: str) -> Calibration:
         places = [place for place, row in enumerate(self._rows) if row.group == group]
         if self._paired:
             return of_ranked(name, [self._ranked[place] for place in places], has_orders=self._in_orders)
-        return of_graded(name, [self._graded[place] for place in places], self._bar)
+        return of_graded(name, [self._graded[place] for place in places if place in self._graded], self._bar)
+
+    @property
+    def has_result(self) -> bool:
+        """False where the check's `when` held for no answer."""
+        return bool(self._graded or self._ranked)
 
     def _points(self, verdict: Verdict) -> float | None:
         if verdict.outcome == "error":

@@ -84,6 +84,10 @@ class Judge(Comparing):
         return bool(self.categories and not self.allow) or (self.rubric or "").strip().lower() == "agrees"
 
     @property
+    def reads_prompt(self) -> bool:
+        return self.context is None and (self.rubric or "").strip().lower() == "faithful"
+
+    @property
     def uses_stored_answer(self) -> bool:
         return bool(self.against)
 

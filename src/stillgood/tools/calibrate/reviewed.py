@@ -1,0 +1,152 @@
+"""Labels from `review`, as evidence on a suite's judges."""
+
+from collections import Counter
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from functools import partial
+from pathlib import Path
+
+from msgspec import structs
+
+from stillgood.calls.session import Session
+from stillgood.checks.plan import CheckPlan
+from stillgood.core.case import Case
+from stillgood.core.chat import Output
+from stillgood.core.errors import SuiteError, Where
+from stillgood.engine.identity import case_fingerprint
+from stillgood.engine.prepare import PreparedSuite
+from stillgood.engine.suite import Suite
+from stillgood.store.files import shown
+from stillgood.text.strings import counted, suggest
+from stillgood.tools.calibrate.agreement import Calibration, Graded, of_graded
+from stillgood.tools.calibrate.labels import Judged, Label, LabelsFile, labels_path
+from stillgood.tools.calibrate.rows import LabelledRow, Reviewed
+from stillgood.tools.calibrate.verdicts import Asking, judges_of
+
+
+def judge_names(suite: PreparedSuite) -> dict[str, str]:
+    """The names in `judges_of`, by the keys that their verdicts have. An edited judge has another key."""
+    cases = [structs.replace(each.case, checks=()) for each in suite.all_cases]
+    names: dict[str, str] = {}
+    for name, check in judges_of(suite.suite).items():
+        plan = CheckPlan([check], suite.setup, from_model=False)
+        names |= {key: name for case in cases for key in plan.keys_for(case)}
+    return names
+
+
+def asked_of(case: Case, suite: PreparedSuite) -> str:
+    """`Label.asked`, which outlasts a correction to `expected`."""
+    return case_fingerprint(structs.replace(case, expected=None), suite.target)
+
+
+def graded(
+    label: Label, verdicts: Iterable[Judged], names: Mapping[str, str]
+) -> Iterator[tuple[str, Graded]]:
+    """The label beside each verdict, with the judge's name. `names` is from `judge_names`."""
+    for verdict in verdicts:
+        if verdict.key in names and verdict.outcome != "skipped":
+            passed = None if verdict.outcome == "error" else verdict.outcome == "pass"
+            item = Graded(label.case, label.label == "pass", passed, None, verdict.reason, label.output or "")
+            yield names[verdict.key], item
+
+
+def _as_rows(labels: Iterable[Label], suite: PreparedSuite, path: Path) -> list[LabelledRow]:
+    """For a judge to be asked again. A case that still has the same input is taken as it is today."""
+    today, where = {each.case.id: each.case for each in suite.all_cases}, Where(shown(path))
+    rows = []
+    for number, label in enumerate(labels, 1):
+        if (case := today.get(label.case)) and asked_of(case, suite) == label.asked:
+            case = structs.replace(case, checks=())
+        else:
+            case = Case(id=label.case, vars=label.vars, expected=label.expected, tags=label.tags, where=where)
+        output = Output(label.output or "", calls=label.calls, transcript=label.transcript)
+        parts = {"id": label.case, "label": label.label}
+        rows.append(LabelledRow(where, number, "", parts, {}, Reviewed(case, output, label.sent)))
+    return rows
+
+
+def left_out(labels: Collection[Label]) -> list[str]:
+    """Sentences on the labels that do not enter the error rates."""
+    kinds = Counter((label.random, label.label == "skip") for label in labels)
+    notes = []
+    if chosen := kinds[False, False]:
+        notes.append(f"Left out of the figures: {counted(chosen, 'label')} from outside the random sample.")
+    if skipped := kinds[True, True]:
+        notes.append(f"Skipped: {skipped:,} of the random sample. Skipping hard answers flatters a judge.")
+    return notes
+
+
+def labelled_suites(suites: Sequence[Suite], file: Path | None) -> list[tuple[Suite, Path]]:
+    """Each suite that has labels, with their file. A named `file` is its own suite's, or the only one's."""
+    found = [(suite, labels_path(suite)) for suite in suites if labels_path(suite).exists()]
+    if file is None:
+        remedy = "there are no labels yet. Give some in `stillgood review --web`, or name a table of yours."
+    else:
+        found = (
+            [(suites[0], file)] if len(suites) == 1 else [each for each in found if each[1].samefile(file)]
+        )
+        remedy = f"no suite beside {shown(file)} has these labels. Name the suite after the file."
+    if not found:
+        raise SuiteError(remedy)
+    return found
+
+
+class Measuring:
+    """Each judge of some suites, on the random sample of their labels. Making one sends nothing."""
+
+    def __init__(
+        self, suites: Sequence[PreparedSuite], files: Sequence[Path], wanted: str | None, bar: float | None
+    ) -> None:
+        names = [name for suite in suites for name in judges_of(suite.suite)]
+        if not names:
+            raise SuiteError(
+                "the suite has no `judge`, `similar` or `means` that judges one answer. Add one."
+            )
+        if wanted is not None and wanted not in names:
+            raise SuiteError(f"--check: there is no `{wanted}` to measure. {suggest(wanted, set(names))}")
+        if bar is not None and wanted is None and len(names) > 1:
+            raise SuiteError(f"--min is one check's bar. Choose it with --check: {', '.join(names)}.")
+        self.notes: list[str] = []
+        self._wanted, self._bar = wanted, bar
+        self._asked: list[tuple[Suite, str, Asking]] = []
+        self._recorded: list[Calibration] = []
+        for suite, file in zip(suites, files, strict=True):
+            with suite.suite.folder.environment:
+                self._add(suite, file, f"{suite.suite.name}: " * (len(suites) > 1))
+
+    def _add(self, suite: PreparedSuite, file: Path, prefix: str) -> None:
+        labels = LabelsFile(file).read().values()
+        self.notes += [prefix + note for note in left_out(labels)]
+        sample = [label for label in labels if label.counts]
+        judges = {
+            name: check for name, check in judges_of(suite.suite).items() if self._wanted in (None, name)
+        }
+        if any(label.output is None for label in sample):
+            self._add_recorded(suite, sample, judges, prefix)
+        elif rows := _as_rows(sample, suite, file):
+            for name, check in judges.items():
+                self._asked.append((suite.suite, prefix + name, Asking(suite.suite, check, rows, self._bar)))
+
+    def _add_recorded(
+        self, suite: PreparedSuite, sample: list[Label], judges: Collection[str], prefix: str
+    ) -> None:
+        why = "Labels hold no answers after `accept --no-answers`"
+        if self._bar is not None:
+            raise SuiteError(f"--min needs the judge to be asked again. {why}.")
+        self.notes.append(f"{prefix}{why}, so only the verdicts that today's judges gave then are counted.")
+        names = judge_names(suite)
+        pairs = [pair for label in sample for pair in graded(label, label.verdicts, names)]
+        for judge in judges:
+            if items := [item for name, item in pairs if name == judge]:
+                self._recorded.append(of_graded(prefix + judge, items, None))
+
+    async def results(self, session: Session) -> list[Calibration]:
+        await session.side_by_side(
+            [(suite.folder, partial(one.ask, session)) for suite, _, one in self._asked]
+        )
+        results = [asking.result(name, "") for _, name, asking in self._asked if asking.has_result]
+        if not (results or self._recorded):
+            remedy = (
+                "no judged answer of the random sample has a label. Give some in `stillgood review --web`."
+            )
+            raise SuiteError(" ".join([remedy, *self.notes]))
+        return results + self._recorded
