@@ -2,10 +2,12 @@
 
 import shlex
 
+from stillgood.core.approvals import Proposal
 from stillgood.core.run import Change, Loss, Run, SuiteResult
 from stillgood.reports.version_diff import version_diff
 from stillgood.text.strings import percent, some_of
 
+THIN_CASE = "Its other checks must now pass outright, until `stillgood accept` samples it in full."
 _MOST_LOSSES = 20
 
 
@@ -34,6 +36,14 @@ def loss_text(loss: Loss) -> str:
 def change_text(change: Change) -> str:
     """`label 10/10 → 0/5`."""
     return f"{_counted(change)} {change.before} → {change.now}"
+
+
+def proposal_text(proposal: Proposal) -> str:
+    """What has changed, to follow the case's id."""
+    if proposal.is_golden:
+        return f"differs from {proposal.golden_file}" if proposal.golden_file else "has no golden yet"
+    counts = ", ".join(map(change_text, proposal.case.changes))
+    return f"{proposal.case.status}: {counts}" if counts else "fails a check that the baseline does not know"
 
 
 def _counted(change: Change) -> str:

@@ -1,6 +1,6 @@
 """Each case as the page's script reads it."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import cached_property, lru_cache
 from itertools import islice
 from typing import Any
@@ -25,6 +25,21 @@ def _filled(**fields: Any) -> dict[str, Any]:
 
 def _spent(usage: Usage | None, usd: float | None) -> list[str]:
     return ([counted(usage.total, "token")] if usage else []) + ([dollars(usd)] if usd else [])
+
+
+def message_view(message: Message, text: Callable[[str], str], name: Callable[[str], str]) -> dict[str, Any]:
+    """`text` and `name` make a text and a name fit to show."""
+    return _filled(
+        role=message.role,
+        text=text(message.content),
+        reasoning=text(message.reasoning),
+        calls=[text(summary.call_text(call)) for call in message.calls],
+        tool=message.answers and name(message.answers.name),
+        failed=message.is_error,
+        images=len(message.images),
+        step=message.chain_step and name(message.chain_step),
+        simulated=message.simulated,
+    )
 
 
 class CaseViews:
@@ -150,17 +165,7 @@ class CaseViews:
         return self._message(turn.message) | _filled(numbers=turn.numbers, checks=checks, wrong=turn.is_wrong)
 
     def _message(self, message: Message) -> dict[str, Any]:
-        return _filled(
-            role=message.role,
-            text=self._text(message.content),
-            reasoning=self._text(message.reasoning),
-            calls=[self._text(summary.call_text(call)) for call in message.calls],
-            tool=message.answers and self._name(message.answers.name),
-            failed=message.is_error,
-            images=len(message.images),
-            step=message.chain_step and self._name(message.chain_step),
-            simulated=message.simulated,
-        )
+        return message_view(message, self._text, self._name)
 
     def _message_place(self, message: Message) -> int:
         is_short = len(message.content) < _NAME_CHARS and not (

@@ -44,16 +44,10 @@ def _show_figures(result: Calibration, screen: Screen) -> None:
     bar = "" if result.bar is None else f", at a bar of {result.bar:g}"
     screen.line((result.name, "bold"), f"  {what}{bar}")
     screen.line()
-    spread = "{:.2f} to {:.2f}".format(*result.kappa_interval) if result.kappa_interval else "-"
-    rows: list[list[Piece]] = [
-        ["", "", ("95% interval", "dim"), ""],
-        _row("agreement", result.agreement, _count(result.agreement, "")),
-        ["kappa", (_kappa(result), "bold"), spread, ("0 is chance, 1 is perfect", "dim")],
+    rows: list[list[Piece]] = [["", "", ("95% interval", "dim"), ""]]
+    rows += [
+        [title, (value, "bold"), spread, (note, "dim")] for title, value, spread, note in figure_rows(result)
     ]
-    for field, (title, among) in _SHARES.items():
-        if share := getattr(result, field):
-            note: Piece = _count(share, among) if among else ("50% is no position bias", "dim")
-            rows.append(_row(title, share, note))
     screen.table(rows, "<>><")
     if notes := _notes(result):
         screen.line()
@@ -61,8 +55,18 @@ def _show_figures(result: Calibration, screen: Screen) -> None:
         screen.paragraph(text)
 
 
-def _row(title: str, share: Proportion, note: Piece) -> list[Piece]:
-    return [title, (_rate(share), "bold"), _range(share), note]
+def figure_rows(result: Calibration) -> list[tuple[str, str, str, str]]:
+    """Each figure's title, value, interval and note."""
+    spread = "{:.2f} to {:.2f}".format(*result.kappa_interval) if result.kappa_interval else "-"
+    rows = [
+        ("agreement", _rate(result.agreement), _range(result.agreement), _count(result.agreement, "")),
+        ("kappa", _kappa(result), spread, "0 is chance, 1 is perfect"),
+    ]
+    for field, (title, among) in _SHARES.items():
+        if share := getattr(result, field):
+            note = _count(share, among) if among else "50% is no position bias"
+            rows.append((title, _rate(share), _range(share), note))
+    return rows
 
 
 def _notes(result: Calibration) -> list[str]:
@@ -101,8 +105,8 @@ def _range(share: Proportion) -> str:
     return " to ".join(map(percent, share.interval)) if share.interval else "-"
 
 
-def _count(share: Proportion, among: str) -> Piece:
-    return f"{share.count:,g} of {share.of:,} {among}".rstrip(), "dim"
+def _count(share: Proportion, among: str) -> str:
+    return f"{share.count:,g} of {share.of:,} {among}".rstrip()
 
 
 def _kappa(result: Calibration) -> str:

@@ -8,7 +8,7 @@ from stillgood.checks.builtin.meaning.comparing import said, tidy
 from stillgood.checks.builtin.meaning.golden import changes, is_json
 from stillgood.checks.builtin.meaning.word_diff import marked
 from stillgood.core.approvals import Proposal
-from stillgood.reports.changes import change_text
+from stillgood.reports.changes import THIN_CASE, proposal_text
 from stillgood.reports.summary import input_text
 from stillgood.reports.terminal.screen import Piece, Screen, Style
 from stillgood.store.files import shown
@@ -24,11 +24,7 @@ def show_change(change: Proposal, position: str, screen: Screen, *, every: bool)
     case, sample = change.case, change.sample
     most = _MOST_LINES_IN_FULL if every else _MOST_LINES
     answer = tidy(said(sample.as_output()))
-    if change.is_golden:
-        what = f"differs from {change.golden_file}" if change.golden_file else "has no golden yet"
-    else:
-        counts = ", ".join(map(change_text, case.changes))
-        what = f"{case.status}: {counts}" if counts else "fails a check that the baseline does not know"
+    what = proposal_text(change)
     screen.section((f"{position}  {change.suite}  ", "dim"), (case.id, "bold"), f"  {what}")
     if text := input_text(case, sample):
         screen.field("input", text, indent=2, most_lines=most if every else 6)
@@ -60,9 +56,7 @@ def show_written(change: Proposal, path: Path | None, screen: Screen) -> None:
     if path:
         screen.line("  ", ("wrote ", "good"), shown(path))
     if change.is_thin:
-        screen.paragraph(
-            "Its other checks must now pass outright, until `stillgood accept` samples it in full.", "dim"
-        )
+        screen.paragraph(THIN_CASE, "dim")
 
 
 def show_summary(outcomes: Counter[str], total: int, hidden: int, screen: Screen) -> None:

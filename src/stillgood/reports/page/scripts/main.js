@@ -5,7 +5,6 @@ const judged = run.suites.filter((suite) => !suite.comparison).sort((a, b) => ra
 const confusionCards = (suite) => suite.confusions.map((each) => confusionCard(suite, each));
 const keyHint = (name, does) => [h("kbd", null, name), ` ${does}`];
 
-document.title = `${run.headline} · stillgood`;
 replace(
   report,
   verdictCard(),

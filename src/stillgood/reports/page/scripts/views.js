@@ -21,6 +21,7 @@ function followLink() {
   if (view) replace(main, view.draw(link));
   else if (!report.isConnected) replace(main, report);
   drawNavigation(view);
+  document.title = `${view?.title ?? run.headline} · stillgood`;
   if (view) return;
   if (!history.state) history.replaceState(filter, "");
   else if (JSON.stringify(history.state) !== JSON.stringify(filter)) setFilter(history.state);

@@ -1,0 +1,205 @@
+"""Labels: their order, their file, and what `calibrate` and `rejects` make of them."""
+
+import json
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+from support.review import Refusal, judged_suite, saved_labels
+from support.server import chat
+from support.suites import chat_suite, numbered
+
+ANSWERS = {"a": "Gladly.", "b": "A rude reply.", "c": "Of course.", "d": "Another rude one.", "e": "Yes."}
+FILE = "stillgood.labels.jsonl"
+
+
+def by_case(web, order="random"):
+    return {answer["case"]: answer for answer in web.upcoming(order)}
+
+
+def calibrated(project, *args):
+    result = project.cli("calibrate", *args, "--report", "figures.json")
+    assert result.code == 0, result.text
+    return json.loads(project.read("figures.json"))["judges"], result.text
+
+
+def test_only_the_random_sample_feeds_the_figures_here_and_in_calibrate(project, server, review):
+    judged_suite(project, server, ANSWERS)
+    web = review().load()
+    answers = by_case(web)
+    assert not any(word in json.dumps(answers) for word in ("scolds", "courteous", "fail", "pass"))
+    assert "verdicts" not in web.post("answer", id=answers["b"]["id"])
+    assert web.label(answers["a"], "pass")["verdicts"][0]["reason"] == "It is courteous."
+    web.label(answers["b"], "fail")
+    web.label(answers["c"], "fail", note="It promises too much.")
+    web.label(answers["d"], "pass", "doubtful")
+    assert "verdicts" not in web.label(answers["e"], "skip")
+
+    (judge,) = web.post("agreement")["judges"]
+    assert judge["figures"][0] == ["agreement", "66.7%", "20.8% to 93.9%", "2 of 3"]
+    assert [(each["case"], each["random"]) for each in judge["disagreements"]] == [("d", False), ("c", True)]
+    asked = len(server.requests)
+    for args in ((), ("stillgood.yaml",), (FILE,), (".", "--check", "judge")):
+        (figures,), text = calibrated(project, *args)
+        assert (figures["items"], figures["false_passes"]["count"], figures["false_fails"]["count"]) == (
+            3,
+            1,
+            0,
+        )
+        assert "20.8% to 93.9%" in text and "1 label from outside" in text and "Skipped: 1" in text
+    assert len(server.requests) == asked  # The judge is shown just what the run showed it.
+    # The doubtful one keeps its place in the sample, and the skipped one comes round again.
+    assert list(by_case(web)) == ["d", "e"]
+
+
+def test_an_edited_judge_is_asked_about_answers_whose_run_and_cases_are_gone(project, server, review):
+    judged_suite(project, server, ANSWERS)
+    web = review().load()
+    web.label(by_case(web)["b"], "fail", note="My own remark")
+    checks = [{"judge": "It is kind."}, {"judge": "It is brief.", "when": "vars.question == 'About z?'"}]
+    judged_suite(project, server, {"z": "New."}, checks=checks)
+    assert "A judge has changed since 1 label" in web.load().post("agreement")["notes"][0]
+    (figures,), _ = calibrated(project)
+    assert (figures["name"], figures["agreement"]["count"]) == ("judge-1", 1)
+    prompt = server.requests[-1].prompt
+    assert (
+        "About b?" in prompt
+        and "A rude reply." in prompt
+        and "It is kind." in prompt
+        and "remark" not in prompt
+    )
+
+
+def test_a_faithful_judge_is_shown_the_prompt_again(project, server, review):
+    server.script = lambda request: chat(
+        '{"reason": "So.", "verdict": "pass"}' if "Criterion" in request.prompt else "Yes."
+    )
+    project.write("prompt.md", "Returns take 30 days.\n{{ input }}")
+    keys = {"prompt": "prompt.md", "judge_model": server.model}
+    chat_suite(project, server, numbered(1), [{"judge": "faithful"}], **keys)
+    project.run()
+    web = review().load()
+    web.label(web.upcoming()[0], "pass")
+    calibrated(project, "--fresh")
+    assert server.requests[-1].prompt == server.requests[-2].prompt
+
+
+def test_the_order_is_the_same_after_a_rerun_and_whatever_the_verdicts(project, server, review):
+    answers = {f"c{number}": "rude" if number < 20 else "kind" for number in range(40)}
+    judged_suite(project, server, answers)
+    web = review().load()
+    order = list(by_case(web))
+    assert order != sorted(order, key=list(answers).index)
+    judged_suite(project, server, dict(reversed(answers.items())), checks=[{"contains": "rude"}])
+    assert list(by_case(web.load())) == order
+
+
+def test_the_doubtful_come_first_and_chosen_cases_are_no_sample(project, server, review):
+    answers = {f"c{number}": "rude" if number % 2 else "kind" for number in range(20)} | {"odd": "kind spam"}
+    judged_suite(project, server, answers, checks=[{"judge": "It is polite."}, {"not_contains": "spam"}])
+    assert review().load().upcoming("doubtful")[0]["case"] == "odd"
+    web = review("-k", "odd").load()
+    assert not web.label(web.upcoming()[0], "pass")["label"]["random"]
+    result = project.cli("calibrate")
+    assert result.code == 2 and "no judged answer of the random sample" in result.text
+
+
+def test_two_servers_and_a_kill_lose_no_label(project, server, review):
+    judged_suite(project, server, ANSWERS)
+    one, other = review().load(), review().load()
+    answers = list(by_case(one).values())
+    with ThreadPoolExecutor() as pool:
+        list(pool.map(lambda web, answer: web.label(answer, "pass"), [one, other] * 3, answers))
+    with pytest.raises(Refusal, match="labelled elsewhere"):
+        other.label(answers[0], "fail")
+    one.kill()
+    other.kill()
+    assert {name: label["label"] for name, label in saved_labels(project).items()} == dict.fromkeys(
+        ANSWERS, "pass"
+    )
+
+
+def test_labels_from_two_branches_are_all_kept_even_in_a_conflict(project, server, review):
+    judged_suite(project, server, ANSWERS)
+    project.write(FILE, "")
+    project.commit()
+    web = review().load()
+    answers = by_case(web)
+    for branch, grades in (("theirs", {"a": "pass", "b": "pass"}), ("ours", {"b": "fail", "c": "pass"})):
+        project.git("checkout", "-b", branch, "main")
+        for name, grade in grades.items():
+            web.label(answers[name], grade)
+        project.commit()
+    with pytest.raises(Exception, match="merge"):
+        project.git("merge", "theirs")
+    assert "<<<<<<<" in project.read(FILE)
+    web.label(answers["d"], "fail")
+    grades = {name: label["label"] for name, label in saved_labels(project).items()}
+    assert grades == {"a": "pass", "b": "fail", "c": "pass", "d": "fail"}
+
+
+@pytest.mark.parametrize(("line", "message"), [("{", "unreadable"), ('{"format":2}', "Upgrade stillgood")])
+def test_a_file_that_cannot_be_read_is_never_overwritten(project, server, review, line, message):
+    judged_suite(project, server, ANSWERS)
+    web = review().load()
+    first, second, *_ = web.upcoming()
+    web.label(first, "pass")
+    content = project.write(FILE, project.read(FILE) + line).read_bytes()
+    with pytest.raises(Refusal, match=f"{FILE}:2: .*{message}"):
+        web.label(second, "pass")
+    assert message in project.cli("calibrate").text
+    assert (project.path / FILE).read_bytes() == content
+
+
+def test_private_text_is_masked_or_left_out_as_in_the_baseline(project, server, review):
+    key = "sk-proj-" + "Zq8Lm3Xv7Rt2Yp5Wn9Kc4Hd6"
+    judged_suite(project, server, {"a": f"Write to ann.lee@fastmail.com with {key}.", "b": "Plain words."})
+    web = review().load()
+    answers = by_case(web)
+    web.label(answers["a"], "fail", note="ann.lee@fastmail.com is a customer")
+    web.post("add_reject", id=answers["a"]["id"])
+    assert saved_labels(project)["a"]["output"] == "Write to [email] with [secret]."
+    assert not any(word in project.read(FILE) + project.read("stillgood.yaml") for word in (key, "ann.lee"))
+
+    judged_suite(project, server, {"b": "Plain words."})
+    project.cli("accept", "--no-answers")
+    web.load().label(answers["b"], "pass")
+    assert "Plain words" not in project.read(FILE) and "About b" not in project.read(FILE)
+    assert calibrated(project)[0][0]["items"] == 2
+
+
+@pytest.mark.parametrize(
+    "rejects",
+    [
+        "",
+        "rejects: []  # none\n",
+        "rejects: [{output: rude}]\n",
+        "rejects:\n- output: rude # old\n",
+    ],
+)
+def test_a_failed_answer_becomes_a_reject_that_the_checks_must_refuse(project, server, review, rejects):
+    text = "{{ 7 * 7 }}: yes\n# no comment"
+    suite = "# Ours\noutput: '{{ reply }}'\n" + rejects
+    suite += "cases: cases.json\nchecks:\n  - not_contains: rude  # why\n"
+    project.write("stillgood.yaml", suite)
+    project.write("cases.json", [{"id": "a", "reply": text}])
+    assert project.run().code == 0
+    web = review().load()
+    (answer,) = web.upcoming()
+    with pytest.raises(Refusal, match="labelled fail"):
+        web.post("add_reject", id=answer["id"])
+    web.label(answer, "fail", note="Too short")
+    for _ in range(2):
+        web.post("add_reject", id=answer["id"])
+    written = project.read("stillgood.yaml")
+    letters = iter(written)
+    assert all(letter in letters for letter in suite) and written.count("7 * 7") == 1
+    result = project.run()
+    assert result.code == 1 and '"{{ 7 * 7 }}: yes # no comment"' in " ".join(result.text.split())
+
+
+def test_calibrate_says_where_labels_come_from(project, server):
+    judged_suite(project, server, ANSWERS)
+    result = project.cli("calibrate")
+    assert result.code == 2 and "review --web" in result.text
+    project.write("my.labels.jsonl", '{"output": "rude", "label": "fail"}\n')
+    assert calibrated(project, "my.labels.jsonl")[0][0]["items"] == 1
