@@ -8,6 +8,7 @@ from pathlib import Path
 
 import pytest
 from markdown_it import MarkdownIt
+from support.node import needs_node
 from support.project import REPOSITORY, clean_environment
 
 from stillgood.core.errors import Where
@@ -28,7 +29,8 @@ def fences(page):
 
 def marks_for(page):
     run = [fence.content for fence in fences(page) if fence.info == "console" or "title=" in fence.info]
-    return [pytest.mark.real_model] if re.search(r"local:|stillgood init|similar:", "".join(run)) else []
+    needs = {r"local:|stillgood init|similar:": pytest.mark.real_model, r"javascript:": needs_node}
+    return [mark for pattern, mark in needs.items() if re.search(pattern, "".join(run))]
 
 
 def execute(command, project, code=0):

@@ -207,3 +207,30 @@ def test_a_base_suite_names_its_own_files(project):
     project.write("base/base.yaml", {"javascript": "app.mjs", "checks": named})
     project.suite(extends="base/base.yaml", cases=CASES)
     assert (result := project.run()).code == 0, result.text
+
+
+@needs_packages
+@pytest.mark.parametrize(
+    ("kind", "parameters", "reference"),
+    [
+        ("module", "{ q, tone = '' }: Input", "src/bot.ts:reply"),
+        ("module", "q: string, more?: Map<string, string>", "stillgood_target.mjs:answer"),
+        ("commonjs", "q: string, tone = ''", "stillgood_target.mjs:answer"),
+    ],
+)
+def test_init_finds_the_function_that_leads_to_a_model(project, kind, parameters, reference):
+    install_packages(project)
+    project.write("package.json", {"type": kind})
+    code = f"""
+        import type {{ OpenAI }} from "openai";
+        const client = {{ responses: {{ create: (q: string) => q + "!" }} }};
+        export const tidy = (text: string) => text.trim();
+        async function ask(q: string) {{ return client.responses.create(q); }}
+        export async function reply({parameters}) {{ return tidy(await ask(q)); }}
+    """
+    project.write("src/bot.ts", code)
+    assert project.cli("init").code == 0
+    written = project.read("stillgood.yaml")
+    assert written.startswith(f"javascript: {reference}\n") and "vars: {q: ...}" in written
+    suite(project, reference)
+    assert (result := project.run()).code == 0, result.text

@@ -13,7 +13,7 @@ from stillgood.core.errors import SuiteError
 from stillgood.store.files import read_bytes
 from stillgood.targets.app.sources import python_files
 
-_MOST_FILES = 5_000
+MOST_FILES = 5_000
 _MODEL_CALLS = {
     "openai|groq|together|cerebras": r"(completions|responses)\.(create|parse|stream)|ChatCompletion\.create",
     "anthropic": r"messages\.(create|parse|stream|tool_runner)",
@@ -48,6 +48,9 @@ class EntryPoint(Struct):
     """Its class, if the module makes no instance of that for `name` to begin with."""
     is_awkward: bool = False
     """It is a framework's handler, or yields its answer."""
+    is_private: bool = False
+    is_positional: bool = False
+    """It is JavaScript, and does not take its inputs as one object."""
 
     @property
     def bare_name(self) -> str:
@@ -55,7 +58,7 @@ class EntryPoint(Struct):
 
 
 def entry_points(root: Path) -> list[EntryPoint]:
-    """The likeliest first: one that takes an input, and that no other such function calls."""
+    """Those in Python, the likeliest first."""
     modules = dict(_modules(root))
     imported = {name for module in modules.values() for name in _imports(module)}
     endings = [
@@ -67,8 +70,13 @@ def entry_points(root: Path) -> list[EntryPoint]:
         return []
     model_call = re.compile(rf"(^|\.)({'|'.join(endings)})$")
     functions = [each for file, module in modules.items() for each in _functions(file, module)]
+    return leading_to(model_call, functions)
+
+
+def leading_to(model_call: re.Pattern[str], functions: list[EntryPoint]) -> list[EntryPoint]:
+    """The likeliest first: one that takes an input, and that no other such function calls."""
     found = _with_callers([each for each in functions if any(map(model_call.search, each.calls))], functions)
-    public = [each for each in found if not re.match(r"_(?!_call__)", each.bare_name)]
+    public = [each for each in found if not each.is_private]
     handy = [each for each in public if each.parameters and not each.is_awkward]
     inner = {name for each in handy for name in _called(each) - {each.bare_name}}
 
@@ -92,7 +100,7 @@ def _called(function: EntryPoint) -> set[str]:
 
 
 def _modules(root: Path) -> Iterator[tuple[str, ast.Module]]:
-    for path in islice(python_files(root), _MOST_FILES):
+    for path in islice(python_files(root), MOST_FILES):
         if not _NOT_THE_APPLICATION.search(file := path.relative_to(root).as_posix()):
             try:
                 with warnings.catch_warnings(action="ignore"):
@@ -145,6 +153,7 @@ def _entry_point(file: str, function: _Definition) -> EntryPoint:
         {_dotted(node.func) for node in inside if isinstance(node, ast.Call)},
         is_awkward=any(name in _ROUTES for name in decorators)
         or any(isinstance(node, ast.Yield | ast.YieldFrom) for node in inside),
+        is_private=bool(re.match(r"_(?!_call__)", function.name)),
     )
 
 

@@ -13,6 +13,7 @@ from stillgood.core.model_spec import ModelSpec
 from stillgood.loading.cases.files import cases_from_files
 from stillgood.loading.entry_points import EntryPoint, entry_points
 from stillgood.loading.prompts.files import read_prompt
+from stillgood.loading.script_entry_points import script_entry_points
 from stillgood.loading.suite_keys import SourceKeys
 from stillgood.loading.suites.discovery import is_suite_file
 from stillgood.models.registry import open_model
@@ -22,7 +23,7 @@ from stillgood.text.syntax.fields import BRACED, names_in
 TO_FILL_IN = "# Fill in"
 NO_CASES = "cases: []"
 LOCAL_WRITER = "local:HuggingFaceTB/SmolLM2-1.7B-Instruct"
-_WRAPPER = "stillgood_target.py"
+_WRAPPER = "stillgood_target"
 _MOST_OTHERS = 5
 _EXAMPLE_FILES = ("stillgood.yaml", "triage.prompt.yaml", "tickets.csv")
 _CASE_FOLDERS = ("tests", "fixtures")
@@ -66,11 +67,12 @@ def _suites_there(root: Path) -> dict[str, str]:
 
 def _suite_for_application(root: Path, model: str | None) -> dict[str, str]:
     """It has no case, so it cannot pass, or cost anything, until it is filled in."""
-    if not (found := entry_points(root)):
+    if not (found := entry_points(root) or script_entry_points(root)):
         return {}
     best, *others = found
-    written = {_WRAPPER: _wrapper_for(best)} if best.owner else {}
-    lines = [f"python: {_yaml(f'{_WRAPPER}:answer' if best.owner else f'{best.file}:{best.name}')}"]
+    written = _wrapper_for(best) if best.owner else _script_wrapper_for(best) if best.is_positional else {}
+    reference = next((f"{wrapper}:answer" for wrapper in written), f"{best.file}:{best.name}")
+    lines = [f"{'python' if best.file.endswith('.py') else 'javascript'}: {_yaml(reference)}"]
     if others := [each for each in others if not each.owner][:_MOST_OTHERS]:
         lines += ["# These call a model too:", *(f"#   {each.file}:{each.name}" for each in others)]
     if model:
@@ -103,16 +105,26 @@ def _suites_for_bare_prompts(root: Path, model: str | None, default_model: str) 
     return suites
 
 
-def _wrapper_for(method: EntryPoint) -> str:
+def _wrapper_for(method: EntryPoint) -> dict[str, str]:
     module = method.file.removeprefix("src/").removesuffix(".py").removesuffix("/__init__").replace("/", ".")
     given = ", ".join(method.parameters)
     passed = ", ".join(f"{name}={name}" for name in method.parameters)
-    return (
+    source = (
         f"from {module} import {method.owner}\n\n\n"
         f"def answer({given}):\n"
         f"    # Give {method.owner} whatever it needs.\n"
         f"    return {method.owner}().{method.name}({passed})\n"
     )
+    return {f"{_WRAPPER}.py": source}
+
+
+def _script_wrapper_for(function: EntryPoint) -> dict[str, str]:
+    given = ", ".join(function.parameters)
+    source = (
+        f"import * as app from {json.dumps(f'./{function.file}', ensure_ascii=False)};\n\n"
+        f"export const answer = ({{ {given} }}) => app.{function.name}({given});\n"
+    )
+    return {f"{_WRAPPER}.mjs": source}
 
 
 def _example(root: Path, model: str | None) -> dict[str, str]:
