@@ -1,7 +1,10 @@
 """The model calls of a JavaScript application, and the commands that build on them."""
 
+import threading
+
 import pytest
 from support.applications import clerk, edit
+from support.formats import in_any_format
 from support.node import application, needs_node, said
 from support.server import Reply
 from support.tapped import numbered, samples_of, spent
@@ -27,16 +30,53 @@ def test_each_call_is_its_own_samples_and_is_replayed(project, server):
         assert asked == [f"question {n}", f"question {n} again"]
 
 
-def test_other_requests_go_straight_to_their_server(project, server):
-    server.script = lambda request: Reply("good " + request.raw.decode())
+@pytest.mark.parametrize("path", ["search", "messages"])
+def test_other_requests_go_straight_to_their_server(project, server, path):
+    moved = Reply(b"", 307, {"location": "/there"})
+    server.script = lambda request: Reply(b"good " + request.raw) if request.path == "/there" else moved
     code = """
         export async function answer({ q }) {
-          const reply = await fetch(new Request(`${URL}/search`, { method: "POST", body: q }));
-          return reply.url === `${URL}/search` ? reply.text() : "moved";
+          const reply = await fetch(new Request(`${URL}/PATH`, { method: "POST", body: q }));
+          return reply.redirected && (await reply.text()) === `good ${q}` ? "good" : "bad";
         }
     """
-    application(project, server, code)
-    assert (project.run().code, project.run().code, len(server.requests)) == (0, 0, 4)
+    application(project, server, code.replace("PATH", path))
+    assert (project.run().code, project.run().code, len(server.requests)) == (0, 0, 8)
+
+
+@pytest.mark.parametrize(
+    "leave", ["await reader.cancel()", "stop.abort(); await reader.read().catch(() => {})"]
+)
+def test_a_stream_arrives_as_it_is_sent_and_may_be_left(project, server, leave):
+    heard = threading.Event()
+
+    def chunks(request):
+        first, *rest = in_any_format(request).body
+        yield first
+        assert heard.wait(60)
+        yield from rest
+
+    def script(request):
+        if request.method == "GET":
+            return Reply(heard.set() or {})
+        return Reply(chunks(request), headers={"content-type": "text/event-stream"})
+
+    server.script = script
+    code = f"""
+        export async function answer() {{
+          const [stop, body] = [new AbortController(), '{{"model": "m", "messages": [], "stream": true}}'];
+          const how = {{ method: "POST", body, signal: stop.signal }};
+          const reply = await fetch(`${{URL}}/chat/completions`, how);
+          const reader = reply.body.getReader();
+          await reader.read();
+          {leave};
+          await fetch(`${{URL}}/heard`);
+          return "good";
+        }}
+    """
+    application(project, server, code, cases=1)
+    result = project.run("--timeout", "30")
+    assert (result.code, spent(result)) == (0, (1, 0)), result.text
 
 
 def test_a_swap_a_budget_and_a_hidden_failure(project, server):

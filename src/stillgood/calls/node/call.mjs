@@ -21,8 +21,8 @@ export class Call {
   #timer;
   #send;
 
-  constructor(id, timeout, relay, send) {
-    Object.assign(this, { id, timeout, relay, clock: new Clock(id, timeout) });
+  constructor(id, relay, send) {
+    Object.assign(this, { id, relay, clock: new Clock(id) });
     this.#send = send;
   }
 
@@ -33,8 +33,14 @@ export class Call {
   run(work) {
     openCalls.add(this);
     this.#send(JSON.stringify({ id: this.id, began: true }));
-    this.#keepTime();
     current.run(this, work, this);
+  }
+
+  /** From now, it fails after so many seconds. */
+  allow(seconds) {
+    clearTimeout(this.#timer);
+    this.clock.start(seconds);
+    this.#keepTime();
   }
 
   succeed(value) {
@@ -60,9 +66,9 @@ export class Call {
   }
 
   #keepTime() {
-    const left = this.timeout - this.clock.seconds;
+    const left = this.clock.limit - this.clock.seconds;
     if (left > 0) this.#timer = setTimeout(() => this.#keepTime(), Math.min(1000 * left, LONGEST_TIMER));
-    else this.fail({ failure: `gave no result within ${this.timeout} s (--timeout)` });
+    else this.fail({ failure: `gave no result within ${this.clock.limit} s (--timeout)` });
   }
 }
 

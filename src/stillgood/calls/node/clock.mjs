@@ -12,12 +12,16 @@ let blocked = 0;
 
 export class Clock {
   /** The milliseconds of `blocked` that are no excuse: those before it began, and its own. */
-  unexcused = blocked;
-  #began = performance.now();
+  unexcused;
+  #began;
 
-  constructor(id, timeout) {
-    Object.assign(this, { id, timeout });
-    activity[2] = timeout;
+  constructor(id) {
+    this.id = id;
+  }
+
+  start(limit) {
+    [this.#began, this.unexcused] = [performance.now(), blocked];
+    this.limit = activity[2] = limit;
   }
 
   /** Since it began, less the time for which others blocked the thread. */
@@ -35,6 +39,7 @@ export function watchSteps(runningClock) {
       if (depth++) return;
       [began, clock] = [performance.now(), runningClock()];
       activity[1] = clock?.id ?? 0;
+      activity[2] = clock?.limit ?? activity[2];
       activity[0]++;
     },
     after() {

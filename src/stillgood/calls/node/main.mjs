@@ -11,6 +11,8 @@ import { describe, Mistake, placeIn } from "./errors.mjs";
 import { load } from "./loading.mjs";
 import "./tap.mjs";
 
+const SECONDS_TO_LOAD = 30;
+
 if (parseInt(process.versions.node) < 20) {
   console.error(`stillgood needs Node.js 20 or later, and this is ${process.versions.node}.`);
   process.exit(1);
@@ -45,9 +47,12 @@ function blame(failure) {
   if (!call?.hasFailed) console.error(`stillgood: outside any case, JavaScript ${failure.failure}${place}`);
 }
 
-async function attend(call, key, args) {
+async function attend(call, key, args, timeout) {
   try {
+    call.allow(Math.max(timeout, SECONDS_TO_LOAD));
     const { work, source } = await load(key);
+    if (!call.isOpen) return;
+    call.allow(timeout);
     const value = args ? await work(...args) : source;
     call.isAtWork = false;
     await setImmediate(); // By then Node has told of any rejection that was left unhandled.
@@ -70,6 +75,6 @@ async function* linesOf(stream) {
 
 for await (const line of linesOf(channel)) {
   const [id, key, args, timeout, relay] = JSON.parse(line);
-  new Call(id, timeout, relay, send).run((call) => attend(call, key, args));
+  new Call(id, relay, send).run((call) => attend(call, key, args, timeout));
   await setImmediate(); // Quick calls end one by one, so that a crash leaves few suspects.
 }

@@ -43,12 +43,16 @@ class Reply(Struct):
     stuck: bool = False
     """The process will do nothing more."""
 
+    def error(self) -> Failure:
+        where = Where(shown(Path(self.file)), self.line) if self.file else None
+        return Thrown(self.failure, where, self.kinds) if self.kinds else Failure(self.failure, where)
+
 
 class Interrupted(Exception):
-    """The process ended under a call that may not be to blame."""
+    """The process ended under a call, which is no suspect if it was still waiting its turn."""
 
-    def __init__(self, *, began: bool) -> None:
-        self.began = began
+    def __init__(self, cause: Failure, *, is_suspect: bool) -> None:
+        self.cause, self.is_suspect = cause, is_suspect
 
 
 _decode = msgspec.json.Decoder(Reply).decode
@@ -67,7 +71,8 @@ class Process:
         self._unsent: list[bytes] = []
         self._ending = asyncio.Event()
         self._loop = asyncio.get_running_loop()
-        self._has_worked = self._is_stuck = False
+        self._has_worked = False
+        self._stuck: Failure | None = None
         listener = socket.create_server(("127.0.0.1", 0))
         try:
             self._process = subprocess.Popen(
@@ -92,7 +97,7 @@ class Process:
     ) -> Reply:
         """With no `arguments`, it is only loaded, and gives its source. `relay` is from `fetch_relay`."""
         if self.has_ended:
-            raise Interrupted(began=False)
+            raise Interrupted(Failure("gave no result, since Node had ended"), is_suspect=False)
         number = next(self._numbers)
         order = _encode([number, function.key, arguments, timeout, relay]) + b"\n"
         future = self._waiting[number] = self._loop.create_future()
@@ -102,10 +107,9 @@ class Process:
         finally:
             del self._waiting[number]
             self._begun.discard(number)
-        if not reply.failure:
-            return reply
-        where = Where(shown(Path(reply.file)), reply.line) if reply.file else None
-        raise Thrown(reply.failure, where, reply.kinds) if reply.kinds else Failure(reply.failure, where)
+        if reply.failure:
+            raise reply.error()
+        return reply
 
     def close(self) -> None:
         """From any thread."""
@@ -124,14 +128,12 @@ class Process:
         self.close()
         code = self._process.wait()
         how = f"was killed by signal {-code}" if code < 0 else f"exited with {code}"
+        cause = self._stuck or Failure(f"gave no result, since Node {how}")
         for number, future in self._waiting.items():
-            if future.done():
-                continue
-            # A call that had the process to itself is to blame. So is each, where Node never got going.
-            if not self._is_stuck and (self._begun == {number} or not self._has_worked):
-                future.set_exception(Failure(f"gave no result, since Node {how}"))
-            else:
-                future.set_exception(Interrupted(began=number in self._begun))
+            if not future.done():
+                future.set_exception(
+                    Interrupted(cause, is_suspect=number in self._begun or not self._has_worked)
+                )
 
     async def _listen(self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
         """The main thread connects first, and then its watchdog."""
@@ -143,22 +145,21 @@ class Process:
                 writer.writelines(self._unsent)
                 self._unsent.clear()
             try:
-                while (line := await reader.readline()).endswith(b"\n") and self._receive(_decode(line)):
-                    pass
+                while (line := await reader.readline()).endswith(b"\n"):
+                    self._receive(_decode(line))
             finally:
                 self._ending.set()
 
-    def _receive(self, reply: Reply) -> bool:
-        """Whether more may come."""
+    def _receive(self, reply: Reply) -> None:
         self._has_worked = True
-        self._is_stuck |= reply.stuck
+        if reply.stuck:
+            self._stuck = reply.error()
+            self._ending.set()
         if (future := self._waiting.get(reply.id)) and not future.done():
             if reply.began:
                 self._begun.add(reply.id)
             else:
-                self._begun.discard(reply.id)
                 future.set_result(reply)
-        return not reply.stuck
 
     def _show_output(self, quiet: bool) -> None:
         decoder = codecs.getincrementaldecoder("utf-8")(errors="replace")

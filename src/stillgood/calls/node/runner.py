@@ -69,14 +69,14 @@ class Node:
             try:
                 return await work(self._shared)
             except Interrupted as interruption:
-                if interruption.began:
+                if interruption.is_suspect:
                     break
         async with self._room_alone:
             with closing(self._start()) as alone:
                 try:
                     return await work(alone)
-                except Interrupted:
-                    raise Failure("gave no result, since code that it left running ended Node") from None
+                except Interrupted as interruption:
+                    raise interruption.cause from None
 
     def close(self) -> None:
         """A later call starts another process, which reads the code anew."""

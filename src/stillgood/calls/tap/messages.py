@@ -33,8 +33,8 @@ _CALLS: dict[str, tuple[str, str]] = {
     r"/(responses/compact|images/generations|audio/speech|v[12]/chat)$": (OPAQUE, "model prompt"),
     _FILE_UPLOAD: (OPAQUE, ""),
 }
-CALL_PATHS = "|".join(_CALLS)
-"""A pattern that JavaScript reads alike."""
+CALL_MARKS = [(end, marks.split()) for end, (_, marks) in _CALLS.items()]
+"""The same for Node, which must be able to read each pattern."""
 _OF_ONE_CONNECTION = ("connection", "content-length", "keep-alive", "transfer-encoding")
 
 Headers = list[tuple[str, str]]

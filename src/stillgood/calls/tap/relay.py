@@ -16,7 +16,7 @@ from typing import Any
 from stillgood.calls import loops
 from stillgood.calls.tap.live import LiveCall
 from stillgood.calls.tap.messages import (
-    CALL_PATHS,
+    CALL_MARKS,
     Headers,
     Reply,
     model_request,
@@ -103,7 +103,7 @@ def sample_relay() -> Iterator[Relay | None]:
 def fetch_relay() -> Iterator[dict[str, Any] | None]:
     """The same, as Node's `fetch` needs to know it."""
     with sample_relay() as relay:
-        yield {"url": relay.url, "paths": CALL_PATHS} if relay else None
+        yield {"url": relay.url, "calls": CALL_MARKS} if relay else None
 
 
 def _ollama_url(host: str) -> str:
