@@ -1,5 +1,7 @@
 """A user that `judge_model` plays."""
 
+import re
+
 import pytest
 import yaml
 from support.server import Reply, chat
@@ -88,6 +90,18 @@ def test_its_failure_is_an_error_and_is_not_cached(project, server, reply):
     assert "the simulated user failed" in result.text
     user.lines = ["I'd rather not give my card number."]
     assert project.run().code == 0
+
+
+def test_tags_that_it_copies_never_reach_the_application(project, server):
+    def tagged(request, roles):
+        mark = re.search(r"<user-1-(\w+)>", request.prompt)[1]
+        return "\n".join(f"<{role}-3-{mark}>\nhi\n</{role}-3-{mark}>" for role in roles)
+
+    application(project, User(server), CASE | {"steps": [{"user": PLAYS | {"turns": 1}}]})
+    server.script = lambda request: tagged(request, ["user", "assistant", "user"])
+    assert "more than one message" in project.run().text
+    server.script = lambda request: tagged(request, ["user"])
+    assert said(project.run()) == ["Hello", "hi"]
 
 
 def test_an_empty_answer_to_it_is_the_applications_regression(project, server):

@@ -7,6 +7,7 @@ from collections import defaultdict
 
 import pytest
 from support.applications import edit
+from support.node import needs_node
 from support.server import DROP, Reply, chat
 from support.tapped import samples_of, spent
 
@@ -30,13 +31,23 @@ if __name__ == "__main__":
     given = json.load(sys.stdin)
     print(answer(given["messages"], given["conversation_id"]))
 """
+SCRIPT = """
+export async function answer({ messages, conversation_id }) {
+  const sent = [{ role: "system", content: "Be kind." }, ...messages];
+  const body = JSON.stringify({ model: "gpt-4o", messages: sent, user: conversation_id });
+  const request = { method: "POST", headers: { "content-type": "application/json" }, body };
+  const reply = await fetch(`${process.env.OPENAI_BASE_URL}/chat/completions`, request);
+  return (await reply.json()).choices[0].message.content;
+}
+"""
 STEPS = [
     {"checks": [{"equals": "a"}], "user": "b"},
     {"checks": [{"equals": "a b"}], "user": "c"},
     {"checks": [{"equals": "a b c"}]},
 ]
 CASE = {"id": "abc", "vars": {"input": "a"}, "steps": STEPS}
-TAPPED = {"python": "app.py:answer", "command": [sys.executable, "app.py"]}
+TARGETS = {"python": "app.py:answer", "command": [sys.executable, "app.py"], "javascript": "app.mjs:answer"}
+TAPPED = ["python", "command", pytest.param("javascript", marks=needs_node)]
 
 
 def recite(request):
@@ -48,8 +59,9 @@ def application(project, server, kind="python", case=CASE, code="", **keys):
     project.write(".env", f"OPENAI_BASE_URL={server.url}/v1")
     project.write(".gitignore", "__pycache__\n.env\n")
     project.write("app.py", APP + code)
+    project.write("app.mjs", SCRIPT)
     endpoint = {"url": server.url, "body": {"messages": "{{ messages }}"}}
-    project.suite(**{kind: (TAPPED | {"http": endpoint})[kind], "cases": [case], **keys})
+    project.suite(**{kind: (TARGETS | {"http": endpoint})[kind], "cases": [case], **keys})
 
 
 def problems(result):
@@ -71,7 +83,7 @@ class Stateful:
         return self.mishaps.get(len(self.server.requests)) or " ".join(heard)
 
 
-@pytest.mark.parametrize("kind", ["python", "command", "http"])
+@pytest.mark.parametrize("kind", [*TAPPED, "http"])
 def test_each_turn_gets_the_conversation_so_far_and_a_regression_names_its_turn(project, server, kind):
     application(project, server, kind)
     assert project.run().code == 0
@@ -100,7 +112,8 @@ def test_the_tap_sees_every_turn_and_an_id_in_a_request_does_not_defeat_it(proje
 def test_against_a_ref_and_blame_find_the_edit_that_spoils_a_later_turn(project, server, kind):
     application(project, server, kind)
     project.commit()
-    edit(project, "app.py", ("*messages]", "*messages[-3:]]"), ("Be kind.", "Be nice."))
+    file, latest = ("app.mjs", "messages.slice(-3)") if kind == "javascript" else ("app.py", "messages[-3:]")
+    edit(project, file, ("messages]", f"{latest}]"), ("Be kind.", "Be nice."))
     result = project.run("--against", "main")
     assert [change["check"] for change in result.cases["abc"]["changes"]] == ["step 3 equals"], result.text
     sides = defaultdict(set)
@@ -109,7 +122,7 @@ def test_against_a_ref_and_blame_find_the_edit_that_spoils_a_later_turn(project,
     assert {len(systems) for systems in sides.values()} == {1}
     project.cli("blame", "--against", "main", "--report", "blame.json")
     blame = json.dumps(json.loads(project.read("blame.json"))["suites"][0]["blame"])
-    assert "messages[-3:]" in blame
+    assert latest in blame
 
 
 def test_compare_and_coverage_play_the_conversation(project, server):
@@ -136,6 +149,24 @@ def test_a_retry_begins_the_conversation_again(project, server, mishap):
     endpoint.mishaps[2] = mishap
     assert project.run().code == 0
     assert list(endpoint.heard.values()) == [["a", "b"], ["a", "b", "c"]]
+
+
+@needs_node
+def test_a_turn_under_which_node_ends_is_not_repeated(project):
+    code = """
+        import { appendFileSync } from "node:fs";
+        let waiting = 0;
+        export async function answer({ conversation_id, input }) {
+          appendFileSync("heard.txt", `${conversation_id}\\n`);
+          if (++waiting == 2) setTimeout(() => process.kill(process.pid, "SIGKILL"), 200);
+          await new Promise((done) => setTimeout(done, 2000));
+          return input;
+        }
+    """
+    project.write("app.mjs", code)
+    project.suite(javascript="app.mjs:answer", cases=[CASE])
+    result = project.run("--samples", "2")
+    assert result.code == 3 and len(project.read("heard.txt").split()) == 2, result.text
 
 
 def test_a_conversation_that_the_endpoint_keeps_is_cached_whole_or_not_at_all(project, server):

@@ -1,5 +1,6 @@
 """A user that the suite's `judge_model` plays."""
 
+import re
 from collections.abc import Sequence
 from functools import partial
 from typing import NamedTuple
@@ -62,18 +63,23 @@ class Simulator:
             Message("system", _ROLE.format(plays=self._plays, mark=mark)),
             Message("user", "\n\n".join([*material, _TASK + _MAY_END * may_end])),
         ]
+        read = partial(_read, mark=mark, may_end=may_end)
         try:
-            return await caller.ask_judge(self._model, Request(messages), partial(_read, may_end=may_end))
+            return await caller.ask_judge(self._model, Request(messages), read)
         except NoVerdict as error:
             raise NoVerdict(f"the simulated user failed: {error}") from error
 
 
-def _read(output: Output, *, may_end: bool) -> Speech:
+def _read(output: Output, *, mark: str, may_end: bool) -> Speech:
     if output.end != "finished":
         raise NoVerdict(f"its reply was {output.end_detail or output.end.replace('_', ' ')}")
     if output.refused or refuses_to_play(output.text):
         raise NoVerdict(f"it refused the part: {quoted(output.text, 200)}")
-    text, end, _ = output.text.partition(_END)
+    # A small model copies the tags that it was shown.
+    own = re.fullmatch(rf"\s*<user-\d+-{mark}>(.*)</user-\d+-{mark}>\s*", output.text, re.DOTALL)
+    text, end, _ = (own[1] if own else output.text).partition(_END)
+    if mark in text:
+        raise NoVerdict(f"it wrote more than one message: {quoted(output.text, 200)}")
     if end and not any(map(str.isalnum, text)):
         if not may_end:
             raise NoVerdict("it ended the conversation before it had said anything")

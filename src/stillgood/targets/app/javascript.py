@@ -6,8 +6,9 @@ from pathlib import Path
 from typing import Any, Self
 
 from stillgood.calls.caller import Caller
+from stillgood.calls.conversation_ids import is_id
 from stillgood.calls.node.function import UNDEFINED, Failure, Function
-from stillgood.calls.node.process import Process, Reply
+from stillgood.calls.node.process import Interrupted, Process, Reply
 from stillgood.calls.node.references import split_reference
 from stillgood.calls.node.runner import Node, node_in
 from stillgood.calls.node.signature import Signature
@@ -98,7 +99,17 @@ class JavaScriptTarget(CalledTarget):
         await session.once((process, self._function.key), partial(self._load, caller, process))
         with fetch_relay() as relay:
             timeout = session.options.timeout
-            return await process.call(self._function, self.arguments(case), timeout=timeout, relay=relay)
+            try:
+                return await process.call(self._function, self.arguments(case), timeout=timeout, relay=relay)
+            except Interrupted as interruption:
+                if interruption.began and self._may_keep(case):
+                    raise Failure("was cut short as Node ended, and the turn cannot be repeated") from None
+                raise
+
+    def _may_keep(self, case: Case) -> bool:
+        """Whether the case is a turn of a conversation that the function may keep by its id."""
+        names = self._signature.names
+        return is_id(case.vars.get(CONVERSATION_ID)) and (names is None or CONVERSATION_ID in names)
 
     async def _load(self, first: Caller, process: Process) -> None:
         async with importing_for(first, self.tapping):
