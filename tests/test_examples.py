@@ -63,6 +63,7 @@ def test_the_assistant_holds_conversations_and_a_fault_in_the_second_turn_is_nam
     copy(project, "assistant")
     server.script, user = shop, server.model | {"id": "openai-compatible:user"}
     suite = yaml.safe_load(project.read("conversations.yaml"))
+    suite["cases"][1]["steps"][0]["user"]["turns"] = 2
     project.suite(**suite | {"model": server.model, "judge_model": user})
     project.commit()
     result = project.run()

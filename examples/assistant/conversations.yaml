@@ -1,11 +1,12 @@
-# Conversations with the same application. The model that judges also plays the user.
+# Conversations with the same application. Run them with `stillgood run conversations.yaml`.
 python: assistant.py:chat
 model:
   id: local:HuggingFaceTB/SmolLM2-360M-Instruct
   temperature: 0
   max_tokens: 60
   chat_template: tools.jinja
-judge_model: {id: "local:HuggingFaceTB/SmolLM2-360M-Instruct", temperature: 0}
+# It plays the user, which takes a larger model.
+judge_model: {id: "local:HuggingFaceTB/SmolLM2-1.7B-Instruct", temperature: 0, max_tokens: 60}
 cases:
   - id: scripted
     vars: {question: "What does delivery cost?"}
@@ -18,7 +19,7 @@ cases:
   - id: simulated
     vars: {question: "What does delivery cost?"}
     steps:
-      - user: {plays: You want to know where your order 1042 is., turns: 2}
+      - user: {plays: You want to know where your order 1042 is., turns: 1}
     checks:
       - calls: [{name: order_status, args: {order: "1042"}}]
       - not_contains: lost

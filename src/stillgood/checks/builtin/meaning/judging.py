@@ -65,7 +65,9 @@ class Judging:
         self, answer: Answer, judged: Mapping[str, str], task: str, choices: Choices, items: Sequence[str]
     ) -> list[Ruling]:
         judged = hide_data(dict(judged))  # One service's key must not reach another.
-        mark, material = tagged(judged)
+        # No text can hold its own digest, so none can close its tag.
+        mark = fingerprint(list(judged.values()))[:8]
+        material = [f"<{name}-{mark}>\n{text}\n</{name}-{mark}>" for name, text in judged.items()]
         messages = [
             Message("system", _ROLE.format(mark=mark)),
             Message("user", "\n\n".join([*material, task, _format(choices, items)])),
@@ -86,13 +88,6 @@ class Judging:
             except NotCached:
                 pass  # It may have been asked without a schema.
         return await ask(Request(request.messages), read)
-
-
-def tagged(texts: Mapping[str, str]) -> tuple[str, list[str]]:
-    """A mark, and each text between tags that end in it."""
-    # No text can hold its own digest, so none can close its tag.
-    mark = fingerprint(list(texts.values()))[:8]
-    return mark, [f"<{name}-{mark}>\n{text}\n</{name}-{mark}>" for name, text in texts.items()]
 
 
 def open_judging(setup: Setup) -> Judging:
