@@ -102,8 +102,8 @@ class JavaScriptTarget(CalledTarget):
             try:
                 return await process.call(self._function, self.arguments(case), timeout=timeout, relay=relay)
             except Interrupted as interruption:
-                if interruption.began and self._may_keep(case):
-                    raise Failure("was cut short as Node ended, and the turn cannot be repeated") from None
+                if interruption.is_suspect and self._may_keep(case):
+                    raise interruption.cause from None  # It would be given the turn a second time.
                 raise
 
     def _may_keep(self, case: Case) -> bool:
