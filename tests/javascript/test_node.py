@@ -41,6 +41,9 @@ def test_inline_code_gets_data_and_returns_data(node, tmp_path):
         "\ufffd",
         None,
     ]
+    assert run(r"return {'\ud83d': '\\ud83d'}") == {"\ufffd": r"\ud83d"}
+    with pytest.raises(SuiteError, match="nested more than 100 deep"):
+        run("for (let n = 0; n < 2000; n++) x = [x]; return x")
     assert run("x") is UNDEFINED
     assert run("return null") is None
     with pytest.raises(SuiteError, match=r"suite.yaml:8: the JavaScript threw TypeError"):
@@ -64,12 +67,12 @@ def test_an_adapter_makes_one_instance_of_a_class(node, tmp_path):
     ("code", "kind", "message"),
     [
         ("throw new RangeError('no')", Thrown, "threw RangeError: no (app.mjs:4)"),
-        ("throw {code: 7}", Thrown, "threw { code: 7 }"),
+        ("throw {code: 7}", Thrown, "threw { code: 7 } (app.mjs:2)"),
         ("Promise.reject(new Error('no'))", Thrown, "left a promise rejected with Error: no (app.mjs:4)"),
         ("setTimeout(() => null.x); await wait(900)", Thrown, "(reading 'x') (app.mjs:4)"),
         ("try { process.exit(0) } catch {}", Failure, "called process.exit(0) (app.mjs:4)"),
         ("process.kill(process.pid, 'SIGKILL')", Failure, "Node was killed by signal 9"),
-        ("await new Promise(() => {})", Failure, "gave no result within 2 s (--timeout)"),
+        ("await new Promise(() => {})", Failure, "gave no result within 2 s (--timeout) (app.mjs:2)"),
         ("for (;;);", Failure, "blocked Node for more than 2 s (--timeout) (app.mjs:4)"),
     ],
 )

@@ -156,7 +156,7 @@ def carry_into_threads(variable: ContextVar[Any]) -> None:
 
 def kill(process: asyncio.subprocess.Process | Popen[bytes]) -> None:
     """With whatever it started, where the system allows."""
-    with suppress(ProcessLookupError):
+    with suppress(ProcessLookupError, PermissionError):  # macOS raises that for a group that has just ended.
         if sys.platform == "win32":
             process.kill()
         else:

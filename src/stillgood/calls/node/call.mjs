@@ -7,6 +7,8 @@ import { Clock, watchSteps } from "./clock.mjs";
 import { Mistake } from "./errors.mjs";
 
 const MOST_CHARACTERS = 16 * 1024 * 1024;
+const MOST_NESTING = 100;
+const HALF_A_CHARACTER = /\\\\|\\ud[89a-f][0-9a-f]{2}/g; // JSON escapes only a surrogate that is alone.
 const LONGEST_TIMER = 2 ** 31 - 1;
 
 /** The call that the running code is for. Promises, timers and sockets take it along. */
@@ -46,7 +48,7 @@ export class Call {
   succeed(value) {
     let line;
     try {
-      line = JSON.stringify({ id: this.id, value, seconds: this.clock.seconds }, asData);
+      line = encode({ id: this.id, value, seconds: this.clock.seconds });
     } catch (error) {
       throw new Mistake(`returned what is not data: ${error.message.split("\n")[0]}`);
     }
@@ -56,7 +58,7 @@ export class Call {
 
   fail(failure) {
     this.hasFailed ||= this.isOpen;
-    this.#end(JSON.stringify({ id: this.id, ...failure }, asData));
+    this.#end(encode({ id: this.id, ...failure }));
   }
 
   #end(line) {
@@ -72,12 +74,22 @@ export class Call {
   }
 }
 
+function encode(reply) {
+  const depths = new Map();
+  const json = JSON.stringify(reply, function (_key, given) {
+    const [value, depth] = [asData(given), (depths.get(this) ?? 0) + 1];
+    if (depth > MOST_NESTING) throw new Error(`it is nested more than ${MOST_NESTING} deep`);
+    if (typeof value === "object") depths.set(value, depth);
+    return value;
+  });
+  return json.replace(HALF_A_CHARACTER, (escape) => (escape === "\\\\" ? escape : "\ufffd"));
+}
+
 /** JSON.stringify would refuse or empty these. */
-function asData(_key, value) {
-  if (typeof value === "string") return value.toWellFormed();
+function asData(value) {
   if (typeof value === "bigint") return Number.isSafeInteger(Number(value)) ? Number(value) : String(value);
   if (value instanceof Map) return Object.fromEntries(value);
   if (value instanceof Set) return [...value];
-  if (value instanceof Promise) throw new Error("it holds a promise. Await that.");
+  if (value instanceof Promise) throw new Error("it holds a promise. Await that");
   return value;
 }

@@ -8,7 +8,7 @@ const PACKAGE = fileURLToPath(new URL("../..", import.meta.url));
 const MOST_CHARACTERS = 1000;
 const PLACES = [
   /^(.+?):(\d+):\d+: ERROR: /gm, // tsx's syntax errors
-  /^(\S.*):(\d+)\n.*\n[ \t]*\^*\n/gm, // Node's
+  /^(\S.*):(\d+)\n(?:.*\n){1,3}?[ \t]*\^*\n/gm, // Node's, above an excerpt
   /^ +at (?:async )?(?:.*? \()?(.+?):(\d+):\d+\)?$/gm,
 ];
 

@@ -1,6 +1,8 @@
 """A user's function as Node finds it, and what may come of a call."""
 
+import re
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -8,7 +10,8 @@ from typing import Any
 
 import msgspec
 
-from stillgood.core.errors import NoVerdict, Where
+from stillgood.core.errors import NoVerdict, SuiteError, Where
+from stillgood.store.files import read_text, shown
 
 UNDEFINED = msgspec.UNSET
 """The result of a function that returned nothing. `null` is None."""
@@ -33,6 +36,21 @@ class Function:
     @cached_property
     def key(self) -> str:
         return msgspec.json.encode(self, enc_hook=str).decode()
+
+    @cached_property
+    def where(self) -> Where:
+        """The line that defines it, as near as a search can tell."""
+        line = self.line
+        if self.body is None:
+            name = re.escape(self.name.rpartition(".")[2])
+            start = (
+                rf"\b(function|const|exports\.)[ *]*{name}\b" if name else r"export default|module\.exports"
+            )
+            with suppress(SuiteError):
+                source = read_text(self.file)
+                found = re.search(start, source) or re.search(rf"\b{name}\b", source)
+                line = source.count("\n", 0, found.start()) + 1 if found else 1
+        return Where(shown(self.file), line)
 
 
 class Failure(NoVerdict):

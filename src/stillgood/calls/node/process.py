@@ -43,8 +43,8 @@ class Reply(Struct):
     stuck: bool = False
     """The process will do nothing more."""
 
-    def error(self) -> Failure:
-        where = Where(shown(Path(self.file)), self.line) if self.file else None
+    def error(self, otherwise_at: Where | None = None) -> Failure:
+        where = Where(shown(Path(self.file)), self.line) if self.file else otherwise_at
         return Thrown(self.failure, where, self.kinds) if self.kinds else Failure(self.failure, where)
 
 
@@ -108,7 +108,7 @@ class Process:
             del self._waiting[number]
             self._begun.discard(number)
         if reply.failure:
-            raise reply.error()
+            raise reply.error(None if arguments is None else function.where)
         return reply
 
     def close(self) -> None:
