@@ -5,7 +5,7 @@ import { performance } from "node:perf_hooks";
 
 const BLOCKING_MS = 10;
 
-/** For the watchdog: a count of steps, odd while one runs; the id of its call; and the seconds that it may take. */
+/** For the watchdog: a count of steps, odd while one runs; its call's id; and the seconds that it may take. */
 export const activity = new Float64Array(new SharedArrayBuffer(24));
 
 let blocked = 0;

@@ -25,8 +25,9 @@ export function describe(error, verb = "threw") {
   for (let kind = error; (kind = Object.getPrototypeOf(kind)); ) kinds.push(String(kind.constructor?.name));
   if (typeof error.code === "string") kinds.push(error.code);
   const name = kinds.includes(error.name, 1) ? kinds[1] : error.name; // A subclass inherits its name.
-  const cause = error.cause?.message && !String(error.message).includes(error.cause.message) ? `: ${error.cause.message}` : "";
-  return { failure: brief(`${verb} ${name}: ${error.message}${cause}`), kinds, ...placeIn(error.stack) };
+  const [own, cause] = [String(error.message), error.cause?.message ?? ""];
+  const message = own.includes(cause) ? own : `${own}: ${cause}`;
+  return { failure: brief(`${verb} ${name}: ${message}`), kinds, ...placeIn(error.stack) };
 }
 
 /** The innermost `{file, line}` of a stack that is neither a library's nor ours. */

@@ -20,7 +20,8 @@ export function load(key) {
 }
 
 async function find({ file, name, body, parameters, line, adapter, setup }) {
-  const [value, owner] = body === null ? pick(await importFile(file), name) : [compile(file, line, parameters, body)];
+  const [value, owner] =
+    body === null ? pick(await importFile(file), name) : [compile(file, line, parameters, body)];
   const isFunction = typeof value === "function";
   let work = isFunction && owner ? value.bind(owner) : value;
   if (adapter) work = await (await import(pathToFileURL(adapter))).default(work, setup);
@@ -30,7 +31,8 @@ async function find({ file, name, body, parameters, line, adapter, setup }) {
 
 /** As a CommonJS module at `file`, which gives it `require`, `import()` and its own line numbers. */
 function compile(file, line, parameters, body) {
-  const module = Object.assign(new Module(file), { filename: file, paths: Module._nodeModulePaths(dirname(file)) });
+  const paths = Module._nodeModulePaths(dirname(file));
+  const module = Object.assign(new Module(file), { filename: file, paths });
   module._compile(`${"\n".repeat(line - 1)}module.exports = async function (${parameters}) {${body}\n}`, file);
   return module.exports;
 }
@@ -73,7 +75,8 @@ async function explained(error, file, url) {
     return mistake(`needs tsx: ${brief(error.message)}. ${INSTALL_TSX}`, place);
   }
   if (NOT_FOUND.test(error?.code)) {
-    const remedy = tsx || !TYPESCRIPT.test(file) ? "" : ` If it leaves out a suffix or uses tsconfig's paths: ${INSTALL_TSX}`;
+    const mayNeedTsx = !tsx && TYPESCRIPT.test(file);
+    const remedy = mayNeedTsx ? ` A path alias, or an import with no suffix, needs tsx. ${INSTALL_TSX}` : "";
     return mistake(`cannot be loaded: ${error.message.split("\n")[0]}.${remedy}`, place);
   }
   if (error instanceof SyntaxError && !place.file) return mistake(failure, await placeOfSyntaxError(url));
