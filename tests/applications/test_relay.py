@@ -2,13 +2,13 @@
 
 import sys
 from pathlib import Path
-from types import SimpleNamespace
 
 import pytest
 from support.server import Reply
 from support.tapped import application, numbered, samples_of, spent
 
-from stillgood.calls.tap.relay import Relay
+from stillgood.calls.tap.relay import upstream
+from stillgood.targets.app.programs.fallbacks import Environments
 
 PROGRAM = """
     import sys, urllib.error
@@ -62,10 +62,10 @@ def test_a_made_up_path_leads_nowhere(project, server, env):
     assert samples_of(project.run(env=env))[0]["output"] == "good enough" and server.requests == []
 
 
-def routes(variables, folder):
-    relay = Relay(SimpleNamespace(), "http://relay")
-    relayed = [name for name, value in relay.environment(variables, folder).items() if "relay" in value]
-    return {name: relay.upstream(f"{name}/messages", {}) for name in relayed}
+def routes(variables, folder, command=("app",)):
+    given = Environments(folder).relayed(command, folder, variables, "relay")
+    places = {name: value.removeprefix("relay/") for name, value in given.items() if "relay" in value}
+    return {name: upstream(f"{place.rstrip('/')}/messages") for name, place in places.items()}
 
 
 def test_each_address_leads_on_to_where_it_led(tmp_path: Path):
@@ -84,3 +84,55 @@ def test_a_prompt_that_is_blocked_fails_though_the_program_hides_it(project, ser
     server.script = lambda request: blocked if request.method == "POST" else Reply({"data": []})
     first, again = project.run(env=env), project.run(env=env)
     assert (first.code, again.code, spent(again)) == (1, 1, (0, 2)), first.text
+
+
+@pytest.mark.parametrize(
+    ("command", "file", "code"),
+    [
+        ("python app.py", "app.py", 'os.environ.setdefault("OPENAI_API_BASE", GATEWAY)'),
+        ("python app.py", "app.py", 'os.environ["OPENAI_BASE_URL"] = GATEWAY'),
+        ("python app.py", "app.py", 'try: url = os.environ["OPENAI_BASE_URL"]\nexcept KeyError: url = OURS'),
+        ("python app.py", "settings.py", 'class Settings(Base):\n    openai_base_url: str = "http://ours"'),
+        ("python app.py", "conf/app.yaml", "url: ${OPENAI_BASE_URL:-http://ours}"),
+        ("node app.js", "app.js", 'const url = process.env.OPENAI_BASE_URL ?? "http://ours"'),
+        ("go run .", "internal/llm.go", 'url := os.Getenv("OPENAI_BASE_URL")'),
+        ("./start", "start", 'curl "${OPENAI_BASE_URL:-http://ours}/chat"'),
+        ("sh -c ${OPENAI_BASE_URL:-ours}", "none", ""),
+    ],
+)
+def test_a_variable_that_may_have_a_default_is_left_unset(project, command, file, code):
+    project.write("app.py", "import settings")
+    project.write(file, code)
+    found = routes({}, project.path, command.split())
+    assert "ANTHROPIC_BASE_URL" in found and not any("OPENAI" in name for name in found)
+    given = routes({"OPENAI_BASE_URL": "http://set"}, project.path, command.split())
+    assert given["OPENAI_BASE_URL"] == "http://set/messages"
+
+
+@pytest.mark.parametrize(
+    ("file", "code"),
+    [
+        ("app.py", 'url = os.environ["OPENAI_BASE_URL"]'),
+        ("app.py", 'url = os.getenv("OPENAI_BASE_URL", "https://api.openai.com/v1")'),
+        ("app.py", "# The SDK reads OPENAI_BASE_URL."),
+        ("another.py", 'url = os.getenv("OPENAI_BASE_URL", "http://theirs")'),
+    ],
+)
+def test_a_mention_that_hides_no_default_changes_nothing(project, file, code):
+    project.write("app.py", "")
+    project.write(file, code)
+    assert "OPENAI_BASE_URL" in routes({}, project.path, ["python", "app.py"])
+
+
+def test_a_program_with_a_gateway_of_its_own_reaches_it_unless_offline(project, server):
+    code = """
+        URL = os.environ.get("OPENAI_BASE_URL", URL + "/v1")
+        assert "--offline" in os.environ.get("FLAGS", "") or "OPENAI_BASE_URL" not in os.environ
+        print(ask("Hi", path="/chat/completions"))
+    """
+    server.script = numbered()
+    application(project, server, code, command=[sys.executable, "-S", "app.py"])
+    result = project.run()
+    assert (result.code, len(server.requests)) == (0, 2), result.text
+    assert any("OPENAI_BASE_URL is not set, and app.py" in note for note in result.report["notes"])
+    assert (project.run("--offline", env={"FLAGS": "--offline"}).code, len(server.requests)) == (3, 2)

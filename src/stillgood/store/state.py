@@ -13,15 +13,16 @@ def find_state(near: Path) -> Path:
     """The state folder for suites in the folder `near`: one for a whole repository."""
     if chosen := os.environ.get("STILLGOOD_DIR"):
         return Path(chosen).absolute()
-    return _project(near) / FOLDER_NAME
+    return project_of(near) / FOLDER_NAME
 
 
 def place_in_project(path: Path) -> str:
     """A name for a file or folder that is the same in every checkout."""
-    return Path(os.path.relpath(path, _project(path if path.is_dir() else path.parent))).as_posix()
+    return Path(os.path.relpath(path, project_of(path if path.is_dir() else path.parent))).as_posix()
 
 
-def _project(near: Path) -> Path:
+def project_of(near: Path) -> Path:
+    """The top folder of the project that `near` is in."""
     here = Path.cwd()
     start = here if near.absolute().is_relative_to(here) else near.absolute()
     marked = (

@@ -4,11 +4,11 @@ import asyncio
 import os
 import re
 import threading
+from base64 import urlsafe_b64decode, urlsafe_b64encode
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from functools import cache
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
-from pathlib import Path
 from queue import SimpleQueue
 from secrets import token_urlsafe
 from typing import Any
@@ -32,18 +32,7 @@ from stillgood.models.http import Http, chunks_of
 
 _STRAY_HEADER = "x-stillgood-stray"
 """The request may be another sample's, since the code that made it has outlived its own."""
-_ANTHROPIC = "https://api.anthropic.com"
-_OLLAMA = "http://127.0.0.1:11434"
-_ADDRESSES: dict[tuple[str, ...], str] = {
-    ("OPENAI_BASE_URL", "OPENAI_API_BASE", "AZURE_OPENAI_ENDPOINT"): "https://api.openai.com/v1",
-    ("ANTHROPIC_BASE_URL", "ANTHROPIC_API_BASE", "ANTHROPIC_API_URL"): _ANTHROPIC,
-    ("GOOGLE_GEMINI_BASE_URL",): "https://generativelanguage.googleapis.com",
-    ("OLLAMA_HOST", "OLLAMA_API_BASE", "OLLAMA_BASE_URL"): _OLLAMA,
-    ("GROQ_BASE_URL",): "https://api.groq.com",
-    ("OPENROUTER_BASE_URL", "OPENROUTER_API_BASE"): "https://openrouter.ai/api/v1",
-    ("AZURE_API_BASE", "GEMINI_API_BASE", "GOOGLE_VERTEX_BASE_URL"): "",
-}
-"""The variables that name one service, and where the SDKs go when none of them is set."""
+ANTHROPIC = "https://api.anthropic.com"
 
 _open: dict[str, "Relay"] = {}
 
@@ -53,36 +42,27 @@ class Relay:
 
     def __init__(self, tap: Tap, url: str) -> None:
         self.tap, self.url = tap, url
-        self._upstreams: dict[str, str] = {}
-
-    def environment(self, own: Mapping[str, str], folder: Path) -> dict[str, str]:
-        """`own`, with the SDKs' addresses leading here, and on from here to where they led."""
-        relayed, in_files = dict(own), _named_in_env_files(folder)
-        for names, usual in _ADDRESSES.items():
-            chosen = {name: own[name].strip() for name in names if own.get(name, "").strip()}
-            # A program that loads such a file itself would find the variable taken, and be sent elsewhere.
-            if not chosen and usual and in_files.isdisjoint(names):
-                chosen = {name: usual for name in names if not name.startswith("AZURE")}
-            for name, address in chosen.items():
-                self._upstreams[name] = _ollama_url(address) if name == "OLLAMA_HOST" else address.rstrip("/")
-                relayed[name] = f"{self.url}/{name}"
-        for name in ("NO_PROXY", "no_proxy"):
-            direct = own.get(name) or own.get(name.swapcase())
-            relayed[name] = direct if direct == "*" else ",".join(filter(None, (direct, "127.0.0.1")))
-        return relayed
 
     def receiver(self, headers: Mapping[str, str]) -> Tap:
         is_shared = self.tap.caller.session.options.concurrency != 1
         return self.tap.apart() if _STRAY_HEADER in headers and is_shared else self.tap
 
-    def upstream(self, path: str, headers: Mapping[str, str]) -> str | None:
-        """Where the program would have sent what it sent to `path` below `url`."""
-        if not path:
-            return headers.get(ADDRESS_HEADER)
-        name, rest = re.split(r"(?=[/?])|$", path, maxsplit=1)
-        if (base := self._upstreams.get(name)) == _ANTHROPIC and not rest.startswith("/v1/"):
-            return f"{base}/v1{rest}"  # Some SDKs count the version as part of the address.
-        return base and base + rest
+
+def by_way_of(relay: str, address: str) -> str:
+    """An address below a relay's `url` that leads on to `address`."""
+    place = urlsafe_b64encode(address.rstrip("/").encode()).decode().rstrip("=")
+    return f"{relay}/{place}{'/' * address.endswith('/')}"
+
+
+def upstream(path: str) -> str | None:
+    """Where a program would have sent what it sent to `path` below a relay's `url`."""
+    place, rest = re.split(r"(?=[/?])|$", path, maxsplit=1)
+    try:
+        base = urlsafe_b64decode(f"{place}==").decode()
+    except ValueError:
+        return None
+    # Some of Anthropic's SDKs count the version as part of the address.
+    return f"{base}/v1{rest}" if base == ANTHROPIC and not rest.startswith("/v1/") else base + rest
 
 
 @contextmanager
@@ -104,25 +84,6 @@ def fetch_relay() -> Iterator[dict[str, Any] | None]:
     """The same, as Node's `fetch` needs to know it."""
     with sample_relay() as relay:
         yield {"url": relay.url, "calls": CALL_MARKS} if relay else None
-
-
-def _ollama_url(host: str) -> str:
-    """Ollama's clients fill in the scheme and the port."""
-    if "://" in host:
-        return host.rstrip("/")
-    if host.rstrip("/") == "ollama.com":
-        return "https://ollama.com"
-    name, slash, path = host.partition("/")
-    return f"http://{name}{'' if re.search(r':[0-9]+$', name) else ':11434'}{slash}{path}".rstrip("/")
-
-
-def _named_in_env_files(folder: Path) -> set[str]:
-    names: set[str] = set()
-    for file in (file for place in (folder, *folder.resolve().parents) for file in place.glob(".env*")):
-        with suppress(OSError):
-            if file.is_file() and file.suffix not in (".example", ".sample", ".template"):
-                names.update(re.findall(r"(?m)^\s*(?:export\s+)?(\w+)\s*=", file.read_text("latin-1")))
-    return names
 
 
 class _Server(ThreadingHTTPServer):
@@ -147,7 +108,7 @@ class _Handler(BaseHTTPRequestHandler):
         token, _, path = self.path.removeprefix("/").partition("/")
         headers = {name.lower(): value for name, value in self.headers.items()}
         relay = _open.get(token)
-        if not (relay and (url := relay.upstream(path, headers))):
+        if not (relay and (url := upstream(path) if path else headers.get(ADDRESS_HEADER))):
             self.send_error(404)
             return
         body = self._body()

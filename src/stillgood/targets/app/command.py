@@ -11,6 +11,7 @@ from typing import NamedTuple
 
 from stillgood.calls.caller import Caller
 from stillgood.calls.loops import on_commands_loop
+from stillgood.calls.session import Session
 from stillgood.calls.tap.relay import sample_relay
 from stillgood.calls.user_code import kill
 from stillgood.core import limits
@@ -21,6 +22,8 @@ from stillgood.core.run import Version
 from stillgood.models.http import Http
 from stillgood.store.files import Folder
 from stillgood.targets.app.base import AppTarget
+from stillgood.targets.app.programs.fallbacks import Environments
+from stillgood.targets.app.sources import files_of_command, fingerprint_of_command
 from stillgood.targets.base import Attempt, output_of
 from stillgood.text.strings import as_text, fingerprint, shorten
 from stillgood.text.templates import has_template
@@ -70,24 +73,31 @@ class CommandTarget(AppTarget):
             with sample_relay() as relay:
                 launch = self._launch()
                 if relay:
-                    launch = launch._replace(variables=relay.environment(launch.variables, launch.folder))
+                    launch = self._leading_to(relay.url, launch, caller.session)
                 given = (as_text(case.vars) + "\n").encode()
                 return output_of(await on_commands_loop(self._run(given, launch)))
 
         return Attempt(await self.run(case, caller, "command", send))
 
     def sources(self) -> list[Path]:
-        from stillgood.targets.app.sources import files_of_command
-
         return files_of_command(self._command, self._folder.path)
 
     def _launch(self) -> Launch:
         return Launch(self._program, self._command[1:], self._folder.path, os.environ)
 
+    def _leading_to(self, relay: str, launch: Launch, session: Session) -> Launch:
+        command, offline = [launch.program, *launch.arguments], session.options.offline
+        variables = self._environments.relayed(
+            command, launch.folder, launch.variables, relay, offline=offline, note=session.note
+        )
+        return launch._replace(variables=variables)
+
+    @cached_property
+    def _environments(self) -> Environments:
+        return Environments(self._folder.path)
+
     @cached_property
     def _source(self) -> str:
-        from stillgood.targets.app.sources import fingerprint_of_command
-
         return fingerprint_of_command(self._command, self._folder.path)
 
     async def _run(self, given: bytes, launch: Launch) -> str:

@@ -33,12 +33,16 @@ def files_of_reference(reference: str, folder: Path) -> list[Path]:
     """Of `file.py:name` or `package.module:name`."""
     place = reference.rpartition(":")[0].strip().replace("\\", "/")
     entries = [folder / place] if place.endswith(".py") else _module_files(place, [folder, Path.cwd()])
-    return _with_all_used(entries, folder)
+    return with_all_used(entries, folder)
 
 
 def files_of_command(command: Sequence[str], folder: Path) -> list[Path]:
-    module = _module_files(dict(pairwise(command)).get("-m", ""), [folder])
-    return _with_all_used([*_named_in(command, folder), *module], folder)
+    return with_all_used(entry_files(command, folder), folder)
+
+
+def entry_files(command: Sequence[str], folder: Path) -> list[Path]:
+    """Those that it names, or runs with `-m`."""
+    return [*_named_in(command, folder), *_module_files(dict(pairwise(command)).get("-m", ""), [folder])]
 
 
 def mentions(files: Sequence[Path], words: Sequence[str]) -> bool | None:
@@ -73,7 +77,7 @@ def fingerprint_of_function(function: Callable[..., Any]) -> str | None:
     code = inner.__code__
     if (path := Path(code.co_filename)).is_file():
         own = fingerprint(place_in_project(path), read_text(path))
-        return _with_others(own, _with_all_used([path], path.parent)[1:])
+        return _with_others(own, with_all_used([path], path.parent)[1:])
     return fingerprint(code.co_code, repr(code.co_consts), code.co_names)  # In a notebook.
 
 
@@ -94,7 +98,7 @@ def _named_in(command: Sequence[str], folder: Path) -> list[Path]:
     return [path for word in command if os.path.isfile(path := folder / word) and path.is_relative_to(folder)]  # noqa: PTH113
 
 
-def _with_all_used(entries: Iterable[Path], folder: Path) -> list[Path]:
+def with_all_used(entries: Iterable[Path], folder: Path) -> list[Path]:
     """`entries`, the modules that they import, lazily or not, and the prompt files that those name."""
     waiting, found = [path.resolve() for path in entries], dict[Path, None]()
     roots = [*(path.parent for path in waiting), *map(_import_root, waiting), folder, Path.cwd()]
@@ -154,11 +158,16 @@ def _named_by(node: ast.AST, path: Path, roots: Sequence[Path]) -> Iterator[Path
 
 
 def python_files(folder: Path) -> Iterator[Path]:
-    """Those below `folder`, outside hidden folders and virtual environments."""
+    return files_below(folder, (".py",))
+
+
+def files_below(folder: Path, ends: tuple[str, ...], without: Sequence[str] = ()) -> Iterator[Path]:
+    """Those whose names end so, outside hidden folders, virtual environments and the folders `without`."""
+    left_out = INSTALLED_FOLDERS.union(without)
     for parent, folders, names in os.walk(folder):
-        shown = (name for name in folders if not name.startswith(".") and name not in INSTALLED_FOLDERS)
+        shown = (name for name in folders if not name.startswith(".") and name not in left_out)
         folders[:] = sorted(name for name in shown if not Path(parent, name, "pyvenv.cfg").exists())
-        yield from (Path(parent, name) for name in sorted(names) if name.endswith(".py"))
+        yield from (Path(parent, name) for name in sorted(names) if name.lower().endswith(ends))
 
 
 def script_imports(path: Path) -> Iterator[Path]:

@@ -1,0 +1,1 @@
+"""Leads the model calls of other processes to the relay."""
