@@ -5,7 +5,7 @@ import os
 import re
 import threading
 from base64 import urlsafe_b64decode, urlsafe_b64encode
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import cache
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
@@ -18,6 +18,7 @@ from stillgood.calls.tap.live import LiveCall
 from stillgood.calls.tap.messages import (
     CALL_MARKS,
     Headers,
+    ModelRequest,
     Reply,
     model_request,
     on_the_wire,
@@ -25,8 +26,8 @@ from stillgood.calls.tap.messages import (
     refusal,
 )
 from stillgood.calls.tap.remote import ADDRESS_HEADER
-from stillgood.calls.tap.tap import Tap
-from stillgood.calls.tap.workers import current_tap
+from stillgood.calls.tap.tap import ENDED, Tap
+from stillgood.calls.tap.workers import Worker, current_tap
 from stillgood.core.errors import CallError
 from stillgood.models.http import Http, chunks_of
 
@@ -38,14 +39,25 @@ _open: dict[str, "Relay"] = {}
 
 
 class Relay:
-    """One sample's address on the server."""
+    """One sample's address on the server. `child` is the process that has it, if that may live on."""
 
-    def __init__(self, tap: Tap, url: str) -> None:
-        self.tap, self.url = tap, url
+    def __init__(self, tap: Tap, url: str, child: Worker | None = None) -> None:
+        self.url, self.is_over = url, False
+        self._tap, self._child = tap, child
 
-    def receiver(self, headers: Mapping[str, str]) -> Tap:
-        is_shared = self.tap.caller.session.options.concurrency != 1
-        return self.tap.apart() if _STRAY_HEADER in headers and is_shared else self.tap
+    @property
+    def tap(self) -> Tap:
+        """Once its sample is over, the child works for those that run now."""
+        running = (each for each in reversed(list(current_tap.open.values())) if isinstance(each, Tap))
+        return next(running, self._tap) if self.is_over else self._tap
+
+    def decide(self, request: ModelRequest, *, is_stray: bool) -> Reply | LiveCall:
+        if (tap := self.tap).caller.session.options.concurrency == 1:
+            return tap.begin(request).result()
+        if is_stray or self.is_over:
+            return tap.apart().begin(request).result()
+        decided = tap.begin(request, self._child).result()
+        return self.decide(request, is_stray=True) if decided is ENDED and self._child else decided
 
 
 def by_way_of(relay: str, address: str) -> str:
@@ -66,17 +78,21 @@ def upstream(path: str) -> str | None:
 
 
 @contextmanager
-def sample_relay() -> Iterator[Relay | None]:
+def sample_relay(child: Worker | None = None) -> Iterator[Relay | None]:
     """The relay of the sample that is being drawn. None where its calls are left alone."""
     if not isinstance(tap := current_tap.get(), Tap):
         yield None
         return
     token = token_urlsafe(16)
-    _open[token] = Relay(tap, f"http://127.0.0.1:{_server(os.getpid()).server_port}/{token}")
+    relay = _open[token] = Relay(tap, f"http://127.0.0.1:{_server(os.getpid()).server_port}/{token}", child)
     try:
-        yield _open[token]
+        yield relay
     finally:
-        del _open[token]
+        relay.is_over = True
+        if child and child.is_at_work():
+            tap.let_go(child)
+        else:
+            del _open[token]
 
 
 @contextmanager
@@ -115,7 +131,7 @@ class _Handler(BaseHTTPRequestHandler):
         ours = ("host", "expect", "accept-encoding", ADDRESS_HEADER, _STRAY_HEADER)
         sent = [(name, value) for name, value in passed_on(headers.items()) if name not in ours]
         request = model_request(url, sent, body) if self.command == "POST" else None
-        call = relay.receiver(headers).begin(request).result() if request else None
+        call = relay.decide(request, is_stray=_STRAY_HEADER in headers) if request else None
         if isinstance(call, Reply):
             self._write(call.status, call.headers, iter([call.body]))
         else:

@@ -26,9 +26,10 @@ from stillgood.models.retry import CROWDED_STATUSES
 from stillgood.text.privacy import keys
 from stillgood.text.strings import shorten
 
+ENDED = refusal("the sample has ended")
 _IN_OTHER_THREADS = (
-    "Some model calls came from a thread or task that outlives a sample, so they count for none. "
-    "Hand it the work with `contextvars.copy_context().run` (in Node, `AsyncResource.bind`), "
+    "Some model calls came from a thread, task or process that outlives a sample, so they count for none. "
+    "Hand a thread the work with `contextvars.copy_context().run` (in Node, `AsyncResource.bind`), "
     "or run with --concurrency 1."
 )
 
@@ -113,6 +114,10 @@ class Tap:
             live.end(left=True)
             await asyncio.sleep(0)
 
+    def let_go(self, worker: Worker) -> None:
+        """It lives on, and what it has under way is for another sample. That ends by itself."""
+        self.exchanges = [one for one in self.exchanges if one.worker is not worker or one.kept or one.error]
+
     def disown_shared_workers(self) -> None:
         """A thread or task that was started for this sample, and lives on, may have worked for others."""
         own = [each for each in self.exchanges if not (each.worker and each.worker.is_at_work())]
@@ -148,7 +153,7 @@ class Tap:
 
     async def _begin(self, exchange: Exchange) -> Reply | LiveCall:
         if self._closed:
-            return refusal("the sample has ended")
+            return ENDED
         task = asyncio.current_task()
         assert task
         self._deciding.add(task)
@@ -167,7 +172,7 @@ class Tap:
             return refusal(str(error))
         except asyncio.CancelledError:
             self._fail(exchange, "it was cancelled")
-            return refusal("the sample has ended")
+            return ENDED
         finally:
             self._deciding.discard(task)
 

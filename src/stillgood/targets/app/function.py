@@ -3,10 +3,11 @@
 import inspect
 from abc import abstractmethod
 from collections.abc import Awaitable, Callable, Sequence
+from contextlib import nullcontext
 from copy import deepcopy
 from functools import cached_property, partial
 from pathlib import Path
-from typing import Any, ClassVar
+from typing import TYPE_CHECKING, Any, ClassVar
 
 from stillgood.calls.caller import Caller
 from stillgood.core.case import Case
@@ -19,6 +20,9 @@ from stillgood.targets.app.base import AppTarget
 from stillgood.targets.base import Attempt, Outline
 from stillgood.targets.results import as_output
 from stillgood.text.strings import describe, fingerprint, suggest
+
+if TYPE_CHECKING:
+    from stillgood.targets.app.programs.children import Children
 
 _FAILS_ON = "fails_on"
 
@@ -79,6 +83,7 @@ class FunctionTarget(CalledTarget):
     ) -> None:
         super().__init__(name or getattr(function, "__qualname__", type(function).__name__), fails_on)
         self._function = function
+        self._children: dict[bool, Children] = {}
         parameters = inspect.signature(function).parameters.values()
         named = [p for p in parameters if p.kind not in (p.VAR_KEYWORD, p.VAR_POSITIONAL)]
         self.variables = frozenset(p.name for p in named)
@@ -113,8 +118,19 @@ class FunctionTarget(CalledTarget):
             raise kind(f"{self._name} raised {describe(error)}") from error
         return as_output(result)
 
+    def children(self, *, offline: bool) -> "Children":
+        if offline not in self._children:
+            from stillgood.targets.app.programs.children import Children
+
+            self._children[offline] = Children(
+                self._folder.path if self._folder else Path.cwd(), offline=offline
+            )
+        return self._children[offline]
+
     async def _output(self, case: Case, caller: Caller) -> Output:
-        output = await self.call(case, caller.run_user_code)
+        offline = caller.session.options.offline
+        with self.children(offline=offline).relayed() if self.tapping else nullcontext():
+            output = await self.call(case, caller.run_user_code)
         if output.seconds is None:
             output.seconds = round(caller.code_seconds, 4)
         return output

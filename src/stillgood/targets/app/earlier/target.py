@@ -78,12 +78,12 @@ class ExportedFunction(FunctionTarget, Exported):
         self.variables = variables
 
     async def _output(self, case: Case, caller: Caller) -> Output:
-        seconds = caller.session.options.timeout
+        seconds = (options := caller.session.options).timeout
         try:
             async with asyncio.timeout(seconds):
                 await caller.session.once((self._worker, "load"), partial(self._load, caller))
                 with sample_relay() as relay:
-                    return await self._worker.ask(case.vars, relay and relay.url)
+                    return await self._worker.ask(case.vars, relay and relay.url, options.offline)
         except TimeoutError:
             raise NoVerdict(f"no result within {seconds:g} s (--timeout)") from None
 

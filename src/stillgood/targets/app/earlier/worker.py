@@ -45,10 +45,11 @@ def _load(reference: str, folder: Path, fails_on: list[str]) -> FunctionTarget:
 
 
 async def _answer(
-    target: FunctionTarget, code: UserCode, variables: dict[str, Any], relay: str | None
+    target: FunctionTarget, code: UserCode, variables: dict[str, Any], relay: str | None, offline: bool
 ) -> Output:
     async def run(function: Callable[[], Any]) -> Any:
-        with remote.through(relay) if relay else nullcontext(), current_sample.holding(_NoSession()):
+        tapped = target.children(offline=offline).through(relay) if relay else nullcontext()
+        with tapped, current_sample.holding(_NoSession()):
             result, seconds = await code.run(function)
         times.append(round(seconds, 4))
         return result
