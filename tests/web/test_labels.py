@@ -58,6 +58,7 @@ def test_an_edited_judge_is_asked_about_answers_whose_run_and_cases_are_gone(pro
     checks = [{"judge": "It is kind."}, {"judge": "It is brief.", "when": "vars.question == 'About z?'"}]
     judged_suite(project, server, {"z": "New."}, checks=checks)
     assert "A judge has changed since 1 label" in web.load().post("agreement")["notes"][0]
+    assert web.post("answer", id=saved_labels(project)["b"]["id"])["answer"]["text"] == "A rude reply."
     (figures,), _ = calibrated(project)
     assert (figures["name"], figures["agreement"]["count"]) == ("judge-1", 1)
     prompt = server.requests[-1].prompt
@@ -203,3 +204,21 @@ def test_calibrate_says_where_labels_come_from(project, server):
     assert result.code == 2 and "review --web" in result.text
     project.write("my.labels.jsonl", '{"output": "rude", "label": "fail"}\n')
     assert calibrated(project, "my.labels.jsonl")[0][0]["items"] == 1
+
+
+def test_the_judges_of_single_cases_are_measured_together(project, server, review):
+    judged_suite(project, server, ANSWERS)
+    cases = [
+        {"id": name, "vars": {"reply": text}, "checks": [{"judge": f"It answers {name}."}]}
+        for name, text in ANSWERS.items()
+    ]
+    project.write("cases.yaml", cases)
+    project.run()
+    web = review().load()
+    for answer in web.upcoming():
+        web.label(answer, "pass")
+    here = {judge["name"]: judge["figures"][0][3] for judge in web.post("agreement")["judges"]}
+    assert here == {"judge": "3 of 5", "cases.judge": "3 of 5"}
+    assert {each["name"]: each["agreement"]["count"] for each in calibrated(project)[0]} == dict.fromkeys(
+        here, 3
+    )

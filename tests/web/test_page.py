@@ -125,6 +125,20 @@ def test_markdown_and_json_are_formatted_and_inert(project, server, review, visi
         label(page, "p")
 
 
+def test_a_cases_image_and_conversation_are_shown_with_no_wrong_turn_marked(project, server, review, visit):
+    pixel = "data:image/gif;base64,R0lGODlhAQABAAAAACH5BAEKAAEALAAAAAABAAEAAAICTAEAOw=="
+    steps = [{"user": "And now?"}, {"checks": [{"contains": "never said"}]}]
+    chat_suite(project, server, [{"vars": {"input": "Look"}, "images": [pixel], "steps": steps}])
+    server.script = "A dot."
+    assert project.run().code == 1
+    page = visit(review())
+    expect(page.get_by_alt_text("Image 1")).to_have_js_property("naturalWidth", 1)
+    expect(page.locator(".subject .field .turn.assistant")).to_have_count(2)
+    assert page.locator(".wrong").count() == 0 and "never said" not in page.locator("main").inner_html()
+    label(page, "f")
+    expect(page.locator(".verdicts")).to_contain_text("never said")
+
+
 @pytest.fixture
 def red_run(project, server):
     """One case has regressed, and another differs from its golden."""

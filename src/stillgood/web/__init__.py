@@ -19,7 +19,7 @@ def site_of(review: Review) -> Site:
         data = {"run": review.version, "suites": labels.open(), "changes": changes.listed()}
         return b"".join(render(review.run, Extension(_sources(*_SCRIPTS), _sources("review.css"), data)))
 
-    actions = (labels.queue, labels.label, labels.answer, labels.agreement, labels.add_reject)
+    actions = (labels.queue, labels.label, labels.answer, labels.images, labels.agreement, labels.add_reject)
     return Site(page, [*actions, changes.decide, changes.expected, changes.correct])
 
 

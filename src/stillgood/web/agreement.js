@@ -8,11 +8,12 @@ const LABEL_KINDS = {
 const labelPill = (label) => h(`span.pill.${LABEL_KINDS[label].tone}`, null, LABEL_KINDS[label].word);
 
 function labelVerdicts({ verdicts, label }) {
-  const row = ({ name, outcome, reason, isJudge }) => {
+  const row = ({ name, outcome, reason, score, isJudge }) => {
     const agrees = outcome === label.label;
     const pill = h(`span.pill.${agrees ? "plain" : "warn"}`, null, agrees ? "agrees" : "disagrees");
     const head = h("p.row", null, icon(outcome), h("span.check", null, name), isJudge && pill);
-    return h("li", null, head, reason && h("p.small", null, reasonText(reason)));
+    const why = reason ? reasonText(reason) : score != null && `score ${Number(score.toPrecision(3))}`;
+    return h("li", null, head, why && h("p.small", null, why));
   };
   return verdicts?.length > 0 && h("ul.listed.verdicts", null, verdicts.map(row));
 }
@@ -44,7 +45,12 @@ function labelJudgeCard({ name, figures, disagreeing, disagreements }, open) {
   return reviewCard(
     [name, figures.length > 0 && h("span.aside", null, `agrees on ${figures[0][3]}`)],
     figures.length
-      ? h("table.figures", null, h("caption.small", null, "Random sample, with 95% intervals"), figures.map(row))
+      ? h(
+          "table.figures",
+          null,
+          h("caption.small", null, "Random sample, with 95% intervals"),
+          figures.map(row),
+        )
       : h("p.small", null, "Its figures come from the random sample, which has no label yet."),
     disagreeing > 0 &&
       field(
@@ -63,7 +69,8 @@ function labelAgreement({ counts, judges, notes, latest }, file, open) {
   ]);
   const remarks = [
     ...notes,
-    judges.length === 0 && "The suite has no judge yet. Once it has, `stillgood calibrate` measures it on these.",
+    judges.length === 0 &&
+      "The suite has no judge yet. Once it has, `stillgood calibrate` measures it on these.",
     `Each is saved at once in \`${file}\`. Commit it.`,
   ];
   return [

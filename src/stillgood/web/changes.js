@@ -27,7 +27,8 @@
 
   // What a run found of a case no longer holds once the case is edited.
   addEventListener("corrected", ({ detail: { index, message } }) => {
-    for (const change of changes) if (change.case === index && change.choice !== "accept") change.choice = "correct";
+    for (const change of changes)
+      if (change.case === index && change.choice !== "accept") change.choice = "correct";
     if (frame.root.isConnected) goOn(message);
     else drawNavigation(currentView());
   });
@@ -56,7 +57,12 @@
         ? field("Answer", readable(change.answer))
         : beforeAndNow(change.golden, change.answer, ["Golden", "Now"]);
     const checks = change.otherChecks.map((at) => item.samples[change.sample].checks[at]);
-    return [inputsBlock(item), compared, checks.length > 0 && checksBlock({ checks }), reviewCorrection(item.index)];
+    return [
+      inputsBlock(item),
+      compared,
+      checks.length > 0 && checksBlock({ checks }),
+      reviewCorrection(item.index),
+    ];
   }
 
   function row(change, at) {
@@ -78,20 +84,28 @@
     const decided = CHOICES[change.choice];
     const facts = dotted([run.suites.length > 1 && run.suites[item.suite].name, change.what]);
     const pill = decided && h(`span.pill.${decided.tone}`, null, decided.word);
-    const meaning = change.isGolden ? "Accepting makes this answer the golden." : "Accepting puts these counts in the baseline.";
+    const meaning = change.isGolden
+      ? "Accepting makes this answer the golden."
+      : "Accepting puts these counts in the baseline.";
     const button = (tone, title, key, choice) =>
       reviewButton(tone, title, key, () => decide(choice), { enabled: allows(change, choice) });
     const first = Math.max(0, at - LISTED / 2);
     const rows = changes.slice(first, first + LISTED).map((each, offset) => row(each, first + offset));
 
     replace(frame.choices, h("span.small", null, meaning));
-    replace(frame.progress, reviewProgress(changes.filter((each) => each.choice).length, changes.length, "decided"));
+    replace(
+      frame.progress,
+      reviewProgress(changes.filter((each) => each.choice).length, changes.length, "decided"),
+    );
     replace(
       frame.subject,
       h("h3", null, h("span.name", null, item.id), pill, h("span.aside", null, facts)),
       change.isGolden ? goldenBody(change, item) : caseBody({ ...item, telling: change.sample }),
     );
-    replace(frame.notice, Boolean(change.objection) && reviewNotice("warn", `It cannot be accepted, as ${change.objection}.`));
+    replace(
+      frame.notice,
+      Boolean(change.objection) && reviewNotice("warn", `It cannot be accepted, as ${change.objection}.`),
+    );
     replace(
       frame.actions,
       h("div.buttons", null, button("good", "Accept", "a", "accept"), button("bad", "Reject", "r", "reject")),
@@ -110,7 +124,8 @@
   }
 
   function draw() {
-    const nothing = "No golden or baseline case is left to review. `stillgood accept --changed` records new, edited and removed cases.";
+    const nothing =
+      "No golden or baseline case is left to review. `stillgood accept --changed` records new, edited and removed cases.";
     show(place);
     return changes.length ? frame.root : h("p.card.empty", null, reviewWords(nothing));
   }

@@ -3,7 +3,8 @@
 function reviewCorrection(index) {
   const root = h("div.correction.stack");
   const ofCase = { run: reviewData.run, case: index };
-  const close = (notice) => replace(root, notice, reviewButton("opens.plain", "Correct expected", null, open));
+  const close = (notice) =>
+    replace(root, notice, reviewButton("opens.plain", "Correct expected", null, open));
 
   async function open() {
     try {
@@ -31,8 +32,15 @@ function reviewCorrection(index) {
       if (event.key === "Enter" && (event.ctrlKey || event.metaKey)) save();
     };
     const rows = Math.min(12, text.split("\n").length + 1);
-    const box = h("textarea", { rows, keydown, dir: "auto", spellcheck: false, "aria-label": "Expected" }, text);
-    const buttons = [reviewButton("note", "Save", "Ctrl+Enter", save), reviewButton("plain", "Cancel", "Esc", () => close())];
+    const box = h(
+      "textarea",
+      { rows, keydown, dir: "auto", spellcheck: false, "aria-label": "Expected" },
+      text,
+    );
+    const buttons = [
+      reviewButton("note", "Save", "Ctrl+Enter", save),
+      reviewButton("plain", "Cancel", "Esc", () => close()),
+    ];
     const title = [isData ? "Expected, as JSON " : "Expected ", muted(file)];
     replace(root, field(title, box), notice, h("div.chips", null, buttons));
     box.focus();

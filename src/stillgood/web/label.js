@@ -25,11 +25,13 @@
   let isDone = false;
   const saving = new Map(); // By answer, the labels that are on their way to the server.
 
-  const post = (action, request, options) => reviewPost(action, { suite: suite.name, order, ...request }, options);
+  const post = (action, request, options) =>
+    reviewPost(action, { suite: suite.name, order, ...request }, options);
   const complain = (error) => replace(frame.notice, reviewNotice("bad", error.message));
   // What each label replaced. It is the tab's own, and outlasts a reload.
   const undoable = () => JSON.parse(sessionStorage.getItem(`undo ${suite.name}`) ?? "[]");
-  const keepUndoable = (steps) => sessionStorage.setItem(`undo ${suite.name}`, JSON.stringify(steps.slice(-200)));
+  const keepUndoable = (steps) =>
+    sessionStorage.setItem(`undo ${suite.name}`, JSON.stringify(steps.slice(-200)));
 
   function show(answer, draft = answer?.label?.note) {
     current = answer ?? null;
@@ -96,7 +98,11 @@
     replace(frame.notice);
     const draft = last?.id === step.id ? last.label.note : undefined;
     try {
-      const { answer, queue } = await post("label", { id: step.id, opinion: step.before, replacing: step.at });
+      const { answer, queue } = await post("label", {
+        id: step.id,
+        opinion: step.before,
+        replacing: step.at,
+      });
       const earlier = steps.findLast(({ id }) => id === step.id);
       if (earlier) earlier.at = answer?.label?.at ?? null;
       if (earlier) keepUndoable(steps);
@@ -113,7 +119,10 @@
     try {
       const file = await post("add_reject", { id: answer.id });
       answer.isReject = true;
-      replace(frame.notice, reviewNotice("good", `Added to \`rejects\` in ${file}. A run fails if no check refuses it.`));
+      replace(
+        frame.notice,
+        reviewNotice("good", `Added to \`rejects\` in ${file}. A run fails if no check refuses it.`),
+      );
       if (answer === current) show(answer, note.value);
       else showLast(last);
     } catch (error) {
@@ -137,7 +146,11 @@
 
   function showLast(answer) {
     last = answer;
-    const title = answer && [labelPill(answer.label.label), h("span.name", null, answer.case), h("span.aside", null, "saved")];
+    const title = answer && [
+      labelPill(answer.label.label),
+      h("span.name", null, answer.case),
+      h("span.aside", null, "saved"),
+    ];
     const reopen = reviewButton("plain", "Open", "o", () => open(answer.id));
     const choices = answer && h("div.chips", null, rejectButton(answer, !current?.verdicts), reopen);
     replace(lastCard, answer && reviewCard(title, labelVerdicts(answer), choices));
@@ -152,6 +165,14 @@
     return reviewButton("plain", title, key, () => addReject(answer), { enabled: !answer.isReject });
   }
 
+  /** They are fetched only now, since they would weigh on every answer that is held ready. */
+  function imagesOf({ id }) {
+    const holder = h("div.pictures");
+    const image = (src, at) => h("img", { src, alt: `Image ${at + 1} of the input` });
+    post("images", { id }).then((images) => replace(holder, images.map(image)), complain);
+    return holder;
+  }
+
   function answerParts(answer) {
     const { label, verdicts, turns, prompt, modelCalls } = answer;
     const { text, markdown, calls } = answer.answer;
@@ -161,14 +182,27 @@
     const again = label && !verdicts && label.label !== "skip" && "Labelled before, and now drawn at random";
     const said = [(text || !calls) && readable(text, { markdown }), callBlocks(calls)];
     return [
-      h("h3", null, h("span.name", null, answer.case), label && labelPill(label.label), h("span.aside", null, again)),
+      h(
+        "h3",
+        null,
+        h("span.name", null, answer.case),
+        label && labelPill(label.label),
+        h("span.aside", null, again),
+      ),
       inputsBlock(answer),
+      answer.hasImages && imagesOf(answer),
       prompt.length > 0 && (hasInput ? folded : field)("Rendered prompt", blind(prompt)),
       modelCalls.length > 0 && folded("Model calls", blind(modelCalls)),
       turns.length > 0 && field("Conversation", blind(turns)),
       !isInTurns && h("div.answer", null, field("Answer", said)),
       verdicts?.length > 0 && field("Verdicts", labelVerdicts(answer)),
-      verdicts && h("div.chips", null, rejectButton(answer, true), reviewButton("plain", "Back to labelling", "Esc", goOn)),
+      verdicts &&
+        h(
+          "div.chips",
+          null,
+          rejectButton(answer, true),
+          reviewButton("plain", "Back to labelling", "Esc", goOn),
+        ),
     ];
   }
 
@@ -177,7 +211,11 @@
       "div.empty",
       null,
       h("h3", null, icon("pass"), "Every answer here has a label"),
-      h("p", null, reviewWords("`stillgood calibrate` measures the judges on them, also after you edit one.")),
+      h(
+        "p",
+        null,
+        reviewWords("`stillgood calibrate` measures the judges on them, also after you edit one."),
+      ),
     );
 
   function drawActions() {
@@ -196,11 +234,18 @@
   const skip = () => (current?.verdicts ? goOn() : give("skip"));
 
   function drawChoices() {
-    const go = (changes) => (location.hash = `label&${new URLSearchParams({ suite: suite.name, order, ...changes })}`);
-    const options = reviewData.suites.map(({ name }) => h("option", { selected: name === suite.name ? "" : null }, name));
+    const go = (changes) =>
+      (location.hash = `label&${new URLSearchParams({ suite: suite.name, order, ...changes })}`);
+    const options = reviewData.suites.map(({ name }) =>
+      h("option", { selected: name === suite.name ? "" : null }, name),
+    );
     const change = ({ target }) => go({ suite: reviewData.suites[target.selectedIndex].name });
     const chip = ([name, title]) =>
-      h("button.chip", { type: "button", "aria-pressed": name === order, click: () => go({ order: name }) }, title);
+      h(
+        "button.chip",
+        { type: "button", "aria-pressed": name === order, click: () => go({ order: name }) },
+        title,
+      );
     const caveat = suite.isWhole
       ? order === "doubtful" && "These labels stay out of the error rates."
       : "Only some cases are selected, so these labels stay out of the error rates.";
@@ -214,7 +259,12 @@
 
   function draw(link) {
     suite = reviewData.suites.find(({ name }) => name === link.get("suite")) ?? reviewData.suites[0];
-    if (!suite) return h("p.card.empty", null, reviewWords("The last run was not of this suite. Do `stillgood run`, and reload."));
+    if (!suite)
+      return h(
+        "p.card.empty",
+        null,
+        reviewWords("The last run was not of this suite. Do `stillgood run`, and reload."),
+      );
     order = link.get("order") === "doubtful" ? "doubtful" : "random";
     [ahead, isDone] = [[], false];
     drawChoices();

@@ -7,19 +7,21 @@ from typing import Any
 from msgspec import Struct
 
 from stillgood.approvals.changed import result_of
-from stillgood.core.chat import Message
+from stillgood.core.chat import PDF, Message
 from stillgood.core.errors import SuiteError
-from stillgood.core.run import CaseResult, Sample
+from stillgood.core.run import Sample
 from stillgood.reports.page.cases import message_view
 from stillgood.reports.page.markdown import markdown_tree
 from stillgood.reports.summary import input_parts
 from stillgood.reports.terminal.calibrate_view import figure_rows
 from stillgood.reports.transcripts import turns_of
 from stillgood.store.files import shown
+from stillgood.targets.attachments import read_attachment
 from stillgood.text.privacy import mask
 from stillgood.text.strings import as_text, shorten
 from stillgood.tools.calibrate.labelling import Agreement, Labelling, Opinion, Order
 from stillgood.tools.calibrate.labels import Judged, Label
+from stillgood.tools.calibrate.sampling import RunAnswer
 from stillgood.tools.cases.rejects import add_reject, known_rejects
 from stillgood.web.review import Review, displayed
 
@@ -71,7 +73,7 @@ class LabelActions:
     def queue(self, request: OfQueue) -> View:
         labelling = self._of(request)
         waiting, labels = labelling.waiting(request.order), labelling.file.read()
-        ahead = [_answer(each.id, each.case, each.sample, labels.get(each.id)) for each in waiting[:_AHEAD]]
+        ahead = [_answer(labelling, each, labels.get(each.id)) for each in waiting[:_AHEAD]]
         total = len(labelling.orders[request.order])
         return {"answers": ahead, "done": total - len(waiting), "total": total}
 
@@ -81,21 +83,25 @@ class LabelActions:
         return {"answer": answer, "queue": self.queue(request)}
 
     def answer(self, request: OfAnswer) -> View | None:
-        """With its verdicts, if it is labelled. One from an earlier run is shown as its label keeps it."""
+        """With its verdicts, if it is labelled."""
         labelling = self._of(request)
-        label, found = labelling.file.read().get(request.id), labelling.answers.get(request.id)
-        if found:
-            case, sample = found.case, found.sample
-        elif label:
-            sample = Sample(label.output or "", [], 0, calls=label.calls, transcript=label.transcript)
-            case = CaseResult(label.case, "pass", [sample], label.vars, label.expected)
-        else:
+        label, found = labelling.find(request.id)
+        if not found:
             return None
-        view = _answer(request.id, case, sample, label)
+        view = _answer(labelling, found, label)
         if label and label.label != "skip":
-            view["verdicts"] = _verdicts(labelling, label, sample)
-            view["isReject"] = (case.id, mask(sample.output)) in known_rejects(labelling.suite)
+            view["verdicts"] = _verdicts(labelling, label, found.sample)
+            view["isReject"] = (found.case.id, mask(found.sample.output)) in known_rejects(labelling.suite)
         return view
+
+    def images(self, request: OfAnswer) -> list[str]:
+        """Those that were sent with the answer's case, as `data:` addresses. A run keeps none."""
+        labelling = self._of(request)
+        found, folder = labelling.answers.get(request.id), labelling.suite.suite.folder
+        files = (
+            [read_attachment(each, folder) for each in labelling.cases[found.case.id].images] if found else []
+        )
+        return [f"data:{each.media_type};base64,{each.base64}" for each in files if each.media_type != PDF]
 
     def agreement(self, request: OfSuite) -> View:
         labelling = self._of(request)
@@ -111,10 +117,10 @@ class LabelActions:
     def add_reject(self, request: OfAnswer) -> str:
         """Returns the file that has it."""
         labelling = self._of(request)
-        label, found = labelling.file.read().get(request.id), labelling.answers.get(request.id)
-        if not (label and label.label == "fail"):
+        label, found = labelling.find(request.id)
+        if not (found and label and label.label == "fail"):
             raise SuiteError("only an answer that is labelled fail can go in `rejects`.")
-        case_id, text = (found.case.id, found.sample.output) if found else (label.case, label.output or "")
+        case_id, text = found.case.id, found.sample.output
         labelling.suite = add_reject(partial(self._review.reloaded, request.suite), case_id, text, label.note)
         return str(labelling.suite.where)
 
@@ -124,13 +130,15 @@ class LabelActions:
         return self._suites[request.suite]
 
 
-def _answer(answer_id: str, case: CaseResult, sample: Sample, label: Label | None) -> View:
+def _answer(labelling: Labelling, answer: RunAnswer, label: Label | None) -> View:
+    case, sample = answer.case, answer.sample
     inputs = input_parts(case, sample)
     return {
-        "id": answer_id,
+        "id": answer.id,
         "case": displayed(case.id),
         "inputs": [(displayed(name), displayed(text, name)) for name, text in inputs.items()],
         "expected": None if case.expected is None else displayed(as_text(case.expected)),
+        "hasImages": case.id in labelling.cases and bool(labelling.cases[case.id].images),
         "prompt": [_turn(message) for message in case.prompt],
         "turns": [_turn(message) for message in sample.transcript],
         "modelCalls": [] if sample.transcript else [_turn(turn.message) for turn in turns_of(sample)],
@@ -158,6 +166,7 @@ def _verdicts(labelling: Labelling, label: Label, sample: Sample) -> list[View]:
             "name": displayed(name),
             "outcome": each.outcome,
             "reason": displayed(each.reason),
+            "score": each.score,
             "isJudge": each.key in names,
         }
         for name, each in (*judged, *others)

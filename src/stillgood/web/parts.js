@@ -9,7 +9,9 @@ async function reviewPost(action, request, options) {
     const body = JSON.stringify(request);
     reply = await fetch(`/${action}${location.search}`, { method: "POST", body, ...options });
   } catch {
-    throw new Error("The server has stopped. Start `stillgood review --web` again, and open its new address.");
+    throw new Error(
+      "The server has stopped. Start `stillgood review --web` again, and open its new address.",
+    );
   }
   if (reply.ok) return reply.json();
   const message = reply.status === 413 ? "That is too long to send." : await reply.text();

@@ -11,6 +11,8 @@ from itertools import islice
 from pathlib import Path
 from typing import NamedTuple
 
+from yaml import YAMLError
+
 from stillgood.core.errors import SuiteError, Where
 from stillgood.store.files import decode, read_bytes, shown, supposing, write_atomically
 from stillgood.store.state import project_lock
@@ -49,7 +51,11 @@ class UserFile:
     def edit(self, proposals: Iterable[list[Splice]], is_right: Callable[[], bool], what: str) -> None:
         """Write the first proposal under which `is_right`, which reads the file as if it were written."""
         refusal = None
-        for splices in islice(proposals, _MOST_TRIES):
+        try:
+            tries = list(islice(proposals, _MOST_TRIES))
+        except (ValueError, LookupError, YAMLError):  # Another tool's file, laid out in a way of its own.
+            tries = []
+        for splices in tries:
             content = self._with(splices)
             try:
                 with supposing(self.path, content):

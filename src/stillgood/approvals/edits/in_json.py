@@ -27,7 +27,8 @@ def row_start(text: str, nth: int) -> int:
     whole = _value_at(text, 0)
     rows = rows_in(whole.value)
     if rows is not whole.value:
-        whole = next(each for each in _members(text, whole) if each.value == rows)
+        members = list(_members(text, whole))
+        whole = members[[each.value for each in members].index(rows)]
     return list(_members(text, whole))[nth].start
 
 

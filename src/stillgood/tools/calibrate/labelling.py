@@ -11,7 +11,7 @@ from stillgood.checks.builtin.meaning.judge import Judge
 from stillgood.checks.context import sent_by_application
 from stillgood.core.chat import Message
 from stillgood.core.errors import SuiteError
-from stillgood.core.run import Run, SuiteResult
+from stillgood.core.run import CaseResult, Run, Sample, SuiteResult
 from stillgood.engine.prepare import PreparedSuite
 from stillgood.store.baseline import entry_name
 from stillgood.text.privacy import mask, mask_data
@@ -20,7 +20,7 @@ from stillgood.tools.calibrate.agreement import Calibration, Graded, of_graded
 from stillgood.tools.calibrate.labels import FORMAT, Grade, Judged, Label, LabelsFile, labels_path
 from stillgood.tools.calibrate.reviewed import asked_of, graded, judge_names, left_out
 from stillgood.tools.calibrate.sampling import RunAnswer, answers_of, at_random, doubtful_first
-from stillgood.tools.calibrate.verdicts import judges_of
+from stillgood.tools.calibrate.verdicts import judges_alone, judges_of
 
 Order = Literal["random", "doubtful"]
 
@@ -50,15 +50,15 @@ class Labelling:
         self.suite = suite
         self.file = LabelsFile(labels_path(suite.suite))
         self.judges = judge_names(suite)
-        self._today = {each.case.id: each.case for each in suite.cases}
-        self.answers = answers_of(case for case in result.cases if case.id in self._today)
+        self.cases = {each.case.id: each.case for each in suite.cases}
+        self.answers = answers_of(case for case in result.cases if case.id in self.cases)
         self.is_whole = not (suite.partial or (run.partial and len(result.cases) < len(suite.all_cases)))
         """False where someone chose the cases, so that no sample of them is a random one of the suite."""
 
     @cached_property
     def orders(self) -> dict[Order, list[RunAnswer]]:
-        checks = judges_of(self.suite.suite)
-        bars = {key: checks[name].min for key, name in self.judges.items()}
+        bound = (one for each in self.suite.cases for one in each.checks.bound)
+        bars = {one.key: one.check.min for one in bound if judges_alone(one.check)}
         answers = self.answers.values()
         return {"random": at_random(answers), "doubtful": doubtful_first(answers, bars)}
 
@@ -76,6 +76,16 @@ class Labelling:
             elif label.label == "skip":
                 skipped.append(answer)
         return fresh + sorted(skipped, key=lambda answer: labels[answer.id].at)
+
+    def find(self, answer_id: str) -> tuple[Label | None, RunAnswer | None]:
+        """Its label, and the answer itself. One from an earlier run is given as its label keeps it."""
+        label, answer = self.file.read().get(answer_id), self.answers.get(answer_id)
+        if label and not answer:
+            sample = Sample(label.output or "", [], 0, calls=label.calls, transcript=label.transcript)
+            answer = RunAnswer(
+                label.id, CaseResult(label.case, "pass", [], label.vars, label.expected), sample, 0
+            )
+        return label, answer
 
     def give(self, answer_id: str, opinion: Opinion | None, *, replacing: str | None) -> Label | None:
         """Label an answer, or with no `opinion` take its label away. See `LabelsFile.put` for `replacing`."""
@@ -133,7 +143,7 @@ class Labelling:
             case=entry_name(case.id),
             label="skip",
             random=False,
-            asked=asked_of(structs.replace(self._today[case.id], vars=case.vars), self.suite),
+            asked=asked_of(structs.replace(self.cases[case.id], vars=case.vars), self.suite),
             verdicts=[
                 structs.replace(each, reason=mask(each.reason) if has_texts else "")
                 for each in self._judged(answer)

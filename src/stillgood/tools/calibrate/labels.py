@@ -77,7 +77,7 @@ def labels_path(suite: Suite) -> Path:
 
 def is_labels_file(path: Path) -> bool:
     """Whether `review` wrote it. A table of the user's own may have such a name too."""
-    return path.suffix == ".jsonl" and bool(re.search(r'(?m)^\{"format":\d+,"id":', read_text(path)))
+    return path.suffix == ".jsonl" and bool(re.search(r'"format": ?\d.*"asked": ?"', read_text(path)))
 
 
 class LabelsFile:

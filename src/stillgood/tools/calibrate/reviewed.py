@@ -20,13 +20,17 @@ from stillgood.text.strings import counted, suggest
 from stillgood.tools.calibrate.agreement import Calibration, Graded, of_graded
 from stillgood.tools.calibrate.labels import Judged, Label, LabelsFile, labels_path
 from stillgood.tools.calibrate.rows import LabelledRow, Reviewed
-from stillgood.tools.calibrate.verdicts import Asking, judges_of
+from stillgood.tools.calibrate.verdicts import Asking, judges_alone, judges_of
 
 
 def judge_names(suite: PreparedSuite) -> dict[str, str]:
-    """The names in `judges_of`, by the keys that their verdicts have. An edited judge has another key."""
+    """Each judge's name, by the key that its verdicts have. An edited judge has another key.
+
+    Those that single cases bring are taken together, since each has too few answers to be measured.
+    """
     cases = [structs.replace(each.case, checks=()) for each in suite.all_cases]
-    names: dict[str, str] = {}
+    bound = (one for each in suite.all_cases if each.case.checks for one in each.checks.bound)
+    names = {one.key: f"cases.{one.name}" for one in bound if judges_alone(one.check)}
     for name, check in judges_of(suite.suite).items():
         plan = CheckPlan([check], suite.setup, from_model=False)
         names |= {key: name for case in cases for key in plan.keys_for(case)}
@@ -96,48 +100,47 @@ class Measuring:
     def __init__(
         self, suites: Sequence[PreparedSuite], files: Sequence[Path], wanted: str | None, bar: float | None
     ) -> None:
-        names = [name for suite in suites for name in judges_of(suite.suite)]
+        keyed = [judge_names(suite) for suite in suites]
+        names = {name for each in keyed for name in each.values()}
         if not names:
             raise SuiteError(
                 "the suite has no `judge`, `similar` or `means` that judges one answer. Add one."
             )
         if wanted is not None and wanted not in names:
-            raise SuiteError(f"--check: there is no `{wanted}` to measure. {suggest(wanted, set(names))}")
+            raise SuiteError(f"--check: there is no `{wanted}` to measure. {suggest(wanted, names)}")
         if bar is not None and wanted is None and len(names) > 1:
-            raise SuiteError(f"--min is one check's bar. Choose it with --check: {', '.join(names)}.")
+            raise SuiteError(f"--min is one check's bar. Choose it with --check: {', '.join(sorted(names))}.")
         self.notes: list[str] = []
         self._wanted, self._bar = wanted, bar
         self._asked: list[tuple[Suite, str, Asking]] = []
         self._recorded: list[Calibration] = []
-        for suite, file in zip(suites, files, strict=True):
+        for suite, file, judges in zip(suites, files, keyed, strict=True):
             with suite.suite.folder.environment:
-                self._add(suite, file, f"{suite.suite.name}: " * (len(suites) > 1))
+                self._add(suite, file, judges, f"{suite.suite.name}: " * (len(suites) > 1))
 
-    def _add(self, suite: PreparedSuite, file: Path, prefix: str) -> None:
+    def _add(self, suite: PreparedSuite, file: Path, names: Mapping[str, str], prefix: str) -> None:
         labels = LabelsFile(file).read().values()
         self.notes += [prefix + note for note in left_out(labels)]
-        sample = [label for label in labels if label.counts]
-        judges = {
-            name: check for name, check in judges_of(suite.suite).items() if self._wanted in (None, name)
-        }
-        if any(label.output is None for label in sample):
-            self._add_recorded(suite, sample, judges, prefix)
-        elif rows := _as_rows(sample, suite, file):
-            for name, check in judges.items():
-                self._asked.append((suite.suite, prefix + name, Asking(suite.suite, check, rows, self._bar)))
+        if not (sample := [label for label in labels if label.counts]):
+            return
+        rows = _as_rows(sample, suite, file)
+        askable = judges_of(suite.suite) if all(label.output is not None for label in sample) else {}
+        recorded = [pair for label in sample for pair in graded(label, label.verdicts, names)]
+        for name in (name for name in dict.fromkeys(names.values()) if self._wanted in (None, name)):
+            if name in askable:
+                self._asked.append(
+                    (suite.suite, prefix + name, Asking(suite.suite, askable[name], rows, self._bar))
+                )
+            else:
+                self._add_recorded(prefix + name, [item for judge, item in recorded if judge == name])
 
-    def _add_recorded(
-        self, suite: PreparedSuite, sample: list[Label], judges: Collection[str], prefix: str
-    ) -> None:
-        why = "Labels hold no answers after `accept --no-answers`"
+    def _add_recorded(self, name: str, items: list[Graded]) -> None:
+        why = "as it belongs to single cases, or the labels hold no answers"
         if self._bar is not None:
-            raise SuiteError(f"--min needs the judge to be asked again. {why}.")
-        self.notes.append(f"{prefix}{why}, so only the verdicts that today's judges gave then are counted.")
-        names = judge_names(suite)
-        pairs = [pair for label in sample for pair in graded(label, label.verdicts, names)]
-        for judge in judges:
-            if items := [item for name, item in pairs if name == judge]:
-                self._recorded.append(of_graded(prefix + judge, items, None))
+            raise SuiteError(f"--min needs {name} to be asked again. It cannot be, {why}.")
+        self.notes.append(f"{name} was not asked again, {why}. The verdicts kept with the labels count.")
+        if items:
+            self._recorded.append(of_graded(name, items, None))
 
     async def results(self, session: Session) -> list[Calibration]:
         await session.side_by_side(

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, TypeGuard
 
 from msgspec import structs
 
@@ -88,10 +88,15 @@ def choose_check(suites: Sequence[Suite], wanted: str | None) -> tuple[Suite, Me
 
 
 def judges_of(suite: Suite) -> dict[str, Measurable]:
-    """By name, the suite's checks that give a verdict on the meaning of one whole answer."""
+    """By name, those of the suite's own checks that are judges of one answer."""
     found = [check for check in suite.checks if isinstance(check, Measurable)]
     named = zip(_numbered([check.name or check.typed_key for check in found]), found, strict=True)
-    return {name: check for name, check in named if not (isinstance(check, Judge) and check.against)}
+    return {name: check for name, check in named if judges_alone(check)}
+
+
+def judges_alone(check: Check) -> TypeGuard[Measurable]:
+    """Whether it is a judge of one answer, and not of which of two is better."""
+    return isinstance(check, Measurable) and not (isinstance(check, Judge) and check.against)
 
 
 def _numbered(names: list[str]) -> list[str]:
