@@ -34,15 +34,16 @@ def program():
     return find
 
 
-@pytest.fixture(scope="module")
-def browser(program):
-    """Chromium, in which no name can be looked up. Playwright holds the event loop, so it must not outlive
-    the module."""
+def chromium(program):
+    """No name can be looked up in it. Playwright holds the event loop, so it must not outlive its tests."""
     from playwright.sync_api import sync_playwright
 
     path, rules = program("chromium"), "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"
     with sync_playwright() as playwright:
         yield playwright.chromium.launch(executable_path=path, args=[rules])
+
+
+browser = pytest.fixture(chromium, scope="module", name="browser")
 
 
 @pytest.fixture(scope="module")

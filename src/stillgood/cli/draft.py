@@ -67,5 +67,6 @@ def command(
         added = save(drafting.result.proposals.kept, file, suite)
         draft_view.show_proposals(drafting.result.proposals, added, screen)
         run = common.with_progress(session, drafting.conclude())
+    run.draft = drafting.result.for_reports(added.file)
     draft_view.show_coverage(drafting.result, screen)
     experiments.finish(run, session.state, reports, complete=not drafting.result.stopped)

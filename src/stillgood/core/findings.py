@@ -1,4 +1,4 @@
-"""What `blame`, `coverage` and `compare` find, as a `Run` carries it to the reports."""
+"""What `blame`, `coverage`, `compare` and `draft` find, as a `Run` carries it to the reports."""
 
 from typing import Literal
 
@@ -48,6 +48,30 @@ class Coverage(Struct):
     passages: list[Passage]
     cut_short: bool = False
     """Errors or the budget left some instructions `unsure`."""
+
+
+class Proposal(Struct):
+    """A case that `draft` had written, and how it did."""
+
+    title: str
+    """The instruction that it is to protect, or the document that it asks about."""
+    case: str
+    input: str
+    with_it: Tally
+    without_it: Tally
+    reason: str = ""
+    """Why it failed, if it did."""
+
+
+class Draft(Struct):
+    file: str
+    proposals: int
+    kept: list[Proposal]
+    failing: list[Proposal]
+    """They fail with the prompt as it is, and were not added."""
+    protected_before: int | None = None
+    stopped: str = ""
+    """Why it did not finish, if it did not."""
 
 
 class VariantResult(Struct):

@@ -8,7 +8,7 @@ from msgspec import Struct, convert, field, structs
 
 from stillgood.core.chat import Message, ModelCall, Output, ToolCall, Usage
 from stillgood.core.errors import Where
-from stillgood.core.findings import Blame, Coverage, VariantResult
+from stillgood.core.findings import Blame, Coverage, Draft, VariantResult
 from stillgood.core.settings import Gate
 from stillgood.core.verdict import Outcome, Retrieval, Tally, Verdict
 
@@ -227,17 +227,16 @@ class Point(Struct, omit_defaults=True, gc=False):
     is_edited: bool = False
     """There were uncommitted edits, so it was not `commit` that was tested."""
     cases: int = 0
-    """0 where they were not counted."""
+    """0 in older runs, whose `pass_rate` left out the cases that were not judged."""
     unjudged: int = 0
-    """The cases that `pass_rate` leaves out."""
+    """The cases of which no sample was judged."""
 
     @property
     def rates(self) -> tuple[float, float] | None:
         """The least and the most that the pass rate of all the cases can be. None where nothing is known."""
         if self.pass_rate is None or (self.verdict == "undecided" and not self.cases):
             return None
-        least = known_share(self.pass_rate, self.unjudged, self.cases)
-        return least, min(1, least + self.unjudged / (self.cases or 1))
+        return self.pass_rate, min(1, self.pass_rate + self.unjudged / (self.cases or 1))
 
 
 class LabelScore(Struct):
@@ -264,7 +263,7 @@ class SuiteResult(Struct, omit_defaults=True):
     name: str
     verdict: RunVerdict
     pass_rate: float | None
-    """The mean over cases of their judged, scheduled samples. None where nothing was judged."""
+    """The mean over cases of their scheduled samples, an error being no pass. None where nothing was judged."""
     cases: list[CaseResult]
     file: str = ""
     reasons: list[str] = []
@@ -346,6 +345,7 @@ class Run(Struct, kw_only=True):
     notes: list[str] = []
     removed: list[str] = []
     """The files of the suites that only the git ref has."""
+    draft: Draft | None = None
     suites: list[SuiteResult]
 
     @property
@@ -407,11 +407,6 @@ def joined_runs(runs: Sequence[Run], suites: list[SuiteResult]) -> Run:
 
 def unjudged_cases(suite: SuiteResult) -> int:
     return sum(not case.tally.trials for case in suite.cases if case.status != "pass")
-
-
-def known_share(pass_rate: float, unjudged: int, cases: int) -> float:
-    """The pass rate if none of the cases that were not judged passes."""
-    return pass_rate * (1 - unjudged / cases) if unjudged else pass_rate
 
 
 def averages_of(samples: Iterable[Sample]) -> Averages:

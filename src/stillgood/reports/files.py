@@ -24,7 +24,7 @@ _OUR_OPENINGS = (
     r'(?s)\{"format":\d+,"verdict":|<\?xml[^>]*>\s<testsuites name="stillgood"'
     r"|## (?:✅ Still good|❌ Failed|⚠️ Undecided)\n|<!doctype html>.*<title>stillgood<"
 )
-_NO_VERDICT = r"## (?:Comparison|Coverage)\n|\ufeffsuite,id,status,[\w,]*,file,line\r"
+_NO_VERDICT = r"## (?:Comparison|Coverage|Draft)\n|\ufeffsuite,id,status,[\w,]*,file,line\r"
 
 
 def check_report_path(path: Path) -> None:

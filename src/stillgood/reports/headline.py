@@ -5,8 +5,8 @@ from typing import Literal
 
 from msgspec import Struct
 
-from stillgood.core.findings import Blame, Coverage
-from stillgood.core.run import Run, RunVerdict, SuiteResult, known_share, unjudged_cases
+from stillgood.core.findings import Blame, Coverage, Draft
+from stillgood.core.run import Run, RunVerdict, SuiteResult
 from stillgood.reports import summary
 from stillgood.text.strings import counted, some_of
 
@@ -40,7 +40,10 @@ def headline(run: Run) -> Headline:
         if len(found) == 1:
             return found[0]
         return Headline(f"Compared on {len(found)} suites", "compared", list(map(as_sentence, found)))
-    if coverages := [suite.coverage for suite in run.suites if suite.coverage]:
+    coverages = [suite.coverage for suite in run.suites if suite.coverage]
+    if run.draft:
+        return _of_draft(run.draft, coverages)
+    if coverages:
         return _of_coverage(coverages)
     if blames := [suite.blame for suite in run.suites if suite.blame]:
         return _of_blame(blames, run.verdict)
@@ -49,6 +52,13 @@ def headline(run: Run) -> Headline:
     if losses and run.verdict == "pass":
         title += f", with {counted(losses, 'accepted loss', 'accepted losses')}"
     return Headline(title, run.verdict)
+
+
+def subject(run: Run) -> str:
+    """What the run is, where a verdict on its cases is not what was asked for."""
+    if summary.is_comparison(run):
+        return "Comparison"
+    return "Draft" if run.draft else "Coverage" if any(suite.coverage for suite in run.suites) else ""
 
 
 def as_sentence(found: Headline) -> str:
@@ -79,12 +89,10 @@ def _named(suites: list[SuiteResult], *, alone: bool) -> list[Variant]:
 
 
 def ranked(variants: list[Variant]) -> list[Variant]:
-    """The best first. A case that was not judged is no pass."""
+    """The best first."""
 
     def merit(variant: Variant) -> tuple[int, float]:
-        suite = variant.result
-        share = known_share(suite.pass_rate or 0, unjudged_cases(suite), len(suite.cases))
-        return (variant.finding == "better") - (variant.finding == "worse"), share
+        return (variant.finding == "better") - (variant.finding == "worse"), variant.result.pass_rate or 0
 
     return sorted(variants, key=merit, reverse=True)
 
@@ -117,8 +125,20 @@ def _of_coverage(coverages: list[Coverage]) -> Headline:
     if states["unsure"]:
         return Headline(f"{states['unsure']:,} {of_all} unsure", "undecided", lines)
     if not states:
-        return Headline("No instruction to protect", "undecided")
+        return Headline("No instruction to protect", "undecided", lines)
     return Headline("Every instruction is protected", "pass", lines)
+
+
+def _of_draft(draft: Draft, coverages: list[Coverage]) -> Headline:
+    lines = [f"Of {counted(draft.proposals, 'proposal')}, {len(draft.kept):,} caught something."]
+    if draft.kept:
+        lines[0] += f" A model wrote what is now in {draft.file}: read it before you commit it."
+    if draft.stopped:
+        lines.append(f"Incomplete: {draft.stopped.rstrip('.')}. Run it again to go on.")
+    elif coverages and draft.protected_before is not None:
+        lines.append(f"{_of_coverage(coverages).lines[0]} Before, they protected {draft.protected_before:,}.")
+    title = f"{counted(len(draft.kept), 'case')} drafted" if draft.kept else "No case was drafted"
+    return Headline(title, "pass" if draft.kept and not draft.stopped else "undecided", lines)
 
 
 def _of_blame(blames: list[Blame], verdict: RunVerdict) -> Headline:

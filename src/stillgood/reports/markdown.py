@@ -8,7 +8,7 @@ from stillgood.core.run import CaseResult, Classifier, Reference, Run, RunVerdic
 from stillgood.gate.confusion import confusions
 from stillgood.reports import changes, summary
 from stillgood.reports.excerpts import evidence, excerpt, labelled, masked_passages, masked_version
-from stillgood.reports.headline import as_sentence, headline
+from stillgood.reports.headline import as_sentence, headline, subject
 from stillgood.reports.markup import code, fenced, folded, prose, table
 from stillgood.reports.version_diff import new_changelog, version_diff
 from stillgood.text.strings import counted, dollars
@@ -62,9 +62,8 @@ def render(run: Run, most_bytes: int = COMMENT_BYTES) -> str:
 
 def _heading(run: Run, detail: _Detail) -> Iterator[str]:
     verdict = f"{_ICONS[run.verdict]} {summary.HEADLINES[run.verdict]}"
-    subject = "Comparison" if summary.is_comparison(run) else "Coverage" * any(s.coverage for s in run.suites)
-    yield f"## {subject or verdict}"
-    if subject or any(suite.blame for suite in run.suites):
+    yield f"## {subject(run) or verdict}"
+    if subject(run) or any(suite.blame for suite in run.suites):
         yield f"**{prose(as_sentence(headline(run)), 2_000)}**"
     yield from (f"**{prose(line, 2_000)}**" for line in changes.opening_lines(run)[:10])
     counts = summary.status_counts(case for suite in run.suites for case in suite.cases)

@@ -19,7 +19,6 @@ from stillgood.core.run import (
     Spending,
     Status,
     SuiteResult,
-    unjudged_cases,
 )
 from stillgood.core.verdict import Verdict
 from stillgood.reports.changes import change_text
@@ -150,7 +149,7 @@ def rate_facts(suite: SuiteResult) -> list[str]:
     rate = f"pass rate {percent(suite.pass_rate)}"
     if suite.interval:
         rate += f" (95% interval {percent(suite.interval[0])} to {percent(suite.interval[1])})"
-    facts = [rate, *filter(None, [unjudged_text(unjudged_cases(suite), len(suite.cases))])]
+    facts = [rate]
     if suite.gate.pass_rate is not None:
         facts.append(f"bar {percent(suite.gate.pass_rate)}")
     if (k := max(suite.pass_k, default=1)) > 1:

@@ -4,12 +4,12 @@ from typing import Any
 
 from msgspec import structs
 
-from stillgood.core.findings import Blame
+from stillgood.core.findings import Blame, Draft, Proposal
 from stillgood.core.run import Point, Run, SuiteResult, unjudged_cases
 from stillgood.gate.confusion import NO_LABEL, Confusion, confusions
 from stillgood.reports import changes, summary
 from stillgood.reports.excerpts import UniqueNames, excerpt, masked_passages, masked_version
-from stillgood.reports.headline import Variant, headline, ranked, variants_by_suite
+from stillgood.reports.headline import Variant, headline, ranked, subject, variants_by_suite
 from stillgood.reports.page.room import MOST_CHARS
 from stillgood.reports.version_diff import new_changelog, version_diff
 from stillgood.text.strings import dollars
@@ -31,6 +31,8 @@ def overview(run: Run, *, masked: bool) -> dict[str, Any]:
     return {
         "outcome": found.outcome,
         "headline": shown(found.title),
+        "subject": subject(run),
+        "draft": run.draft and shown(_draft(run.draft)),
         "facts": summary.spending_facts(run.calls, run.judge_calls, run.seconds),
         "opening": shown([*found.lines, *changes.opening_lines(run, with_losses=False)]),
         "notes": shown([*summary.run_notes(run), *summary.replay_notes(run), *advice]),
@@ -107,6 +109,15 @@ def _point(point: Point) -> dict[str, Any]:
         "unjudged": summary.unjudged_text(point.unjudged, point.cases),
         "texts": {"pass_rate": rate, "usd": cost, "seconds": time},
     }
+
+
+def _draft(draft: Draft) -> dict[str, Any]:
+    def view(each: Proposal) -> dict[str, str]:
+        without = f", and {each.without_it} without it" if each.without_it.trials else ""
+        facts = " · ".join(filter(None, [f"passed {each.with_it}{without}", each.reason]))
+        return {"title": each.title, "id": each.case, "input": each.input, "facts": facts}
+
+    return {"kept": list(map(view, draft.kept)), "failing": list(map(view, draft.failing))}
 
 
 def _blame(blame: Blame) -> dict[str, Any]:

@@ -45,7 +45,7 @@ def show_proposals(proposals: Proposals, saved: Saved, screen: Screen) -> None:
         without = f", and {each.without_it} without it" if each.without_it.trials else ""
         screen.line("  ", ("✓ ", "good"), shorten(each.title), (f"  passed {each.with_it}{without}", "dim"))
         _show_case(each, screen)
-    if failing := [each for each in proposals.tried if each.proof == "fails_today"]:
+    if failing := proposals.failing:
         screen.section(
             ("Failing today, and not added.", "bold"), " The prompt may have a bug, or else the check."
         )
@@ -95,8 +95,7 @@ def _show_counts(proposals: Proposals, screen: Screen) -> None:
         facts.append(counted(proposals.duplicates, "near-duplicate"))
     if unusable := proposals.unusable.total():
         facts.append(f"{unusable:,} unusable")
-    total = len(proposals.tried) + proposals.duplicates + unusable
-    screen.section(f"{counted(total, 'proposal')}: ", " · ".join(facts))
+    screen.section(f"{counted(proposals.total, 'proposal')}: ", " · ".join(facts))
     for why, count in proposals.unusable.most_common(_MOST_LISTED):
         screen.paragraph(f"{count:,} unusable: {why}", "dim")
     if error := next((each.telling for each in proposals.tried if each.proof == "unjudged"), None):

@@ -8,7 +8,7 @@ from stillgood.calls.options import Options
 from stillgood.calls.session import Session
 from stillgood.calls.streams import Stream
 from stillgood.core.errors import SuiteError
-from stillgood.core.findings import Coverage
+from stillgood.core.findings import Coverage, Draft
 from stillgood.core.run import CaseResult, Run
 from stillgood.engine.prepare import PreparedSuite
 from stillgood.engine.sampling import Order, Sampler
@@ -41,6 +41,11 @@ class Drafted(Struct):
     unprotected: list[str] = []
     stopped: str = ""
     """Why it did not finish, if it did not."""
+
+    def for_reports(self, file: str) -> Draft:
+        found = self.proposals
+        kept, failing = ([each.as_proposal() for each in tried] for tried in (found.kept, found.failing))
+        return Draft(file, found.total, kept, failing, self.before, self.stopped)
 
 
 class Drafting:

@@ -11,6 +11,7 @@ from stillgood.checks.base import Setup
 from stillgood.checks.builtin.meaning.judging import open_judging
 from stillgood.checks.plan import FINISHED
 from stillgood.core.errors import NoVerdict
+from stillgood.core.findings import Proposal
 from stillgood.core.run import Sample
 from stillgood.core.settings import Budget, Gate
 from stillgood.core.verdict import Tally
@@ -20,6 +21,7 @@ from stillgood.engine.trial import Job, Trial, TrialCase
 from stillgood.gate import CaseEvidence, SuiteEvidence
 from stillgood.gate.proof import MOST_SAMPLES, Proof, proof_draws, proof_of, tallies
 from stillgood.text.privacy import hide_data
+from stillgood.text.strings import as_text
 from stillgood.tools.cases.case_file import WrittenCase
 from stillgood.tools.draft.form import Form
 from stillgood.tools.draft.safety import Dropped
@@ -43,6 +45,15 @@ class Tried(Struct):
     telling: Sample | None
     """A sample that did not pass though it had the instruction, or one that could not be judged."""
 
+    def as_proposal(self) -> Proposal:
+        given = [
+            *self.entry.get("vars", {}).values(),
+            *(step.get("user") for step in self.entry.get("steps", ())),
+        ]
+        reason = self.telling.problems[0].reason if self.telling and self.proof != "proven" else ""
+        text = "\n".join(map(as_text, filter(None, given)))
+        return Proposal(self.title, self.entry["id"], text, self.with_it, self.without_it, reason)
+
 
 class Proposals(Struct):
     """What became of all that the writer proposed."""
@@ -57,6 +68,14 @@ class Proposals(Struct):
     @property
     def kept(self) -> list[Tried]:
         return [each for each in self.tried if each.proof == "proven"]
+
+    @property
+    def failing(self) -> list[Tried]:
+        return [each for each in self.tried if each.proof == "fails_today"]
+
+    @property
+    def total(self) -> int:
+        return len(self.tried) + self.duplicates + self.unusable.total()
 
 
 class Proposer:

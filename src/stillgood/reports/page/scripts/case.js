@@ -39,8 +39,8 @@ const mismatchesOf = (sample) => answerFailures(sample).filter((verdict) => verd
 function mismatchBlock(verdict, answer) {
   if (verdict.ofCalls) return expectedBlock(verdict);
   const { expected, found, part } = verdict;
-  const at = part && muted(` at ${part}`);
-  return beforeAndNow(expected, found ?? answer, [["Expected", at], at ? ["Found", at] : "Answer"]);
+  const labels = part ? ["Expected", "Found"].map((word) => [word, muted(` at ${part}`)]) : ["Expected", "Answer"];
+  return beforeAndNow(expected, found ?? answer, labels);
 }
 
 function answerBlock(item, sample) {

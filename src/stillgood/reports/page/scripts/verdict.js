@@ -40,15 +40,25 @@ function blameBlock({ blame }) {
 function unprotectedBlock({ coverage = [] }) {
   const bare = coverage.filter(({ state }) => state === "unprotected");
   const item = ({ text }) => h("li", { dir: directionOf(text) }, h("mark.bad", null, text.trim()));
-  return bare.length > 0 && shortList(bare.map(item));
+  return bare.length > 0 && field("No test notices when these are removed", shortList(bare.map(item)));
+}
+
+/** A link, where the report has that case. */
+function caseName(suite, id, text = id) {
+  const entry = findEntry(suite, id);
+  return h(entry ? "a" : "span", { href: entry && linkTo(entry) }, isolated(text));
 }
 
 function acceptedBlock({ name, accepted = [] }) {
-  const item = ([id, counts]) => {
-    const entry = findEntry(name, id);
-    return h("li", null, h(entry ? "a" : "span", { href: entry && linkTo(entry) }, isolated(id)), " ", muted(counts));
-  };
+  const item = ([id, counts]) => h("li", null, caseName(name, id), " ", muted(counts));
   return accepted.length > 0 && field("Accepted in this change", shortList(accepted.map(item)));
+}
+
+function draftBlock({ kept, failing }) {
+  const item = ({ title, id, input, facts }) =>
+    h("li", null, caseName(null, id, input || id), small(isolated(title), " · ", withQuotations(facts)));
+  const list = (label, items) => items.length > 0 && h("div.finding", null, field(label, shortList(items.map(item))));
+  return [list("Kept", kept), list("Failing today, and not added: the prompt may have a bug, or else the check", failing)];
 }
 
 function suiteFindings(suite) {
@@ -57,8 +67,8 @@ function suiteFindings(suite) {
 }
 
 function verdictCard() {
-  // A sum over variants says nothing of any of them, and a count of cases nothing of coverage.
-  const counts = run.suites.some((suite) => suite.comparison || suite.coverage) ? [] : statusCounts(cases);
+  // A sum over variants says nothing of any of them, nor a count of cases of coverage or of a draft.
+  const counts = run.subject ? [] : statusCounts(cases);
   const named = (suite) => (text) => (run.suites.length > 1 ? `${suite.name}: ${text}` : text);
   const reasons = run.suites.flatMap((suite) => suite.reasons.map(named(suite)));
   const sentences = (texts) => texts.map((text) => h("p.reason", null, withQuotations(text)));
@@ -68,6 +78,7 @@ function verdictCard() {
     null,
     h("div.headline", null, title, counts.length > 0 && countsBlock(counts)),
     sentences(run.opening),
+    run.draft && draftBlock(run.draft),
     run.suites.map(suiteFindings),
     sentences([...reasons, ...run.notes]),
     counts.length > 0 && meter(counts),

@@ -1,40 +1,20 @@
-"""The HTML report, in headless Chromium, and the command that opens it."""
+"""The page as a whole, its list of cases, and the command that opens it."""
 
-import random
 import sys
 
 import pytest
 from playwright.sync_api import expect
+from selenium.webdriver import Keys
 from support import sample_runs
 from support.awkward_text import ACTIVE, regress
+from support.project import REPOSITORY
 
+from stillgood.reports import page as html
 from stillgood.reports.files import write_report
+from stillgood.reports.page import room
 
+RELEASED = REPOSITORY / "tests/released/format-1/reports"
 pytestmark = pytest.mark.xdist_group("browser")
-
-
-@pytest.fixture
-def visit(browser, tmp_path):
-    """Opens a file, or a report of some suites. No page may log an error or ask for anything."""
-    trouble, pages = [], []
-
-    def open_page(*suites, link="", **options):
-        path = tmp_path / "r.html"
-        if suites:
-            write_report(sample_runs.run_of(*suites), path)
-        pages.append(page := browser.new_page(**options))
-        page.on("pageerror", trouble.append)
-        page.on("console", lambda message: trouble.append(message.text))
-        page.on(
-            "request", lambda request: request.url.startswith(path.as_uri()) or trouble.append(request.url)
-        )
-        page.goto(path.as_uri() + link)
-        return page
-
-    yield open_page
-    for page in pages:
-        page.close()
-    assert not trouble
 
 
 def ids(page):
@@ -127,19 +107,6 @@ def test_a_phone_needs_no_sideways_scroll_and_the_theme_follows_the_system(visit
     expect(page.locator("body")).to_have_css("background-color", "rgb(246, 247, 249)")
 
 
-def test_a_word_diff_loses_nothing_and_keeps_the_same_words_on_both_sides(visit):
-    choose = random.Random(1)
-    words = ["a", "b", "cat", " ", " ", "\n", ",", "你", "🙂"]
-    pairs = [["".join(choose.choices(words, k=choose.randint(0, 25))) for _ in "ab"] for _ in range(300)]
-    pairs.append(["a b " * 5000, "b, a " * 5000])
-    script = """pairs => pairs.map(pair => wordDiff(...pair).map(
-        side => side.map(piece => [!piece.nodeType, piece.textContent ?? piece])))"""
-    for pair, sides in zip(pairs, visit(sample_runs.agent()).evaluate(script, pairs), strict=True):
-        assert ["".join(text for _, text in side) for side in sides] == pair
-        before, now = ("".join(text for kept, text in side if kept).replace(" ", "") for side in sides)
-        assert before == now
-
-
 def test_answers_stay_text_in_the_page(project, server, visit):
     regress(project, server, ACTIVE)
     assert project.cli("run", "--against", "main").code == 1
@@ -176,9 +143,108 @@ def test_view_hands_the_last_run_or_a_report_to_the_browser(project):
     assert project.read("r.json") == before
 
 
-def test_a_golden_shows_its_word_diff(project, visit):
-    project.write("golden/a.txt", "Return it within 30 days.")
-    cases = [{"id": "a", "vars": {"a": "Return it within 14 days."}}]
-    project.suite(output="{{ a }}", cases=cases, checks=[{"golden": "golden", "name": "wording"}])
-    assert project.cli("run", "--report", "r.html").code == 1
-    expect(visit().locator(".why").locator("del, ins")).to_have_text(["30", "14"])
+def test_a_link_keeps_the_filters_and_back_restores_those_that_one_cleared(visit):
+    page = visit(sample_runs.triage())
+    page.get_by_role("searchbox").fill("ticket-1")
+    page.get_by_label("Filter by tag").select_option("priority")
+    found = ids(page)
+    page.locator(".case > summary").last.click()
+    page.get_by_role("link", name="Link to this case").click()
+    expect(page.locator(".case[open] > summary")).to_be_focused()
+    assert ids(page) == found and page.url.endswith("case=ticket-115")
+    page.evaluate("location.hash = 'suite=triage&case=ticket-77'")
+    expect(page.locator(".case[open] .id")).to_have_text("ticket-77")
+    page.go_back()
+    expect(page.get_by_role("searchbox")).to_have_value("ticket-1")
+    page.reload()
+    expect(page.get_by_label("Filter by tag")).to_have_value("priority")
+    assert ids(page) == found
+
+
+def test_the_link_of_an_unknown_case_says_so(visit):
+    alert = visit(sample_runs.triage(), link="#suite=triage&case=gone").get_by_role("alert")
+    expect(alert).to_have_text("This report has no case “gone” in the suite “triage”.")
+    expect(alert).to_be_in_viewport()
+
+
+def test_j_and_k_turn_the_page(visit):
+    page = visit(sample_runs.triage(), link="#suite=triage&case=ticket-49")
+    for key, name in (("j", "ticket-50"), ("k", "ticket-49")):
+        page.keyboard.press(key)
+        expect(page.locator("summary:focus .id")).to_have_text(name)
+
+
+def test_on_a_phone_each_link_reaches_its_section_and_the_theme_is_remembered(visit):
+    page = visit(sample_runs.triage(), viewport={"width": 390, "height": 700})
+    for name in ("Accuracy", "History", "Cases"):
+        page.get_by_role("link", name=name).click()
+        page.evaluate("new Promise(done => requestAnimationFrame(() => requestAnimationFrame(done)))")
+        expect(page.get_by_role("heading", name=name)).to_be_in_viewport()
+    expect(page.locator("#accuracy")).to_contain_text("The figures count samples")
+    page.get_by_label("Switch between light and dark").click()
+    page.reload()
+    expect(page.locator("body")).to_have_css("background-color", "rgb(14, 17, 22)")
+
+
+def test_texts_are_cut_only_past_the_limit_and_search_then_says_so(visit, monkeypatch):
+    suite = sample_runs.triage(40)
+    for case in suite.cases[10:]:
+        case.samples[0].answer = "word " * (2_000 if case.id == "ticket-11" else 400) + f"end-of-{case.id}."
+    for limit, found, notice in ((90_000, ["ticket-11"], ""), (74_000, [], "long texts in 1 case")):
+        monkeypatch.setattr(room, "PAGE_CHARS", limit)
+        page = visit(suite)
+        page.get_by_role("searchbox").fill("end-of-ticket-11.")
+        assert ids(page) == found
+        said = page.locator(".notice").text_content()
+        assert notice in said and bool(said) == bool(notice)
+        page.get_by_role("searchbox").fill("end-of-ticket-39.")
+        assert ids(page) == ["ticket-39"]
+
+
+def test_a_server_can_add_a_view_with_its_own_keys(visit, tmp_path):
+    script = """views.push({id: "mine", title: "Mine", draw: () => h("h1", null, data.extension),
+        keys: {j: () => (document.title = "pressed")}});
+        caseActions.push((item) => h("button", null, `Act on ${item.index}`));"""
+    extension = html.Extension([script], ["h1 { color: rgb(1, 2, 3) }"], "</script>")
+    (tmp_path / "r.html").write_bytes(
+        b"".join(html.render(sample_runs.run_of(sample_runs.agent()), extension))
+    )
+    page = visit(link="#mine")
+    expect(page.get_by_role("heading", name="</script>")).to_have_css("color", "rgb(1, 2, 3)")
+    page.keyboard.press("j")
+    expect(page).to_have_title("pressed")
+    page.get_by_role("link", name="Report").click()
+    expect(page.get_by_role("button", name="Act on 0")).to_be_visible()
+
+
+def test_a_report_of_format_1_opens(project, visit):
+    for name in ("run", "compare", "blame", "coverage"):
+        assert project.cli("view", RELEASED / f"{name}.json", "--no-open", "-o", "r.html").code == 0
+        page = visit()
+        page.evaluate("document.querySelectorAll('.case').forEach(row => row.open = true)")
+        expect(page.get_by_role("link", name="Link to this case")).to_have_count(len(ids(page)))
+
+
+def test_in_firefox_a_regression_and_a_comparison_can_be_read(firefox, tmp_path):
+    def texts(selector):
+        return [found.text for found in firefox.find_elements("css selector", selector)]
+
+    def show(name, *suites):
+        write_report(sample_runs.run_of(*suites), tmp_path / name)
+        firefox.get((tmp_path / name).as_uri())
+
+    show("run.html", sample_runs.triage(), sample_runs.agent())
+    assert (texts("h1"), texts(".case[open] del"), len(texts(".chart"))) == (["Failed"], ["billing"], 3)
+    firefox.find_element("tag name", "body").send_keys("/")
+    firefox.switch_to.active_element.send_keys("coat rome" + Keys.ENTER)
+    firefox.switch_to.active_element.send_keys(Keys.ENTER)
+    assert texts(".turn.wrong .call") == ['get_weather({"city": "Paris"})']
+    firefox.execute_script("location.hash = 'case=ticket-77'")
+    assert texts(".case[open]:has([title=ticket-77]) .id") == ["ticket-77"]
+    firefox.back()
+    assert texts(".case:only-child .id") == ["weather"]
+
+    show("compare.html", *sample_runs.compared())
+    assert texts("h1") == ["B (long.md on openai:large) wins"]
+    first, second = (column.rect for column in firefox.find_elements("css selector", ".column")[:2])
+    assert first["y"] == second["y"] and first["x"] + first["width"] <= second["x"]

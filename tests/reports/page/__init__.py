@@ -1,0 +1,1 @@
+"""The HTML report, in headless browsers. As a package, its tests can share one Chromium."""
