@@ -229,7 +229,7 @@ class Point(Struct, omit_defaults=True, gc=False):
     cases: int = 0
     """0 in older runs, whose `pass_rate` left out the cases that were not judged."""
     unjudged: int = 0
-    """The cases of which no sample was judged."""
+    """The cases that were not judged in full."""
 
     @property
     def rates(self) -> tuple[float, float] | None:
@@ -263,7 +263,7 @@ class SuiteResult(Struct, omit_defaults=True):
     name: str
     verdict: RunVerdict
     pass_rate: float | None
-    """The mean over cases of their scheduled samples, an error being no pass. None where nothing was judged."""
+    """The mean over cases of their scheduled samples. An error is no pass."""
     cases: list[CaseResult]
     file: str = ""
     reasons: list[str] = []
@@ -406,7 +406,9 @@ def joined_runs(runs: Sequence[Run], suites: list[SuiteResult]) -> Run:
 
 
 def unjudged_cases(suite: SuiteResult) -> int:
-    return sum(not case.tally.trials for case in suite.cases if case.status != "pass")
+    """How many have a sample that could not be judged, or none at all."""
+    troubled = (case for case in suite.cases if case.status != "pass")
+    return sum(case.tally.trials < (len(case.samples) or 1) for case in troubled)
 
 
 def averages_of(samples: Iterable[Sample]) -> Averages:

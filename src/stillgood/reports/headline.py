@@ -1,5 +1,6 @@
 """The answer to what a command was asked: which variant wins, which edit is to blame, what is unprotected."""
 
+import re
 from collections import Counter
 from typing import Literal
 
@@ -9,6 +10,8 @@ from stillgood.core.findings import Blame, Coverage, Draft
 from stillgood.core.run import Run, RunVerdict, SuiteResult
 from stillgood.reports import summary
 from stillgood.text.strings import counted, some_of
+
+_LONG_NAME = 40
 
 
 class Headline(Struct):
@@ -24,10 +27,12 @@ class Variant(Struct):
     letter: str
     label: str
     """As much of its name as tells it from the others."""
+    short: str
+    """A long `label` without the start that all the others have too."""
     result: SuiteResult
 
     def __str__(self) -> str:
-        return f"{self.letter} ({self.label})"
+        return f"{self.letter} ({self.short})"
 
     @property
     def finding(self) -> str | None:
@@ -79,13 +84,22 @@ def variants_by_suite(run: Run) -> list[list[Variant]]:
 def _named(suites: list[SuiteResult], *, alone: bool) -> list[Variant]:
     found = [suite.comparison for suite in suites if suite.comparison]
     prompts, models = [each.prompt for each in found], [each.model for each in found]
-    labels = [suite.name for suite in suites]
-    if alone:
-        labels = next(
-            (side for side, other in ((prompts, models), (models, prompts)) if len({*other}) == 1), labels
-        )
+    if alone and len(set(models)) == 1:
+        labels = prompts
+    elif alone and len(set(prompts)) == 1:
+        labels = models
+    else:
+        labels = [suite.name for suite in suites]
     letters = [chr(ord("A") + place) if len(found) <= 26 else str(place + 1) for place in range(len(found))]
-    return list(map(Variant, letters, labels, suites))
+    return list(map(Variant, letters, labels, _shortened(labels), suites))
+
+
+def _shortened(labels: list[str]) -> list[str]:
+    if max(map(len, labels)) <= _LONG_NAME:
+        return labels
+    starts = (labels[0][: mark.end()] for mark in re.finditer("[/: ]", labels[0]))
+    shared = max((start for start in starts if all(each.startswith(start) for each in labels)), default="")
+    return [f"…{label.removeprefix(shared)}" for label in labels] if shared else labels
 
 
 def ranked(variants: list[Variant]) -> list[Variant]:
@@ -130,7 +144,7 @@ def _of_coverage(coverages: list[Coverage]) -> Headline:
 
 
 def _of_draft(draft: Draft, coverages: list[Coverage]) -> Headline:
-    lines = [f"Of {counted(draft.proposals, 'proposal')}, {len(draft.kept):,} caught something."]
+    lines = [f"Of {counted(draft.proposals, 'proposal')}, it kept {len(draft.kept):,}."]
     if draft.kept:
         lines[0] += f" A model wrote what is now in {draft.file}: read it before you commit it."
     if draft.stopped:

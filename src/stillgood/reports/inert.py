@@ -11,6 +11,8 @@ _LOG_COMMAND = re.compile(r"##(?=\[|vso\[|teamcity\[)|^([^\S\n]*):(?=:)", re.MUL
 
 def visible(text: str) -> str:
     """`text` with each control character, line feeds and tabs aside, written out as an escape."""
+    if text.isprintable():  # Much quicker than the search.
+        return text
     return _ACTIVE.sub(lambda found: ascii(found[0])[1:-1], text)
 
 

@@ -116,7 +116,7 @@ def point_rate_text(point: Point) -> str:
 
 
 def unjudged_text(unjudged: int, cases: int) -> str:
-    return f"{unjudged:,} of {counted(cases, 'case')} not judged" if unjudged else ""
+    return f"{unjudged:,} of {counted(cases, 'case')} not judged in full" if unjudged else ""
 
 
 def commit_text(commit: str, is_edited: bool) -> str:

@@ -15,7 +15,8 @@ pytestmark = pytest.mark.xdist_group("browser")
 
 PHONE = {"width": 390, "height": 700}
 OPENING = "Thank you for your question, which I have read with care and will now answer in full. " * 3
-MODEL = "openai-compatible:accounts/acme-research/models/support-assistant-70b-instruct-2026-"
+NAME = "support-assistant-70b-instruct-2026-"
+MODEL = f"openai-compatible:accounts/acme-research/models/{NAME}"
 
 
 def prompt_suite(project, server, lines, cases, check="ok", **keys):
@@ -32,7 +33,7 @@ def test_a_comparison_names_its_winner_and_shows_any_case_side_by_side(project, 
     server.script = answer
     chat_suite(project, server, numbered(10), [{"contains": "ok."}])
     page = reported("compare", "--model", f"{MODEL}03", "--model", f"{MODEL}09")
-    expect(page.locator("h1")).to_have_text(f"B ({MODEL}09) wins")
+    expect(page.locator("h1")).to_have_text(f"B (…{NAME}09) wins")
     assert all("B passes 100%, and is better than A" in " ".join(text.split()) for text in page.said)
     assert page.locator(".stats").count() == 0
     opened = page.locator(".case[open]")
@@ -47,7 +48,7 @@ def test_a_comparison_names_its_winner_and_shows_any_case_side_by_side(project, 
 
     phone = visit(viewport=PHONE)
     names = phone.locator(".variant h3, .column h3")
-    expect(names).to_contain_text([f"B{MODEL}09", f"A{MODEL}03", f"A{MODEL}03", f"B{MODEL}09"])
+    expect(names).to_contain_text([f"B{MODEL}09", f"A{MODEL}03", f"A…{NAME}03", f"B…{NAME}09"])
     is_whole = "name => name.scrollWidth <= name.clientWidth && name.getBoundingClientRect().right <= 390"
     assert all(name.evaluate(is_whole) for name in names.all())
 

@@ -53,6 +53,7 @@ class CaseViews:
         self._verdict_places: dict[Verdict, int] = {}
         self._message_places: dict[tuple[str, str], int] = {}
         self._name = lru_cache(maxsize=1024)(lambda text: excerpt(text, _NAME_CHARS, masked=masked))
+        self._even_room = room.even_room(run)
         self._shares = 1
         self._is_cut = False
 
@@ -61,7 +62,7 @@ class CaseViews:
             ids = UniqueNames()
             differing = set(suite.comparison.differing if suite.comparison else ())
             for place, case in enumerate(suite.cases):
-                self._shares = 1 if case.status == "pass" else room.TROUBLE_SHARE
+                self._shares = room.shares_of(case)
                 if not place:  # It brings in the messages that all share.
                     self._shares = room.MOST_CHARS
                 self._is_cut = False
@@ -73,12 +74,13 @@ class CaseViews:
         return room.room_for(_Lengths(self._run).of_every_text())
 
     def _text(self, text: str, key: str = "") -> str:
-        # Most runs have no long text, and are spared the measuring.
-        most = (
-            min(self._room * self._shares, room.MOST_CHARS) if is_cut(text, room.LEAST_CHARS) else len(text)
-        )
+        if not text:
+            return text
+        most = min(self._even_room * self._shares, room.MOST_CHARS)
+        if most < room.MOST_CHARS and is_cut(text, most):  # Only now is it worth measuring the whole run.
+            most = min(max(self._room, self._even_room) * self._shares, room.MOST_CHARS)
         self._is_cut |= is_cut(text, most)
-        return text and excerpt(text, most, key, masked=self._masked)
+        return excerpt(text, most, key, masked=self._masked)
 
     def _case(self, case: CaseResult) -> dict[str, Any]:
         problem = summary.telling_problem(case)

@@ -73,6 +73,7 @@ def _suite(suite: SuiteResult, variant: Variant | None, masked: bool) -> dict[st
         view["comparison"] = {
             "letter": variant.letter,
             "label": variant.label,
+            "short": variant.short,
             "finding": found.finding,
             "difference": summary.difference_text(found),
             "unjudged": summary.unjudged_text(unjudged_cases(suite), len(suite.cases)),

@@ -24,7 +24,9 @@ function checkRow(verdict) {
 }
 
 function checksBlock(sample) {
-  return sample.checks && field("Checks", h("ul.checks", null, verdictsOf(sample).map(checkRow)));
+  const order = ["fail", "error", "pass", "skipped"];
+  const verdicts = verdictsOf(sample).sort((a, b) => order.indexOf(a.outcome) - order.indexOf(b.outcome));
+  return sample.checks && field("Checks", h("ul.checks", null, verdicts.map(checkRow)));
 }
 
 /** The failures that are about the answer itself, not about one of the turns that led to it. */
@@ -39,19 +41,23 @@ const mismatchesOf = (sample) => answerFailures(sample).filter((verdict) => verd
 function mismatchBlock(verdict, answer) {
   if (verdict.ofCalls) return expectedBlock(verdict);
   const { expected, found, part } = verdict;
-  const labels = part ? ["Expected", "Found"].map((word) => [word, muted(` at ${part}`)]) : ["Expected", "Answer"];
+  const labels = part
+    ? ["Expected", "Found"].map((word) => [word, muted(` at ${part}`)])
+    : ["Expected", "Answer"];
   return beforeAndNow(expected, found ?? answer, labels);
 }
+
+/** The tool calls, unless a conversation shows them. */
+const looseCalls = (sample) => !sample.turns && !sample.modelCalls && callBlocks(sample.calls);
 
 function answerBlock(item, sample) {
   if (sample.error) return field("No answer", textBlock(sample.error, ".trouble"));
   const answer = sample.answer ?? "";
-  const calls = !sample.turns && !sample.modelCalls && callBlocks(sample.calls);
+  const calls = looseCalls(sample);
   const mismatches = mismatchesOf(sample);
   const paths = answerFailures(sample).flatMap((verdict) => verdict.paths ?? []);
   const isBeside = mismatches.some(({ found, ofCalls }) => found == null && !ofCalls);
-  const isLastTurn = sample.turns && (sample.turns.at(-1).text ?? "") === answer && !paths.length;
-  const isNeeded = !isBeside && !isLastTurn && (answer || !sample.calls);
+  const isNeeded = !isBeside && Boolean(answer || !sample.calls);
   return [
     item.before == null
       ? (isNeeded || calls) && field("Answer", isNeeded && readable(answer, { paths }), calls)

@@ -16,7 +16,13 @@ function variantRow(suite) {
       h("div.rate", null, h("strong", null, suite.rateText), h("span.pill", null, finding ?? "reference")),
       h("div.gauge", null, h("span", { style: { width: `${100 * suite.rate}%` } })),
     ),
-    h("div", null, [difference, unjudged, `${cost} · ${time} a sample`, ...suite.notes].filter(Boolean).map((text) => small(text))),
+    h(
+      "div",
+      null,
+      [difference, unjudged, `${cost} · ${time} a sample`, ...suite.notes]
+        .filter(Boolean)
+        .map((text) => small(text)),
+    ),
   );
 }
 
@@ -40,7 +46,9 @@ function comparedEntries(ranking) {
 
 function comparedSummary({ inputs, variants }) {
   const input = inputs?.[0][1].slice(0, 300) ?? "";
-  const results = variants.map((item) => h("span", null, run.suites[item.suite].comparison.letter, icon(item.status)));
+  const results = variants.map((item) =>
+    h("span", null, run.suites[item.suite].comparison.letter, icon(item.status)),
+  );
   return [h("span.gist", { dir: directionOf(input) }, input), h("span.results", null, results)];
 }
 
@@ -48,8 +56,8 @@ function comparedSummary({ inputs, variants }) {
 function comparedAnswer(first) {
   const reference = first.samples?.[first.telling ?? 0].answer;
   return (item, sample) => {
-    if (sample.error) return field("No answer", textBlock(sample.error, ".trouble"));
-    const calls = !sample.turns && !sample.modelCalls && callBlocks(sample.calls);
+    if (sample.error) return answerBlock(item, sample);
+    const calls = looseCalls(sample);
     const marked = item !== first && reference && sample.answer && diffBlocks(reference, sample.answer)[1];
     const isAlike = marked && 2 * textOf([...marked.querySelectorAll("ins")]).length < sample.answer.length;
     return h("div", null, isAlike ? marked : (sample.answer || !calls) && readable(sample.answer), calls);
@@ -60,10 +68,19 @@ function comparedBody(entry) {
   const answer = comparedAnswer(entry.variants[0]);
   const columns = entry.variants.map((item) => {
     const suite = run.suites[item.suite];
-    const title = h("h3", null, letterOf(suite), h("span", null, suite.comparison.label), pill(item.status));
+    const title = h("h3", null, letterOf(suite), h("span", null, suite.comparison.short), pill(item.status));
     const actions = caseActions.map((action) => action(item));
-    return h("div.column", null, title, h("div.stack", null, samplesBlock(item, { answer }), promptBlock(item), actions));
+    return h(
+      "div.column",
+      null,
+      title,
+      h("div.stack", null, samplesBlock(item, { answer }), promptBlock(item), actions),
+    );
   });
-  const sideBySide = h("div.columns", { style: { "--columns": columns.length === 4 ? 2 : Math.min(columns.length, 3) } }, columns);
+  const sideBySide = h(
+    "div.columns",
+    { style: { "--columns": columns.length === 4 ? 2 : Math.min(columns.length, 3) } },
+    columns,
+  );
   return h("div.body.stack", null, inputsBlock(entry), sideBySide, closingLine(entry));
 }

@@ -14,7 +14,8 @@ function confusionCard(suite, confusion) {
       title: `Show the cases: ${label}`,
       "aria-label": `${count}: ${label}`,
       style: { "--heat": `${Math.round(14 + (30 * count) / largest)}%` },
-      click: () => showConfused({ suite: place, check, expected, given: given === unclear ? "" : given, label }),
+      click: () =>
+        showConfused({ suite: place, check, expected, given: given === unclear ? "" : given, label }),
     };
     return h("td", null, h(`button.heat.${expected === given ? "good" : "bad"}`, attributes, number(count)));
   };
@@ -31,7 +32,8 @@ function confusionCard(suite, confusion) {
   } else {
     const mistakes = counts.filter(([expected, given]) => expected !== given).slice(0, MOST_MISTAKES);
     const lines = mistakes.map((each) => [heading(each[0]), heading(each[1]), cell(...each)]);
-    body = lines.length > 0 && table("matrix.mistakes", ["Most confused: expected", "Given", "Samples"], lines);
+    body =
+      lines.length > 0 && table("matrix.mistakes", ["Most confused: expected", "Given", "Samples"], lines);
   }
   const title = h(
     "h3",
@@ -40,7 +42,10 @@ function confusionCard(suite, confusion) {
     h("span.aside", null, confusion.accuracy),
   );
   const [names, ...scores] = confusion.scores;
-  const scored = scores.map(([label, ...figures]) => [heading(label), figures.map((text) => h("td", null, text))]);
+  const scored = scores.map(([label, ...figures]) => [
+    heading(label),
+    figures.map((text) => h("td", null, text)),
+  ]);
   return h(
     "div.card.padded",
     null,

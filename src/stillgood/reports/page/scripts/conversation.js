@@ -13,7 +13,19 @@ function expectedBlock({ expected, part }) {
 }
 
 function turnBlock(turn, marks) {
-  const { role, text, markdown, reasoning, calls, numbers = [], tool, failed, images, step, simulated } = turn;
+  const {
+    role,
+    text,
+    markdown,
+    reasoning,
+    calls,
+    numbers = [],
+    tool,
+    failed,
+    images,
+    step,
+    simulated,
+  } = turn;
   const wrong = marks && turn.wrong;
   const verdicts = marks ? verdictsOf(turn) : [];
   const paths = verdicts.flatMap((verdict) => verdict.paths ?? []);

@@ -15,6 +15,7 @@ function coverageCard(suite) {
     { "aria-live": "polite" },
     "Point at a passage, or tab to it, to see what protects it.",
   );
+  const explain = ({ target }) => target.title && replace(detail, target.title);
   const passage = ({ text, state, tokens, by }) => {
     if (!PASSAGES[state]) return text;
     const noticed = by
@@ -25,12 +26,7 @@ function coverageCard(suite) {
     const why =
       state === "unprotected" ? ": no test notices when it is removed" : noticed && ` by ${noticed}${rest}`;
     const title = dotted([PASSAGES[state].word + why, tokens && `${number(tokens)} tokens`]);
-    const explain = () => replace(detail, title);
-    return h(
-      `mark.${PASSAGES[state].tone}`,
-      { tabindex: 0, title, focus: explain, pointerenter: explain },
-      text,
-    );
+    return h(`mark.${PASSAGES[state].tone}`, { tabindex: 0, title }, text);
   };
   const parts = [...new Set(suite.coverage.map(({ part }) => part))].map((name) => [
     h("h4.file", null, name),
@@ -41,7 +37,7 @@ function coverageCard(suite) {
   );
   return h(
     "div.card.padded",
-    null,
+    { focusin: explain, pointerover: explain },
     run.suites.length > 1 && h("h3", null, suite.name),
     h("p.legend", null, legend),
     parts,

@@ -65,7 +65,10 @@ function wordDiff(before, now, { masks, cut } = {}) {
   const texts = [before, now];
   const pairs = commonWords(wordsIn(before), wordsIn(now, masks));
   if (!cut) pairs.push(texts.map(({ length }) => ({ start: length, end: length })));
-  const [sides, drawn] = [[[], []], [0, 0]];
+  const [sides, drawn] = [
+    [[], []],
+    [0, 0],
+  ];
   let ends = [0, 0];
   for (const pair of pairs) {
     const gaps = texts.map((text, side) => text.slice(ends[side], pair[side].start));

@@ -1,7 +1,7 @@
 // Text that runs from right to left. A browser would go by its first letter, which may be a Latin name's.
 
 const RIGHT_TO_LEFT = /[\u0590-\u08ff\ufb1d-\ufdff\ufe70-\ufefc]/;
-const QUOTATION = /("(?:[^"\\\n]|\\.)*"|“[^”\n]*”|`[^`\n]*`)/;
+const QUOTATION = /("(?:[^"\\\n]|\\.)*(?:"|$)|“[^“”\n]*”|`[^`\n]*`)/;
 
 const textOf = (pieces) => pieces.map((piece) => piece.textContent ?? piece).join("");
 

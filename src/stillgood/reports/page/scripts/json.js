@@ -61,7 +61,11 @@ function jsonBlock({ source, value }, paths) {
     const fails = failing.some((path) => path.every((step, depth) => step === steps[depth]));
     const [, indent, rest] = text.match(/^( *)([^]*)/);
     const content = withQuotations(rest);
-    return [at > 0 && "\n", indent, fails ? h("mark.bad", { title: "A check failed here" }, content) : content];
+    return [
+      at > 0 && "\n",
+      indent,
+      fails ? h("mark.bad", { title: "A check failed here" }, content) : content,
+    ];
   });
   return h("pre.text.json", null, lines);
 }

@@ -83,7 +83,13 @@ const notice = h("p.notice.warn", { role: "alert" });
 const rows = h("div.card.rows");
 const position = h("span.small", { role: "status" });
 const pager = h("div.chips");
-const caseList = [h("div.controls", null, controls), chips, notice, rows, h("div.pager", null, position, pager)];
+const caseList = [
+  h("div.controls", null, controls),
+  chips,
+  notice,
+  rows,
+  h("div.pager", null, position, pager),
+];
 
 /** The browser's history keeps the filter, so that Back and a reload bring it back. */
 function setFilter(next, opened) {
@@ -140,10 +146,16 @@ function drawPager() {
 function drawList(opened) {
   const found = matching();
   listed = found.filter((entry) => !filter.status || entry.status === filter.status);
-  const page = listed.slice(filter.start, filter.start + PAGE_SIZE).map((entry) => caseRow(entry, entry === opened));
+  const page = listed
+    .slice(filter.start, filter.start + PAGE_SIZE)
+    .map((entry) => caseRow(entry, entry === opened));
   const cut = filter.search ? entries.filter((entry) => casesOf(entry).some((item) => item.isCut)).length : 0;
   drawChips(found);
-  replace(notice, cut > 0 && `Search cannot see the ends of the long texts in ${counted(cut, "case")}. A JSON report has them whole.`);
+  replace(
+    notice,
+    cut > 0 &&
+      `Search cannot see the ends of the long texts in ${counted(cut, "case")}. A JSON report has them whole.`,
+  );
   replace(rows, page.length ? page : h("p.empty", null, "No case matches."));
   drawPager();
 }

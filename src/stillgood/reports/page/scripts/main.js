@@ -17,8 +17,17 @@ replace(
 );
 replace(
   document.querySelector("footer"),
-  h("span.keys", null, keyHint("/", "search  "), keyHint("j", ""), keyHint("k", "next and previous case  "), keyHint("Enter", "open")),
-  run.masked ? "Personal data and secrets are masked." : "Nothing is masked. Take care where you share this file.",
+  h(
+    "span.keys",
+    null,
+    keyHint("/", "search  "),
+    keyHint("j", ""),
+    keyHint("k", "next and previous case  "),
+    keyHint("Enter", "open"),
+  ),
+  run.masked
+    ? "Personal data and secrets are masked."
+    : "Nothing is masked. Take care where you share this file.",
 );
 drawList(!["pass", "all_pass"].includes(entries[0]?.status) && entries[0]);
 followLink();

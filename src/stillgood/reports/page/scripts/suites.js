@@ -10,7 +10,9 @@ function editsBlock({ changelog = [], diff = [] }) {
   return [
     h("h4", null, "What changed"),
     changelog.map((entry) => h("p", null, h("span.small", null, "Changelog: "), isolated(entry))),
-    isLong ? folded(`${number(changed)} lines removed or added`, lineDiff(diff)) : diff.length > 0 && lineDiff(diff),
+    isLong
+      ? folded(`${number(changed)} lines removed or added`, lineDiff(diff))
+      : diff.length > 0 && lineDiff(diff),
   ];
 }
 

@@ -6,7 +6,10 @@ const PLOT = { left: 44, right: 310, top: 12, bottom: 100 };
 
 /** What is new since the run before. */
 function newsOf(point, earlier = point) {
-  return dotted([earlier.prompt !== point.prompt && "new prompt", earlier.model !== point.model && point.model]);
+  return dotted([
+    earlier.prompt !== point.prompt && "new prompt",
+    earlier.model !== point.model && point.model,
+  ]);
 }
 
 function axisLabels(first, last) {
@@ -56,7 +59,12 @@ function chart(suite, measure) {
     dots,
     axisLabels(first, last),
   );
-  const figure = h("strong", null, now.texts[measure], now !== last && h("span.aside", null, " in this run, not charted"));
+  const figure = h(
+    "strong",
+    null,
+    now.texts[measure],
+    now !== last && h("span.aside", null, " in this run, not charted"),
+  );
   return h("figure", null, h("figcaption", null, MEASURES[measure], figure), picture);
 }
 

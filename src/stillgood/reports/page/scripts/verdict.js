@@ -20,7 +20,10 @@ function meter(counts) {
 function shortList(items) {
   const list = (some) => h("ul.listed", null, some);
   const rest = items.slice(MOST_LISTED);
-  return [list(items.slice(0, MOST_LISTED)), rest.length > 0 && folded(`${number(rest.length)} more`, list(rest))];
+  return [
+    list(items.slice(0, MOST_LISTED)),
+    rest.length > 0 && folded(`${number(rest.length)} more`, list(rest)),
+  ];
 }
 
 function blameBlock({ blame }) {
@@ -57,13 +60,19 @@ function acceptedBlock({ name, accepted = [] }) {
 function draftBlock({ kept, failing }) {
   const item = ({ title, id, input, facts }) =>
     h("li", null, caseName(null, id, input || id), small(isolated(title), " · ", withQuotations(facts)));
-  const list = (label, items) => items.length > 0 && h("div.finding", null, field(label, shortList(items.map(item))));
-  return [list("Kept", kept), list("Failing today, and not added: the prompt may have a bug, or else the check", failing)];
+  const list = (label, items) =>
+    items.length > 0 && h("div.finding", null, field(label, shortList(items.map(item))));
+  return [
+    list("Kept", kept),
+    list("Failing today, and not added: the prompt may have a bug, or else the check", failing),
+  ];
 }
 
 function suiteFindings(suite) {
   const found = present([blameBlock(suite), unprotectedBlock(suite), acceptedBlock(suite)]);
-  return found.length > 0 && h("div.finding", null, run.suites.length > 1 && h("h3", null, suite.name), found);
+  return (
+    found.length > 0 && h("div.finding", null, run.suites.length > 1 && h("h3", null, suite.name), found)
+  );
 }
 
 function verdictCard() {

@@ -10,8 +10,11 @@ const currentView = () => views.find(({ id }) => currentLink().has(id));
 
 function drawNavigation(view) {
   const sections = [...report.querySelectorAll(":scope > section")];
-  const ofReport = view ? [{ id: "report", title: "Report" }] : sections.map((each) => ({ id: each.id, title: each.firstChild.textContent }));
-  const link = ({ id, title }) => h("a", { href: `#${id}`, "aria-current": id === view?.id ? "page" : null }, title);
+  const ofReport = view
+    ? [{ id: "report", title: "Report" }]
+    : sections.map((each) => ({ id: each.id, title: each.firstChild.textContent }));
+  const link = ({ id, title }) =>
+    h("a", { href: `#${id}`, "aria-current": id === view?.id ? "page" : null }, title);
   replace(document.querySelector("nav"), [...ofReport, ...views].map(link));
   document.querySelector("footer .keys").hidden = Boolean(view);
 }
