@@ -35,6 +35,7 @@ bench: .venv/dev-ready $(PEERS)/pydantic-evals $(PEERS)/deepeval $(PEERS)/inspec
 	$(PYTHON) -m venv --clear .venv-bench
 	.venv-bench/bin/pip install --quiet . openpyxl
 	$(LOOPBACK_ONLY) .venv-bench/bin/python bench/peers.py $(PEERS)
+	$(LOOPBACK_ONLY) .venv-bench/bin/python bench/promptfoo.py $(PEERS)
 	.venv-bench/bin/python bench/interfaces.py
 	.venv-bench/bin/python bench/scale.py
 	$(LOOPBACK_ONLY) $(BIN)/python bench/applications.py

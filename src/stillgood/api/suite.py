@@ -156,7 +156,9 @@ def load(path: StrPath, *, model: str | None = None, against: str | None = None)
             raise SuiteError(f"`{name}` is empty. Give it a value, or leave it out.")
     refuse_strays([Path(path)])
     suite = object.__new__(Suite)  # A file's suite is valid already.
-    (suite.data,) = load_suites([Path(path)], model=model, against=against)
+    suite.data, *others = load_suites([Path(path)], model=model, against=against)
+    if others:
+        raise SuiteError(f"{path} has several prompts or providers, and so several suites. Use the command.")
     return suite
 
 

@@ -21,6 +21,8 @@ def result_of(suite: PreparedSuite, run: Run, state: Path) -> SuiteResult | None
     file, bases = suite.suite.file, (Path(), state.parent, suite.suite.folder.path)
     # The answers in a `compare` are other variants'.
     for result in (result for result in run.suites if not result.comparison):
+        if suite.suite.part not in ("", result.name.partition(": ")[2]):
+            continue
         if file and any((base / result.file).resolve() == file.resolve() for base in bases):
             return result
     return None

@@ -116,7 +116,7 @@ def load(
     from stillgood.core.errors import SuiteError
     from stillgood.loading.suites.discovery import find_suites
     from stillgood.loading.suites.load import load_suites
-    from stillgood.loading.suites.strays import find_orphans, refuse_strays
+    from stillgood.loading.suites.strays import find_orphaned_parts, find_orphans, refuse_orphans
 
     # An unset variable in a CI script leaves these empty, and ignoring that would skip the comparison.
     for flag, value in (("--model", model), ("--against", against)):
@@ -125,16 +125,16 @@ def load(
     if model and ":" not in (new := split_model_flag(model)[1]):
         raise SuiteError(f"--model takes SERVICE:NAME, such as `openai:{new}`.")
     files = find_suites(paths, others := list[Path]())
-    if orphans is None:
-        refuse_strays(files, others)
-    else:
-        orphans += find_orphans(files, others)
+    found_orphans = refuse_orphans if orphans is None else orphans.extend
+    found_orphans(find_orphans(files, others))
     flags = click.get_current_context().params
     offline = bool(flags.get("offline") or flags.get("dry_run"))
     ON_IMPORT.options = Options(offline=offline, fresh=bool(flags.get("fresh")) and not offline)
-    return load_suites(
+    suites = load_suites(
         files, model=model, against=against, searched=paths or [Path()], dotenv=True, unwritten=unwritten
     )
+    found_orphans(find_orphaned_parts(suites))
+    return suites
 
 
 def open_session(suites: Sequence["Suite"], options: "Options") -> "Session":

@@ -36,9 +36,12 @@ def output_options(kind: str) -> Callable[[Any], Any]:
 
 def one_suite(path: Path | None, option: str = "", *, unwritten: Path | None = None) -> "Suite":
     from stillgood.core.errors import SuiteError
+    from stillgood.loading.suites.discovery import is_promptfoo_config
     from stillgood.store.files import shown
 
     suite, *others = suites = common.load([path] if path else [], unwritten=unwritten)
+    if suite.file and is_promptfoo_config(suite.file):
+        raise SuiteError("this command writes cases for a suite of ours, and not for a promptfoo config.")
     if others:
         files = ", ".join(shown(each.file) for each in suites[:10] if each.file)
         how = f" with {option}" if option else ""

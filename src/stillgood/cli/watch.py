@@ -86,10 +86,11 @@ class FileWatcher:
             self._used |= dict.fromkeys(files)
             self.exit_code = 2
         else:
-            results = {result.file: result for result in run.suites}
-            for file, suite in zip(files, suites, strict=True):
-                self._used[file] = {path.resolve() for path in (*suite.folder.used, suite.baseline) if path}
-                cases = results[shown(file)].cases if shown(file) in results else []
+            for file in files:
+                own = (suite for suite in suites if suite.file and suite.file.resolve() == file)
+                used = (path for suite in own for path in (*suite.folder.used, suite.baseline))
+                self._used[file] = {path.resolve() for path in used if path}
+                cases = (case for result in run.suites if result.file == shown(file) for case in result.cases)
                 self._failed[file] = {case.id for case in cases if case.status != "pass"}
             self.exit_code = run.exit_code
             if run.stopped == "interrupted":

@@ -1,6 +1,6 @@
 """A model as the user describes it."""
 
-from typing import Any
+from typing import Any, Literal
 
 from msgspec import Struct
 
@@ -38,6 +38,8 @@ class ModelSpec(Struct, omit_defaults=True):
     extra: dict[str, Any] = {}
     max_completion_tokens: int | None = None
     """`max_tokens`, by the name that OpenAI's reasoning models require in Chat Completions."""
+    dialect: Literal["promptfoo", "promptfoo-responses", "promptfoo-generate"] | None = None
+    """Write requests as promptfoo does. The reader of its configs sets this."""
 
     @property
     def cap(self) -> int | None:

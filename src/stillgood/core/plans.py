@@ -1,5 +1,7 @@
 """What a command is about to draw, as its report shows it."""
 
+from collections.abc import Sequence
+
 from msgspec import Struct
 
 from stillgood.core.case import Case
@@ -71,5 +73,6 @@ class Preview(Struct):
     requests: list[tuple[Case, Request | None]]
     """Those of the first few cases. A case has none where the target is no prompt."""
     estimate: Estimate
+    notes: Sequence[str]
     may_grow: bool
     """The gate may ask for more samples once it has seen these."""

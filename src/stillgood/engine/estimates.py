@@ -50,6 +50,7 @@ async def preview(trial: SuiteTrial, session: Session, shown: int | None) -> Pre
         len(suite.cases),
         [(each.case, target.first_request(each.case)) for each in suite.cases[:shown]],
         await estimate(session, suite, map(trial.order_for, trial.next_jobs())),
+        target.notes,
         may_grow=target.redrawable and (trial.reference is not None or near_a_bar),
     )
 

@@ -55,6 +55,8 @@ class Suite(Struct, kw_only=True):
     cases: Sequence[Case]
     checks: Sequence[Check] = ()
     name: str = "suite"
+    part: str = ""
+    """What tells it from the other suites of its file. Its name ends with that."""
     gate: Gate = field(default_factory=Gate)
     budget: Budget = field(default_factory=Budget)
     judge_model: ModelSpec | None = None

@@ -38,6 +38,10 @@ def open_model(spec: ModelSpec, folder: Path) -> Model:
             f"the model id `{spec.id}` must be SERVICE:NAME, such as `anthropic:claude-haiku-5-5`. "
             f"The services are: {', '.join(SERVICES)}."
         )
+    if spec.dialect:
+        from stillgood.models.services.promptfoo import class_for
+
+        return class_for(spec)(spec, folder)
     return _class_for(spec.service)(spec, folder)
 
 

@@ -72,7 +72,7 @@ def accept_command(run: Run) -> str:
     if not all(suite.file for suite in failed):
         return "pytest --stillgood-accept"
     # A search could miss a file that is elsewhere or otherwise named, or stumble on suites that did not run.
-    files = [suite.file for suite in failed]
+    files = list(dict.fromkeys(suite.file for suite in failed))
     at_hand = all("/" not in file and "stillgood.y" in file.lower() for file in files)
     return shlex.join(
         ["stillgood", "accept", "--changed", *([] if at_hand else files), *model_flag(failed[0])]

@@ -42,6 +42,9 @@ class Template:
     A prompt's has `included`, the templates that it may name, and may have comments as its only syntax.
     """
 
+    _undefined: Any = "strict"
+    _as_compiled = staticmethod(cells.with_filters)
+
     def __init__(
         self,
         source: str,
@@ -85,7 +88,7 @@ class Template:
             )
         environment = Environment(
             filters=cells.FILTERS | jinja.lacking_filters("".join(sources.values())) | self._filters,
-            undefined_behavior="strict",
+            undefined_behavior=self._undefined,
             keep_trailing_newline=True,
             fuel=limits.TEMPLATE_STEPS,
             finalizer=finalizer,
@@ -93,7 +96,7 @@ class Template:
         )
         try:
             for name, source in sources.items():
-                environment.add_template(name, cells.with_filters(source))
+                environment.add_template(name, self._as_compiled(source))
         except TemplateError as error:
             raise SuiteError(
                 f"bad template: {error.detail}. Write a column `Ticket text` as ticket_text, "
@@ -103,7 +106,7 @@ class Template:
         self.variables = frozenset[str]().union(*map(environment.undeclared_variables_in_template, sources))
         for source in sources.values():
             if (shown := jinja.with_hidden_uses_shown(source)) != source:
-                self.variables |= environment.undeclared_variables_in_str(shown)
+                self.variables |= environment.undeclared_variables_in_str(self._as_compiled(shown))
         self.variables -= _BUILT_IN_NAMES
         return environment
 

@@ -13,11 +13,27 @@ from stillgood.store.baseline import SUFFIX
 from stillgood.store.files import read_bytes, shown
 
 _SUITE_NAME = re.compile(r"(?:(.+)\.)?stillgood\.ya?ml", re.IGNORECASE)
+_CONFIG_NAME = re.compile(r"promptfooconfig\.(?:ya?ml|json|[cm]?[jt]s)")
+_CONFIG_KEY = rb"""(?m)^(?:\xef\xbb\xbf)?(?:providers|targets) *:|"(?:providers|targets)" *:"""
 _NOT_OURS = frozenset({"node_modules", "site-packages", "__pycache__"})
 
 
 def is_suite_file(name: str) -> bool:
     return _SUITE_NAME.fullmatch(name) is not None
+
+
+def is_promptfoo_name(name: str) -> bool:
+    return _CONFIG_NAME.fullmatch(name) is not None
+
+
+def is_promptfoo_config(path: Path) -> bool:
+    """One under another name is known by its `providers`."""
+    if is_suite_file(path.name) or not path.is_file():
+        return False
+    if path.name.startswith("promptfoo"):
+        return True
+    data = read_bytes(path)
+    return bool(re.search(_CONFIG_KEY, data)) and not re.search(rb'(?m)^cases *:|"cases" *:', data)
 
 
 def suite_stem(path: Path) -> str:
@@ -33,6 +49,7 @@ def baseline_of(suite: Path) -> Path:
 def find_suites(paths: Sequence[Path], others: list[Path] | None = None) -> list[Path]:
     """The files among `paths`, and the suites below the folders. With no paths, those below this folder.
 
+    A folder with no suite of ours gives its promptfoo configs.
     To `others` are added the files in those folders that look like baselines, or nearly like suites.
     """
     found: dict[Path, Path] = {}
@@ -46,6 +63,8 @@ def find_suites(paths: Sequence[Path], others: list[Path] | None = None) -> list
         suites = [file for file in files if is_suite_file(file.name)] if path.is_dir() else [path]
         if path.is_dir() and len(suites) > 1:
             suites = _without_bases(suites)
+        suites = suites or [file for file in files if is_promptfoo_name(file.name)]
+        files = [file for file in files if not is_promptfoo_name(file.name)]
         if others is not None:
             others += [file for file in files if not is_suite_file(file.name)]
         if not suites:
@@ -93,7 +112,7 @@ def _below(top: str) -> Iterator[Path]:
             continue
         folders[:] = filter(_is_searched, folders)
         for name in filter(_is_searched, files):
-            if is_suite_file(name) or may_be_stray(name):
+            if is_suite_file(name) or is_promptfoo_name(name) or may_be_stray(name):
                 yield Path(folder, name)
 
 

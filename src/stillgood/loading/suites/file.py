@@ -29,9 +29,13 @@ if TYPE_CHECKING:
 class SuiteReader:
     """A suite file whose keys are valid, and from which the suite can be built."""
 
+    part = ""
+    traits = ()
+
     def __init__(self, folder: Folder, name: str) -> None:
         self._folder = folder
         self.path = folder.path / name
+        self.baseline = baseline_of(self.path)
         self._where = Where(shown(self.path))
         lineage = Lineage(folder, name)
         self._text = "\n".join(lineage.texts.values())
@@ -73,7 +77,7 @@ class SuiteReader:
             budget=keys.budget,
             judge_model=judge,
             rejects=keys.rejects,
-            baseline=baseline_of(self.path),
+            baseline=self.baseline,
             folder=folder,
             file=self.path,
         )

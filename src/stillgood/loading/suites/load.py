@@ -4,8 +4,8 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from stillgood.engine.suite import Suite
-from stillgood.loading.suites.file import SuiteReader
 from stillgood.loading.suites.isolation import read_dotenvs
+from stillgood.loading.suites.readers import Reader, open_readers
 from stillgood.store.files import Folder, shown
 
 
@@ -26,17 +26,18 @@ def load_suites(
     folders = [Folder(path.parent) for path in paths]
     if dotenv:
         read_dotenvs(folders)
-    files, suites = [], []
+    files, suites = list[Reader](), []
     for folder, path in zip(folders, paths, strict=True):
         folder.unwritten = unwritten and unwritten.resolve()
         with folder.environment:
-            files.append(SuiteReader(folder, path.name))
-            suites.append(files[-1].suite(model))
+            readers = open_readers(folder, path.name)
+            files += readers
+            suites += [reader.suite(model) for reader in readers]
     names = [suite.name for suite in suites]
-    for suite, path in zip(suites, paths, strict=True):
+    for suite, file in zip(suites, files, strict=True):
         suite.model_flag = model or ""
         if names.count(suite.name) > 1:
-            suite.name = shown(path)
+            suite.name = ": ".join(filter(None, [shown(file.path), suite.part]))
     if against:
         from stillgood.loading.suites.revisions import add_revisions
 

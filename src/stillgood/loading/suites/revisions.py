@@ -2,15 +2,17 @@
 
 import os
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import AbstractContextManager, contextmanager, suppress
 from difflib import SequenceMatcher
+from functools import cached_property
+from itertools import groupby
 from pathlib import Path
 
 from stillgood.core.errors import SuiteError, Where
 from stillgood.engine.suite import Revision, Suite
-from stillgood.loading.suites.discovery import baseline_of, is_searched, is_suite_file
-from stillgood.loading.suites.file import SuiteReader
-from stillgood.store.baseline import read_baseline
+from stillgood.loading.suites.discovery import baseline_of, is_promptfoo_name, is_searched, is_suite_file
+from stillgood.loading.suites.readers import Reader, open_readers, pair_readers
+from stillgood.store.baseline import Baseline, read_baseline
 from stillgood.store.environment import read_dotenv
 from stillgood.store.files import Folder, read_text, shown
 from stillgood.store.snapshot import Snapshot, SnapshotFolder
@@ -23,13 +25,13 @@ _ALIKE = 0.6
 
 
 def add_revisions(
-    suites: Sequence[Suite], files: Sequence[SuiteReader], ref: str, searched: Sequence[Path], *, varied: bool
+    suites: Sequence[Suite], files: Sequence[Reader], ref: str, searched: Sequence[Path], *, varied: bool
 ) -> None:
     """Give each suite its revision, unless there is nothing to compare.
 
     `searched` are the folders where suites were looked for, and `varied` says that `--model` was given.
     """
-    repositories: dict[Snapshot, list[tuple[Suite, SuiteReader]]] = {}
+    repositories: dict[Snapshot, list[tuple[Suite, Reader]]] = {}
     for suite, file in zip(suites, files, strict=True):
         inside = suite.folder.path.resolve()
         snapshot = next((known for known in repositories if inside.is_relative_to(known.root)), None)
@@ -39,11 +41,18 @@ def add_revisions(
             {path for suite, _ in members for path in suite.inputs()}
         ):
             continue
-        vanished = [path for path in snapshot.files(is_suite_file) if not path.exists()]
-        for suite, file in members:
-            with suite.folder.environment:
-                suite.revision = _revision(suite, file, _old_place(file.path, vanished, snapshot), snapshot)
-        removed = [shown(path) for path in vanished if any(is_searched(path, top) for top in searched)]
+        is_named = is_promptfoo_name if is_promptfoo_name(members[0][1].path.name) else is_suite_file
+        vanished = [path for path in snapshot.files(is_named) if not path.exists()]
+        removed = []
+        for path, group in groupby(members, lambda member: member[1].path):
+            together = list(group)
+            with together[0][0].folder.environment:
+                old = _old_place(path, vanished, snapshot)
+                earlier = _EarlierFile(old, snapshot, together[0][0].folder, [file for _, file in together])
+                for suite, file in together:
+                    suite.revision = _revision(suite, file, earlier)
+            removed += [f"{shown(path)}: {part}" for part in earlier.parts_gone]
+        removed += [shown(path) for path in vanished if any(is_searched(path, top) for top in searched)]
         for suite, _ in members:
             assert suite.revision
             suite.revision.removed_suites = removed
@@ -66,11 +75,51 @@ def _old_place(file: Path, vanished: list[Path], snapshot: Snapshot) -> Path | N
     return best
 
 
-def _revision(suite: Suite, now: SuiteReader, old: Path | None, snapshot: Snapshot) -> Revision:
-    revision = Revision(snapshot.ref, None)
-    with suppress(SuiteError):  # One that was committed broken knows nothing.
-        revision.baseline = read_baseline(snapshot.copy_of(baseline_of(old))) if old else None
-    if now.is_deployed and not (revision.baseline or baseline_of(now.path).exists()):
+class _EarlierFile:
+    """A file of suites as it was at `path`, which is None if it was nowhere. It is read once, if at all."""
+
+    def __init__(self, path: Path | None, snapshot: Snapshot, folder: Folder, now: Sequence[Reader]) -> None:
+        self.path, self.snapshot, self._folder, self._now = path, snapshot, folder, now
+        self._then: Sequence[Reader] = ()
+
+    def baseline_of(self, now: Reader) -> Baseline | None:
+        with suppress(SuiteError):  # One that was committed broken knows nothing.
+            if self.path:
+                then = self._paired.get(now.part) if now.traits else None
+                file = then.baseline if then else now.baseline if now.part else baseline_of(self.path)
+                return read_baseline(self.snapshot.copy_of(self.path.with_name(file.name)))
+        return None
+
+    def suite_for(self, suite: Suite) -> tuple[Suite, bool]:
+        """The suite as it was, and whether it runs code."""
+        if (then := self._paired.get(suite.part)) is None:
+            raise SuiteError("it had no such prompt and provider.")
+        if then.is_deployed:
+            raise SuiteError("it tested an endpoint.")
+        with self._environment():
+            return then.suite(export=Export(self.snapshot), variables=suite.target.variables), then.runs_code
+
+    @property
+    def parts_gone(self) -> list[str]:
+        return [one.part for one in self._then if not any(one is kept for kept in self._paired.values())]
+
+    @cached_property
+    def _paired(self) -> dict[str, Reader]:
+        assert self.path
+        with self._environment():
+            self._then = open_readers(SnapshotFolder(self.path.parent, self.snapshot), self.path.name)
+        return pair_readers(self._now, self._then)
+
+    def _environment(self) -> AbstractContextManager[None]:
+        assert self.path
+        folders = [(Path.cwd(), Path.cwd()), (self.path.parent, self._folder.path)]
+        return _earlier_environment(self.snapshot, folders)
+
+
+def _revision(suite: Suite, now: Reader, earlier: _EarlierFile) -> Revision:
+    snapshot = earlier.snapshot
+    revision = Revision(snapshot.ref, None, baseline=earlier.baseline_of(now))
+    if now.is_deployed and not (revision.baseline or now.baseline.exists()):
         raise SuiteError(
             f"this suite tests an endpoint, which cannot be rebuilt from {snapshot.ref}. "
             "Record a baseline with `stillgood accept` and commit it.",
@@ -78,11 +127,11 @@ def _revision(suite: Suite, now: SuiteReader, old: Path | None, snapshot: Snapsh
         )
     if now.is_deployed or (now.runs_code and revision.baseline):
         return revision
-    if old is None:
+    if earlier.path is None:
         revision.why_not = f"{snapshot.ref} does not have this suite"
         return revision
     try:
-        revision.suite, revision.runs_code = _suite_at(suite, old, snapshot)
+        revision.suite, revision.runs_code = earlier.suite_for(suite)
     except SuiteError as error:
         cause = str(error).replace(f"{snapshot.mirror.as_posix()}/", "")
         revision.why_not = f"The suite cannot be rebuilt from {snapshot.ref} ({cause.rstrip('.')})"
@@ -93,25 +142,18 @@ def _revision(suite: Suite, now: SuiteReader, old: Path | None, snapshot: Snapsh
     return revision
 
 
-def _suite_at(suite: Suite, old: Path, snapshot: Snapshot) -> tuple[Suite, bool]:
-    """The suite as it was, and whether it runs code."""
-    with _earlier_environment(snapshot, [(Path.cwd(), Path.cwd()), (old.parent, suite.folder.path)]):
-        then = SuiteReader(SnapshotFolder(old.parent, snapshot), old.name)
-        if then.is_deployed:
-            raise SuiteError("it tested an endpoint.")
-        return then.suite(export=Export(snapshot), variables=suite.target.variables), then.runs_code
-
-
 def application_at(suite: Suite, ref: str) -> tuple[Exported, Exported]:
     """An application's code at the merge base: as the suite named it then, and as it does today."""
     assert suite.file
     snapshot = Snapshot(suite.folder.path, ref)
-    now = SuiteReader(Folder(suite.folder.path), suite.file.name)
+    readers = open_readers(Folder(suite.folder.path), suite.file.name)
+    now = next(reader for reader in readers if reader.part == suite.part)
     after = now.suite(export=Export(snapshot), variables=suite.target.variables).target
     assert isinstance(after, Exported)
     after = after.tapped(suite.target.tapping)  # With any `--model`.
     with suppress(SuiteError):
-        before = _suite_at(suite, suite.folder.path.resolve() / suite.file.name, snapshot)[0].target
+        old = suite.folder.path.resolve() / suite.file.name
+        before = _EarlierFile(old, snapshot, suite.folder, readers).suite_for(suite)[0].target
         if isinstance(before, Exported):
             return before, after
     return after, after

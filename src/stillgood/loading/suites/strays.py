@@ -3,9 +3,11 @@
 import re
 from collections.abc import Sequence
 from contextlib import suppress
+from glob import escape
 from pathlib import Path
 
 from stillgood.core.errors import SuiteError, Where
+from stillgood.engine.suite import Suite
 from stillgood.loading.suites.discovery import baseline_of, is_suite_file
 from stillgood.loading.suites.extends import bases_of
 from stillgood.store.baseline import SUFFIX, read_baseline
@@ -14,7 +16,11 @@ from stillgood.store.git import git
 
 
 def refuse_strays(suites: Sequence[Path], others: Sequence[Path] = ()) -> None:
-    for orphan in find_orphans(suites, others):
+    refuse_orphans(find_orphans(suites, others))
+
+
+def refuse_orphans(orphans: Sequence[Path]) -> None:
+    for orphan in orphans:
         raise SuiteError(
             "this baseline has no suite. If the suite was renamed, moved or removed on purpose, "
             "`stillgood accept --changed` does the same to the baseline.",
@@ -42,6 +48,20 @@ def find_orphans(suites: Sequence[Path], others: Sequence[Path] = ()) -> list[Pa
     owned = {baseline_of(suite).resolve() for suite in suites}
     baselines = {path.resolve() for path in (*others, *beside) if path.name.endswith(SUFFIX)}
     return sorted(filter(_is_orphan, baselines - owned))
+
+
+def find_orphaned_parts(suites: Sequence[Suite]) -> list[Path]:
+    """The baselines of a promptfoo config's suites whose prompt or provider is gone, or has another name."""
+    owned = {suite.baseline for suite in suites}
+    configs = {suite.file for suite in suites if suite.file and not is_suite_file(suite.file.name)}
+    return sorted(
+        path
+        for config in configs
+        for path in config.parent.glob(f"{escape(config.stem)}*{SUFFIX}")
+        if path not in owned
+        and (baseline := read_baseline(path, mend=True))
+        and baseline.suite == config.name
+    )
 
 
 def _is_orphan(path: Path) -> bool:

@@ -33,6 +33,8 @@ def show_previews(previews: Sequence[Preview], screen: Screen, *, every: bool) -
         screen.line()
         more = " More follow where the verdict is in doubt." if preview.may_grow else ""
         screen.paragraph(f"{counted(preview.cases, 'case')}: {estimate_text(preview.estimate)}.{more}")
+        for note in preview.notes:
+            screen.paragraph(note, "dim")
         screen.line()
     total = sum((preview.estimate for preview in previews), Estimate())
     screen.line(("Dry run, nothing sent. ", "bold"), f"Planned: {estimate_text(total)}.")

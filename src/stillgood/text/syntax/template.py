@@ -16,7 +16,8 @@ from stillgood.text.syntax import fields, marks
 from stillgood.text.templates import Template, is_template
 
 Placeholders = Literal["jinja", "python", "dollar", "none"]
-Style = Literal[Placeholders, "handlebars"]
+Style = Literal[Placeholders, "handlebars", "nunjucks", "promptfoo"]
+"""`nunjucks` is one message of a promptfoo prompt, and `promptfoo` a whole one."""
 
 _ARGUMENTS = "ARGUMENTS"
 """A slash command's placeholder, which is one whatever the cases have."""
@@ -176,6 +177,10 @@ class PromptTemplate:
             return fields.Fields.python(text, self.where)
         if style == "dollar":
             return fields.Fields.dollar(text, self.where, self._left)
+        if style in ("nunjucks", "promptfoo"):
+            from stillgood.text.syntax.nunjucks import Nunjucks, WholePrompt
+
+            return (Nunjucks if style == "nunjucks" else WholePrompt)(text, self.where)
         if style == "none":
             return fields.Fields(text, "(?P<name>(?!))", self.where)
         # Jinja drops the last line break of each file, which in an included one would move the text.

@@ -7,7 +7,7 @@ from typing import Any
 from stillgood.core.errors import SuiteError
 from stillgood.core.findings import Edit
 from stillgood.engine.prepare import PreparedSuite
-from stillgood.loading.suites.discovery import is_suite_file
+from stillgood.loading.suites.discovery import is_promptfoo_name, is_suite_file
 from stillgood.loading.suites.revisions import application_at
 from stillgood.store.git import git
 from stillgood.targets.app.earlier.export import is_source
@@ -107,4 +107,5 @@ def _keys_of(target: Exported) -> dict[str, Any]:
 
 
 def _is_ours(path: Path) -> bool:
-    return is_suite_file(path.name) or path.name.endswith((".baseline.json", ".labels.jsonl"))
+    is_suite = is_suite_file(path.name) or is_promptfoo_name(path.name)
+    return is_suite or path.name.endswith((".baseline.json", ".labels.jsonl"))

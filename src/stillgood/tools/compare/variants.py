@@ -5,6 +5,7 @@ from functools import partial
 from itertools import chain, product
 from pathlib import Path
 from statistics import fmean
+from typing import cast, get_args
 
 from msgspec import Struct, structs
 
@@ -150,7 +151,8 @@ def _spec(suite: PreparedSuite, files: list[PromptFile], model_id: str | None) -
 def _declared(parts: Sequence[MessageTemplate]) -> Placeholders | None:
     """The `placeholders` of the parts that a file takes the place of."""
     syntaxes = (part.template.syntax for part in parts if part.role != "placeholder")
-    return next((one.style for one in syntaxes if one.declared and one.style != "handlebars"), None)
+    styles = (one.style for one in syntaxes if one.declared and one.style in get_args(Placeholders))
+    return cast("Placeholders | None", next(styles, None))
 
 
 async def plan_comparison(field: Field, session: Session) -> Estimate:

@@ -65,13 +65,7 @@ class Judging:
         self, answer: Answer, judged: Mapping[str, str], task: str, choices: Choices, items: Sequence[str]
     ) -> list[Ruling]:
         judged = hide_data(dict(judged))  # One service's key must not reach another.
-        # No text can hold its own digest, so none can close its tag.
-        mark = fingerprint(list(judged.values()))[:8]
-        material = [f"<{name}-{mark}>\n{text}\n</{name}-{mark}>" for name, text in judged.items()]
-        messages = [
-            Message("system", _ROLE.format(mark=mark)),
-            Message("user", "\n\n".join([*material, task, _format(choices, items)])),
-        ]
+        messages = question(judged, task, _format(choices, items))
         read = partial(read_rulings, choices=choices, judged=judged, items=items)
         return await self.ask(answer.caller, Request(messages, schema=schema_of(choices, items)), read)
 
@@ -88,6 +82,17 @@ class Judging:
             except NotCached:
                 pass  # It may have been asked without a schema.
         return await ask(Request(request.messages), read)
+
+
+def question(judged: Mapping[str, str], task: str, reply_format: str) -> list[Message]:
+    """The messages that show a judge some texts, and say what to do with them."""
+    # No text can hold its own digest, so none can close its tag.
+    mark = fingerprint(list(judged.values()))[:8]
+    material = [f"<{name}-{mark}>\n{text}\n</{name}-{mark}>" for name, text in judged.items()]
+    return [
+        Message("system", _ROLE.format(mark=mark)),
+        Message("user", "\n\n".join([*material, task, reply_format])),
+    ]
 
 
 def open_judging(setup: Setup) -> Judging:

@@ -64,6 +64,9 @@ class Exported(AppTarget):
 class ExportedFunction(FunctionTarget, Exported):
     """It is loaded in a process of its own, at its first sample."""
 
+    called_as = FunctionTarget
+    """The class that calls it there."""
+
     def __init__(
         self,
         reference: str,
@@ -94,7 +97,7 @@ class ExportedFunction(FunctionTarget, Exported):
 
     @cached_property
     def _worker(self) -> Worker:
-        setup = self.export.moved(self._name), self.export.place(self._home), self._fails_on
+        setup = self.export.moved(self._name), self.export.place(self._home), self._fails_on, self.called_as
         (here := self.export.place(Path.cwd())).mkdir(parents=True, exist_ok=True)
         return Worker(setup, here, self.export.environment(self._variables))
 

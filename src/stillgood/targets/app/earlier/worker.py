@@ -35,13 +35,13 @@ class _NoSession(Caller):
         raise NoVerdict("it asks a model through stillgood itself, which needs a baseline")
 
 
-def _load(reference: str, folder: Path, fails_on: list[str]) -> FunctionTarget:
+def _load(reference: str, folder: Path, fails_on: list[str], kind: type[FunctionTarget]) -> FunctionTarget:
     function = load_function(reference, Folder(folder))
     place, export = reference.rpartition(":")[0].strip(), os.environ["STILLGOOD_EXPORT"]
     file = folder / place if place.endswith(".py") else Path(sys.modules[place].__file__ or "")
     if not file.resolve().is_relative_to(export):
         raise SuiteError(f"{place} is not in the repository.")
-    return FunctionTarget(function, fails_on=fails_on, name=reference)
+    return kind(function, fails_on=fails_on, name=reference)
 
 
 async def _answer(

@@ -1,0 +1,3 @@
+export const isUpper = async (output) => output === output.toUpperCase();
+export const upper = (output) => output.toUpperCase();
+export const prompt = ({ vars, provider }) => [{ role: "user", content: `${typeof provider.id} SAY:${vars.say}` }];

@@ -1,0 +1,1 @@
+module.exports = (output) => ({ pass: output.length % 2 === 1, score: 1, reason: "by its length" });

@@ -1,0 +1,1 @@
+module.exports = (name) => ({ output: `a good ${name}` });

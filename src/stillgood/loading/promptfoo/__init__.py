@@ -1,0 +1,1 @@
+"""Reads a promptfoo config into suites: one for each prompt and provider."""

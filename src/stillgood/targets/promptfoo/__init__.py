@@ -1,0 +1,1 @@
+"""The providers of a promptfoo config, each with one of its prompts."""

@@ -1,0 +1,137 @@
+"""The other commands, on a config."""
+
+import pytest
+from support.promptfoo import has, provider, saying, write_config
+
+import stillgood
+
+GOOD = "Be kind.\nAlways say please.\n{{say}}"
+BAD = GOOD.replace("Always say please.", "Be short.")
+TESTS = [saying(f"case {number}", has("please"), description=f"case {number}") for number in range(3)]
+
+
+def verdicts(result):
+    return {suite["name"].partition(": ")[2]: suite["verdict"] for suite in result.report["suites"]}
+
+
+def test_a_config_is_found_only_where_there_is_no_suite_of_ours(project):
+    write_config(project, tests=[saying("x", has("y"))])
+    assert project.run().code == 1
+    project.suite(output="{{ a }}", cases=[{"vars": {"a": "x"}}], checks=[{"contains": "x"}])
+    assert project.run().code == 0
+    (project.path / "promptfooconfig.yaml").rename(project.path / "evals.yaml")
+    assert project.run("evals.yaml").code == 1
+
+
+def test_each_pair_has_a_baseline_and_accept_changed_mends_the_one_that_regressed(project, server):
+    providers = [provider(server, "small"), provider(server, "large")]
+    write_config(project, prompts=[GOOD], providers=providers, tests=TESTS)
+    assert project.cli("accept").code == 0
+    small, large = (f"promptfooconfig.openai-chat-{name}.baseline.json" for name in ("small", "large"))
+    before = project.read(small), project.read(large)
+    server.script = lambda request: "no" if request.body["temperature"] else request.prompt
+    providers[1]["config"]["temperature"] = 1
+    write_config(project, prompts=[GOOD], providers=providers, tests=TESTS[::-1])
+    result = project.run()
+    assert verdicts(result) == {"openai:chat:small": "pass", "openai:chat:large": "fail"}
+    assert set(result.statuses.values()) == {"regressed"}
+    assert project.cli("accept", "--changed").code == project.run().code == 0
+    assert project.read(small) == before[0] and project.read(large) != before[1]
+
+
+def test_a_provider_that_is_gone_must_be_accepted(project, server):
+    providers = [provider(server, name) for name in "abc"]
+    write_config(project, prompts=[GOOD], providers=providers, tests=TESTS)
+    project.commit()
+    project.cli("accept")
+    write_config(project, prompts=[GOOD], providers=providers[:2], tests=TESTS)
+    assert "openai-chat-c.baseline.json: this baseline has no suite" in project.run().text
+    project.cli("accept", "--changed")
+    result = project.run("--against", "main")
+    assert result.code == 0 and "openai:chat:c" in result.text
+
+
+@pytest.mark.parametrize("place", ["inline", "prompt.md", "variable", "default"])
+def test_against_compares_wherever_the_wording_is(project, server, place):
+    def write(text):
+        project.write("prompt.md", text)
+        keys = {"prompts": [text if place == "inline" else "file://prompt.md"]}
+        if place in ("variable", "default"):
+            rules = "file://prompt.md" if place == "variable" else text
+            keys = {"prompts": ["{{rules}}"], "defaultTest": {"vars": {"rules": rules}}}
+        write_config(project, server, tests=TESTS, **keys)
+
+    write(GOOD)
+    project.commit()
+    write(BAD)
+    assert set(project.run("--against", "main").statuses.values()) == {"regressed"}
+
+
+def test_against_follows_a_model_that_was_replaced_and_a_prompt_that_moved(project, server):
+    server.script = lambda request: "no" if request.body["model"] == "new" else request.prompt
+    write_config(
+        project, prompts=[GOOD], providers=[provider(server, "a"), provider(server, "old")], tests=TESTS
+    )
+    project.commit()
+    write_config(
+        project, prompts=[BAD, GOOD], providers=[provider(server, "a"), provider(server, "new")], tests=TESTS
+    )
+    suites = project.run("--against", "main").report["suites"]
+    assert [suite["cases"][0]["status"] for suite in suites] == ["fail", "fail", "pass", "regressed"]
+
+
+@pytest.mark.parametrize("as_chat", [False, True])
+@pytest.mark.parametrize("flags", [(), ("--against", "main")])
+def test_blame_names_the_line(project, server, as_chat, flags):
+    def write(text):
+        project.write(
+            "chat.json", [{"role": "system", "content": "Hello"}, {"role": "user", "content": text}]
+        )
+        write_config(project, server, prompts=["file://chat.json" if as_chat else text], tests=TESTS)
+
+    write(GOOD)
+    if not flags:
+        project.cli("accept")
+    project.commit()
+    write(BAD.replace("{{say}}", "{{say}}\nThanks."))
+    text = project.cli("blame", *flags).text
+    assert "Always say please." in text and "Thanks." not in text
+
+
+def test_coverage_finds_the_instruction_that_nothing_tests(project, server):
+    write_config(project, server, prompts=[GOOD], tests=TESTS)
+    assert "1 of 2" in project.cli("coverage").text
+
+
+def test_compare_and_model_keep_the_providers_address_and_defaults(project, server):
+    write_config(project, server, prompts=[GOOD], tests=TESTS)
+    assert (
+        project.cli("compare", "--model", "openai:second").code
+        == project.run("--model", "openai:third").code
+        == 0
+    )
+    sent = {(one.body["model"], one.body["max_tokens"]) for one in server.requests}
+    assert sent == {("scripted", 1024), ("second", 1024), ("third", 1024)}
+
+
+def test_model_must_say_which_of_several_it_replaces(project, server):
+    write_config(
+        project, prompts=[GOOD], providers=[provider(server, "a"), provider(server, "b")], tests=TESTS
+    )
+    assert project.run("--model", "openai:c").code == 2
+    assert project.run("--model", "b=openai:c").code == 0
+    assert {one.body["model"] for one in server.requests} == {"a", "c"}
+
+
+def test_repeat_is_the_number_of_samples(project, server):
+    write_config(
+        project, server, prompts=[GOOD], tests=TESTS, evaluateOptions={"repeat": 2, "maxConcurrency": 1}
+    )
+    assert (project.run().code, len(server.requests)) == (0, 6)
+
+
+def test_load_takes_a_config_with_one_suite(project, monkeypatch):
+    monkeypatch.chdir(project.path)
+    stillgood.load(write_config(project, tests=[saying("x", has("x"))])).run().assert_good()
+    with pytest.raises(stillgood.SuiteError, match="several suites"):
+        stillgood.load(write_config(project, prompts=["{{say}}", "{{say}}!"], tests=[saying("x", has("x"))]))
