@@ -222,3 +222,15 @@ def test_the_judges_of_single_cases_are_measured_together(project, server, revie
     assert {each["name"]: each["agreement"]["count"] for each in calibrated(project)[0]} == dict.fromkeys(
         here, 3
     )
+
+
+def test_a_reject_outlasts_a_correction_to_a_case_that_has_no_id(project, review):
+    project.write("cases.csv", "number,reply,expected\n7,bug,billing\n")
+    project.suite(output="{{ reply }}", cases="cases.csv", checks=[{"equals": "{{ expected }}"}])
+    project.run()
+    web = review().load()
+    answer = web.label(web.upcoming()[0], "fail")
+    web.post("add_reject", id=answer["id"])
+    assert web.post("answer", id=answer["id"])["isReject"]
+    web.post("correct", case=0, text="bug", version=web.post("expected", case=0)["version"])
+    assert project.run().code == 0

@@ -17,12 +17,11 @@ from stillgood.reports.terminal.calibrate_view import figure_rows
 from stillgood.reports.transcripts import turns_of
 from stillgood.store.files import shown
 from stillgood.targets.attachments import read_attachment
-from stillgood.text.privacy import mask
 from stillgood.text.strings import as_text, shorten
 from stillgood.tools.calibrate.labelling import Agreement, Labelling, Opinion, Order
 from stillgood.tools.calibrate.labels import Judged, Label
 from stillgood.tools.calibrate.sampling import RunAnswer
-from stillgood.tools.cases.rejects import add_reject, known_rejects
+from stillgood.tools.cases.rejects import add_reject, has_reject
 from stillgood.web.review import Review, displayed
 
 _AHEAD = 6
@@ -91,7 +90,7 @@ class LabelActions:
         view = _answer(labelling, found, label)
         if label and label.label != "skip":
             view["verdicts"] = _verdicts(labelling, label, found.sample)
-            view["isReject"] = (found.case.id, mask(found.sample.output)) in known_rejects(labelling.suite)
+            view["isReject"] = has_reject(labelling.suite, found.case.id, found.sample.output)
         return view
 
     def images(self, request: OfAnswer) -> list[str]:

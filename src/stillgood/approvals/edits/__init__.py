@@ -62,7 +62,7 @@ class UserFile:
                     if not is_right():
                         continue
             except SuiteError as error:
-                refusal = error
+                refusal = refusal or error  # The first proposal is the likeliest.
             else:
                 return self._write(content)
         if refusal:

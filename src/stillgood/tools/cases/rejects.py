@@ -5,31 +5,46 @@ from stillgood.approvals.edits import UserFile, in_yaml
 from stillgood.core.errors import SuiteError
 from stillgood.engine.prepare import PreparedSuite
 from stillgood.engine.rejects import Rejects
-from stillgood.text.privacy import mask
-from stillgood.text.strings import as_text, shorten
-from stillgood.tools.cases.case_file import as_yaml
+from stillgood.text.privacy import mask, mask_data
+from stillgood.text.strings import shorten
+from stillgood.tools.cases.case_file import WrittenCase, as_yaml
 
 
-def known_rejects(suite: PreparedSuite) -> list[tuple[str | None, str]]:
-    """The case and the text of each."""
-    return [(each.case, as_text(each.output)) for each in suite.suite.rejects]
+def has_reject(suite: PreparedSuite, case_id: str, answer: str) -> bool:
+    entry = _entry(suite, case_id, answer)
+    wanted = entry.get("case"), entry.get("vars", {}), entry["output"]
+    return any((each.case, each.vars, each.output) == wanted for each in suite.suite.rejects)
 
 
 def add_reject(reload: Reload, case_id: str, answer: str, note: str) -> PreparedSuite:
     """Returns the suite as it then is. The answer is masked, and the note becomes a comment."""
-    suite, answer = reload(), mask(answer)
+    suite = reload()
     assert suite.suite.file
     if not answer.strip():
         raise SuiteError("`rejects` holds text, and this answer has none.")
-    if (case_id, answer) in (before := known_rejects(suite)):
+    if has_reject(suite, case_id, answer):
         return suite
-    file, entry = UserFile(suite.suite.file), {"case": case_id, "output": answer}
+    file, entry = UserFile(suite.suite.file), _entry(suite, case_id, answer)
     remark = "".join(filter(str.isprintable, shorten(mask(note), 100)))
     item = f"# {remark}\n" * bool(remark) + as_yaml([entry])
 
     def is_right() -> bool:
         Rejects(edited := reload())
-        return known_rejects(edited) == [*before, (case_id, answer)]
+        return len(edited.suite.rejects) == len(suite.suite.rejects) + 1 and has_reject(
+            edited, case_id, answer
+        )
 
     file.edit(in_yaml.append(file.text, "rejects", item, entry), is_right, "the answer")
     return reload()
+
+
+def _entry(suite: PreparedSuite, case_id: str, answer: str) -> WrittenCase:
+    """An id that is made from a case's content would not outlast an edit, so such a case is spelt out."""
+    pairs = zip(suite.suite.cases, suite.all_cases, strict=True)
+    case = next((written for written, each in pairs if each.case.id == case_id), None)
+    if case is None or case.id or case.checks:
+        return {"case": case_id, "output": mask(answer)}
+    asked = {name: value for name, value in case.vars.items() if name not in suite.target.answer_variables}
+    expected = {} if case.expected is None else {"expected": case.expected}
+    entry: WrittenCase = mask_data({"vars": asked, **expected, "output": answer})
+    return entry
