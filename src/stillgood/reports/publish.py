@@ -37,7 +37,8 @@ def _passed_on(run: Run) -> Run:
     """The run as other jobs may have it: under CI, masked once a check has caught something."""
     samples = (sample for suite in run.suites for case in suite.cases for sample in case.samples)
     if in_ci() and any(sample.leaked for sample in samples):
-        return structs.replace(run, suites=mask_data(run.suites), notes=mask_data(run.notes))
+        parts = {name: mask_data(getattr(run, name)) for name in ("suites", "notes", "draft")}
+        return structs.replace(run, **parts)
     return run
 
 

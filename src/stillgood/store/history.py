@@ -7,7 +7,7 @@ from pathlib import Path
 import msgspec
 from msgspec import Struct
 
-from stillgood.core.run import Point, Run, Status, SuiteResult, averages_of, unjudged_cases
+from stillgood.core.run import Point, Run, Status, SuiteResult, averages_of, mean, unjudged_cases
 from stillgood.store.database import Database
 from stillgood.store.environment import in_ci
 from stillgood.text.privacy import hide_data, keys, mask_known
@@ -125,20 +125,27 @@ def _stamp(days_ago: float) -> str:
 def _point(run: Run, suite: SuiteResult) -> Point:
     means = averages_of(sample for case in suite.cases for sample in case.samples)
     prompt = fingerprint(list(suite.version.prompts.values()))[:7] if suite.version.prompts else ""
+    unjudged = unjudged_cases(suite)
     return Point(
         run.started,
         run.commit,
         prompt,
         suite.version.tested,
         suite.verdict,
-        suite.pass_rate,
+        _rate_with_errors(suite) if unjudged and suite.pass_rate else suite.pass_rate,
         means.usd,
         means.seconds,
         run.partial,
         bool(run.edits),
         len(suite.cases),
-        unjudged_cases(suite),
+        unjudged,
     )
+
+
+def _rate_with_errors(suite: SuiteResult) -> float | None:
+    """The pass rate, an error being no pass. That of an older report leaves errors out."""
+    scheduled = ([one.outcome == "pass" for one in case.samples if not one.follow_up] for case in suite.cases)
+    return mean([sum(passed) / (len(passed) or 1) for passed in scheduled])
 
 
 def _details(run: Run, suite: SuiteResult) -> Details:

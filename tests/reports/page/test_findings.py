@@ -9,6 +9,7 @@ from support import sample_runs
 from support.server import Reply
 from support.suites import cases, chat_suite, numbered
 
+from stillgood.reports.files import write_report
 from stillgood.reports.headline import as_sentence, headline
 
 pytestmark = pytest.mark.xdist_group("browser")
@@ -156,6 +157,14 @@ def test_the_trend_shows_commits_edits_errors_and_partial_runs(project, server, 
     assert erring > whole + 70
     history = project.cli("history").text
     assert f"{commit}+edits" in history and "100% → 10% to 100%" in history
+
+
+def test_an_older_report_whose_rate_leaves_out_errors_enters_the_history_with_them(project):
+    suite = sample_runs.triage()
+    suite.cases = [sample_runs.ticket(number, "error" if number else "pass") for number in range(4)]
+    suite.verdict, suite.pass_rate = "undecided", 1.0
+    write_report(sample_runs.run_of(suite), project.path / "older.json")
+    assert "25% to 100%" in project.cli("history", "older.json").text
 
 
 def test_an_undecided_run_whose_errors_were_not_counted_is_not_charted(visit):
