@@ -131,7 +131,7 @@ def _of_coverage(coverages: list[Coverage]) -> Headline:
     of_all = f"of {counted(states.total(), 'instruction')}"
     lines = [f"Tests protect {states['protected']:,} {of_all}."]
     if states["unsure"]:
-        lines.append(f"It is unsure whether they protect {states['unsure']:,} more.")
+        lines.append(f"They may or may not protect {states['unsure']:,}.")
     if any(coverage.cut_short for coverage in coverages):
         return Headline("Coverage was cut short", "undecided", [*lines, "Errors or the budget ended it."])
     if states["unprotected"]:

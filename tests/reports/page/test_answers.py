@@ -80,6 +80,39 @@ def test_json_is_laid_out_as_written_with_its_failing_paths_marked(project, repo
     expect(page.locator(".readable .text")).to_have_text(answer)
 
 
+def test_laying_json_out_changes_nothing_but_its_white_space(visit):
+    choose = random.Random(2)
+
+    def value(depth):
+        items = [value(depth - 1) for _ in range(choose.randint(0, 3) if depth else 0)]
+        text = "".join(choose.choices(['"', "\\", "{ }", ":", ",", " ", "\n", "a", "نعم"], k=4))
+        return choose.choice([items, {f"{text}{n}": item for n, item in enumerate(items)}, text, 1.5, None])
+
+    values = [[value(3), value(3)] for _ in range(200)]
+    texts = [json.dumps(each, ensure_ascii=False).replace("[]", "[\n]") for each in values]
+    script = """texts => texts.map((text, at) => [readable(text).querySelector(".json") ?? readable(text),
+        diffBlocks(texts.at(at - 1), text)[1]].map(block => block.textContent))"""
+    page = visit(sample_runs.agent())
+    assert page.evaluate(script, texts) == [
+        [json.dumps(each, indent=2, ensure_ascii=False)] * 2 for each in values
+    ]
+    pair = [
+        json.dumps({"reply": ARABIC.replace("ذكي", word)}, ensure_ascii=False) for word in ("ذكي", "جديد")
+    ]
+    page.evaluate("pair => replace(document.querySelector('main'), beforeAndNow(...pair))", pair)
+    assert runs_rightwards(page.locator(".json").last, "reply", "مرتفع", "جديد", "iPhone")
+
+
+def test_a_regression_in_json_marks_the_changes_and_the_failing_path(project, server, reported):
+    server.script = '{"tone":"kind","amount":25}'
+    chat_suite(project, server, cases("a"), [{"equals": 25, "at": "$.amount"}])
+    assert project.cli("accept").code == 0
+    server.script = '{"tone":"curt","amount":250}'
+    now = reported("run", "--fresh").locator(".field", has_text="Now")
+    expect(now.locator("ins")).to_have_text(["curt", "250"])
+    expect(now.locator("mark")).to_have_text('"amount": 250')
+
+
 def test_a_failed_equals_shows_what_it_compared_once(project, reported):
     recorded(project, "Milan", "equals", expected="Rome")
     expect(reported("run").locator(".body h4")).to_have_text(["Expected", "Answer", "Checks"])

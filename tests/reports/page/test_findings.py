@@ -89,10 +89,11 @@ def test_coverage_says_what_is_unprotected_and_is_not_green_when_cut_short(proje
     page = reported("coverage", viewport=PHONE)
     expect(page.locator("h1")).to_have_text("2 of 3 instructions unprotected")
     expect(page.locator(".verdict mark")).to_have_text(lines[1:])
-    prompt_suite(project, server, lines, numbered(2), budget={"calls": 3})
-    page = reported("coverage", "--fresh")
-    expect(page.locator(".verdict.warn h1")).to_have_text("Coverage was cut short")
-    assert page.said[1].startswith("## Coverage\n\n**Coverage was cut short")
+    for calls in (1, 3):
+        prompt_suite(project, server, lines, numbered(2), budget={"calls": calls})
+        page = reported("coverage", "--fresh")
+        expect(page.locator(".verdict.warn h1")).to_have_text("Coverage was cut short")
+        assert page.said[1].startswith("## Coverage\n\n**Coverage was cut short")
 
 
 def test_an_accepted_loss_is_in_the_headline_and_leads_to_its_case(project, server, reported):

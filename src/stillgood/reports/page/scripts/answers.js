@@ -24,17 +24,19 @@ function readable(text = "", { markdown, paths = [] } = {}) {
   return block;
 }
 
-/** Blocks for two texts, with their differences marked. The options are those of `wordDiff`. */
-function diffBlocks(before, now, options) {
-  const areJson = jsonIn(before) && jsonIn(now) && laidOut(before) !== laidOut(now);
-  if (!areJson) return wordDiff(before, now, options).map((side) => textBlock(side, ".whole"));
-  return wordDiff(laidOut(before), laidOut(now), options).map((side) => {
-    const pieces = side.map((piece) => (piece.nodeType ? h("bdi", null, piece) : withQuotations(piece)));
-    return h("pre.text.json.whole", null, pieces);
-  });
+/** Blocks for two texts, with their differences marked, and `paths` in the second. See also `wordDiff`. */
+function diffBlocks(before, now, { paths, ...options } = {}) {
+  const [values, texts] = [[before, now].map(jsonIn), [before, now].map(laidOut)];
+  // Where only the layout differs, that is the change to show.
+  if (!values.every(Boolean) || (texts[0] === texts[1] && before !== now)) {
+    return wordDiff(before, now, options).map((pieces) => textBlock(pieces));
+  }
+  return wordDiff(...texts, options).map((pieces, side) =>
+    jsonBlock(values[side], side ? paths : [], pieces),
+  );
 }
 
 function beforeAndNow(before, now, labels = ["Before", "Now"], options = {}) {
   const sides = diffBlocks(before, now, options).map((block, side) => field(labels[side], block));
-  return h("div.sides", null, sides);
+  return h("div.sides.whole", null, sides);
 }

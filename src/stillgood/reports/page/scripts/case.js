@@ -38,13 +38,11 @@ function answerFailures(sample) {
 
 const mismatchesOf = (sample) => answerFailures(sample).filter((verdict) => verdict.expected != null);
 
-function mismatchBlock(verdict, answer) {
-  if (verdict.ofCalls) return expectedBlock(verdict);
+function mismatchBlock(verdict) {
   const { expected, found, part } = verdict;
-  const labels = part
-    ? ["Expected", "Found"].map((word) => [word, muted(` at ${part}`)])
-    : ["Expected", "Answer"];
-  return beforeAndNow(expected, found ?? answer, labels);
+  if (found == null) return expectedBlock(verdict);
+  const labels = ["Expected", "Found"].map((word) => [word, part && muted(` at ${part}`)]);
+  return beforeAndNow(expected, found, labels);
 }
 
 /** The tool calls, unless a conversation shows them. */
@@ -52,17 +50,19 @@ const looseCalls = (sample) => !sample.turns && !sample.modelCalls && callBlocks
 
 function answerBlock(item, sample) {
   if (sample.error) return field("No answer", textBlock(sample.error, ".trouble"));
-  const answer = sample.answer ?? "";
-  const calls = looseCalls(sample);
-  const mismatches = mismatchesOf(sample);
+  const [answer, calls, mismatches] = [sample.answer ?? "", looseCalls(sample), mismatchesOf(sample)];
   const paths = answerFailures(sample).flatMap((verdict) => verdict.paths ?? []);
-  const isBeside = mismatches.some(({ found, ofCalls }) => found == null && !ofCalls);
-  const isNeeded = !isBeside && Boolean(answer || !sample.calls);
+  if (item.before != null) {
+    const options = { paths, masks: sample.masks, cut: item.beforeIsCut };
+    return [beforeAndNow(item.before, answer, undefined, options), calls, mismatches.map(mismatchBlock)];
+  }
+  const text = (answer || !sample.calls) && readable(answer, { paths });
+  const whole = mismatches.find(({ found, ofCalls }) => found == null && !ofCalls);
   return [
-    item.before == null
-      ? (isNeeded || calls) && field("Answer", isNeeded && readable(answer, { paths }), calls)
-      : [beforeAndNow(item.before, answer, undefined, { masks: sample.masks, cut: item.beforeIsCut }), calls],
-    mismatches.map((verdict) => mismatchBlock(verdict, answer)),
+    whole
+      ? [beforeAndNow(whole.expected, answer, ["Expected", "Answer"], { paths }), calls]
+      : (text || calls) && field("Answer", text, calls),
+    mismatches.filter((verdict) => verdict !== whole).map(mismatchBlock),
   ];
 }
 

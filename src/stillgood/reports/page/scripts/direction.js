@@ -24,17 +24,20 @@ function withQuotations(text) {
   return h("bdi", { dir }, pieces);
 }
 
-/** Texts, and elements that hold only text, with each line in its own direction. */
-function directed(pieces) {
-  if (!RIGHT_TO_LEFT.test(textOf(pieces))) return pieces;
+/** Texts, and elements that hold only text, in a list for each line. */
+function linesOf(pieces) {
   const lines = [[]];
   for (const piece of pieces) {
-    const parts = textOf([piece]).split(/(?<=\n)/);
-    for (const part of parts) {
-      const isWhole = parts.length === 1;
-      lines.at(-1).push(isWhole ? piece : piece.nodeType ? fill(piece.cloneNode(), [], null, [part]) : part);
+    for (const part of textOf([piece]).split(/(?<=\n)/)) {
+      lines.at(-1).push(piece.nodeType ? fill(piece.cloneNode(), [], null, [part]) : part);
       if (part.endsWith("\n")) lines.push([]);
     }
   }
-  return lines.map((line) => h("span.directed", { dir: directionOf(textOf(line)) }, line));
+  return lines;
+}
+
+/** Such pieces, with each line in its own direction. */
+function directed(pieces) {
+  if (!RIGHT_TO_LEFT.test(textOf(pieces))) return pieces;
+  return linesOf(pieces).map((line) => h("span.directed", { dir: directionOf(textOf(line)) }, line));
 }

@@ -39,7 +39,7 @@ function jsonLines(source) {
     } else if (tokens[at + 1] === ":") steps[steps.length - 1] = JSON.parse(token);
     const line = lines.at(-1);
     line.steps ??= steps.slice(0, MOST_INDENTS);
-    line.text += token === ":" ? ": " : token;
+    line.text += token === ":" ? ": " : token.replace(/^([{[])\s+/, "$1");
     if (token === "{" || token === "[") steps.push(0);
     else if (token !== ",") return;
     else if (typeof steps.at(-1) === "number") steps[steps.length - 1]++;
@@ -51,21 +51,35 @@ function jsonLines(source) {
 /** `text` with a line for each value, where it is JSON. */
 function laidOut(text) {
   const json = jsonIn(text);
-  return json ? jsonLines(json.source).reduce((all, line) => `${all}${all && "\n"}${line.text}`, "") : text;
+  const lines = json ? jsonLines(json.source).map((line) => line.text) : [text];
+  return lines.join("\n");
 }
 
-/** The values at `paths` are marked. Where a path is missing, so is the value that lacks it. */
-function jsonBlock({ source, value }, paths) {
+/** A line's pieces, with a value that runs from right to left set apart from its key and its comma. */
+function withValueIsolated(pieces) {
+  if (!RIGHT_TO_LEFT.test(textOf(pieces))) return pieces;
+  if (pieces.length === 1 && !pieces[0].nodeType) return withQuotations(pieces[0]);
+  const value = [...pieces];
+  const take = (at, pattern) => {
+    const taken = value[at].nodeType ? "" : value[at].match(pattern)[0];
+    if (taken) value[at] = value[at].replace(pattern, "");
+    return taken;
+  };
+  const [key, comma] = [take(0, /^ *(?:"(?:[^"\\]|\\.)*": )?/), take(value.length - 1, /,?\n?$/)];
+  return [withQuotations(key), h("bdi", { dir: directionOf(textOf(value)) }, value), comma];
+}
+
+/**
+ * The values at `paths` are marked. Where a path is missing, so is the value that lacks it.
+ * `pieces` is the text laid out, which may have marks of its own.
+ */
+function jsonBlock({ source, value }, paths = [], pieces = [laidOut(source)]) {
   const failing = paths.map((path) => stepsAlong(path, value)).filter((steps) => steps.length);
-  const lines = jsonLines(source).map(({ text, steps }, at) => {
+  const contents = linesOf(pieces);
+  const lines = jsonLines(source).map(({ steps }, at) => {
     const fails = failing.some((path) => path.every((step, depth) => step === steps[depth]));
-    const [, indent, rest] = text.match(/^( *)([^]*)/);
-    const content = withQuotations(rest);
-    return [
-      at > 0 && "\n",
-      indent,
-      fails ? h("mark.bad", { title: "A check failed here" }, content) : content,
-    ];
+    const content = withValueIsolated(contents[at]);
+    return fails ? h("mark.bad", { title: "A check failed here" }, content) : content;
   });
   return h("pre.text.json", null, lines);
 }
