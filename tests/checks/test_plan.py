@@ -95,7 +95,15 @@ def test_each_reference_entry_has_an_example_that_loads(key):
 
 
 def test_plain_text_needs_no_heavy_library():
-    heavy = {"jinja2", "jsonpath_rfc9535", "jsonschema_rs", "markdown_it", "phonenumbers", "regex"}
+    heavy = {
+        "jinja2",
+        "jsonpath_rfc9535",
+        "jsonschema_rs",
+        "markdown_it",
+        "phonenumbers",
+        "pyromark",
+        "regex",
+    }
     code = "import sys, stillgood.checks.plan, stillgood.text.privacy as p; p.mask('Paid on 2024-01-15')"
     loaded = subprocess.check_output([sys.executable, "-c", f"{code}; print(*sys.modules)"], text=True)
     assert heavy.isdisjoint(loaded.split())
