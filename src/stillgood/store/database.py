@@ -4,6 +4,7 @@ import re
 import sqlite3
 import time
 from collections.abc import Callable, Collection, Sequence
+from itertools import groupby
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -16,6 +17,7 @@ T = TypeVar("T")
 _BUSY_SECONDS = 30
 _PAGES_A_CHECKPOINT = 8000
 _DAMAGE = (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB)
+_MOST_BRANCHINGS = 40
 
 
 class Database:
@@ -71,7 +73,7 @@ class Database:
 
     def remove_holding(self, table: str, column: str, values: Collection[bytes]) -> None:
         """Delete the rows whose `column` holds any of `values`, in one pass."""
-        search = re.compile(b"|".join(map(re.escape, values))).search
+        search = re.compile(_any_of(sorted(values))).search
         self._attempt(lambda connection: connection.create_function("holds", 1, lambda v: bool(search(v))))
         self.execute(f"DELETE FROM {table} WHERE holds({column})")
         self.empty_log()
@@ -160,3 +162,14 @@ def _use_write_ahead_log(connection: sqlite3.Connection) -> None:
             if _code(error) != sqlite3.SQLITE_BUSY or time.monotonic() > deadline:
                 raise
             time.sleep(0.01)
+
+
+def _any_of(ordered: list[bytes], depth: int = 0) -> bytes:
+    """A pattern that branches byte by byte. A flat one would try each of thousands at every place."""
+    if len(ordered) == 1 or depth == _MOST_BRANCHINGS:
+        return b"(?:" + b"|".join(map(re.escape, ordered)) + b")"
+    branches = (
+        re.escape(first) + _any_of([value[1:] for value in values], depth + 1)
+        for first, values in groupby(ordered, lambda value: value[:1])
+    )
+    return b"(?:" + b"|".join(branches) + b")"

@@ -14,6 +14,8 @@ from stillgood.text.strings import as_text
 
 __all__ = ["Grounded"]
 
+_SHOWN = 8
+
 
 class Grounded(Check):
     """Each number, price and URL in the answer is also in the input.
@@ -84,7 +86,11 @@ def _named(figures: list[str], answer: Answer) -> str:
         without_unit = re.sub(r"(?<=\d)\D+$", "", figure)
         return next((value for value in private if without_unit in plain(value)), figure)
 
-    return listed(list(dict.fromkeys(map(whole, figures))))
+    # Only those that will be shown are looked up: a long table would take a search for each of its figures.
+    rest, named = iter(figures), dict[str, None]()
+    while len(named) < _SHOWN and (figure := next(rest, None)):
+        named[whole(figure)] = None
+    return listed([*named, *rest], most=_SHOWN)
 
 
 def _leaves(values: Any) -> Iterator[str]:

@@ -29,7 +29,7 @@ def spellings(value: str) -> set[str]:
 
 def decoded(text: str) -> str:
     """`text` with every layer of escapes undone."""
-    for _ in range(_MOST_LAYERS):
+    for _ in range(_MOST_LAYERS if _may_be_escaped(text) else 0):
         text = re.sub(_ESCAPE, _character, text)
     return text
 

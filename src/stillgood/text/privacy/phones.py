@@ -36,12 +36,17 @@ _TRUNK_ZERO_REGIONS = ("GB", "FR", "DE", "AU", "IN", "JP", "NL", "CH", "ZA")
 
 def find_phones(text: str) -> Iterator[Span]:
     extension = re.compile(_EXTENSION).match
+    end = 0
     for run in re.finditer(_RUN, text):
+        # No label or cue reaches past an earlier number, which spares a table of them the long searches.
+        reach = max(0, end - 2, run.start() - 45)
         start, end = run.span()
         if end - start < 7:
             continue
         whole = extension(text, end) or run
-        before, after = text[max(0, start - 45) : start].lower(), text[whole.end() : whole.end() + 16].lower()
+        before, after = text[reach:start].lower(), text[whole.end() : whole.end() + 16].lower()
+        if run[0].isdigit() and not (before + after).islower():
+            continue  # Bare digits need a cue, and no letter is near.
         if re.search(r"[a-z0-9]_?\Z", before[-2:]) and run[0][0].isdigit():
             continue
         if end - start <= 25 and _is_phone(run[0], before, after):
