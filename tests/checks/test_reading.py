@@ -148,6 +148,8 @@ def test_a_path_that_runs_on_is_an_error(verdicts, monkeypatch):
     verdicts(
         ("equals: x, at: \"$[?match(@, '(a|aa)+')]\"", ["a" * 60 + "!"], "error: took over"),
         ("equals: x, at: '$..*..*..*..*..*..*'", deep, "error: took over"),
+        ("equals: x, at: '$" + "[0,0,0,0]" * 20 + "'", deep, "error: took over"),
+        ("equals: x, at: '$[?$[?$[?@ == -1]]]'", list(range(2000)), "error: took over"),
         ("equals: x, at: '$[?@..*..*..*..*..*..*]'", deep, "error: took over"),
         (
             "equals: x, at: '$[?search(@, $[0])]'",

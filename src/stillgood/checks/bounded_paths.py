@@ -1,6 +1,6 @@
-"""JSONPath queries that give up, where a pattern or a descent would run on and on."""
+"""JSONPath queries that give up, where a pattern, a descent or a nest of filters would run on and on."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 from math import inf
@@ -8,9 +8,12 @@ from time import thread_time
 
 import regex
 from iregexp_check import check
-from jsonpath_rfc9535 import JSONPathEnvironment
+from jsonpath_rfc9535 import JSONPathEnvironment, JSONPathNode, Parser
 from jsonpath_rfc9535.function_extensions import ExpressionType, FilterFunction
 from jsonpath_rfc9535.function_extensions._pattern import map_re
+from jsonpath_rfc9535.segments import JSONPathChildSegment, JSONPathSegment
+from jsonpath_rfc9535.selectors import IndexSelector, NameSelector
+from jsonpath_rfc9535.tokens import TokenStream
 
 from stillgood.core import limits
 from stillgood.core.errors import NoVerdict
@@ -58,7 +61,26 @@ class _Pattern(FilterFunction):
         return bool((ready.fullmatch if self._whole else ready.search)(text, timeout=limits.REGEX_SECONDS))
 
 
+class _TimedSegment(JSONPathChildSegment):
+    def resolve(self, nodes: Iterable[JSONPathNode]) -> Iterator[JSONPathNode]:
+        for node in nodes:
+            _require_time()
+            yield from super().resolve([node])
+
+
+class _Parser(Parser):
+    def parse_query(self, stream: TokenStream, *, in_filter: bool = False) -> Iterator[JSONPathSegment]:
+        """Times the segments that can visit a value again and again. The rest grow only with the answer."""
+        for each in super().parse_query(stream, in_filter=in_filter):
+            scans = in_filter and not isinstance(each.selectors[0], NameSelector | IndexSelector)
+            if isinstance(each, JSONPathChildSegment) and (scans or len(each.selectors) > 1):
+                each = _TimedSegment(env=each.env, token=each.token, selectors=each.selectors)
+            yield each
+
+
 class _Environment(JSONPathEnvironment):
+    parser_class = _Parser
+
     def setup_function_extensions(self) -> None:
         super().setup_function_extensions()
         self.function_extensions |= {"match": _Pattern(whole=True), "search": _Pattern(whole=False)}

@@ -8,7 +8,7 @@ from typing import Any
 from stillgood.checks.answer import Answer, Missing
 from stillgood.checks.base import Check
 from stillgood.core.errors import SuiteError
-from stillgood.text.strings import quoted
+from stillgood.text.strings import quoted, shorten
 
 _STEP = r"\.([^\W\d][\w-]*)|\[(0|-?[1-9][0-9]*)\]"
 
@@ -51,6 +51,8 @@ class JsonPath:
             raise SuiteError(
                 f"`{option}: {path}` is not a JSONPath: {error}. Write it like {example}."
             ) from None
+        except RecursionError:
+            raise SuiteError(f"`{option}: {shorten(path)}` is nested too deeply. Simplify it.") from None
 
     def parts(self, answer: Answer) -> list[Answer]:
         return [answer.data_part(place, item) for place, item in self.find(answer.json)]
@@ -70,8 +72,7 @@ class JsonPath:
 
     def blank(self, root: Any) -> None:
         """Take every match out of `root`. In an array it leaves a null, so that no other item moves."""
-        places: list[Any] = [self._steps] if self._steps else [n.location for n in self._query.find(root)]
-        for *steps, last in places:
+        for *steps, last in [self._steps] if self._steps else self._locations(root):
             parent = root
             for step in steps:
                 parent = parent[step] if _has(parent, step) else None
@@ -79,6 +80,12 @@ class JsonPath:
                 parent.pop(last, None)
             elif _has(parent, last):
                 parent[last] = None
+
+    def _locations(self, root: Any) -> list[Any]:
+        from stillgood.checks.bounded_paths import time_limit
+
+        with time_limit(self.path):
+            return [node.location for node in self._query.find(root)]
 
     def _matches(self, root: Any) -> Iterator[tuple[str, Any]]:
         from jsonpath_rfc9535 import JSONPathNode

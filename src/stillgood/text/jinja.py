@@ -16,6 +16,16 @@ TAG = rf"""(?sx)
 """
 RAW_EDGE = r"\{%[-+]?\s*(?:end)?raw\s*[-+]?%\}"
 _OPERATOR = r"[.|+\-*/~(\[%<>]|[=!]=|\b(?:and|or|not|if|in|is)\b"
+_BUILDS_LISTS = r"(?s)\bnamespace\(|[\])]\s*\*|\*\s*[\[(]|\A[-+]?\s*(?:macro|(?:set|with)\b.*?[\[({])"
+_PRINT = r"(?s)\{\{([-+]?)(.*?)[-+]?\}\}"
+_CALL = r"(?<![\w|])(?<!\| )(?!(?:range|dict)\b)\w+\("
+_WALK = (
+    "{%MARK for _part in [VALUE] recursive %}"
+    "{% if _part is string %}{% set _copy = _part ~ ' ' %}"
+    "{% elif _part is mapping %}{{ loop(_part|items) }}"
+    "{% elif _part is defined and _part is iterable %}{{ loop(_part) }}{% endif %}"
+    "{% endfor %}"
+)
 _INCLUDE = rf"(?s)\{{%[-+]?\s*(?:include|import|from|extends)\b\s*(?:({STRING})\s*(?=[a-z]|[-+]?%))?"
 _LACKING = r"\|\s*(wordcount|center|forceescape|urlize|xmlattr|(?:truncate|wordwrap)(?=\([^=,)]+[,)]))"
 """MiniJinja has the last two, but takes their arguments only by name."""
@@ -39,6 +49,27 @@ def is_too_deep(source: str) -> bool:
     code = [re.sub(f"(?s){STRING}", "", found[0]) for found in tags(source)]
     chains = [sum("elif" in tag for tag in code), *(len(re.findall(_OPERATOR, tag)) for tag in code)]
     return max(chains) > limits.TEMPLATE_OPERATORS
+
+
+def builds_lists(source: str) -> bool:
+    """Whether it may make a list or mapping that is far larger than its own text."""
+    return any(re.search(_BUILDS_LISTS, re.sub(f"(?s){STRING}", "''", tag[0][2:])) for tag in tags(source))
+
+
+def with_prints_metered(source: str) -> str:
+    """`source`, made to walk each value before it prints it.
+
+    A walk counts against the limits on steps and depth. Printing does not, so a list that the template
+    has nested or repeated without measure would end the process.
+    """
+
+    def metered(tag: re.Match[str]) -> str:
+        printed = re.fullmatch(_PRINT, tag[0])
+        if not printed or re.search(_CALL, printed[2]):  # A call may not be made twice.
+            return tag[0]
+        return _WALK.replace("MARK", printed[1]).replace("VALUE", printed[2].replace("\n", " ")) + tag[0]
+
+    return re.sub(TAG, metered, source)
 
 
 def includes(source: str) -> Iterator[tuple[str | None, re.Match[str]]]:

@@ -94,9 +94,13 @@ class Template:
             finalizer=finalizer,
             auto_escape_callback=lambda _name: False,
         )
+        is_metered = any(map(jinja.builds_lists, sources.values()))
         try:
             for name, source in sources.items():
-                environment.add_template(name, self._as_compiled(source))
+                ready = self._as_compiled(source)
+                environment.add_template(name, ready)
+                if is_metered:  # Only now, so that a mistake is told as it was written.
+                    environment.add_template(name, jinja.with_prints_metered(ready))
         except TemplateError as error:
             raise SuiteError(
                 f"bad template: {error.detail}. Write a column `Ticket text` as ticket_text, "

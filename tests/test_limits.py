@@ -1,0 +1,87 @@
+"""Small inputs that would take all time or memory, and large ones that must not."""
+
+import random
+
+import pytest
+from minijinja import Environment
+from support.suites import cases
+
+from stillgood.store.database import Database
+from stillgood.text.jinja import with_prints_metered
+from stillgood.text.markdown import Document
+
+GROWING = "{%% set n = namespace(s=[input]) %%}{%% for i in range(%d) %%}{%% set n.s = %s %%}"
+GROWING += "{%% endfor %%}{{ n.s }}"
+
+
+@pytest.mark.parametrize(
+    ("template", "said"),
+    [
+        (GROWING % (40, "[n.s, n.s]"), "2,000,000 steps"),
+        (GROWING % (50_000, "[n.s]"), "recursion limit"),
+        (GROWING % (1, "n"), "recursion limit"),
+        ("{% set a = [input] %}" + "{% set a = [a, a] %}" * 40 + "{{ a }}", "2,000,000 steps"),
+        ("{{ [input] * 90000000 }}", "2,000,000 steps"),
+        ("{{ [input * 1000000] * 100000 }}", "2,000,000 steps"),
+    ],
+    ids=["doubled", "deep", "endless", "written out", "long", "wide"],
+)
+def test_a_value_too_large_to_print_is_refused(project, template, said):
+    project.suite(output=template, cases=cases("x"), checks=[{"contains": "x"}])
+    result = project.run()
+    assert result.code == 2 and said in result.text
+
+
+def test_metering_changes_nothing_that_is_printed():
+    def rendered(source):
+        printed = []
+        environment = Environment(finalizer=lambda value: printed.append(value) or f"<{value}>")
+        source = "{% macro m(x) %}{{ x }}{% endmacro %}{% for i in [1, 2] %}" + source + "{% endfor %}"
+        return environment.render_str(source, a=["x", {"k": None}], s="text"), printed
+
+    chance = random.Random(0)
+    pieces = [" ", "\n", "t", "{{ a }}", "{{- s -}}", "{{+ a[1] }}", "{{ loop.index }}", "{{ s if i > 1 }}"]
+    pieces += ["{{ m(a) }}", "{{ loop.cycle(1, 2) }}", "{{ '}}' }}", "{{ {'a': a} }}", "{{ a|first\n}}"]
+    pieces += [
+        "{% raw %}{{ a }}{% endraw %}",
+        "{# {{ a }} #}",
+        "{{ none }}",
+        "{{ -i }}",
+        "{{ s|replace('t', 'u') }}",
+    ]
+    for _ in range(300):
+        source = "".join(chance.choices(pieces, k=5))
+        assert rendered(with_prints_metered(source)) == rendered(source)
+
+
+@pytest.mark.parametrize(
+    ("check", "said"),
+    [
+        ({"matches": "(" * 26 + "a" + ")+" * 26}, "repeats over"),
+        ({"matches": "(" * 26 + "a" + "){1,2}" * 26}, "repeats over"),
+        ({"equals": 1, "at": "$[?" + "(" * 5000 + "@" + ")" * 5000 + "]"}, "nested too deeply"),
+    ],
+    ids=["plus", "range", "path"],
+)
+def test_a_check_too_large_to_compile_is_refused(project, check, said):
+    project.suite(output="{{ input }}", cases=cases("x"), checks=[check])
+    result = project.run()
+    assert result.code == 2 and said in result.text
+
+
+def test_deep_markdown_is_read_to_the_end():
+    assert Document("- " * 5000 + "a").bullets == 5000
+
+
+def test_rows_are_erased_by_any_of_many_values(tmp_path):
+    chance = random.Random(0)
+    values = {bytes(chance.choices(b"ab.(", k=chance.randrange(4, 9))) for _ in range(60)}
+    values |= {b"z" * 50 + b"1", b"z" * 50 + b"2"}
+    rows = [bytes(chance.choices(b"ab.(", k=9)) for _ in range(300)] + [b"z" * 50 + b"2", b"z" * 50 + b"3"]
+    database = Database(tmp_path / "rows.db", [["CREATE TABLE rows (value)"]], pytest.fail)
+    for row in rows:
+        database.execute("INSERT INTO rows VALUES (?)", (row,))
+    database.remove_holding("rows", "value", values)
+    kept = [row for row in rows if not any(value in row for value in values)]
+    assert [row for (row,) in database.execute("SELECT value FROM rows")] == kept != rows
+    database.close()
