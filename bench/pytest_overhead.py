@@ -76,7 +76,7 @@ def main(bare: str | None) -> None:
         show("  stillgood's plugin adds", less(times["ours"], times["neither"]), 15)
         show("  with pyreqwest's plugin too", less(times["both"], times["neither"]), 15)
         if bare:
-            show("  the whole installation, with anyio's too", less(times["installed"], times["bare"]), 15)
+            show("  the whole installation", less(times["installed"], times["bare"]), 15)
 
         runs: dict[str, tuple[Path, list[str]]] = {}
         for kind, marker in (("plain", ""), ("marked", "@pytest.mark.stillgood")):
