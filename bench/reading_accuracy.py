@@ -2,9 +2,10 @@
 
     python bench/reading_accuracy.py DATA_FOLDER [CHECK...] [--held-out | --show]
 
-DATA_FOLDER holds copies of the repositories named in docs/measurements.md, as xstest, mcq-mismatch, faithbench and
-evouna. A keyed hash of each prompt puts it, with all of its answers, in one of two halves. Write rules with
-the default half, whose mistakes `--show` prints, and keep `--held-out` for the final figure.
+DATA_FOLDER holds copies of the repositories named in docs/measurements.md, as xstest, mcq-mismatch,
+faithbench and evouna. A keyed hash of each prompt puts it, with all of its answers, in one of two halves.
+Write rules with the default half, whose mistakes `--show` prints, and keep
+`--held-out` for the final figure.
 """
 
 import argparse

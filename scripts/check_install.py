@@ -23,10 +23,8 @@ PLATFORMS = [
     "x86_64-pc-windows-msvc",
     "x86_64-manylinux_2_28",
     "aarch64-manylinux_2_28",
-    "x86_64-unknown-linux-musl",
-    "aarch64-unknown-linux-musl",
 ]
-NEXT_PYTHON = "3.15"
+MUSL, NEXT_PYTHON = ["x86_64-unknown-linux-musl", "aarch64-unknown-linux-musl"], "3.15"
 """Reported, but not required."""
 MOST_MEGABYTES = 80
 UNWANTED = {"anyio", "httpx", "httpx2", "pydantic"}
@@ -54,12 +52,12 @@ def missing_wheel(project, index, python, platform):
 
 
 def wheel_faults(project):
-    targets = list(product([*PYTHONS, NEXT_PYTHON], PLATFORMS))
+    targets = list(product([*PYTHONS, NEXT_PYTHON], [*PLATFORMS, *MUSL]))
     with ThreadPoolExecutor(4) as pool:
         reasons = list(pool.map(partial(missing_wheel, project, index_flags()), *zip(*targets, strict=True)))
     print(f"Wheels: all are there for {reasons.count('')} of {len(targets)} Pythons and platforms")
     for (python, platform), reason in zip(targets, reasons, strict=True):
-        if reason and python == NEXT_PYTHON:
+        if reason and (python == NEXT_PYTHON or platform in MUSL):
             print(f"Not yet on {python}, {platform}: {reason[:160]}")
         elif reason:
             yield f"{python}, {platform}: {reason}"

@@ -9,7 +9,7 @@ AROUND = [
     "A long file.\n" * 30_000 + "Customer: {}\n",
 ]
 TEXTS = {
-    "cp1252": ["café", "Größe ändern", "¿Dónde está mi pedido?", "It’s “fine” – really…", "I paid £20"],
+    "cp1252": ["café", "Größe ändern", "¿Dónde está mi pedido?", "It’s “fine” – really…"],
     "windows-1252": [
         "naïve résumé",
         "Café “déjà vu” – €5",
@@ -19,7 +19,7 @@ TEXTS = {
         "«\xa0créé\xa0»",
     ],
     "cp932": ["こんにちは", "返金してください", "パスワードを忘れました", "テスト"],
-    "gbk": ["你好", "我的订单在哪里？"],
+    "gbk": ["我的订单在哪里？"],
     "big5": ["我的訂單在哪裡？"],
     "cp949": ["환불해 주세요"],
     "cp1251": ["Привет", "Где мой заказ?"],

@@ -10,6 +10,7 @@ from functools import partial
 from pathlib import Path
 
 import msgspec
+import rs_chardet
 import webencodings
 
 from stillgood.core import limits
@@ -18,6 +19,7 @@ from stillgood.text.privacy import keys
 from stillgood.text.strings import suggest, valid
 
 _STARTED = time.time()
+_BEYOND_ASCII = bytes(range(128, 256))
 _supposed: ContextVar[tuple[Path, bytes] | None] = ContextVar("supposed", default=None)
 
 
@@ -63,23 +65,13 @@ def read_text(path: Path, *, finished: bool = True) -> str:
 
 def decode(data: bytes, path: Path, *, finished: bool = True) -> tuple[str, codecs.CodecInfo]:
     """The text in a file's bytes, less any byte order mark, and its encoding."""
-    guess = _encoding_of(data, finished)
-    text, used = webencodings.decode(data, webencodings.Encoding(guess, codecs.lookup(guess)))
+    guess = rs_chardet.detect_rs_enc_name(data if finished else data.rstrip(_BEYOND_ASCII))
+    text, used = webencodings.decode(data, guess.replace("GBK", "gb18030"))  # The web reads them as one.
     if not used.name.lower().startswith("utf"):
         _refuse_stray_bytes(data, path)
     if "\0" in text:
         raise SuiteError("this is not a text file: it holds NUL bytes. Save it as UTF-8.", Where(shown(path)))
     return text, used.codec_info
-
-
-def _encoding_of(data: bytes, finished: bool) -> str:
-    try:
-        codecs.utf_8_decode(data, "strict", finished)
-    except UnicodeDecodeError:
-        from stillgood.text.encodings import likely_encoding  # It would add a fifth to a small run.
-
-        return likely_encoding(data)
-    return "utf-8"
 
 
 def _refuse_stray_bytes(data: bytes, path: Path) -> None:
