@@ -114,6 +114,13 @@ def test_compare_and_model_keep_the_providers_address_and_defaults(project, serv
     assert sent == {("scripted", 1024), ("second", 1024), ("third", 1024)}
 
 
+def test_compare_sets_a_configs_own_prompts_side_by_side(project):
+    tests = [saying(f"case {number}", has("please")) for number in range(12)]
+    write_config(project, prompts=[{"label": "old", "raw": GOOD}, {"label": "new", "raw": BAD}], tests=tests)
+    result = project.cli("compare")
+    assert result.code == 0 and "worse" in result.text
+
+
 def test_model_must_say_which_of_several_it_replaces(project, server):
     write_config(
         project, prompts=[GOOD], providers=[provider(server, "a"), provider(server, "b")], tests=TESTS

@@ -28,25 +28,31 @@ def command(
 ) -> None:
     """Run prompts by models on each suite's cases, side by side.
 
-    Each combination is compared with the first. If there is only one, the suite's own comes first.
+    Each combination is compared with the first. If there is only one, the suite's own comes first. With
+    none, the prompts and providers of a promptfoo config are compared.
     """
     from stillgood.engine.prepare import prepare
     from stillgood.reports.terminal import compare_view
-    from stillgood.tools.compare.variants import compare, contestants, is_complete, plan_comparison
+    from stillgood.tools.compare import variants
 
     options = common.options_from(flags, dry_run=dry_run)
     suites, screen = common.load(paths), common.screen()
     chosen = [suite for suite in prepare(suites, options) if suite.cases]
-    fields = []
-    for prepared in chosen:
+    groups = [] if systems or prompts or models else variants.among_themselves(chosen)
+    chosen, fields = [group[0] for group in groups] or chosen, []
+    for number, prepared in enumerate(chosen):
         with prepared.suite.folder.environment:
-            fields.append(contestants(prepared, systems, prompts, models, alone=len(chosen) == 1))
+            fields.append(
+                variants.as_they_are(groups[number])
+                if groups
+                else variants.contestants(prepared, systems, prompts, models, alone=len(chosen) == 1)
+            )
     with common.open_session(suites, options) as session:
         for prepared, field in zip(chosen, fields, strict=True):
             with prepared.suite.folder.environment:
-                estimate = common.with_progress(session, plan_comparison(field, session))
+                estimate = common.with_progress(session, variants.plan_comparison(field, session))
             compare_view.show_plan(prepared.suite.name, len(field), len(prepared.cases), estimate, screen)
         experiments.stop_if(dry_run)
-        run = common.with_progress(session, compare(fields, session))
+        run = common.with_progress(session, variants.compare(fields, session))
     compare_view.show_comparison(run, screen, every=verbose)
-    experiments.finish(run, session.state, reports, complete=is_complete(run))
+    experiments.finish(run, session.state, reports, complete=variants.is_complete(run))

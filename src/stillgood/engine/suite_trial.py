@@ -258,7 +258,8 @@ class SuiteTrial(Trial):
     def _unseen_note(self) -> str:
         answers = [sample for case in self.cases for sample in case.samples if not sample.error]
         is_blind = answers and not any(sample.model_calls or sample.cached for sample in answers)
-        return NO_CALL_SEEN if self.prepared.target.tapping and is_blind else ""
+        target = self.prepared.target
+        return f"{NO_CALL_SEEN} {target.if_none_is_meant}".strip() if target.tapping and is_blind else ""
 
     def _idle_note(self) -> str:
         conditional = any(check.when for check in self.prepared.suite.checks)

@@ -9,8 +9,7 @@ from stillgood.store.files import shown
 from stillgood.targets.base import Target
 
 NO_CALL_SEEN = (
-    "No model call of the application was seen, so each run counts as one call, and none is replayed. "
-    "If that is as it should be, say `model_calls: off`."
+    "No model call of the application was seen, so each run counts as one call, and none is replayed."
 )
 
 

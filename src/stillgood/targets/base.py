@@ -95,6 +95,8 @@ class Target(ABC):
     """Its own prompt and model. None where it has no one prompt to vary."""
     tapping: Tapping | None = None
     """How its own model calls are treated. None unless it is an application whose calls are seen."""
+    if_none_is_meant = "If that is as it should be, say `model_calls: off`."
+    """What to do about the note that no call was seen."""
     notes: Sequence[str] = ()
     """For the user, with every result."""
     outline = Outline()

@@ -216,7 +216,9 @@ class ValidCalls(Assertion, kw_only=True):
     """The provider's `tools`, or its `functions`."""
 
     def expect(self, value: Any) -> dict[str, Schema]:
-        functions = [tool.get("function", tool) for tool in self.tools]
+        functions = [tool.get("function", tool) if isinstance(tool, dict) else tool for tool in self.tools]
+        if not all(isinstance(one, dict) and isinstance(one.get("name"), str) for one in functions):
+            raise SuiteError("each of the provider's tools needs a `name`.")
         schemas = {one.get("name"): Schema(one.get("parameters") or {"type": "object"}) for one in functions}
         for schema in schemas.values():
             schema.prepare(self._setup)

@@ -7,6 +7,7 @@ holds, belong to the target: editing one changes what is tested, so it is compar
 import re
 from base64 import b64encode
 from contextlib import suppress
+from glob import has_magic
 from pathlib import PurePath
 from typing import Any
 
@@ -59,7 +60,7 @@ class Variables:
         """The defaults, for a report to show how they changed."""
         texts = {}
         for name, value in self.defaults.items():
-            if isinstance(value, str) and value.startswith(FILE) and _suffix(value) not in _IMAGES:
+            if isinstance(value, str) and value.startswith(FILE) and not _is_unshown(value):
                 value = (
                     self.folder.read(script.file) if (script := reference_in(value)) else self._read(value)
                 )
@@ -92,6 +93,11 @@ class Variables:
 
 def _suffix(file: str) -> str:
     return PurePath(file).suffix.lower()
+
+
+def _is_unshown(file: str) -> bool:
+    """A pattern's files are the cases' own."""
+    return has_magic(file) or _suffix(file) in _IMAGES
 
 
 def _substituted(known: dict[str, Any]) -> dict[str, Any]:

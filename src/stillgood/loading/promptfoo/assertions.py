@@ -86,7 +86,7 @@ class AssertionReader:
             reading.check_keys(node, "an assertion", (*_KEYS, *_OTHER_KEYS), strict=True)
             raise SuiteError("this assertion has no `type`. Add one.")
         if (kind := CLASSES.get(name := written.removeprefix("not-"))) is None:
-            near = name not in ALL_TYPES and nearest(name, ALL_TYPES, 0.75)
+            near = name not in ALL_TYPES and nearest(name.lower(), ALL_TYPES, 0.75)
             hint = f"is unknown. Did you mean `{near}`?" if near else "is not supported."
             raise SuiteError(f"the assertion `{written}` {hint}")
         reading.check_keys(

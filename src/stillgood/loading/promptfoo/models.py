@@ -167,7 +167,7 @@ def _google(name: str, config: Config, reading: Reading) -> Config:
     if schema := config.get("responseSchema"):
         generation |= {"response_schema": schema, "response_mime_type": "application/json"}
     system = config.get("systemInstruction")
-    system = {"parts": [{"text": system}]} if isinstance(system, str) else system
+    system = system if isinstance(system, dict | None) else {"parts": [{"text": str(system)}]}
     extra = given(generationConfig=generation, system_instruction=system) | _picked(config, "safetySettings")
     host = reading.setting("GOOGLE_API_HOST", "PALM_API_HOST")
     return {

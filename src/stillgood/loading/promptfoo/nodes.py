@@ -171,7 +171,7 @@ class Reading:
         nodes = []
         for item in node.items():
             with self.at(item):
-                is_file = isinstance(item.value, str) and item.value.endswith(DATA_SUFFIXES)
+                is_file = isinstance(item.value, str) and item.value.lower().endswith(DATA_SUFFIXES)
                 files = self.files(item.value) if is_file else None
                 nodes += (
                     [item] if files is None else [one for file in files for one in self.read(file).items()]
@@ -187,7 +187,7 @@ class Reading:
             if re.search(r"\.(?:[cm]?[jt]s|py)(?::\w+)?$", text):
                 raise SuiteError(f"{text} is code, which is not supported here. Save its result as JSON.")
             file = text.removeprefix(FILE)
-            return self.read(file).data if file.endswith(DATA_SUFFIXES) else self.folder.read(file)
+            return self.read(file).data if file.lower().endswith(DATA_SUFFIXES) else self.folder.read(file)
 
         return map_texts(value, content)
 
@@ -196,7 +196,7 @@ class Reading:
 
     def _parse(self, file: str) -> tuple[str, Node]:
         text, where = self.folder.read(file), self.place_of(file)
-        if not file.endswith(".json"):
+        if not file.lower().endswith(".json"):
             return text, Node(yaml_tree.parse_yaml(text, where), where)
         data = parse_json_file(text, where)
         with suppress(SuiteError):  # Nearly all JSON is YAML too, and that reader knows the lines.

@@ -89,7 +89,7 @@ def _read(item: Node, name: str, reading: Reading) -> list[PromptSource]:
     if re.match(_ELSEWHERE, text):
         raise SuiteError(f"a prompt from `{text.partition(':')[0]}:` is not supported. Save it as a file.")
     # Words that merely end like a file's name are a prompt.
-    is_path = re.fullmatch(_A_PATH, text) and (" " not in text or reading.folder.locate(text).exists())
+    is_path = re.fullmatch(_A_PATH, text) and (" " not in text or os.path.lexists(reading.folder.path / text))
     if not (text.startswith(FILE) or is_path):
         where = raw.where.below(1) if "\n" in text else raw.where
         return [PromptSource(name, text, where, label, config=config)]
@@ -109,16 +109,16 @@ def _in_file(file: str, reading: Reading) -> list[PromptSource]:
             raise SuiteError(f"a Python prompt needs its function's name, like file://{file}:write.")
         return [PromptSource(file, "", reading.place_of(function.file), function=function)]
     where, text = reading.place_of(file), reading.folder.read(file)
-    if file.endswith(DATA_SUFFIXES):
+    if file.lower().endswith(DATA_SUFFIXES):
         with suppress(SuiteError):  # It may be data only once it is filled in.
             text = stringified(reading.read(file).data)
         with suppress(NotJson):
             text = stringified(reading.with_files(parse_json(text)), 2)
-    if file.endswith((*DATA_SUFFIXES, *_TEXT_SUFFIXES)):
+    if file.lower().endswith((*DATA_SUFFIXES, *_TEXT_SUFFIXES)):
         return [PromptSource(file, text, where)]
-    if file.endswith(".txt"):
+    if file.lower().endswith(".txt"):
         pieces = list(_parted(text, reading.setting("PROMPTFOO_PROMPT_SEPARATOR") or "---"))
-    elif file.endswith(".jsonl"):
+    elif file.lower().endswith(".jsonl"):
         pieces = [(number, line) for number, line in enumerate(text.split("\n")) if line]
     else:
         raise SuiteError(f"a prompt in a file like {file} is not supported. Use .txt, .md, .json or .yaml.")

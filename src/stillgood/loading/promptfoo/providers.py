@@ -78,6 +78,8 @@ def read_provider(node: Node, reading: Reading) -> Provider:
         reading.check_keys(
             config, "the `config` of `http`", _OF_HTTP.split(), _NOT_OF_HTTP.split(), strict=False
         )
+        for key in ("url", "method", "transformResponse", "validateStatus"):
+            config.get(key).text(f"`{key}`")
         for key in ("headers", "queryParams", "auth"):
             config.get(key).entries(f"`{key}`")
     elif name.startswith("exec:"):

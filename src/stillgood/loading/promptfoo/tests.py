@@ -127,14 +127,14 @@ def _written(item: Node, reading: Reading) -> Iterator[Node]:
 
 def _in_file(file: str, reading: Reading) -> Iterator[Node]:
     name, _, sheet = file.partition("#")
-    if file.endswith(DATA_SUFFIXES):
+    if file.lower().endswith(DATA_SUFFIXES):
         yield from reading.opened(reading.read(file))
-    elif file.endswith(".jsonl"):
+    elif file.lower().endswith(".jsonl"):
         for number, line in enumerate(reading.folder.read(file).split("\n")):
             if line.strip():
                 where = reading.place_of(file).below(number)
                 yield Node(parse_json_file(line, where), where)
-    elif name.endswith((".csv", ".xlsx", ".xls")):
+    elif name.lower().endswith((".csv", ".xlsx", ".xls")):
         from stillgood.loading.cases.tables import read_table
         from stillgood.loading.promptfoo.rows import test_in_row
 
@@ -176,7 +176,7 @@ def _variables(node: Node, reading: Reading) -> dict[str, Any]:
     variables: dict[str, Any] = {}
     for one in reading.opened(node):
         one.entries("`vars`")
-        variables |= one.data
+        variables |= one.data or {}
         for name in variables.keys() & {"assert", "asserts", "_conversation"}:
             remedy = "is not supported" if name[0] == "_" else "is among the `vars`. Indent it less"
             raise SuiteError(f"`{name}` {remedy}.", one.get(name).where)

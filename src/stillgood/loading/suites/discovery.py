@@ -10,11 +10,10 @@ from pathlib import Path
 from stillgood.core.errors import SuiteError
 from stillgood.loading.suites.extends import bases_of, is_whole
 from stillgood.store.baseline import SUFFIX
-from stillgood.store.files import read_bytes, shown
+from stillgood.store.files import read_bytes, read_text, shown
 
 _SUITE_NAME = re.compile(r"(?:(.+)\.)?stillgood\.ya?ml", re.IGNORECASE)
 _CONFIG_NAME = re.compile(r"promptfooconfig\.(?:ya?ml|json|[cm]?[jt]s)")
-_CONFIG_KEY = rb"""(?m)^(?:\xef\xbb\xbf)?(?:providers|targets) *:|"(?:providers|targets)" *:"""
 _NOT_OURS = frozenset({"node_modules", "site-packages", "__pycache__"})
 
 
@@ -32,8 +31,8 @@ def is_promptfoo_config(path: Path) -> bool:
         return False
     if path.name.startswith("promptfoo"):
         return True
-    data = read_bytes(path)
-    return bool(re.search(_CONFIG_KEY, data)) and not re.search(rb'(?m)^cases *:|"cases" *:', data)
+    keys = set(re.findall(r'(?m)(?:^|")(providers|targets|cases)"? *:', read_text(path)))
+    return bool(keys) and "cases" not in keys
 
 
 def suite_stem(path: Path) -> str:

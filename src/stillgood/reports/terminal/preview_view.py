@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from stillgood.core.chat import Request
 from stillgood.core.plans import Estimate, Preview
 from stillgood.reports.terminal.screen import Screen
-from stillgood.text.strings import as_text, counted, dollars
+from stillgood.text.strings import as_text, counted, dollars, shorten
 
 MOST_SHOWN = 3
 
@@ -22,6 +22,7 @@ def estimate_text(estimate: Estimate) -> str:
 def show_previews(previews: Sequence[Preview], screen: Screen, *, every: bool) -> None:
     for preview in previews:
         settings = ", ".join(f"{name}: {as_text(value)}" for name, value in preview.version.model.items())
+        settings = shorten(settings, 200) if "\n" in settings else settings
         screen.line((preview.name, "bold"), (f"  {settings}", "dim"))
         for case, request in preview.requests:
             screen.line("    ", (case.id, "bold"))

@@ -14,7 +14,7 @@ from stillgood.calls.caller import Caller
 from stillgood.calls.node.function import UNDEFINED, Function
 from stillgood.checks.promptfoo.scripts import as_data
 from stillgood.core.case import Case
-from stillgood.core.chat import Output
+from stillgood.core.chat import Message, Output, Request
 from stillgood.core.errors import NoVerdict
 from stillgood.core.run import Version
 from stillgood.models.secrets import expand_env, expanded_if_set
@@ -35,6 +35,8 @@ _COLOURS = r"\x1b\[[\d;]*m"
 class Application(TurnTarget):
     """Goes before a target's class, whose cases then have the variables `prompt`, `options` and `context`."""
 
+    if_none_is_meant = ""
+
     def asked(self, prompt: Prompt, asking: Asking, options: dict[str, Any]) -> Self:
         """`options` has the provider's `id` and `config`."""
         self._prompt, self._asking, self._options = prompt, asking, options
@@ -50,6 +52,9 @@ class Application(TurnTarget):
 
     def require(self, case: Case) -> None:
         self._call_for(case)
+
+    def first_request(self, case: Case) -> Request:
+        return Request([Message("user", self._asking.text(self._prompt, case))])
 
     def likely_key(self, case: Case) -> str | None:
         call = self._call_for(case)

@@ -55,7 +55,7 @@ class _Endpoint(TurnTarget):
         is_plain = not self._reading or re.fullmatch(_PLAIN_PATH, self._reading)
         script = partial(open_expression, folder=folder, where=where)
         self._transform = None if is_plain else script(self._reading, ("json", "text", "context"))
-        self._validate = (code := config.get("validateStatus")) and script(code, ("status",))
+        self._validate = (code := config.get("validateStatus")) and script(str(code), ("status",))
 
     def version(self) -> Version:
         return Version(model={"http": public_url(self._url)})
@@ -91,7 +91,7 @@ class _Endpoint(TurnTarget):
         if body is not None:
             is_json = "application/json" in headers["content-type"]
             body = (_json_body(body, fill, known) if is_json else printed(fill(body)).strip()).encode()
-        return _Request(fill(config["method"]).upper(), url, headers, body)
+        return _Request(str(fill(config["method"])).upper(), url, headers, body)
 
     async def _read(self, reply: Reply, caller: Caller) -> Output:
         is_valid = await self._validate.call(caller, reply.status) if self._validate else reply.status < 300

@@ -61,26 +61,41 @@ def contestants(
     is_application = isinstance(suite.target, AppTarget) and suite.target.tapping
     vary = _with_other_models if is_application else _with_other_prompts
     found: list[Contestant] = []
-    gate = structs.replace(suite.gate, samples=suite.gate.samples or 1)
     for label, model_id, target in vary(suite, systems, prompts, models):
         label = label if alone else f"{suite.suite.name}: {label}"
         if any((label, model_id) == (other.prompt, other.model) for other in found):
             continue
-        varied = structs.replace(
-            suite.suite,
-            name=f"{label} on {model_id}",
-            target=target,
-            gate=gate,
-            baseline=None,
-            revision=None,
-            rejects=(),
-        )
-        found.append(Contestant(label, model_id, SuiteTrial(PreparedSuite(varied, suite.options))))
+        found.append(_contestant(suite, label, model_id, target))
     if len(found) < 2:
         raise SuiteError(
             "there is nothing to compare. Name another prompt or model with --prompt or --model.", suite.where
         )
     return found
+
+
+def among_themselves(suites: Sequence[PreparedSuite]) -> list[list[PreparedSuite]]:
+    """The groups of suites that one file has for the same cases, as a promptfoo config does."""
+    groups: dict[object, list[PreparedSuite]] = {}
+    for suite in suites:
+        groups.setdefault((suite.suite.file, *(each.case.id for each in suite.cases)), []).append(suite)
+    return [group for group in groups.values() if len(group) > 1]
+
+
+def as_they_are(suites: Sequence[PreparedSuite]) -> Field:
+    return [_contestant(one, one.suite.part, one.target.version().tested, one.target) for one in suites]
+
+
+def _contestant(suite: PreparedSuite, label: str, model_id: str, target: Target) -> Contestant:
+    varied = structs.replace(
+        suite.suite,
+        name=f"{label} on {model_id}",
+        target=target,
+        gate=structs.replace(suite.gate, samples=suite.gate.samples or 1),
+        baseline=None,
+        revision=None,
+        rejects=(),
+    )
+    return Contestant(label, model_id, SuiteTrial(PreparedSuite(varied, suite.options)))
 
 
 def _with_other_models(
