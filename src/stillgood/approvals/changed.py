@@ -13,7 +13,10 @@ from stillgood.engine.replays import identity_of
 from stillgood.engine.sent import less_sent
 from stillgood.store.baseline import Entry
 from stillgood.targets.base import Target
-from stillgood.text.privacy import HIDDEN
+from stillgood.text.privacy import HIDDEN, MASKS
+from stillgood.text.strings import fingerprint
+
+_TAKEN_OUT = r'(?:[^"\\]|\\.)+'
 
 
 def result_of(suite: PreparedSuite, run: Run, state: Path) -> SuiteResult | None:
@@ -61,10 +64,12 @@ def changed_cases(
 def unedited(suite: PreparedSuite, result: SuiteResult) -> Iterator[tuple[PreparedCase, CaseResult]]:
     """The selected cases that ran, and that are still as they were then."""
     today = {each.case.id: each for each in suite.cases}
+    # A masked id ends in the fingerprint of the true one.
+    by_digest = {fingerprint(name): each for name, each in today.items()} if result.masked else {}
     for case in result.cases:
-        prepared = today.get(case.id)
+        prepared = today.get(case.id) or by_digest.get(case.id.rpartition("-")[2])
         if prepared and is_as_kept([prepared.case.vars, prepared.case.expected], [case.vars, case.expected]):
-            yield prepared, case
+            yield prepared, msgspec.structs.replace(case, id=prepared.case.id)
 
 
 def is_what_ran(target: Target, result: SuiteResult) -> bool:
@@ -77,11 +82,14 @@ def is_what_ran(target: Target, result: SuiteResult) -> bool:
 
 
 def is_as_kept(now: object, kept: object) -> bool:
-    """Whether the last run had this very data, but for the keys that its report hides."""
+    """Whether the last run had this very data, but for what its report hides or masks."""
     text, then = (msgspec.json.encode(each, order="sorted", enc_hook=str).decode() for each in (now, kept))
-    if HIDDEN not in then:
-        return text == then
-    return re.fullmatch(r'(?:[^"\\]|\\.)+'.join(map(re.escape, then.split(HIDDEN))), text) is not None
+    if text == then:
+        return True
+    # A long number that is masked becomes text.
+    text, then = (re.sub(r"(?<=[:,\[])(\d{7,})(?=[,}\]])", r'"\1"', each) for each in (text, then))
+    shown = re.split(f"{re.escape(HIDDEN)}|{MASKS}", then)
+    return len(shown) > 1 and re.fullmatch(_TAKEN_OUT.join(map(re.escape, shown)), text) is not None
 
 
 def _is_settled(sample: Sample, entry: Entry) -> bool:

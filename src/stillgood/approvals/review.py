@@ -1,5 +1,6 @@
 """`review`: what the last run found changed, to be accepted one by one. Nothing here calls a model."""
 
+import re
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from functools import partial
@@ -12,7 +13,7 @@ from stillgood.approvals.changed import is_what_ran, result_of, unedited
 from stillgood.approvals.edits import changed_meanwhile
 from stillgood.approvals.entries import new_entry, update_baseline
 from stillgood.approvals.goldens import Unfit, candidate, golden_checks, write_from_sample
-from stillgood.checks.builtin.meaning.comparing import Comparing, tidy
+from stillgood.checks.builtin.meaning.comparing import Comparing, said, tidy
 from stillgood.core.approvals import Proposal
 from stillgood.core.errors import SuiteError
 from stillgood.core.run import CaseResult, Run, SuiteResult
@@ -22,6 +23,7 @@ from stillgood.gate import BASELINE_SAMPLES
 from stillgood.store.baseline import Entry, read_tally
 from stillgood.store.files import read_text, shown, write_atomically
 from stillgood.store.state import last_run_path
+from stillgood.text.privacy import MASKS
 from stillgood.text.strings import fingerprint
 
 Offer = tuple[Proposal, Callable[[], Path | None]]
@@ -38,12 +40,14 @@ def offers_in(run: Run, suites: Sequence[PreparedSuite], state: Path) -> Iterato
 def _offers(result: SuiteResult, suite: PreparedSuite) -> Iterator[Offer]:
     baseline = suite.on_disk if result.reference and is_what_ran(suite.target, result) else None
     for prepared, case in unedited(suite, result):
-        yield from _golden_offers(suite, prepared, case)
+        yield from _golden_offers(suite, prepared, case, masked=result.masked)
         if baseline and (offer := _case_offer(suite, prepared, case, baseline)):
             yield offer
 
 
-def _golden_offers(suite: PreparedSuite, prepared: PreparedCase, case: CaseResult) -> Iterator[Offer]:
+def _golden_offers(
+    suite: PreparedSuite, prepared: PreparedCase, case: CaseResult, *, masked: bool
+) -> Iterator[Offer]:
     seen = set()
     for bound, check in golden_checks(prepared):
         if (goldens := check.goldens(suite.setup)) in seen:
@@ -52,6 +56,8 @@ def _golden_offers(suite: PreparedSuite, prepared: PreparedCase, case: CaseResul
             sample, objection = candidate(case.samples, bound.key), ""
         except Unfit as unfit:
             sample, objection = case.telling_sample, str(unfit)
+        if sample and masked and re.search(MASKS, said(sample.as_output())):
+            objection = objection or "it was masked under CI. Use `run --update`"
         if sample:
             seen.add(goldens)
             path, name = goldens.find(case.id), suite.suite.name

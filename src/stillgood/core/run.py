@@ -286,6 +286,8 @@ class SuiteResult(Struct, omit_defaults=True):
     tallies: Any = None
     """In a shard's report, the raw evidence that `merge` decides on."""
     classifiers: list[Classifier] = []
+    masked: bool = False
+    """Its personal data and secrets were taken out, and its cases are named as in a baseline."""
 
 
 class Spending(Struct):

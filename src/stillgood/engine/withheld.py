@@ -41,9 +41,10 @@ class WithheldSamples:
     def screen(self, sample: Sample, target: Target, prepared: PreparedCase, caller: Caller) -> Sample:
         """`sample` less its keys, now that the checks have seen it as it came."""
         shown = hide_data(sample)
-        if sample.leaked and self._in_ci and caller.entries:
-            self._cache.erase(caller.entries, caller.caught)
-            self._keep(mask_data(shown), self._key(target, prepared, sample.index), caller)
+        if sample.leaked and self._in_ci:
+            self._cache.erase(caller.entries, caller.caught)  # An unfinished `accept` has its own copy.
+            if caller.entries:
+                self._keep(mask_data(shown), self._key(target, prepared, sample.index), caller)
         # With no request to go by, as for an application, old verdicts could outlive an edit.
         elif shown is not sample and caller.entries and target.request_key(prepared.case):
             self._keep(shown, self._key(target, prepared, sample.index), caller)

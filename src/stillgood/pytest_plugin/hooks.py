@@ -148,3 +148,10 @@ class Hooks:
             self._unmarked = None
             if "_runner" in vars(self):
                 self._runner.finish(session)
+
+    @pytest.hookimpl(trylast=True)
+    def pytest_sessionfinish(self) -> None:
+        if "stillgood.text.privacy" in sys.modules and not hasattr(self._config, "workerinput"):
+            from stillgood.pytest_plugin.masking import mask_cache
+
+            mask_cache(self._config)

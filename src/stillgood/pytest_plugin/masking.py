@@ -10,6 +10,8 @@ from stillgood.store.baseline import entry_name
 from stillgood.store.environment import in_ci, learn_environment
 from stillgood.text.privacy import keys, learn_variables, mask, mask_known, private_values
 
+_CACHED_IDS = "cache/nodeids"
+
 
 def learn_from(item: pytest.Item, *, failed: bool) -> None:
     """Its parameters; and, while its fixtures still stand, the environment that it failed in."""
@@ -62,6 +64,12 @@ def shown_as(
         return nodeid, location
     change = _masking(config, ours=True)
     return entry_name(nodeid, change), (location[0], location[1], change(location[2]))
+
+
+def mask_cache(config: pytest.Config) -> None:
+    """pytest's own lists every test's id, and CI may keep it."""
+    if in_ci() and (cache := getattr(config, "cache", None)) and (ids := cache.get(_CACHED_IDS, [])):
+        cache.set(_CACHED_IDS, sorted({entry_name(nodeid) if "[" in nodeid else nodeid for nodeid in ids}))
 
 
 def _masking(config: pytest.Config, *, ours: bool) -> Callable[[str], str]:

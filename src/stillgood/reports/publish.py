@@ -13,11 +13,12 @@ from stillgood.reports import json_report
 from stillgood.reports.files import write_report
 from stillgood.reports.terminal.run_view import show_run
 from stillgood.reports.terminal.screen import Screen
+from stillgood.store.baseline import entry_name
 from stillgood.store.environment import in_ci
 from stillgood.store.files import remove_old_drafts, write_atomically
 from stillgood.store.history import History
 from stillgood.store.state import create_state, last_run_path
-from stillgood.text.privacy import learn_variables, mask_data
+from stillgood.text.privacy import learn_variables, mask_data, private_values
 
 
 def publish(
@@ -36,10 +37,20 @@ def publish(
 def _passed_on(run: Run) -> Run:
     """The run as other jobs may have it: under CI, masked once a check has caught something."""
     samples = (sample for suite in run.suites for case in suite.cases for sample in case.samples)
-    if in_ci() and any(sample.leaked for sample in samples):
+    if in_ci() and (private_values.any_caught or any(sample.leaked for sample in samples)):
         parts = {name: mask_data(getattr(run, name)) for name in ("suites", "notes", "draft")}
         return structs.replace(run, **parts)
     return run
+
+
+def _as_last_run(run: Run) -> Run:
+    """CI caches the state folder. Where the run is masked, its cases must still be told apart."""
+    if (kept := _passed_on(run)) is not run:
+        for masked, suite in zip(kept.suites, run.suites, strict=True):
+            masked.masked = True
+            for shown, case in zip(masked.cases, suite.cases, strict=True):
+                shown.id = entry_name(case.id)
+    return kept
 
 
 def show_verdict(run: Run, screen: Screen, *, every: bool) -> None:
@@ -67,6 +78,6 @@ def _keep(run: Run, state: Path) -> None:
         with suppress(OSError):  # The write then says what is wrong.
             create_state(state)
         remove_old_drafts(state)
-        write_atomically(last_run_path(state), json_report.render(run), durable=False)
+        write_atomically(last_run_path(state), json_report.render(_as_last_run(run)), durable=False)
     except SuiteError as error:
         note(f"This run was not kept in full: {error}")

@@ -50,6 +50,7 @@ class _Leak(_Critical):
                     found.setdefault(place, {})[value] = f'{span.title} "{self._show(value)}"'
                     if not self.negate:
                         private_values.add(value, span.kind)
+                        private_values.any_caught = True
                         answer.caller.caught += (written, value)
         if found:
             told = (f"{place} holds {some_of([*shown.values()], _SHOWN)}" for place, shown in found.items())

@@ -5,7 +5,7 @@ A key is hidden everywhere. Whatever else is private is masked in what gets post
 
 import re
 from collections.abc import Callable, Collection
-from typing import Any, TypeVar, cast
+from typing import Any, TypeVar, cast, get_args
 
 import msgspec
 from msgspec import Struct, structs
@@ -18,6 +18,7 @@ from stillgood.text.privacy.spans import Kind, Span, in_order
 
 __all__ = [
     "HIDDEN",
+    "MASKS",
     "NEVER_COMMITTED",
     "Kind",
     "Span",
@@ -38,6 +39,8 @@ __all__ = [
 T = TypeVar("T")
 
 _SHORTEST = 6
+MASKS = rf"\[(?:{'|'.join(get_args(Kind))}|masked)\]"
+"""What `mask` leaves in a text, as a pattern."""
 NEVER_COMMITTED = ("secret", "card", "iban", "ssn")
 _CUT_SHORT = (
     r"(?a)(?:(?<![\w.+-])[\w.+-]++@[\w.-]*+|(?<![\w-])(?:sk[-_]|gh[pousr]_|AKIA|AIza|xox|eyJ|hf_)[\w.-]{4,}+"

@@ -135,6 +135,8 @@ class PrivateValues:
     """Values that a name or a check has shown to be private. They are masked wherever they recur."""
 
     def __init__(self) -> None:
+        self.any_caught = False
+        """A check has found one, in whichever answer: the reference's and a variant's count too."""
         self._unread: set[tuple[str, str]] = set()
         """Named values, which are looked at only once something is to be masked."""
         self._reading = threading.Lock()
