@@ -173,3 +173,32 @@ def test_git_tells_whether_a_baseline_of_format_1_had_a_suite(project, bot):
     project.write("gone.baseline.json", {"format": 1})
     result = project.run()
     assert result.code == 2 and "gone.baseline.json: this baseline has no suite" in result.text
+
+
+@pytest.mark.parametrize("has_baseline", [True, False])
+def test_a_lower_bar_and_a_check_that_is_no_longer_critical_are_named(project, bot, has_baseline):
+    strict = [{"not_contains": "bad", "critical": True}, "no_pii"]
+    bot.suite(cases("a", "b"), checks=strict, gate={"pass_rate": "95%", "case_rate": "50%"})
+    if has_baseline:
+        project.cli("accept")
+    project.commit()
+    lax = [{"not_contains": "worse"}, {"no_pii": {}, "critical": False}]
+    bot.suite(cases("a", "b"), checks=lax, gate={"case_rate": "60%", "regressions": 1})
+    said = (
+        "Loosened: `pass_rate` 95% → unset; `regressions` 0 → 1; `no_pii` is no longer critical; "
+        "`not_contains` is no longer critical."
+    )
+    if has_baseline:
+        assert " ".join(project.run().text.split()).startswith(said)
+        assert project.cli("accept", "--changed").code == 0 and "Loosened" not in project.run().text
+    result = project.run("--against", "main")
+    assert result.code == 0 and " ".join(result.text.split()).startswith(said)
+
+
+def test_accepting_what_changed_records_a_lower_bar_and_a_higher_one_is_not_named(project, bot):
+    bot.suite(cases("a"), gate={"pass_rate": "80%"})
+    project.cli("accept")
+    for rate, is_named in (("90%", False), ("70%", True)):
+        bot.suite(cases("a"), gate={"pass_rate": rate})
+        assert ("Loosened" in project.run().text) == is_named
+    assert project.cli("accept", "--changed").code == 0 and "Loosened" not in project.run().text

@@ -18,7 +18,7 @@ from stillgood.core.run import RunVerdict, Sample
 from stillgood.core.verdict import Verdict
 from stillgood.engine.estimates import estimate
 from stillgood.engine.prepare import PreparedCase, PreparedSuite
-from stillgood.engine.reference.losses import gone_checks, judged_keys
+from stillgood.engine.reference.losses import gone_checks, judged_keys, loosened_since
 from stillgood.engine.rejects import Rejects
 from stillgood.engine.replays import identity_of
 from stillgood.engine.results import served_models
@@ -77,12 +77,13 @@ class Acceptance:
 
     @property
     def is_needed(self) -> bool:
-        """Whether any case is to be drawn, or any case or check to be struck out."""
+        """Whether any case is to be drawn, any case or check struck out, or anything loosened recorded."""
         if self.redrawn or (on_disk := self.suite.on_disk) is None:
             return bool(self.redrawn)
         entries = ((on_disk.latest(each.case), each.keys) for each in self.suite.cases)
         lost_checks = any(entry and gone_checks(judged_keys(entry), keys) for entry, keys in entries)
-        return lost_checks or bool(self.suite.selected_names(on_disk.pairing.gone))
+        loosened = loosened_since(on_disk.baseline, self.suite)
+        return lost_checks or bool(loosened or self.suite.selected_names(on_disk.pairing.gone))
 
     @cached_property
     def _is_steady(self) -> bool:

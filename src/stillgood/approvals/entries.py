@@ -81,6 +81,10 @@ def update_baseline(
         baseline.suite = suite.suite.file.name if suite.suite.file else None
         baseline.answers = baseline.answers if answers is None else answers
         if served is not None:
+            baseline.gate = suite.suite.gate if suite.suite.file else None
+            # Under pytest, a test that did not run has keys only in the baseline.
+            unseen = {key for entry in cases.values() for key in entry.checks} - suite.keys
+            baseline.critical = sorted(suite.critical | unseen.intersection(baseline.critical))
             baseline.served = served if len(entries) == len(cases) else sorted({*served, *baseline.served})
             # Some of an application's cases would show only some of its prompts.
             if not (suite.target.tapping and baseline.prompts and len(entries) < len(cases)):

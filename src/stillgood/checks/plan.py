@@ -185,6 +185,11 @@ class CheckPlan:
         keys = [_placed(written.key, written, case) for written in self._every(case)]
         return self._with_finished([key for key in keys if key])
 
+    def critical_for(self, case: Case) -> frozenset[str]:
+        """The same for `critical`."""
+        keys = (_placed(one.key, one, case) for one in self._every(case) if one.check.critical)
+        return frozenset(filter(None, keys))
+
     def _every(self, case: Case) -> list[_PlannedCheck]:
         return self._read(case.checks, self._common) if case.checks else self._common
 

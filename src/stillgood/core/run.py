@@ -209,6 +209,8 @@ class Reference(Struct, omit_defaults=True):
     """The losses that were accepted since the git ref."""
     untested: list[str] = []
     """In words, the cases and checks that are gone without failing the run."""
+    loosened: list[str] = []
+    """In words, the bars that were lowered and the checks that are no longer critical."""
 
 
 class Point(Struct, omit_defaults=True, gc=False):

@@ -91,6 +91,15 @@ class PreparedSuite:
         return [each for each in self.setup.opened.values() if isinstance(each, Goldens)]
 
     @cached_property
+    def keys(self) -> frozenset[str]:
+        """Those of the checks of any case."""
+        return frozenset[str]().union(*{each.keys for each in self.all_cases})
+
+    @cached_property
+    def critical(self) -> frozenset[str]:
+        return frozenset[str]().union(*{each.critical for each in self.all_cases})
+
+    @cached_property
     def variables_read(self) -> list[str] | None:
         return variables_read(self._written, self.suite.checks, self.target, self.setup)
 

@@ -168,6 +168,7 @@ def _join(results: list[SuiteResult]) -> tuple[Trial, SuiteResult]:
         references = [one.reference for one in results if one.reference]
         reference.accepted = [loss for one in references for loss in one.accepted]
         reference.untested = list(dict.fromkeys(text for one in references for text in one.untested))
+        reference.loosened = list(dict.fromkeys(text for one in references for text in one.loosened))
         reference.acceptable = any(one.acceptable for one in references)
     return trial, structs.replace(results[0], cases=[case for _, case, _ in rows], notes=notes, tallies=None)
 

@@ -12,7 +12,7 @@ _MOST_LOSSES = 20
 
 
 def opening_lines(run: Run, *, with_losses: bool = True) -> list[str]:
-    """The losses that were accepted in this change, and what is no longer tested."""
+    """The losses that were accepted in this change, and what is tested less or no longer."""
     lines = [f"No longer tested: the suite in {some_of(run.removed)}."] if run.removed else []
     for suite in run.suites:
         name = f"{suite.name}: " if len(run.suites) > 1 else ""
@@ -21,6 +21,8 @@ def opening_lines(run: Run, *, with_losses: bool = True) -> list[str]:
             lines.append(f"Accepted in this change: {name}{losses}.")
         if reference and reference.untested:
             lines.append(f"No longer tested: {name}{'; '.join(reference.untested)}.")
+        if reference and reference.loosened:
+            lines.append(f"Loosened: {name}{'; '.join(reference.loosened)}.")
     return lines
 
 

@@ -13,6 +13,7 @@ from msgspec import Struct, structs
 from stillgood.core import limits
 from stillgood.core.errors import SuiteError, Where
 from stillgood.core.run import Version
+from stillgood.core.settings import Gate
 from stillgood.core.verdict import Tally
 from stillgood.store.files import format_of, read_text, remove_old_drafts, shown, write_atomically
 from stillgood.text.privacy import mask, mask_data
@@ -109,6 +110,10 @@ class Baseline(Struct, kw_only=True):
     """Line by line, to be readable in a diff."""
     variables: list[str] | None = None
     """Those that the cases' fingerprints cover. None means all."""
+    gate: Gate | None = None
+    """None where it is unknown, or is not the suite file's to say."""
+    critical: list[str] = []
+    """The keys of the checks that are critical in any case."""
     cases: dict[str, Entry] = {}
     drawings: dict[str, Drawing] = {}
     """On one line, so that accepting a new prompt changes only that line and the cases that differ."""

@@ -17,6 +17,7 @@ class EarlierCase(Struct):
     prepared: PreparedCase
     keys: frozenset[str]
     """Of the checks that it had then."""
+    critical: frozenset[str]
     request: str | None
 
 
@@ -51,4 +52,5 @@ class EarlierSuite:
             keys = self._plan.keys_for(old) | self._then.target.check_keys(old, self._setup)
         except SuiteError:
             return None
-        return EarlierCase(structs.replace(prepared, case=asked), keys, self.target.request_key(asked))
+        critical, request = self._plan.critical_for(old), self.target.request_key(asked)
+        return EarlierCase(structs.replace(prepared, case=asked), keys, critical, request)

@@ -1,16 +1,24 @@
-"""What a change gives up: checks that are gone, and failures that its baseline accepts."""
+"""What a change gives up: checks that are gone, lower bars, and failures that its baseline accepts."""
 
 import re
 from collections import Counter
-from collections.abc import Collection
+from collections.abc import Callable, Collection
+from math import inf
+from typing import Any
 
 from stillgood.core.run import Change
+from stillgood.core.settings import Gate
 from stillgood.core.verdict import Tally
+from stillgood.engine.prepare import PreparedSuite
 from stillgood.gate.stats import fisher
-from stillgood.store.baseline import Entry
+from stillgood.store.baseline import Baseline, Entry
 from stillgood.text.strings import counted, some_of
 
 _MORE_THAN_NOISE = 0.05
+_STRICTNESS: dict[str, Callable[[Any], float]] = {
+    **dict.fromkeys(("pass_rate", "case_rate", "macro_f1", "samples", "false_alarms"), lambda bar: bar or 0),
+    **dict.fromkeys(("regressions", "token_growth", "noisy"), lambda most: -inf if most is None else -most),
+}
 
 
 def kind_of(key: str) -> str:
@@ -45,6 +53,33 @@ def gone_text(cases: list[str], checks: Counter[str]) -> list[str]:
     """`2 cases (a, b)` and `the check no_pii, from 5 cases`."""
     texts = [f"{counted(len(cases), 'case')} ({some_of(cases)})"] if cases else []
     return texts + [f"the check `{kind}`, from {counted(n, 'case')}" for kind, n in sorted(checks.items())]
+
+
+def no_longer_critical(before: Collection[str], keys: frozenset[str], critical: frozenset[str]) -> set[str]:
+    """The kinds of the keys that were critical `before`, and whose checks are still there, edited or not."""
+    demoted = {kind_of(key) for key in keys.intersection(before) - critical}
+    edited = {kind_of(key) for key in before if key not in keys} - set(map(kind_of, critical))
+    return demoted | edited.intersection(map(kind_of, keys))
+
+
+def loosened_since(baseline: Baseline, suite: PreparedSuite) -> list[str]:
+    demoted = no_longer_critical(baseline.critical, suite.keys, suite.critical)
+    return loosened_text(baseline.gate or suite.suite.gate, suite.suite.gate, demoted)
+
+
+def loosened_text(before: Gate, now: Gate, demoted: Collection[str]) -> list[str]:
+    """Each setting of the gate that now lets more through, and each kind of check that was `demoted`."""
+    texts = []
+    for name, strictness in _STRICTNESS.items():
+        old, new = getattr(before, name), getattr(now, name)
+        if strictness(new) < strictness(old):
+            texts.append(f"`{name}` {_setting(name, old)} → {_setting(name, new)}")
+    return texts + [f"`{kind}` is no longer critical" for kind in sorted(demoted)]
+
+
+def _setting(name: str, value: float | None) -> str:
+    is_rate = name not in ("samples", "regressions", "noisy")
+    return "unset" if value is None else f"{100 * value:g}%" if is_rate else str(value).lower()
 
 
 def losses(entry: Entry, before: Entry | None) -> list[Change]:

@@ -9,7 +9,17 @@ from stillgood.core.verdict import Tally
 from stillgood.engine.identity import MatchedBaseline
 from stillgood.engine.prepare import PreparedCase, PreparedSuite
 from stillgood.engine.reference.earlier import EarlierCase, EarlierSuite
-from stillgood.engine.reference.losses import gone_checks, gone_text, is_loss, judged_keys, kind_of, losses
+from stillgood.engine.reference.losses import (
+    gone_checks,
+    gone_text,
+    is_loss,
+    judged_keys,
+    kind_of,
+    loosened_since,
+    loosened_text,
+    losses,
+    no_longer_critical,
+)
 from stillgood.engine.reference.pooling import Pool
 from stillgood.engine.trial import TrialCase
 from stillgood.store.baseline import Entry, read_tally
@@ -44,14 +54,18 @@ class ReferenceSource:
         self.shown = self._describe()
         self._gone_checks: Counter[str] = Counter()
         self._removed_checks: Counter[str] = Counter()
+        self._demoted: set[str] = set()
         requests = {each.case.id: prepared.target.request_key(each.case) for each in prepared.selected}
         uses, places = Counter(requests.values()), {case.evidence.id: at for at, case in enumerate(cases)}
         for each in prepared.selected:
             old, request = self.earlier.case_like(each) if self.earlier else None, requests[each.case.id]
             self._find_gone_checks(each, old)
+            if old and old.critical != each.critical:
+                self._demoted |= no_longer_critical(old.critical, each.keys, each.critical)
             if (place := places.get(each.case.id)) is not None:
                 cases[place].evidence.group = request if request and uses[request] > 1 else ""
                 self._inform(place, cases[place], old, request)
+        self.shown.loosened = self._list_loosenings()
         self.unaccepted = self._list_removals()
         """What the baseline lists and the suite has lost, in words."""
 
@@ -161,6 +175,12 @@ class ReferenceSource:
         if self.shown.ref:
             removed = {*gone_since(self._committed), *gone_checks(old.keys if old else (), prepared.keys)}
             self._removed_checks.update(removed.difference(gone))
+
+    def _list_loosenings(self) -> list[str]:
+        suite, matched = self._prepared.suite, self._committed or self._accepted
+        if self.earlier and suite.revision and suite.revision.suite:
+            return loosened_text(suite.revision.suite.gate, suite.gate, self._demoted)
+        return loosened_since(matched.baseline, self._prepared) if matched else []
 
     def _list_removals(self) -> list[str]:
         gone = self._prepared.selected_names(self._accepted.pairing.gone) if self._accepted else []
