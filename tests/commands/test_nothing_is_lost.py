@@ -91,3 +91,29 @@ def test_no_report_replaces_an_input_or_a_golden(project, server, command):
     assert done.returncode in (2, 4) and "Name another" in done.stderr
     assert {name: project.read(name) for name in files} == files
     assert not (project.path / "goldens/b.md").exists()
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        "run --frsh --report r.xml",
+        "run --report=r.xml --samples many",
+        "run --report r.xml --report r.pdf",
+        "rnu --report r.xml",
+        "merge --report r.xml",
+    ],
+)
+def test_a_usage_error_leaves_no_earlier_verdict(project, line):
+    project.suite(output="{{ a }}", cases=[{"vars": {"a": "yes"}}], checks=[{"contains": "yes"}])
+    assert project.cli("run", "--report", "r.xml").code == 0
+    assert project.cli(*line.split()).code == 2 and not (project.path / "r.xml").exists()
+
+
+def test_a_usage_error_removes_no_input(project):
+    project.suite(output="{{ a }}", cases=[{"vars": {"a": "yes"}}], checks=[{"contains": "yes"}])
+    project.cli("run", "--report", "shard.json")
+    project.write("notes.md", "Mine")
+    assert (
+        project.cli("merge", "shard.json", "--report", "./shard.json", "--report", "notes.md", "-x").code == 2
+    )
+    assert (project.path / "shard.json").exists() and project.read("notes.md") == "Mine"

@@ -45,17 +45,32 @@ class _Commands(click.Group):
         return command
 
     def invoke(self, ctx: click.Context) -> Any:
+        words = list(ctx.args)
         try:
             from stillgood.store.environment import learn_environment
 
             learn_environment()
             return super().invoke(ctx)
-        except (click.ClickException, click.exceptions.Exit):
+        except click.ClickException:
+            _remove_stale_reports(words)
+            raise
+        except click.exceptions.Exit:
             raise
         except (KeyboardInterrupt, click.Abort):
             ctx.exit(UNDECIDED)
         except (Exception, SystemExit) as error:
             ctx.exit(_explain(error))
+
+
+def _remove_stale_reports(words: list[str]) -> None:
+    """A faulty command line leaves no earlier verdict. A file that it names twice is an input."""
+    from stillgood.reports.files import remove_stale_reports
+
+    words = [part for word in words for part in (word.split("=", 1) if word.startswith("--") else [word])]
+    paths = [os.path.realpath(word) for word in words]
+    reports = (path for flag, path in zip(words, paths[1:], strict=False) if flag == "--report")
+    if "--dry-run" not in words:
+        remove_stale_reports(Path(path) for path in reports if paths.count(path) == 1)
 
 
 def _explain(error: BaseException) -> int:

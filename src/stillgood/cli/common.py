@@ -42,10 +42,14 @@ def _check_reports(
     _context: click.Context, _option: click.Parameter, paths: tuple[Path, ...]
 ) -> tuple[Path, ...]:
     if paths:
+        from stillgood.core.errors import SuiteError
         from stillgood.reports.files import check_report_path
 
-        for path in paths:
-            check_report_path(path)
+        try:
+            for path in paths:
+                check_report_path(path)
+        except SuiteError as error:
+            raise click.UsageError(str(error)) from None
     return paths
 
 
