@@ -202,3 +202,19 @@ def test_accepting_what_changed_records_a_lower_bar_and_a_higher_one_is_not_name
         bot.suite(cases("a"), gate={"pass_rate": rate})
         assert ("Loosened" in project.run().text) == is_named
     assert project.cli("accept", "--changed").code == 0 and "Loosened" not in project.run().text
+
+
+@pytest.mark.parametrize("flags", [[], ["--against", "main"]])
+def test_cases_that_differ_only_in_their_checks_may_be_reordered(project, bot, flags):
+    checks = [{"contains": "fine"}, {"equals": "never"}, {"words": {"max": 3}}]
+    twins = [{"vars": {"input": "a"}, "checks": [check]} for check in checks]
+    bot.suite(twins)
+    if not flags:
+        project.cli("accept")
+    project.commit()
+    bot.suite([*twins[1:], twins[0]])
+    result = project.run(*flags)
+    assert result.code == 0 and "No longer" not in result.text, result.text
+    bot.suite(twins[1:])
+    text = project.run(*flags).text
+    assert "1 case (" in text and "the check" not in text

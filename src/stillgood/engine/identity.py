@@ -1,7 +1,7 @@
 """What makes a case the same case as one that a baseline or an earlier commit has."""
 
 import re
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection, Sequence
 
 from msgspec import Struct, structs
 
@@ -13,6 +13,9 @@ from stillgood.store.baseline import Baseline, Entry, entry_name
 from stillgood.targets.base import Target
 from stillgood.text.privacy import mask_by_looks
 from stillgood.text.strings import as_text, fingerprint
+
+KeysOf = Callable[[Case], Collection[str]]
+"""Gives the keys of a case's checks."""
 
 
 def case_fingerprint(case: Case, target: Target, variables: Collection[str] | None = None) -> str:
@@ -85,13 +88,19 @@ def pair_cases(
     target: Target,
     contents: Sequence[Collection[str]],
     earlier: dict[str, tuple[str, Collection[str]]],
+    keys_of: KeysOf,
 ) -> Pairing:
     """Pair by name where the content agrees, then by content alone, and last by name alone.
 
     `contents` has each case's possible fingerprints. `earlier` has a fingerprint and check keys by name.
     """
-    same, left, unpaired = {}, dict(earlier), []
+    same, unpaired = _pair_twins(cases, contents, earlier, keys_of), []
+    left = dict(earlier)
+    for name in same.values():
+        del left[name]
     for case, content in zip(cases, contents, strict=True):
+        if case.id in same:
+            continue
         name = entry_name(case.id)
         if name not in left and (unmasked := entry_name(case.id, mask_by_looks)) in left:
             name = unmasked  # It was accepted before a part of it was known to be private.
@@ -117,11 +126,52 @@ def pair_cases(
     return Pairing(same, edited, sorted(left.keys() - edited.values()))
 
 
+def twins_among(names: Collection[str]) -> set[str]:
+    """The made-up ids that only a number tells apart, which follows the order of their cases."""
+    numbered = {name for name in names if "-" in name and re.fullmatch(r"[0-9a-f]{8,}-\d+", name)}
+    return numbered | {name.partition("-")[0] for name in numbered}
+
+
+def _pair_twins(
+    cases: Sequence[Case],
+    contents: Sequence[Collection[str]],
+    earlier: dict[str, tuple[str, Collection[str]]],
+    keys_of: KeysOf,
+) -> dict[str, str]:
+    """Each goes with an earlier one that had the same checks; first of all, with its namesake."""
+    twins = twins_among([*earlier, *(case.id for case in cases)])
+    waiting: dict[tuple[str, frozenset[str]], list[str]] = {}
+    for name in sorted(twins.intersection(earlier)):
+        waiting.setdefault((earlier[name][0], _written(earlier[name][1])), []).append(name)
+    choices = {
+        case.id: names
+        for case, content in zip(cases, contents, strict=True)
+        if case.id in twins
+        for each in content
+        if (names := waiting.get((each, _written(keys_of(case)))))
+    }
+    same = {}
+    for name in sorted(choices, key=lambda name: name not in choices[name]):
+        if names := choices[name]:
+            same[name] = names.pop(names.index(name) if name in names else 0)
+    return same
+
+
+def _written(keys: Collection[str]) -> frozenset[str]:
+    """Less those of checks that no user writes, such as `finished`."""
+    return frozenset(key for key in keys if ":" in key)
+
+
 class MatchedBaseline:
     """A baseline, with its entries paired with today's cases. `reads` is from `variables_read`."""
 
     def __init__(
-        self, baseline: Baseline, cases: Sequence[Case], target: Target, reads: list[str] | None
+        self,
+        baseline: Baseline,
+        cases: Sequence[Case],
+        target: Target,
+        reads: list[str] | None,
+        keys_of: KeysOf,
     ) -> None:
         # One that covers all variables still fits where the only others are new and unread.
         covered = (
@@ -132,7 +182,7 @@ class MatchedBaseline:
         contents = [{case_fingerprint(case, target, each) for each in covered} for case in cases]
         earlier = {name: (entry.case, entry.checks) for name, entry in baseline.cases.items()}
         self.baseline = baseline
-        self.pairing = pair_cases(cases, target, contents, dict(earlier))
+        self.pairing = pair_cases(cases, target, contents, dict(earlier), keys_of)
 
     def entry(self, case: Case) -> Entry | None:
         """That of this very case."""

@@ -109,7 +109,11 @@ class PreparedSuite:
         return self._upgraded(self._as_read) if self._as_read else None
 
     def matched(self, baseline: Baseline) -> MatchedBaseline:
-        return self._upgraded(MatchedBaseline(baseline, self._written, self.target, self.variables_read))
+        return self._upgraded(self._matched_as_read(baseline))
+
+    def keys_of(self, case: Case) -> frozenset[str]:
+        """Even before it is prepared."""
+        return self.plan.keys_for(case) | self.target.check_keys(case, self.setup)
 
     def fingerprint(self, case: Case) -> str:
         return case_fingerprint(case, self.target, self.variables_read)
@@ -124,9 +128,10 @@ class PreparedSuite:
     def _as_read(self) -> MatchedBaseline | None:
         path = self.suite.baseline
         baseline = read_baseline(path, mend=self.options.accepting) if path else None
-        return (
-            MatchedBaseline(baseline, self._written, self.target, self.variables_read) if baseline else None
-        )
+        return self._matched_as_read(baseline) if baseline else None
+
+    def _matched_as_read(self, baseline: Baseline) -> MatchedBaseline:
+        return MatchedBaseline(baseline, self._written, self.target, self.variables_read, self.keys_of)
 
     def _upgraded(self, matched: MatchedBaseline) -> MatchedBaseline:
         if matched.baseline.format < FORMAT:

@@ -1,11 +1,14 @@
 """A suite as it was at a git ref, made ready to answer today's cases."""
 
+from collections.abc import Collection
+
 from msgspec import Struct, structs
 
 from stillgood.checks.base import Setup
 from stillgood.checks.plan import CheckPlan
+from stillgood.core.case import Case
 from stillgood.core.errors import SuiteError
-from stillgood.engine.identity import case_fingerprint, pair_cases, with_ids
+from stillgood.engine.identity import case_fingerprint, pair_cases, twins_among, with_ids
 from stillgood.engine.prepare import PreparedCase, PreparedSuite
 from stillgood.engine.suite import Suite
 from stillgood.store.baseline import entry_name
@@ -33,12 +36,14 @@ class EarlierSuite:
         # Of today's variables, only those that the earlier cases had too can tell them apart.
         had = {name.lower() for case in then.cases for name in case.vars}
         read = None if now.variables_read is None else had.intersection(now.variables_read)
-        earlier = {
-            name: (case_fingerprint(case, then.target, read), ()) for name, case in self._cases.items()
+        twins = twins_among(self._cases)
+        earlier: dict[str, tuple[str, Collection[str]]] = {
+            name: (case_fingerprint(case, then.target, read), self._keys_of(case) if name in twins else ())
+            for name, case in self._cases.items()
         }
         today = [each.case for each in now.all_cases]
         contents = [{case_fingerprint(case, now.target, read)} for case in today]
-        self.pairing = pair_cases(today, now.target, contents, dict(earlier))
+        self.pairing = pair_cases(today, now.target, contents, earlier, now.keys_of)
 
     def case_like(self, prepared: PreparedCase) -> EarlierCase | None:
         """None for a case that is new or edited, or that could not run then."""
@@ -49,8 +54,11 @@ class EarlierSuite:
         asked = structs.replace(prepared.case, vars=prepared.case.vars | old.vars)
         try:
             self.target.admit(asked, self._now.setup)
-            keys = self._plan.keys_for(old) | self._then.target.check_keys(old, self._setup)
+            keys = self._keys_of(old)
         except SuiteError:
             return None
         critical, request = self._plan.critical_for(old), self.target.request_key(asked)
         return EarlierCase(structs.replace(prepared, case=asked), keys, critical, request)
+
+    def _keys_of(self, old: Case) -> frozenset[str]:
+        return self._plan.keys_for(old) | self._then.target.check_keys(old, self._setup)
