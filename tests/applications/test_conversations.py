@@ -295,3 +295,26 @@ def test_from_python(tmp_path, monkeypatch):
 
     run = Suite(target=answer, cases=[Case(vars={"input": "a"}, steps=STEPS)]).run()
     assert run and run.suites[0].cases[0].samples[0].output == "a b c"
+
+
+@pytest.mark.parametrize("kind", ["python", "command"])
+def test_a_conversation_that_the_models_service_keeps_is_not_pieced_together_from_the_cache(
+    project, server, kind
+):
+    heard = defaultdict(list)
+
+    def remember(request):
+        heard[request.body["user"]].append(request.prompt)
+        return "+".join(heard[request.body["user"]])
+
+    for conversations in (["ay", "by"], ["an"]):
+        cases = [
+            {"vars": {"input": first}, "steps": [{"user": then}], "checks": [{"equals": f"{first}+{then}"}]}
+            for first, then in conversations
+        ]
+        application(project, server, kind, cases=cases)
+        edit(project, "app.py", ('[{"role": "system", "content": SYSTEM}, *messages]', "messages[-1:]"))
+        server.script = remember
+        result = project.run("--concurrency", "1")
+        assert result.code == 0, result.text
+    assert "not replayed" in result.text

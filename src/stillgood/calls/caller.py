@@ -61,6 +61,8 @@ class Caller:
         """The cache's keys for all that this sample has asked."""
         self.caught: list[str] = []
         """The private values that its checks have found."""
+        self.replayed_an_id = False
+        """An application's request that names its conversation was answered from the cache."""
         self._application: Application | None = None
 
     def ask(self, model: Model, request: Request) -> Coroutine[Any, Any, Output]:

@@ -20,9 +20,15 @@ def new_id() -> str:
 
 def without_ids(data: AnyStr) -> AnyStr:
     """`data`, with `ANY_ID` in place of each id."""
+    if not holds_id(data):
+        return data
     if isinstance(data, bytes):
-        return re.sub(_ID.encode(), ANY_ID.encode(), data) if _MARK.encode() in data else data
-    return re.sub(_ID, ANY_ID, data) if _MARK in data else data
+        return re.sub(_ID.encode(), ANY_ID.encode(), data)
+    return re.sub(_ID, ANY_ID, data)
+
+
+def holds_id(data: str | bytes) -> bool:
+    return _MARK.encode() in data if isinstance(data, bytes) else _MARK in data
 
 
 def is_id(value: object) -> bool:

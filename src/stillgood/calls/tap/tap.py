@@ -8,7 +8,7 @@ from msgspec import structs
 
 from stillgood.calls import loops
 from stillgood.calls.caller import Caller, sane_usage
-from stillgood.calls.conversation_ids import without_ids
+from stillgood.calls.conversation_ids import holds_id, without_ids
 from stillgood.calls.tap import reading
 from stillgood.calls.tap.churn import changing_part
 from stillgood.calls.tap.live import LiveCall
@@ -221,6 +221,8 @@ class Tap:
                 exchange.kept, exchange.cached, exchange.ended = kept, True, time.perf_counter()
                 self._price(exchange, kept.output)
                 caller.hits += 1
+                if not tapes and (holds_id(request.body) or holds_id(f"{request.url} {request.headers}")):
+                    caller.replayed_an_id = True
                 caller.session.progress.target.add(kept.output, cached=True)
                 return kept
             exchange.slot = slot

@@ -6,6 +6,8 @@ from functools import cached_property, partial
 from pathlib import Path
 from typing import Self
 
+from msgspec import structs
+
 from stillgood.calls.caller import Caller
 from stillgood.calls.conversation_ids import without_ids
 from stillgood.calls.tap.settings import Tapping
@@ -30,6 +32,9 @@ class AppTarget(TurnTarget):
         other = copy(self)
         other.tapping = tapping
         return other
+
+    def unreplayed(self) -> Self:
+        return self.tapped(self.tapping and structs.replace(self.tapping, mode="live"))
 
     def sources(self) -> list[Path]:
         """The project's files that it is made of, as far as they are known."""

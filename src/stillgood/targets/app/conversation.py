@@ -15,7 +15,7 @@ from stillgood.core.verdict import Verdict
 from stillgood.store.cache import cache_key
 from stillgood.targets.agent.episode import CONVERSATION, Episode
 from stillgood.targets.agent.steps import Script, only_speaks, script_digest, script_keys
-from stillgood.targets.app.dialogue import AppDialogue, opening_of, turn_case
+from stillgood.targets.app.dialogue import AppDialogue, KeptByService, opening_of, turn_case
 from stillgood.targets.app.replier import Replier, TurnLost
 from stillgood.targets.base import Attempt, Outline
 from stillgood.targets.conversations import (
@@ -29,6 +29,10 @@ from stillgood.text.strings import fingerprint
 
 _READ_IT = (
     f"Have it read the variable `{MESSAGES}`; or, if it keeps its own state, `{CONVERSATION_ID}` and `input`."
+)
+_NOT_REPLAYED = (
+    f"The application sends its model `{CONVERSATION_ID}` without the earlier turns. "
+    "The service may keep those, so such conversations are not replayed."
 )
 
 
@@ -90,11 +94,14 @@ class AppScript:
 
     async def _play_anew(self, target: Replier, caller: Caller, key: bytes | None) -> Attempt:
         """Raises the error of a lost turn, so that a retry begins again with another id."""
-        conversation_id = new_id()
+        conversation_id, caller.replayed_an_id = new_id(), False
         try:
             attempt = await self._play(target, caller, conversation_id)
         except TurnLost as lost:
             raise lost.cause from None
+        except KeptByService:
+            caller.session.note(_NOT_REPLAYED)
+            return await self._play_anew(target.unreplayed(), caller, key)
         if key and not caller.probe:
             caller.session.cache.write(key, conversation_id.encode(), pinned=False)
         return attempt

@@ -54,6 +54,10 @@ def _user_variable(case: Case) -> str | None:
     return next((name for name in USER_VARIABLES if name in case.vars), None)
 
 
+class KeptByService(Exception):
+    """A model service seems to keep the conversation by its id, and has not heard the replayed turns."""
+
+
 class AppDialogue(BaseDialogue):
     """Each turn is one run of the application, which is given the text of all the turns before."""
 
@@ -78,6 +82,8 @@ class AppDialogue(BaseDialogue):
             raise NoVerdict(f"turn {len(self.turns) + 1}: {error}") from error
         self._heard.add(self.transcript[-1].content)
         output = reply.output
+        if caller.replayed_an_id and self._omits_earlier_turns(output):
+            raise KeptByService
         if not reply.answered:
             output = Output(end="cut_off", end_detail=f"not given: {reply.verdicts[0].reason}")
         set_reasoning_apart(output)
@@ -89,6 +95,14 @@ class AppDialogue(BaseDialogue):
         self._messages.append({"role": "assistant", "content": output.text})
         self.turns.append(Turn(output, "", len(self.transcript) - 1, why_unfinished(output)))
         return self.turns[-1]
+
+    def _omits_earlier_turns(self, output: Output) -> bool:
+        """Whether a later turn asked a model, and sent it no earlier answer."""
+        if not (self.turns and output.model_calls):
+            return False
+        last = self.turns[-1].output.text
+        sent = (message for call in output.model_calls for message in call.messages)
+        return not any(one.role == "assistant" or last in one.content for one in sent)
 
     def whole(self) -> Output:
         whole, outputs = super().whole(), [turn.output for turn in self.turns]

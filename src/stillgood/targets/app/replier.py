@@ -3,6 +3,7 @@
 from abc import abstractmethod
 from collections.abc import Awaitable, Callable
 from functools import cached_property
+from typing import Self
 
 from stillgood.calls.caller import Caller
 from stillgood.calls.conversation_ids import is_id
@@ -26,6 +27,10 @@ class Replier(Target):
     @abstractmethod
     def reply_key(self, case: Case) -> str | None:
         """The `likely_key` of one reply."""
+
+    def unreplayed(self) -> Self:
+        """The same application, with every model call of its own really sent."""
+        return self
 
     @cached_property
     def reads_conversation(self) -> bool | None:
