@@ -131,6 +131,16 @@ def test_it_sees_only_what_a_user_could_and_a_judge_sees_it_all(agents):
     assert all(text in judged for text in ("first", "user: one", "wipe", "second", "user: two", "third"))
 
 
+def test_it_is_not_shown_a_checks_variable_that_the_prompt_happens_to_hold(project, server):
+    user = User(server, "one", other=lambda request: "In 5 days.")
+    project.write("p.md", "Refunds take 5 days. Ticket: {{ ticket }}")
+    case = CASE | {"vars": {"ticket": "It leaks", "order": 7, "wanted": "Refunds take 5 days"}}
+    checks = [{"not_contains": "{{ wanted }}"}]
+    project.suite(prompt="p.md", model=server.model, judge_model=user.model, cases=[case], checks=checks)
+    assert project.run().code == 0
+    assert "It leaks" in user.asked[0] and "Refunds" not in "".join(user.asked)
+
+
 def test_of_an_answer_that_is_data_it_sees_only_the_text(project, server):
     application(project, user := User(server, "one"))
     project.write("app.py", "def answer(messages): return {'answer': 'heard you', 'docs': ['HIDDEN']}")

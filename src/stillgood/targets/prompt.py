@@ -134,7 +134,8 @@ class PromptTarget(Target):
     async def answer(self, case: Case, caller: "Caller") -> Attempt:
         messages = self._opening(case)
         if agent := self._agent_for(case):
-            return await agent.run(self.model, messages, case, caller, opens=bool(self._left_to_a_step(case)))
+            opens = bool(self._left_to_a_step(case))
+            return await agent.run(self.model, messages, self.variables, case, caller, opens=opens)
         return Attempt(await caller.ask(self.model, Request(messages)), messages)
 
     def _key(self, case: Case, sent: Any) -> str | None:

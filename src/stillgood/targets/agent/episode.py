@@ -1,6 +1,6 @@
 """Plays a case's script, with a model or an application."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from itertools import zip_longest
 
 from msgspec import structs
@@ -20,10 +20,21 @@ CONVERSATION = "conversation"
 
 
 class Episode:
-    """One sample's conversation, and the verdicts on its turns. `sent` is what it begins with."""
+    """One sample's conversation, and the verdicts on its turns.
 
-    def __init__(self, script: Script, dialogue: BaseDialogue, sent: list[Message], caller: Caller) -> None:
+    `sent` is what it begins with, and was made from the variables that are named in `reads`.
+    """
+
+    def __init__(
+        self,
+        script: Script,
+        dialogue: BaseDialogue,
+        sent: list[Message],
+        reads: Collection[str],
+        caller: Caller,
+    ) -> None:
         self._script, self._dialogue, self._sent, self._caller = script, dialogue, sent, caller
+        self._given = {name: value for name, value in script.case.vars.items() if name in reads}
         self._verdicts: list[Verdict] = []
         self._wrong_turn: int | None = None
         self._stopped = self._wants_refusal = False
@@ -82,7 +93,7 @@ class Episode:
             dialogue.say(user, step)
             return None
         for _ in range(user.turns):
-            heard = seen_by_user(dialogue.transcript, len(self._sent), self._script.case)
+            heard = seen_by_user(dialogue.transcript, len(self._sent), self._given)
             speech = await user.speak(heard, self._caller, may_end=turn is not None)
             if not speech.text:
                 break

@@ -1,6 +1,6 @@
 """The loop around a model that calls tools: scripted by a case's steps, or running free on mocks."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from copy import copy
 from typing import Any
 
@@ -106,11 +106,18 @@ class Agent:
         return script, own.digest, self._mocks.digest, self._max_turns, self.toolbox.tools, case.vars
 
     async def run(
-        self, model: Model, messages: list[Message], case: Case, caller: Caller, *, opens: bool
+        self,
+        model: Model,
+        messages: list[Message],
+        reads: Collection[str],
+        case: Case,
+        caller: Caller,
+        *,
+        opens: bool,
     ) -> Attempt:
         dialogue = Dialogue(model, messages, self.toolbox, self._writes_text(case))
         return await _AgentEpisode(
-            self._plan(case, opens), dialogue, messages, caller, self._max_turns
+            self._plan(case, opens), dialogue, messages, reads, caller, self._max_turns
         ).play()
 
     def _loop_keys(self, case: Case, goes_on: bool) -> tuple[str, ...]:
@@ -149,9 +156,15 @@ class _AgentEpisode(Episode):
     _dialogue: Dialogue
 
     def __init__(
-        self, plan: _Plan, dialogue: Dialogue, sent: list[Message], caller: Caller, max_turns: int
+        self,
+        plan: _Plan,
+        dialogue: Dialogue,
+        sent: list[Message],
+        reads: Collection[str],
+        caller: Caller,
+        max_turns: int,
     ) -> None:
-        super().__init__(plan.script, dialogue, sent, caller)
+        super().__init__(plan.script, dialogue, sent, reads, caller)
         self._plan, self._max_turns = plan, max_turns
         self._loop: dict[str, Verdict] = {}
 

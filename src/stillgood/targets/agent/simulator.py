@@ -1,8 +1,8 @@
 """A user that the suite's `judge_model` plays."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from functools import partial
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from msgspec import DecodeError
 from msgspec.json import decode, encode
@@ -98,12 +98,12 @@ def _unquoted(text: str) -> str:
         return text
 
 
-def seen_by_user(transcript: Sequence[Message], opening: int, case: Case) -> list[Message]:
-    """What the user typed and was answered. The first `opening` messages were made from the case.
+def seen_by_user(transcript: Sequence[Message], opening: int, variables: Mapping[str, Any]) -> list[Message]:
+    """What the user typed and was answered. The first `opening` messages were made from `variables`.
 
     Instructions, a prompt's examples and tool traffic are left out.
     """
-    own = set(texts_in([as_conversation(value) or value for value in case.vars.values()]))
+    own = set(texts_in([as_conversation(value) or value for value in variables.values()]))
     seen = []
     for place, message in enumerate(transcript):
         if message.role not in ("user", "assistant") or message.calls:
@@ -111,7 +111,7 @@ def seen_by_user(transcript: Sequence[Message], opening: int, case: Case) -> lis
         if place >= opening or message.content in own:
             seen.append(Message(message.role, _displayed(message)))
         elif place == opening - 1 and message.role == "user":
-            seen.append(Message("user", _typed(message.content, case)))
+            seen.append(Message("user", _typed(message.content, variables)))
     return seen
 
 
@@ -122,8 +122,8 @@ def _displayed(message: Message) -> str:
     return next((text for text in texts if isinstance(text, str)), message.content)
 
 
-def _typed(rendered: str, case: Case) -> str:
+def _typed(rendered: str, variables: Mapping[str, Any]) -> str:
     """The user's own part of a message that a prompt's template gave."""
-    given = {name: text for name, value in case.vars.items() if (text := printed(value)) in rendered}
+    given = {name: text for name, value in variables.items() if (text := printed(value)) in rendered}
     usual = [given[name] for name in USER_VARIABLES if name in given]
     return "\n".join(usual or given.values()) or rendered

@@ -114,7 +114,8 @@ class AppScript:
 
     async def _play(self, target: Replier, caller: Caller, conversation_id: str | None) -> Attempt:
         dialogue = AppDialogue(target, self._case, self._opening, conversation_id)
-        attempt = await Episode(self._script, dialogue, list(dialogue.transcript), caller).play()
+        sent = list(dialogue.transcript)
+        attempt = await Episode(self._script, dialogue, sent, target.opening_variables, caller).play()
         verdicts = [*attempt.verdicts, *dialogue.last_reply.verdicts]
         if dialogue.is_deaf():
             reason = f"the application did the same in every turn, whatever the user said. {_READ_IT}"
