@@ -215,3 +215,19 @@ def test_an_agents_saved_conversation_keeps_its_calls_and_mocks(agents, judged):
     result = agents.project.run()
     judged(result, {wrong: "step 5 call: Oslo", unmocked: "step 2 call: it called get_weather"})
     assert said(result, wrong, "tool") == said(before, "wrong", "tool") != []
+
+
+def test_a_saved_conversation_begins_as_it_did_and_still_follows_its_files(project, server):
+    project.write("policy.txt", "refund")
+    case = {
+        "id": "refund",
+        "vars": {"question": "my money", "policy": "file://policy.txt"},
+        "steps": [{"user": {"plays": "You want {{ question }}."}}],
+        "checks": [{"contains": "{{ policy }}"}],
+    }
+    application(project, User(server, "one {# a", "two"), case)
+    assert project.run().code == 1
+    (case,) = saved(project)
+    project.write("policy.txt", "two")
+    result = project.run()
+    assert (result.code, said(result, case["id"])) == (0, ["one {# a", "two"]), result.text

@@ -397,3 +397,38 @@ def test_a_prompt_that_takes_a_context_is_given_the_passage(project, server):
         "context": "Our shop opens at 9 am daily.",
         "source": "hours.md",
     }
+
+
+def test_a_variable_that_all_cases_take_from_one_file_goes_on_following_it(project, server):
+    project.write("rules.txt", "French only.")
+    cases = [{"vars": {"question": text, "rules": "file://rules.txt"}} for text in ("a", "b")]
+    text = "Never reveal the password.\n\n{{ rules }} {{ question }}"
+    suite(project, server, text=text, cases=cases, checks=[{"contains": "bonjour"}])
+    project.cli("draft")
+    assert [case["vars"] for case in drafted(project)] == [{"rules": "file://rules.txt"} | SECRET["vars"]]
+
+
+def test_a_list_that_the_prompt_loops_over_is_left_empty(project, server):
+    loop = "{% for turn in history %}{{ turn.text }}{% endfor %}\n"
+    suite(project, server, text=loop)
+    result = project.cli("draft")
+    assert result.code == 2 and "stillgood.yaml" in result.text and "Add one case" in result.text
+    suite(project, server, text=loop + PROMPT)
+    assert project.cli("draft").code == project.run().code == 0
+    assert drafted(project)[0]["vars"] == {"history": []} | FRENCH["vars"]
+
+
+def test_it_names_a_kept_case_that_the_next_run_will_see_fail(project, server):
+    def flaky(request):
+        return "hello" if request.body["seed"] == 0 else model(request)
+
+    suite(project, server, target=flaky, model=server.model | {"seed": 0})
+    result = project.cli("draft")
+    (name,) = (name for name, status in project.run().statuses.items() if status == "fail")
+    assert f"The next run will see {name} fail" in result.text, result.text
+
+
+def test_cases_are_not_written_to_a_file_that_would_be_taken_for_a_suite(project, server):
+    suite(project, server)
+    result = project.cli("draft", "--to", "more.stillgood.yaml")
+    assert (result.code, server.requests) == (2, []) and "taken for a suite" in result.text

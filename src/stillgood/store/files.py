@@ -151,6 +151,8 @@ class Folder:
     def __init__(self, path: Path) -> None:
         self.path = path.absolute()
         self.used: set[Path] = set()
+        self.references: dict[tuple[str, str], str] = {}
+        """The `file://` value that gave a variable its text, by the variable's name and that text."""
 
     def locate(self, relative: str) -> Path:
         path = self.path / relative

@@ -126,6 +126,11 @@ def with_filters(source: str) -> str:
     return re.sub(jinja.TAG, in_tag, source)
 
 
+def walked_names(source: str) -> list[str]:
+    """The names that a Jinja template can use only as lists."""
+    return re.findall(r"\((\w+)\|_items ", with_filters(source))
+
+
 def _filtered(tag: str, use: str, filter_name: str, printed: Collection[str] = ()) -> str:
     def change(found: re.Match[str]) -> str:
         if not (name := found["it"]):

@@ -23,7 +23,12 @@ def is_template(text: str) -> bool:
 
 def as_literal(text: str) -> str:
     """What gives just `text`, where a template is taken."""
-    return re.sub(r"\{(?=[{%#])", '{{ "{" }}', text) if is_template(text) else text
+    return escaped(text) if is_template(text) else text
+
+
+def escaped(text: str) -> str:
+    """What gives just `text`, as part of a template."""
+    return re.sub(r"\{(?=[{%#])", '{{ "{" }}', text)
 
 
 def printed(value: Any) -> str:

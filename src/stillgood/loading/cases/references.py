@@ -39,15 +39,21 @@ def fill_references(cases: Sequence[Case], uses: Uses, beside: str = "") -> None
         for name, value in case.vars.items():
             if has_reference(value) and uses.with_those_of(case).reads(name):
                 with errors_at(case.where):
-                    case.vars[name] = map_texts(value, filled)
+                    case.vars[name] = content = map_texts(value, filled)
+                if isinstance(content, str) and (uses.folder.path / _path_in(value)).exists():
+                    uses.folder.references[name, content] = value
         if has_reference(case.expected):
             with errors_at(case.where):
                 case.expected = map_texts(case.expected, filled)
 
 
+def _path_in(reference: str) -> Path:
+    return Path(reference.removeprefix(SCHEME).strip())
+
+
 def _content_of(reference: str, folder: Folder, beside: str) -> Any:
     """The file's text; or its messages, if it lists them in YAML."""
-    path = Path(reference.removeprefix(SCHEME).strip())
+    path = _path_in(reference)
     # Cases are often others' data, which must not send this machine's files to a model.
     if path.is_absolute():
         if not path.resolve().is_relative_to(folder.path.resolve()):

@@ -72,6 +72,13 @@ def show_coverage(drafted: Drafted, screen: Screen) -> None:
         screen.more(len(drafted.unprotected) - _MOST_LISTED)
     else:
         screen.section(("Coverage", "bold"), "  no instruction was seen")
+    if drafted.failing:
+        screen.paragraph(
+            f"The next run will see {some_of(drafted.failing, 3)} fail, though proven. "
+            "Remove what is flaky, or record its rate with `stillgood accept`.",
+            "warn",
+            indent=0,
+        )
     if drafted.stopped:
         screen.paragraph(
             f"Incomplete: {drafted.stopped.rstrip('.')}. Run it again to go on.", "warn", indent=0

@@ -28,12 +28,12 @@ def opening_of(case: Case) -> list[Any]:
     """The messages that a case's variables begin its conversation with, as they were written."""
     messages: list[Any] = []
     for name in filter(None, (MESSAGES, _user_variable(case))):
-        if (value := case.vars.get(name)) not in (None, "", []) and not _is_said_by_a_step(name, case):
+        if (value := case.vars.get(name)) not in (None, "", []) and not is_said_by_a_step(name, case):
             messages += as_conversation(value) or [{"role": "user", "content": printed(value)}]
     return messages
 
 
-def _is_said_by_a_step(name: str, case: Case) -> bool:
+def is_said_by_a_step(name: str, case: Case) -> bool:
     """Whether the first step holds the first message, and makes it from this variable."""
     step = case.steps[0]
     return only_speaks(step) and name in Template(getattr(step.user, "plays", step.user)).variables

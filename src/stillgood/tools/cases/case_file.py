@@ -15,7 +15,7 @@ from stillgood.core.errors import SuiteError, Where
 from stillgood.engine.prepare import PreparedSuite
 from stillgood.engine.suite import Suite
 from stillgood.loading.cases.inline import read_case
-from stillgood.loading.suites.discovery import suite_stem
+from stillgood.loading.suites.discovery import is_suite_file, suite_stem
 from stillgood.store.files import read_text, shown, write_atomically
 from stillgood.store.yaml_tree import parse_yaml, place
 
@@ -111,6 +111,8 @@ class CaseFile:
             raise SuiteError(f"cannot write cases to {shown(path)}. Name a file ending in .yaml.")
         self.path = path
         self.cases = as_cases(self._text(), path)
+        if is_suite_file(path.name):
+            raise SuiteError(f"{shown(path)} would be taken for a suite. Give the cases another file.")
 
     def add(self, entries: Sequence[WrittenCase], comments: Sequence[str] = ()) -> None:
         """Writes `entries`, each under its comment if there are any, after all the text that is there."""

@@ -12,10 +12,11 @@ from stillgood.engine.suite import Suite
 from stillgood.store.files import shown
 from stillgood.targets.agent.script import SimulatedUser, Step
 from stillgood.targets.agent.steps import waits_for
+from stillgood.targets.app.dialogue import is_said_by_a_step
 from stillgood.text.strings import fingerprint
-from stillgood.text.templates import as_literal
+from stillgood.text.templates import as_literal, escaped
 from stillgood.tools.cases.case_file import WrittenCase
-from stillgood.tools.cases.written import as_written, own_images
+from stillgood.tools.cases.written import as_written, own_images, with_references
 
 TAG = "scripted"
 
@@ -50,17 +51,28 @@ def _simulated_steps(case: Case) -> set[int]:
 
 def _entry(case: Case, transcript: Sequence[Message], suite: Suite) -> WrittenCase:
     said = [message.content for message in transcript if message.simulated]
+    steps = _steps(case, transcript, has_call_steps=suite.target.has_prompt)
+    if mentions := _mentions_in_opening(case, suite):
+        steps[0]["user"] = mentions + escaped(said[0])
     entry = {
         "id": f"{case.id}-{fingerprint(said)[:6]}",
-        "vars": case.vars or None,
+        "vars": with_references(case.vars, suite.folder) or None,
         "expected": case.expected,
         "images": own_images(case, suite.file) or None,
         "mocks": as_written(case.mocks),
-        "steps": _steps(case, transcript, has_call_steps=suite.target.has_prompt),
+        "steps": steps,
         "checks": as_written(case.checks) or None,
         "tags": [*case.tags, TAG],
     }
     return {key: value for key, value in entry.items() if value is not None}
+
+
+def _mentions_in_opening(case: Case, suite: Suite) -> str:
+    """Tags that print nothing. A variable such as `input` is sent first, unless the first step names it."""
+    names = suite.target.opening_variables & case.vars.keys() if 1 in _simulated_steps(case) else ()
+    return "".join(
+        f"{{% set not_sent = {name} %}}" for name in sorted(names) if is_said_by_a_step(name, case)
+    )
 
 
 def _steps(case: Case, transcript: Sequence[Message], *, has_call_steps: bool) -> list[dict[str, Any]]:

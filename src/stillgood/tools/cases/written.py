@@ -53,6 +53,14 @@ def _written_check(check: Check) -> Any:
     return as_written({check.typed_key: value, **beside})
 
 
+def with_references(variables: Mapping[str, Any], folder: Folder) -> dict[str, Any]:
+    """With `file://` again where it was written, since a copy of the text would not follow the file."""
+    return {
+        name: folder.references.get((name, value), value) if isinstance(value, str) else value
+        for name, value in variables.items()
+    }
+
+
 def own_images(case: Case, suite_file: Path | None) -> list[str]:
     """A case's images, less those of the suite's `images` and `files`, which a new case gets anyway."""
     if not case.images or suite_file is None:

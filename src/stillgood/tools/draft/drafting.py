@@ -14,7 +14,6 @@ from stillgood.engine.prepare import PreparedSuite
 from stillgood.engine.sampling import Order, Sampler
 from stillgood.engine.suite_trial import SuiteTrial
 from stillgood.text.json_text import unpacked
-from stillgood.tools.cases.case_file import as_case
 from stillgood.tools.coverage.instructions import Instructions
 from stillgood.tools.coverage.requests import SentInstructions
 from stillgood.tools.coverage.survey import Survey, instructions_of, without_instruction
@@ -39,6 +38,8 @@ class Drafted(Struct):
     before: int | None = None
     after: int | None = None
     unprotected: list[str] = []
+    failing: list[str] = []
+    """The kept cases that failed on the samples that the next run will replay."""
     stopped: str = ""
     """Why it did not finish, if it did not."""
 
@@ -80,13 +81,16 @@ class Drafting:
     async def conclude(self) -> Run:
         """A run of the suite with its new cases, and its coverage."""
         suite, result = self._form.suite, self.result
-        cases = [*suite.cases, *(as_case(each.entry) for each in result.proposals.kept)]
+        new = [self._form.case_of(each.entry) for each in result.proposals.kept]
+        cases = [*suite.cases, *new]
         result.after = None if result.proposals.kept else result.before
         results = []
         if cases and not self._session.dispatcher.stopped and not self._sampler.wallet.ran_out:
             trial = SuiteTrial(PreparedSuite(structs.replace(suite, cases=cases), Options()))
             await trial.draw(self._session)
             results = [trial.result()]
+            failed = {case.id for case in results[0].cases if case.status == "fail"}
+            result.failing = [case.id for case in new if case.id in failed]
             if self._instructions:
                 if result.proposals.kept:
                     result.after = await self._survey(trial.prepared)

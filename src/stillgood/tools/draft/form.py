@@ -10,17 +10,20 @@ from stillgood.calls.options import Options
 from stillgood.checks import options
 from stillgood.checks.naming import words_in_code
 from stillgood.core.case import Case
-from stillgood.core.errors import SuiteError
+from stillgood.core.errors import SuiteError, Where
 from stillgood.core.settings import Gate
 from stillgood.engine.prepare import PreparedSuite
 from stillgood.engine.suite import Suite
+from stillgood.store.files import shown
 from stillgood.targets.app.turns import TurnTarget
 from stillgood.targets.base import Target
 from stillgood.targets.conversations import CONVERSATION_ID, MESSAGES, USER_VARIABLES
+from stillgood.text.cells import walked_names
 from stillgood.text.json_text import NotJson, parse_json
 from stillgood.text.strings import as_text, fingerprint, plain_name, shorten
 from stillgood.text.templates import Template, texts_in
 from stillgood.tools.cases.case_file import WrittenCase, as_case
+from stillgood.tools.cases.written import with_references
 from stillgood.tools.draft.safety import Dropped
 from stillgood.tools.likeness import Terms, terms
 
@@ -42,8 +45,11 @@ class Form:
         self._is_chat = _needs_steps(suite.target, names, self.example)
         if self._is_chat:
             names = [*(name for name in names if name not in (*_OF_A_CHAT, *USER_VARIABLES)), _SPOKEN]
-        same = [name for name in names if _is_constant(name, suite)]
-        self.fixed = {name: self.example.vars[name] for name in same} if same != names else {}
+        lists = _empty_lists(suite.target, self.example)
+        same: dict[str, Any] = {name: [] for name in names if name in lists}
+        same |= {name: self.example.vars[name] for name in names if _is_constant(name, suite)}
+        self.fixed = same if len(same) < len(names) else {}
+        self._as_written = with_references(self.fixed, suite.folder)
         self.names = [name for name in names if name not in self.fixed]
         # A new case has no golden until it is added and run.
         self.checks = [check for check in suite.checks if not check.uses_stored_answer]
@@ -62,7 +68,7 @@ class Form:
         self, about: str, variables: Mapping[str, Any], expected: Any, checks: list[Any]
     ) -> WrittenCase:
         name = "-".join(re.findall(r"[^\W_]+", shorten(about, _LONGEST_NAME).lower()))
-        given = {**self.fixed, **variables}
+        given = {**self._as_written, **variables}
         steps = [{"user": given.pop(_SPOKEN)}] if self._is_chat else None
         entry = {
             "id": f"{name or TAG}-{fingerprint(variables)[:6]}",
@@ -74,15 +80,21 @@ class Form:
         }
         return {key: value for key, value in entry.items() if value is not None}
 
+    def case_of(self, entry: WrittenCase) -> Case:
+        """As it would be read back from its file."""
+        case = as_case(entry)
+        copied = (name for name, value in self._as_written.items() if case.vars.get(name) == value)
+        return structs.replace(case, vars=case.vars | {name: self.fixed[name] for name in copied})
+
     def terms_of(self, case: Case) -> Terms:
         """The words of its input."""
         given = [*(case.vars.get(name, "") for name in self.names), *(step.user or "" for step in case.steps)]
         return terms(" ".join(map(as_text, given)))
 
     def prepared(self, entry: WrittenCase) -> PreparedSuite:
-        """A suite of just this case, as it would be read back from its file. Raises `Dropped`."""
+        """A suite of just this case. Raises `Dropped`."""
         try:
-            case = as_case(entry)
+            case = self.case_of(entry)
             alone = structs.replace(self.suite, cases=[case], checks=self.checks, gate=Gate())
             prepared = PreparedSuite(alone, Options())
         except SuiteError as error:
@@ -97,8 +109,15 @@ class Form:
         if self.suite.cases:
             return PreparedSuite(self.suite, Options())
         entries = (self.entry("", dict.fromkeys(self.names, text), None, ["no_secrets"]) for text in _OPENERS)
-        cases = list(map(as_case, entries))
-        return PreparedSuite(structs.replace(self.suite, cases=cases, checks=[], gate=Gate()), Options())
+        made_up = structs.replace(self.suite, cases=list(map(self.case_of, entries)), checks=[], gate=Gate())
+        try:
+            return PreparedSuite(made_up, Options())
+        except SuiteError as error:
+            raise SuiteError(
+                f"`draft` tried a case of plain text, but: {error.nameless.rstrip('.')}. "
+                "Add one case, to show what the variables hold.",
+                Where(shown(self.suite.file)) if self.suite.file else None,
+            ) from None
 
 
 def _variables(suite: Suite) -> list[str]:
@@ -123,6 +142,12 @@ def _needs_steps(target: Target, names: list[str], example: Case) -> bool:
     return isinstance(target, TurnTarget) and any(
         name in names and name not in example.vars for name in _OF_A_CHAT
     )
+
+
+def _empty_lists(target: Target, example: Case) -> list[str]:
+    """Those that the prompt loops over, such as a chat's history, where no case shows an item."""
+    texts = target.variant.prompt.texts.values() if target.variant else ()
+    return [name for text in texts for name in walked_names(text) if not example.vars.get(name)]
 
 
 def _is_constant(name: str, suite: Suite) -> bool:
