@@ -53,7 +53,7 @@ def missing_wheel(project, index, python, platform):
 
 def wheel_faults(project):
     targets = list(product([*PYTHONS, NEXT_PYTHON], [*PLATFORMS, *MUSL]))
-    with ThreadPoolExecutor(4) as pool:
+    with ThreadPoolExecutor(12) as pool:
         reasons = list(pool.map(partial(missing_wheel, project, index_flags()), *zip(*targets, strict=True)))
     print(f"Wheels: all are there for {reasons.count('')} of {len(targets)} Pythons and platforms")
     for (python, platform), reason in zip(targets, reasons, strict=True):
