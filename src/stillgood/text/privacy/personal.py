@@ -20,11 +20,13 @@ _IBAN_LENGTHS = (
     "SV28 TL23 TN24 TR26 UA29 VA22 VG24 XK20 YE30"
 )
 _IBAN_LENGTH = {entry[:2]: int(entry[2:]) for entry in _IBAN_LENGTHS.split()}
-_CARD = r"(?a)(?<!\w)(?<!\d\.)(?=(\d{12,19}|\d{4}([ -])\d{4,6}\2\d{4,5}(?:\2\d{1,4}(?!\d)){0,2})(?!\w|\.\d))"
+_CARD = r"(?a)(?<!\w)(?<!\d\.)(?=[2-6]|1800)"
+_CARD += r"(?=(\d{12,19}|\d{4}([ -])\d{4,6}\2\d{4,5}(?:\2\d{1,4}(?!\d)){0,2})(?!\w|\.\d))"
 _ISSUED = (
     r"4(?:\d{12}|\d{15}|\d{18})|(?:5[1-5]|2[2-7])\d{14}|3[47]\d{13}|3[0689]\d{12,17}|35\d{14,17}"
     r"|(?:2131|1800)\d{11}|(?:5[06-8]|6\d)\d{10,17}"
 )
+_DOUBLED = str.maketrans("0123456789", "0246813579")
 _SSN = r"(?a)(?<!\w)(?<!\d[-.])(?!000|666)\d{3}([- ]?)(?!00)\d\d\1(?!0000)\d{4}(?!\w|[-.]\d)"
 _SSN_CUE = r"(?i)(?:ssn|social.security)\D{0,25}\Z"
 
@@ -95,8 +97,8 @@ def _cards(text: str) -> Iterator[Span]:
 
 
 def _passes_luhn(digits: str) -> bool:
-    doubled = digits[-2::-2].translate(str.maketrans("0123456789", "0246813579"))
-    return sum(map(int, digits[::-2] + doubled)) % 10 == 0
+    doubled = digits[-2::-2].translate(_DOUBLED)
+    return (sum((digits[::-2] + doubled).encode()) - len(digits) * ord("0")) % 10 == 0
 
 
 def _ssns(text: str) -> Iterator[Span]:
