@@ -1,11 +1,14 @@
 """Plants values, then searches every stream and file that each command writes."""
 
 import json
+import re
 from textwrap import dedent
 from urllib.parse import quote
 
 import pytest
+from support.project import Result
 from support.pytest_project import PytestProject
+from support.review import Reviewing
 from support.server import Reply, chat
 from support.suites import calls
 from support.tapped import PLAIN, application
@@ -66,11 +69,47 @@ def write_suite(project, server, checks, prompt="Be kind.\nBe brief.\n{{ input }
     project.suite(prompt="prompt.md", model=model, judge_model=model, cases=cases, checks=checks, **keys)
 
 
+def write_conversation(project, server):
+    model = server.model | {"api_key_env": "MODEL_PASS_"}
+    steps = [
+        {"user": "Hello"},
+        {"user": {"plays": "A customer.", "turns": 1}},
+        {"checks": [{"contains": "absent"}]},
+    ]
+    project.write("prompt.md", "Be kind.")
+    case = {"id": "cy", "vars": {"phone": PHONE, "password": PASSWORD}, "steps": steps}
+    project.suite(prompt="prompt.md", model=model, judge_model=model, cases=[case])
+
+
+def review_on_the_web(project, env, note):
+    """Labels an answer and adds it to `rejects`. The result has all that was served and printed."""
+    web, suite = Reviewing(project, env=env), project.read("stillgood.yaml")
+    try:
+        answer = web.load().upcoming()[0]
+        served = [web.data, answer, web.label(answer, "fail", note=note), web.post("agreement")]
+        web.post("add_reject", id=answer["id"])
+    finally:
+        errors = web.kill()
+    added = project.read("stillgood.yaml").removeprefix(suite)
+    assert "rejects" in added and project.read("stillgood.labels.jsonl")
+    project.write("stillgood.yaml", suite)
+    return Result(0, json.dumps(served) + added + errors)
+
+
 @pytest.mark.parametrize("env", [LOCAL, CI], ids=["local", "ci"])
 def test_no_command_writes_a_key_or_posts_personal_data(project, server, env):
-    said = f"{SAID_KEYS} {CARD} {quote(CARD)} {PHONE} {PASSWORD}"
+    personal = f"{CARD} {quote(CARD)} {PHONE} {PASSWORD}"
+    said = f"{SAID_KEYS} {personal}"
+
+    # The first holds keys, the second fails today, and the third is kept.
+    proposals = iter([(said, "fine"), (f"Is {CARD} on file?", "absent"), ("Tell me a joke", "fine")])
 
     def reply(request):
+        if "Instruction: Be kind." in request.prompt:
+            text, sought = next(proposals)
+            return json.dumps({"vars": {"input": text}, "check": {"contains": [sought]}})
+        if "joke" in request.prompt and "kind" not in request.prompt:
+            return said
         if "Criterion" in request.prompt:
             return json.dumps({"reason": said, "verdict": "pass"})
         if "crash" in request.prompt:
@@ -79,19 +118,21 @@ def test_no_command_writes_a_key_or_posts_personal_data(project, server, env):
 
     server.script, ran = reply, set()
     # These stay on the machine that ran them, and hold answers as they came.
-    unposted = (".stillgood/", ".json")
+    unposted = r"\.stillgood/|\.json$"
 
     def run(*args, code=None, stdin=""):
         result = project.cli(*args, env=env, stdin=stdin)
         assert result.code in ((0, 1) if code is None else (code,)), result.text
+        search(result, args)
+        return result
+
+    def search(result, args):
         assert not project.holding(SECRET, result), args
         if env is CI:
             found = project.holding(PERSONAL, result)
-            posted = {
-                name for name in found if "baseline" in name or not any(map(name.__contains__, unposted))
-            }
-            # `stress` copies the user's own cases.
-            assert not posted - {"hard.yaml"}, args
+            posted = {name for name in found if "baseline" in name or not re.search(unposted, name)}
+            # These copy from the user's own cases.
+            assert not posted - {"hard.yaml", "drafted.yaml", "scripted.yaml"}, args
         ran.add(args[0])
 
     checks = [{"not_contains": "bad"}, {"judge": "It is kind."}]
@@ -100,10 +141,14 @@ def test_no_command_writes_a_key_or_posts_personal_data(project, server, env):
     run("run", "-v", *REPORTS, code=0)
     run("accept", code=0)
     run("coverage", "--samples", "1", *REPORTS)
+    drafted = run("draft", *REPORTS, code=0)
+    assert "holds a key" in drafted.text and "on file?" in drafted.text
+    assert "joke" in project.read("drafted.yaml") and CARD not in project.read("drafted.yaml")
     project.commit()
     write_suite(project, server, checks, "Be rude.\nBe brief.\n{{ input }}")
     run("run", "--against", "main", "--blame", *REPORTS, code=1)
     run("review", "-v", stdin="s\ns\n")
+    search(review_on_the_web(project, env, said), ["review", "--web"])
     run("blame", *REPORTS)
     for number in (1, 2):
         run("run", "--shard", f"{number}/2", "--report", f"shard{number}.json")
@@ -123,6 +168,12 @@ def test_no_command_writes_a_key_or_posts_personal_data(project, server, env):
     run("run", "--update", code=1)
     write_suite(project, server, checks, "crash {{ input }}")
     run("run", *REPORTS, code=3)
+    server.script = lambda request: personal if b"You play the user" in request.raw else said
+    write_conversation(project, server)
+    run("run", *REPORTS, code=1)
+    run("harvest", "--failed", "--to", "scripted.yaml", code=0)
+    assert PASSWORD in project.read("scripted.yaml").partition("- user:")[2]
+    assert "scripted.yaml" not in project.holding(PERSONAL[:2], Result(0, ""))
     run("init", "fresh")
     assert ran == set(COMMANDS)
     assert not any(key in request.prompt for request in server.requests for key in SECRET)

@@ -3,6 +3,8 @@
 from collections.abc import Sequence
 from typing import Any
 
+from msgspec import structs
+
 from stillgood.core.case import Case
 from stillgood.core.chat import Message
 from stillgood.core.errors import SuiteError
@@ -13,9 +15,11 @@ from stillgood.store.files import shown
 from stillgood.targets.agent.script import SimulatedUser, Step
 from stillgood.targets.agent.steps import waits_for
 from stillgood.targets.app.dialogue import is_said_by_a_step
-from stillgood.text.strings import fingerprint
+from stillgood.text.privacy import NEVER_COMMITTED, mask
+from stillgood.text.strings import as_text, fingerprint
 from stillgood.text.templates import as_literal, escaped
 from stillgood.tools.cases.case_file import WrittenCase
+from stillgood.tools.cases.stand_ins import StandIns, Uncleanable
 from stillgood.tools.cases.written import as_written, own_images, with_references
 
 TAG = "scripted"
@@ -36,7 +40,7 @@ def scripted_cases(run: Run, suite: Suite, count: int, existing: Sequence[Case])
         case = cases.get(name)
         if case is None or not _played_steps(sample.transcript) <= _simulated_steps(case):
             raise SuiteError(f"the case `{name}` has changed since that run. Run it again.")
-        if (entry := _entry(case, sample.transcript, suite))["id"] not in taken:
+        if (entry := _entry(case, _committable(sample.transcript, case), suite))["id"] not in taken:
             entries.append(entry)
     return entries[:count]
 
@@ -47,6 +51,20 @@ def _played_steps(transcript: Sequence[Message]) -> set[int]:
 
 def _simulated_steps(case: Case) -> set[int]:
     return {number for number, step in enumerate(case.steps, 1) if isinstance(step.user, SimulatedUser)}
+
+
+def _committable(transcript: Sequence[Message], case: Case) -> list[Message]:
+    """The user may repeat a secret or a card that it was told. Those of the case itself stay."""
+    own = as_text([case.vars, as_written(case.steps), as_written(case.mocks)])
+    stand_ins = StandIns(lambda kind, value: kind not in NEVER_COMMITTED or value in own)
+
+    def cleaned(message: Message) -> Message:
+        try:
+            return structs.replace(message, content=stand_ins.clean(message.content))
+        except Uncleanable:
+            return structs.replace(message, content=mask(message.content))
+
+    return [cleaned(message) if message.simulated else message for message in transcript]
 
 
 def _entry(case: Case, transcript: Sequence[Message], suite: Suite) -> WrittenCase:

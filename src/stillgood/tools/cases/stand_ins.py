@@ -2,6 +2,7 @@
 
 import re
 from collections import Counter
+from collections.abc import Callable
 from typing import Any
 
 from stillgood.text.privacy import Kind, find_private
@@ -19,7 +20,8 @@ class Uncleanable(Exception):
 class StandIns:
     """Replaces private values, equal ones alike. Stand-ins come in turn, so none tells of its original."""
 
-    def __init__(self) -> None:
+    def __init__(self, may_stay: Callable[[Kind, str], bool] = lambda _kind, _text: False) -> None:
+        self._may_stay = may_stay
         self.replaced: Counter[Kind] = Counter()
         """How many different values of each kind."""
         self._given: dict[tuple[Kind, str], str] = {}
@@ -43,8 +45,9 @@ class StandIns:
             pieces, end = [], 0
             for span in find_private(label + text):
                 start, stop = max(0, span.start - len(label)), span.end - len(label)
-                if stop > 0 and text[start:stop] not in self._ours:
-                    pieces += [text[end:start], self._for(span.kind, text[start:stop])]
+                value = text[start:stop]
+                if stop > 0 and value not in self._ours and not self._may_stay(span.kind, value):
+                    pieces += [text[end:start], self._for(span.kind, value)]
                     end = stop
             if not pieces:
                 return text
