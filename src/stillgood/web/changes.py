@@ -41,12 +41,14 @@ class ChangeActions:
     def listed(self) -> list[dict[str, Any]]:
         review = self._review
         cases = (case for suite in review.run.suites for case in suite.cases)
-        places, rejections = {id(case): place for place, case in enumerate(cases)}, Rejections(review.state)
+        # A change has a copy of its case, but the very sample.
+        places = {id(sample): place for place, case in enumerate(cases) for sample in case.samples}
+        rejections = Rejections(review.state)
         return [
             {
                 "id": change.id,
                 "replaces": change.replaces,
-                "case": places[id(change.case)],
+                "case": places[id(change.sample)],
                 "sample": change.case.samples.index(change.sample),
                 "what": displayed(proposal_text(change)),
                 "objection": displayed(change.objection),
