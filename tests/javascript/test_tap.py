@@ -6,7 +6,7 @@ import pytest
 from support.applications import clerk, edit
 from support.formats import in_any_format
 from support.node import application, needs_node, said
-from support.server import Reply
+from support.server import DROP, Reply, chat
 from support.tapped import numbered, samples_of, spent
 
 pytestmark = needs_node
@@ -160,3 +160,72 @@ def test_coverage_and_compare_vary_its_requests(project, server, shop):
     assert "app.mjs:5" in covered.text, covered.text
     assert project.cli("compare", "--model", "openai:other").code == 0
     assert {request.body["model"] for request in server.requests} == {"gpt-4o", "other"}
+
+
+OVER_HTTP = """
+    import { request } from "node:http";
+    import { text } from "node:stream/consumers";
+    const post = (address, body, more) => new Promise((resolve, reject) => {
+      const sending = request(address, { method: "POST", ...more }, (reply) => resolve(text(reply)));
+      sending.on("error", reject).setHeader("authorization", "Bearer own").write(body);
+      sending.end();
+    });
+"""
+
+
+def test_calls_through_nodes_http_are_seen_too(project, server):
+    server.script = "good"
+    code = """
+    const asked = (content) => JSON.stringify({ model: "m", messages: [{ role: "user", content }] });
+    export const answer = ({ q }) => post(`${URL}/v1/chat/completions`, asked(q));
+    """
+    application(project, server, OVER_HTTP + code)
+    assert (project.run("--offline").code, server.requests) == (3, [])
+    first, again = project.run(), project.run("--offline")
+    assert (first.code, spent(first), again.code, spent(again)) == (0, (2, 0), 0, (0, 2)), first.text
+    assert [request.headers["authorization"] for request in server.requests] == ["Bearer own"] * 2
+    asked = [sample["model_calls"][0]["messages"][0]["content"] for sample in samples_of(again)]
+    assert asked == ["question 0", "question 1"]
+
+
+def test_other_requests_through_http_keep_their_agent_and_their_errors(project, server):
+    server.script = lambda request: DROP if request.raw.endswith(b"1") else Reply(b"good")
+    code = """
+    import { Agent } from "node:http";
+    import { connect } from "node:net";
+    const [agent, headers] = [new Agent(), { "content-length": 10 }];
+    agent.createConnection = (options) => (console.log("own agent"), connect(options));
+    export const answer = ({ q }) =>
+      post(`${URL}/messages`, q, { agent, headers }).catch((error) => error.code);
+    """
+    application(project, server, OVER_HTTP + code)
+    result = project.run()
+    assert [sample["output"] for sample in samples_of(result)] == ["good", "ECONNRESET"]
+    assert result.text.count("own agent") == 2
+
+
+def test_cases_that_share_a_queue_of_callbacks_each_get_their_own_calls(project, server):
+    server.script = lambda request: chat("good", "length" if request.prompt == "question 3 again" else "stop")
+    code = """
+        const jobs = [];
+        const next = () => jobs[0]?.().then(() => (jobs.shift(), next()));
+        const inLine = (job) => new Promise((end) => jobs.push(() => job().then(end)) === 1 && next());
+        export const answer = ({ q }) => inLine(() => ask(q)).then(() => inLine(() => ask(q + " again")));
+    """
+    application(project, server, code, cases=5)
+    for result in (project.run(), project.run("--offline")):
+        assert [*result.statuses.values()] == ["pass", "pass", "pass", "fail", "pass"], result.text
+        for n, sample in enumerate(samples_of(result)):
+            asked = [call["messages"][-1]["content"] for call in sample["model_calls"]]
+            assert asked == [f"question {n}", f"question {n} again"]
+
+
+@pytest.mark.parametrize("start", ["Promise.resolve()", "new Promise((end) => setTimeout(end, 20))"])
+def test_a_call_that_the_import_does_not_await_is_answered_unless_offline(project, server, start):
+    server.script = "good"
+    application(
+        project, server, f"const index = {start}.then(() => ask('index')); export const answer = () => index"
+    )
+    assert project.run("--offline").code in (2, 3) and not server.requests
+    result = project.run()
+    assert (result.code, len(server.requests)) == (0, 1), result.text

@@ -101,6 +101,9 @@ RESULTS = {
     "messages": ("[{ role: 'user', content: 'q' }, { role: 'assistant', content: 'hi' }]", "hi"),
     "generator": ("(async function* () { yield 'h'; yield 'i' })()", "hi"),
     "bytes": ("new Blob(['hé']).stream()", "hé"),
+    "pieces": ("(function* () { yield 'h'; yield 'i' })()", "hi"),
+    "buffer": ("Buffer.from('hé')", "hé"),
+    "blob": ("new Blob(['hé'])", "hé"),
     "response": ("Response.json('hi')", "hi"),
 }
 NO_ANSWERS = {
@@ -108,6 +111,9 @@ NO_ANSWERS = {
     "error": ("new Error('down')", "returned Error: down"),
     "status": ("new Response('down', { status: 500 })", "returned HTTP 500: down"),
     "unawaited": ("({ a: Promise.resolve(1) })", "it holds a promise"),
+    "unread": ("({ a: new Blob(['hi']).stream() })", "it holds a stream"),
+    "hidden": ("new (class Reply { #text = 'hi' })", "returned a Reply with no fields"),
+    "nan": ("NaN", "returned NaN"),
     "text": ("`About ${vars}`", "Write its parameter as { q } (app.mjs:"),
 }
 
@@ -137,6 +143,19 @@ def test_a_listed_error_is_a_failure_and_printing_does_no_harm(project, server):
     result = project.run()
     assert result.statuses == {"c0": "pass", "c1": "fail", "c2": "error"}
     assert "app.mjs:answer threw Refused: no (app.mjs:6)" in said(result) and "no end of line" in result.text
+
+
+def test_a_flood_of_output_is_shown_to_its_end_and_without_the_key(project, server):
+    project.write(".env", "OPENAI_API_KEY=sk-proj-Zq8xT4mN7vB2kL9pR5wY3cF6hJ1d")
+    code = """
+        export function answer() {
+          console.log(`${process.env.OPENAI_API_KEY} `.repeat(50_000) + "last words");
+          return "good";
+        }
+    """
+    application(project, server, code, cases=1)
+    text = project.run().text
+    assert "last words" in text and "Zq8x" not in text and "hJ1d" not in text
 
 
 def test_a_crash_costs_the_other_cases_nothing(project, server):

@@ -17,14 +17,25 @@ export const openCalls = new Set();
 
 watchSteps(() => current.getStore()?.clock);
 
+/**
+ * Marks the open calls, since one's model calls may have been taken for another's.
+ * The sign is a model call that outlives its case: a queue starts each job in the wake of the last.
+ */
+export function mixUp() {
+  for (const call of openCalls) call.isMixed = Boolean(call.relay && call.hasArguments);
+}
+
 export class Call {
   isAtWork = true;
   hasFailed = false;
+  isMixed = false;
+  /** Its requests to the relay whose replies have not begun. */
+  unanswered = new Set();
   #timer;
   #send;
 
-  constructor(id, relay, send) {
-    Object.assign(this, { id, relay, clock: new Clock(id) });
+  constructor(id, relay, hasArguments, send) {
+    Object.assign(this, { id, relay, hasArguments, clock: new Clock(id) });
     this.#send = send;
   }
 
@@ -46,9 +57,10 @@ export class Call {
   }
 
   succeed(value) {
+    if (this.unanswered.size && openCalls.size > 1) mixUp();
     let line;
     try {
-      line = encode({ id: this.id, value, seconds: this.clock.seconds });
+      line = encode({ id: this.id, mixed: this.isMixed, value, seconds: this.clock.seconds });
     } catch (error) {
       throw new Mistake(`returned what is not data: ${error.message.split("\n")[0]}`);
     }
@@ -58,7 +70,7 @@ export class Call {
 
   fail(failure) {
     this.hasFailed ||= this.isOpen;
-    this.#end(encode({ id: this.id, ...failure }));
+    this.#end(encode({ id: this.id, mixed: this.isMixed, ...failure }));
   }
 
   #end(line) {
@@ -91,5 +103,6 @@ function asData(value) {
   if (value instanceof Map) return Object.fromEntries(value);
   if (value instanceof Set) return [...value];
   if (value instanceof Promise) throw new Error("it holds a promise. Await that");
+  if (value instanceof Response || value?.[Symbol.asyncIterator]) throw new Error("it holds a stream. Read that");
   return value;
 }

@@ -2,14 +2,15 @@
 
 import { once } from "node:events";
 import { connect } from "node:net";
-import { setImmediate } from "node:timers/promises";
+import { setImmediate, setTimeout } from "node:timers/promises";
 import { Worker } from "node:worker_threads";
 
 import { Call, current } from "./call.mjs";
 import { activity } from "./clock.mjs";
 import { describe, Mistake, placeIn } from "./errors.mjs";
+import "./hooks/fetch.mjs";
+import "./hooks/http.mjs";
 import { load } from "./loading.mjs";
-import "./tap.mjs";
 
 const SECONDS_TO_LOAD = 30;
 
@@ -27,6 +28,9 @@ channel.on("error", () => {}); // The parent is gone, which is the watchdog's bu
 await once(channel, "connect");
 send(token);
 new Worker(new URL("watchdog.mjs", import.meta.url), { workerData: { port, token, activity }, execArgv: [] });
+
+// Or else what a full pipe has not taken is lost when the process is ended.
+for (const stream of [process.stdout, process.stderr]) stream._handle?.setBlocking(true);
 
 Error.stackTraceLimit = 50; // The user's line may lie below a library's.
 
@@ -56,6 +60,7 @@ async function attend(call, key, args, timeout) {
     const value = args ? await work(...args) : source;
     call.isAtWork = false;
     await setImmediate(); // By then Node has told of any rejection that was left unhandled.
+    while (!args && call.unanswered.size) await setTimeout(5); // The cases may await what an import began.
     call.succeed(value);
   } catch (error) {
     call.fail(describe(error));
@@ -75,6 +80,6 @@ async function* linesOf(stream) {
 
 for await (const line of linesOf(channel)) {
   const [id, key, args, timeout, relay] = JSON.parse(line);
-  new Call(id, relay, send).run((call) => attend(call, key, args, timeout));
+  new Call(id, relay, args !== null, send).run((call) => attend(call, key, args, timeout));
   await setImmediate(); // Quick calls end one by one, so that a crash leaves few suspects.
 }

@@ -1,15 +1,14 @@
 """One Node process. Orders and replies are lines of JSON on a loopback socket, which nothing prints to."""
 
 import asyncio
-import codecs
 import os
 import socket
 import subprocess
 import sys
 import threading
 import weakref
-from collections.abc import Mapping, Sequence
-from contextlib import closing, suppress
+from collections.abc import AsyncIterator, Mapping, Sequence
+from contextlib import asynccontextmanager, closing, suppress
 from io import BufferedReader
 from itertools import count
 from pathlib import Path
@@ -42,6 +41,8 @@ class Reply(Struct):
     line: int | None = None
     stuck: bool = False
     """The process will do nothing more."""
+    mixed: bool = False
+    """Its model calls may have been taken for another call's, or another's for its own."""
 
     def error(self, otherwise_at: Where | None = None) -> Failure:
         where = Where(shown(Path(self.file)), self.line) if self.file else otherwise_at
@@ -53,6 +54,14 @@ class Interrupted(Exception):
 
     def __init__(self, cause: Failure, *, is_suspect: bool) -> None:
         self.cause, self.is_suspect = cause, is_suspect
+
+
+class Mixed(Interrupted):
+    """A call ran, but its model calls cannot be told from others'."""
+
+    def __init__(self) -> None:
+        reason = "shares its model calls with other cases. Run with --concurrency 1"
+        super().__init__(Failure(reason), is_suspect=False)
 
 
 _decode = msgspec.json.Decoder(Reply).decode
@@ -73,6 +82,7 @@ class Process:
         self._loop = asyncio.get_running_loop()
         self._has_worked = False
         self._stuck: Failure | None = None
+        self._turn: asyncio.Lock | None = None
         listener = socket.create_server(("127.0.0.1", 0))
         try:
             self._process = subprocess.Popen(
@@ -93,7 +103,13 @@ class Process:
         self._life = asyncio.create_task(self._live(listener))
 
     async def call(
-        self, function: Function, arguments: Sequence[Any] | None, *, timeout: float, relay: Any = None
+        self,
+        function: Function,
+        arguments: Sequence[Any] | None,
+        *,
+        timeout: float,
+        relay: Any = None,
+        may_mix: bool = False,
     ) -> Reply:
         """With no `arguments`, it is only loaded, and gives its source. `relay` is from `fetch_relay`."""
         if self.has_ended:
@@ -107,9 +123,23 @@ class Process:
         finally:
             del self._waiting[number]
             self._begun.discard(number)
+        if reply.mixed and may_mix:
+            self._turn = self._turn or asyncio.Lock()
+            raise Mixed
         if reply.failure:
             raise reply.error(None if arguments is None else function.where)
         return reply
+
+    @asynccontextmanager
+    async def turn(self) -> AsyncIterator[bool]:
+        """A block for one case's call. It says whether that runs alone, as it does once any were `Mixed`."""
+        if not self._turn:
+            yield False
+            return
+        async with self._turn:
+            if self._waiting:
+                await asyncio.wait(self._waiting.values())
+            yield True
 
     def close(self) -> None:
         """From any thread."""
@@ -162,12 +192,11 @@ class Process:
                 future.set_result(reply)
 
     def _show_output(self, quiet: bool) -> None:
-        decoder = codecs.getincrementaldecoder("utf-8")(errors="replace")
         with cast(BufferedReader, self._process.stdout) as output:
-            while chunk := output.read1():
+            for line in output:  # A key is hidden only if it is whole.
                 if not quiet:
                     with suppress(OSError, ValueError):
-                        print(keys.hide(decoder.decode(chunk)), end="", file=sys.stderr, flush=True)
+                        print(keys.hide(line.decode(errors="replace")), end="", file=sys.stderr, flush=True)
         if not self._channel:
             self._loop.call_soon_threadsafe(self._ending.set)
 

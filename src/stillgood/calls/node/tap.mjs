@@ -1,31 +1,47 @@
-// Hands the model calls that go through `fetch` to their sample's relay. Other requests are left as they are.
+// Which requests are model calls, and their way to their sample's relay. The hooks leave others as they are.
 
 import http from "node:http";
+import { setTimeout } from "node:timers/promises";
 
-import { current, openCalls } from "./call.mjs";
+import { current, mixUp, openCalls } from "./call.mjs";
 
-const direct = globalThis.fetch;
+const LOOK_MS = 20;
 // The way to the relay must avoid any proxy or mock that the application gives to `fetch` or `http`.
 const [post, agent] = [http.request, new http.Agent({ keepAlive: true })];
 
-globalThis.fetch = async function fetch(input, init) {
+/**
+ * Undefined where its method and address show that a request is no model call.
+ * Otherwise a function that opens it at the relay, unless its body shows that.
+ */
+export function routeFor(method, address) {
   const own = current.getStore();
-  // A queue may run one call's work in the wake of another that has returned.
-  const call = own?.isAtWork ? own : [...openCalls].findLast((other) => other.relay && other.isAtWork);
-  const marks = call?.relay && marksOfModelCall(input, init, call.relay.calls);
-  if (!marks) return direct(input, init);
-  const request = new Request(input, init);
-  const body = Buffer.from(await request.arrayBuffer());
-  if (hasAny(body, marks)) return throughRelay(request, body, call.relay.url, call !== own);
-  return direct(request, { body: new Blob([body]), dispatcher: init?.dispatcher });
-};
+  const relay = (ownerOf(own) ?? own)?.relay;
+  if (!relay || !/^post$/i.test(method) || !URL.canParse(address)) return undefined;
+  const { href, pathname } = new URL(address);
+  const marks = relay.calls.find(([end]) => new RegExp(end, "i").test(pathname))?.[1];
+  return marks && (async (headers, body, signal) => hasAny(body, marks) && open(own, href, headers, signal));
+}
 
-/** The fields that would make this request a model call. Undefined where its address rules that out. */
-function marksOfModelCall(input, init, calls) {
-  const [method, address] = [init?.method ?? input?.method, input?.url ?? input];
-  if (!/^post$/i.test(method) || !URL.canParse(address)) return undefined;
-  const { pathname } = new URL(address);
-  return calls.find(([end]) => new RegExp(end, "i").test(pathname))?.[1];
+/** Work may outlive the call that started it, as an index that is built on import does. */
+function ownerOf(own) {
+  return own?.isAtWork ? own : [...openCalls].findLast((other) => other.relay && other.isAtWork);
+}
+
+async function open(own, address, given, signal) {
+  // Between calls there is no relay, and so no budget and no --offline.
+  while (![...openCalls].some((call) => call.isAtWork && call.hasArguments) && !ownerOf(own)) {
+    await setTimeout(LOOK_MS);
+  }
+  const call = ownerOf(own);
+  if (!call?.relay) return undefined;
+  const headers = { ...given, "x-stillgood-address": address };
+  delete headers["proxy-authorization"];
+  if (call !== own) headers["x-stillgood-stray"] = "true";
+  if (call !== own && own?.hasArguments && !own.hasFailed) mixUp();
+  const request = post(call.relay.url, { method: "POST", agent, headers, signal });
+  const answered = () => call.unanswered.delete(request);
+  call.unanswered.add(request);
+  return request.on("response", answered).on("error", answered);
 }
 
 function hasAny(body, marks) {
@@ -36,16 +52,4 @@ function hasAny(body, marks) {
   } catch {
     return false;
   }
-}
-
-async function throughRelay({ url, headers: own, signal }, body, relay, isStray) {
-  const headers = { ...Object.fromEntries(own), "x-stillgood-address": url };
-  if (isStray) headers["x-stillgood-stray"] = "true";
-  const reply = await new Promise((resolve, reject) => {
-    const sending = post(relay, { method: "POST", agent, headers, signal }, resolve);
-    sending.on("error", (error) => reject(signal.reason ?? error)).end(body);
-  });
-  signal.addEventListener("abort", () => reply.destroy(signal.reason));
-  const response = new Response(reply, { status: reply.statusCode, headers: reply.headers });
-  return Object.defineProperty(response, "url", { value: url });
 }

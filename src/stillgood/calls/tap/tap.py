@@ -97,7 +97,7 @@ class Tap:
 
     def start_over(self) -> None:
         """The application is run again, and may repeat its requests. Those under way end by themselves."""
-        self.exchanges, self._taken = [], set()
+        self.exchanges, self._taken, self._strays, self.refused = [], set(), [], None
 
     async def close(self) -> None:
         """End what is still under way, and take no more."""

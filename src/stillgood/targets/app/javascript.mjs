@@ -1,5 +1,7 @@
 // Calls an application, and turns what it returns into data: an SDK's result, a stream, a Response.
 
+import { isGeneratorObject } from "node:util/types";
+
 import { Mistake, placeIn } from "../../calls/node/errors.mjs";
 
 export default function adapt(answer) {
@@ -19,9 +21,13 @@ function refuseAsText() {
 
 /** What has a key that begins with `$` is read further in javascript.py. */
 async function read(result) {
+  if (typeof result === "function") throw new Mistake("returned a function in place of an answer");
+  if (Number.isNaN(result)) throw new Mistake("returned NaN in place of an answer");
   if (result === null || typeof result !== "object") return result;
   if (result instanceof Error) throw new Mistake(`returned ${result} in place of an answer`);
   if (result instanceof Response) return readResponse(result);
+  if (ArrayBuffer.isView(result) && result.BYTES_PER_ELEMENT === 1) return new TextDecoder().decode(result);
+  if (result instanceof Blob || result instanceof ArrayBuffer) return new Response(result).text();
   if (Array.isArray(result)) return result.map(asMessage);
   if (Object.getPrototypeOf(result) === Object.prototype && !(Symbol.asyncIterator in result)) {
     return Array.isArray(result.messages) ? { ...result, messages: result.messages.map(asMessage) } : result;
@@ -34,7 +40,14 @@ async function read(result) {
     await result.completed; // The Agents SDK's run, which may be streamed.
     return read(result.finalOutput);
   }
-  return Symbol.asyncIterator in result ? readStream(result) : asMessage(result);
+  if (Symbol.asyncIterator in result || isGeneratorObject(result)) return readStream(result);
+  if (!hidesItsData(result)) return asMessage(result);
+  throw new Mistake(`returned a ${result.constructor.name} with no fields. Return text or data`);
+}
+
+/** An instance with only getters or private fields would be judged as `{}`. */
+function hidesItsData(result) {
+  return result.constructor && !Object.keys(result).length && !result.toJSON && !(Symbol.iterator in result);
 }
 
 /** The result of generateText, streamText, generateObject, streamObject or an agent. */

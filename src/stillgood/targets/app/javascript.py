@@ -8,7 +8,7 @@ from typing import Any, Self
 from stillgood.calls.caller import Caller
 from stillgood.calls.conversation_ids import is_id
 from stillgood.calls.node.function import UNDEFINED, Failure, Function
-from stillgood.calls.node.process import Interrupted, Process, Reply
+from stillgood.calls.node.process import Interrupted, Mixed, Process, Reply
 from stillgood.calls.node.references import split_reference
 from stillgood.calls.node.runner import Node, node_in
 from stillgood.calls.node.signature import Signature
@@ -26,6 +26,11 @@ from stillgood.targets.app.sources import fingerprint_of_files
 from stillgood.targets.conversations import CONVERSATION_ID, MESSAGES
 from stillgood.targets.results import as_output, with_conversation
 from stillgood.text.strings import fingerprint
+
+_TAKING_TURNS = (
+    "A model call outlived its case, so the cases were run one at a time, to tell whose calls are whose. "
+    "Await each call, and wrap a shared queue's jobs in `AsyncResource.bind`."
+)
 
 
 class JavaScriptTarget(CalledTarget):
@@ -93,18 +98,23 @@ class JavaScriptTarget(CalledTarget):
         return output
 
     async def _call(self, case: Case, caller: Caller, process: Process) -> Reply:
-        if isinstance(tap := current_tap.get(), Tap):
-            tap.start_over()  # An earlier process may have ended under it.
-        session = caller.session
-        await session.once((process, self._function.key), partial(self._load, caller, process))
-        with fetch_relay() as relay:
-            timeout = session.options.timeout
-            try:
-                return await process.call(self._function, self.arguments(case), timeout=timeout, relay=relay)
-            except Interrupted as interruption:
-                if interruption.is_suspect and self._may_keep(case):
-                    raise interruption.cause from None  # It would be given the turn a second time.
-                raise
+        session, function, arguments = caller.session, self._function, self.arguments(case)
+        await session.once((process, function.key), partial(self._load, caller, process))
+        try:
+            async with process.turn() as is_alone:
+                if isinstance(tap := current_tap.get(), Tap):
+                    tap.start_over()  # An earlier attempt may have been interrupted.
+                with fetch_relay() as relay:
+                    timeout = session.options.timeout
+                    return await process.call(
+                        function, arguments, timeout=timeout, relay=relay, may_mix=not is_alone
+                    )
+        except Interrupted as interruption:
+            if is_mixed := isinstance(interruption, Mixed):
+                session.note(_TAKING_TURNS)
+            if (interruption.is_suspect or is_mixed) and self._may_keep(case):
+                raise interruption.cause from None  # It would be given the turn a second time.
+            raise
 
     def _may_keep(self, case: Case) -> bool:
         """Whether the case is a turn of a conversation that the function may keep by its id."""
