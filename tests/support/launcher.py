@@ -15,7 +15,7 @@ from contextlib import suppress
 from importlib import import_module
 from importlib.metadata import entry_points
 
-LIBRARIES = ["jinja2.sandbox", "jsonschema_rs", "markdown_it", "minijinja", "pyreqwest.client"]
+LIBRARIES = ["jinja2.sandbox", "jsonschema_rs", "markdown_it", "minijinja", "pyreqwest.client", "uvloop"]
 """Those that stillgood imports late, and many tests need."""
 USERS_CODE = "stillgood.store.user_code"
 """Left for each fork to import, since whether it was decides how the command exits."""

@@ -7,6 +7,7 @@ plain or async, can block on a model call without stopping the loop that makes i
 import asyncio
 import inspect
 import os
+import sys
 import threading
 from collections.abc import Awaitable, Callable, Coroutine
 from concurrent.futures import Future
@@ -89,7 +90,7 @@ def on_users_loop(work: Coroutine[Any, Any, T]) -> Awaitable[T]:
 
 
 async def on_commands_loop(work: Coroutine[Any, Any, T]) -> T:
-    """For work with a subprocess. Starting one blocks its loop, which must not be the engine's."""
+    """For work with a subprocess. uvloop would give it sockets for pipes, and `/dev/stdin` opens none."""
     try:
         return await _on(_loop("commands"), work)
     except asyncio.CancelledError:
@@ -107,10 +108,19 @@ def _on(loop: asyncio.AbstractEventLoop, work: Coroutine[Any, Any, T]) -> Awaita
 def _loop(name: str) -> asyncio.AbstractEventLoop:
     with _starting:
         if name not in _loops:
-            _loops[name] = asyncio.new_event_loop()
+            _loops[name] = _new_loop(name)
             job = _keep if name == "main" else _serve
             threading.Thread(target=job, args=[_loops[name]], name=f"stillgood {name}", daemon=True).start()
         return _loops[name]
+
+
+def _new_loop(name: str) -> asyncio.AbstractEventLoop:
+    """uvloop is quicker, but an application's code may patch its loop, which only asyncio's allows."""
+    if sys.platform == "win32" or name != "engine":
+        return asyncio.new_event_loop()
+    import uvloop
+
+    return uvloop.new_event_loop()
 
 
 def _keep(loop: asyncio.AbstractEventLoop) -> None:
