@@ -116,3 +116,46 @@ def test_a_damaged_baseline_is_a_usage_error(project):
     project.write("pytest.baseline.json", "<<<<<<< HEAD\n{}")
     result = project.pytest()
     assert result.code == 4 and "merge conflict" in result.text
+
+
+IN_TURN = """
+    import os, pytest
+    from stillgood import expect
+
+    def helper(answer):
+        assert "one" in answer
+        assert "two" in answer
+
+    @pytest.mark.stillgood
+    def test_fine(): pass
+
+    @pytest.mark.stillgood
+    def test_it():
+        answer = os.environ["ANSWER"]
+        BODY
+"""
+
+
+@pytest.mark.parametrize(
+    ("body", "workers"),
+    [
+        ('assert "one" in answer\n        assert "two" in answer', "0"),
+        ('assert "one" in answer\n        assert "two" in answer', "2"),
+        ("helper(answer)", "0"),
+        ('expect(answer).contains("one").contains("two").no_pii()', "0"),
+    ],
+)
+def test_a_known_failure_that_fails_at_an_earlier_assertion_has_regressed(project, body, workers):
+    def run(answer, *flags):
+        return project.pytest("-n", workers, *flags, env={"ANSWER": answer}, report=not flags)
+
+    project.write("test_it.py", code := IN_TURN.replace("BODY", body))
+    assert run("one", "--stillgood-accept").code == 0
+    for line in ("def helper(answer):", "def test_it():"):
+        code = code.replace(line, f'# Moved.\n\n    {line}\n        "A docstring."\n        # A comment.\n')
+    project.write("test_it.py", code)
+    for answer, exit_code, status in (("one", 0, "known_failing"), ("other", 1, "regressed")):
+        result = run(answer)
+        assert (result.code, result.statuses["test_it.py::test_it"]) == (exit_code, status), result.text
+    assert result.named("failure") == ["test_it"]
+    assert run("one two").code == run("other", "--stillgood-accept").code == run("other").code == 0

@@ -124,6 +124,8 @@ class Expectation(CheckMethods):
     def _fail(self, verdict: Verdict) -> None:
         __tracebackhide__ = True
         failure = AssertionError(f"{verdict.name}: {verdict.reason}")
+        if self._judged_test:
+            self._judged_test.links[failure] = len(self._calls) - 2
         if verdict.critical:
             if self._judged_test:
                 self._judged_test.failed_critical = True

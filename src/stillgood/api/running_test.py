@@ -40,6 +40,8 @@ class RunningTest:
         self.is_marked = False
         self.held_failures: dict[AssertionError, None] = {}
         """Those of `expect` that are yet to be raised."""
+        self.links: dict[BaseException, int] = {}
+        """For each failure of an `expect`, how many of its checks came before."""
         self.unnamed_goldens = 0
         self.goldens: list[GoldenUpdate] = []
         """To be written, should the test pass."""

@@ -9,6 +9,8 @@ from stillgood.core.approvals import Accepted
 from stillgood.core.chat import Message
 from stillgood.core.errors import Where
 from stillgood.core.run import Run, Sample
+from stillgood.core.verdict import Verdict
+from stillgood.pytest_plugin.places import EARLIER, is_before
 
 
 class Vote(Struct, omit_defaults=True):
@@ -17,6 +19,8 @@ class Vote(Struct, omit_defaults=True):
     index: int
     runs: list[Sample]
     follow_up: bool = False
+    place: str = ""
+    """Where its last run failed."""
 
     @property
     def sample(self) -> Sample:
@@ -39,6 +43,22 @@ class MarkedResult(Struct, omit_defaults=True):
     group: str = ""
     """The wide fixture whose answer it shares with other tests."""
     prompt: list[Message] = []
+    known_place: str = ""
+    """Where it usually fails, if that was accepted. To fail before that is to fail another check."""
+
+    @property
+    def keys(self) -> frozenset[str]:
+        return frozenset([self.key, f"{EARLIER} {self.known_place}"] if self.known_place else [self.key])
+
+    def sample_of(self, vote: Vote) -> Sample:
+        """The vote's, with a verdict for each of `keys`."""
+        sample = vote.sample
+        if self.known_place and not sample.error:
+            earlier = Verdict(EARLIER, "pass", key=f"{EARLIER} {self.known_place}")
+            if is_before(vote.place, self.known_place):
+                earlier = structs.replace(earlier, outcome="fail", reason=sample.problems[0].reason)
+            sample.checks = [*sample.checks, earlier]
+        return sample
 
 
 class Collected(Struct):

@@ -17,6 +17,8 @@ class Execution:
         self.reports: list[pytest.TestReport] = []
         """Setup, then the call if there was one, then teardown."""
         self.raised: list[tuple[pytest.TestReport, BaseException]] = []
+        self.place = ""
+        """Where it failed."""
         self.goldens: list[GoldenUpdate] = []
         self.prompt: list[Message] = []
         self.calls: Callable[[], str] | None = None

@@ -11,6 +11,7 @@ from stillgood.engine.results import require_a_pass
 from stillgood.engine.trial import Trial
 from stillgood.gate import decide
 from stillgood.pytest_plugin.marked.suite import marked_trial, prepared_suite
+from stillgood.pytest_plugin.places import usual_place
 from stillgood.pytest_plugin.results import Collected, MarkedResult
 from stillgood.pytest_plugin.settings import Settings
 from stillgood.store.baseline import entry_name, read_baseline
@@ -61,6 +62,9 @@ def accept_marked(
 ) -> tuple[Accepted, HeldFailures]:
     from stillgood.approvals.accept import Acceptance
 
+    for result in results:
+        places = [vote.place for vote in result.votes if vote.sample.outcome == "fail"]
+        result.known_place = usual_place(places) if places and 2 * len(places) >= len(result.votes) else ""
     acceptance = Acceptance(_prepared(results, collected, settings), everything=True)
     _add_votes(acceptance.trial, results)
     tolerated = {each.id: f"for the baseline: {_first_failure(each)}" for each in results if each.id in held}
@@ -78,7 +82,7 @@ def _add_votes(trial: Trial, results: list[MarkedResult]) -> None:
     for case, result in zip(trial.cases, results, strict=True):
         case.evidence.replayed, case.evidence.group = result.replayed, result.group
         for vote in result.votes:
-            case.add("follow_up" if vote.follow_up else "scheduled", vote.sample)
+            case.add("follow_up" if vote.follow_up else "scheduled", result.sample_of(vote))
 
 
 def _to_blame(trial: Trial, suite: SuiteResult, held: Collection[str]) -> Collection[str]:

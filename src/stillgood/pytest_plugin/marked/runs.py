@@ -18,6 +18,7 @@ from stillgood.pytest_plugin.marked.execution import EXECUTION, Execution
 from stillgood.pytest_plugin.marked.failures import is_failure, reason_for
 from stillgood.pytest_plugin.marked.wide_fixtures import WideFixtures
 from stillgood.pytest_plugin.neighbours import Reruns, restart_timer
+from stillgood.pytest_plugin.places import place_of
 from stillgood.pytest_plugin.results import MarkedResult, Vote
 from stillgood.pytest_plugin.settings import Marking
 
@@ -98,7 +99,7 @@ class MarkedTest:
             vote = Vote(job.sample_index, [], follow_up=job.kind == "follow_up")
             yield from self._vote(vote)
             self.result.votes.append(vote)
-            self._trial.add(job, vote.sample)
+            self._trial.add(job, self.result.sample_of(vote))
             mark_replay(case := self._trial.cases[0])
             self.result.replayed = case.evidence.replayed
             del self.result.votes[: -len(case.samples)]  # An acceptance may have started over.
@@ -112,6 +113,7 @@ class MarkedTest:
             execution = self.executions[-1]
             execution.sample.follow_up = vote.follow_up
             vote.runs.append(execution.sample)
+            vote.place = execution.place
             passes += execution.sample.outcome == "pass"
             if execution.is_final:
                 break
@@ -155,6 +157,8 @@ class MarkedTest:
         elif report.when == "call" and len(execution.raised) == 1 and is_failure(error, self._fails_on):
             name = "critical test" if critical else "test"
             sample.checks = [Verdict(name, "fail", reason_for(error), key=key, critical=critical)]
+            function, root = getattr(self._item, "function", None), self._item.config.rootpath
+            execution.place = place_of(error, function, root, test.links.get(error))
             self.result.critical |= critical
             self._trial.evidence.cases[0].critical = frozenset({key} if self.result.critical else ())
         else:

@@ -14,9 +14,11 @@ from stillgood.checks.base import Setup
 from stillgood.core.case import Case
 from stillgood.core.errors import NoVerdict, Where
 from stillgood.core.run import Version
+from stillgood.engine.identity import MatchedBaseline
 from stillgood.engine.prepare import PreparedSuite
 from stillgood.engine.suite import Suite
 from stillgood.engine.suite_trial import SuiteTrial
+from stillgood.pytest_plugin.places import EARLIER
 from stillgood.pytest_plugin.results import Collected, MarkedResult
 from stillgood.pytest_plugin.settings import Marking, Settings
 from stillgood.targets.base import Attempt, Outline, Target
@@ -41,8 +43,7 @@ class _MarkedTests(Target):
     def admit(self, case: Case, setup: Setup) -> Outline:
         if (result := self._results.get(case.id)) is None:
             return Outline(judges=True)
-        keys = frozenset({result.key})
-        return Outline(keys, keys if result.critical else frozenset(), judges=True)
+        return Outline(result.keys, frozenset([result.key] if result.critical else []), judges=True)
 
     def identifying_keys(self, case: Case) -> frozenset[str]:
         """A test is known by its code and parameters. One that did not run is like no other."""
@@ -65,7 +66,21 @@ def prepared_suite(
         gate=settings.gate,
         baseline=settings.baseline,
     )
-    return PreparedSuite(suite, Options(ids=selected, accepting=settings.accept))
+    prepared = PreparedSuite(suite, options := Options(ids=selected, accepting=settings.accept))
+    if not settings.accept and prepared.on_disk and _learn_known_places(by_id.values(), prepared.on_disk):
+        return PreparedSuite(suite, options)  # They have one more check now.
+    return prepared
+
+
+def _learn_known_places(results: Iterable[MarkedResult], baseline: MatchedBaseline) -> bool:
+    """Tell the tests that are unedited where they are known to fail. Returns whether any is."""
+    found = False
+    for result in results:
+        entry = baseline.entry(Case(id=result.id))
+        for key in entry.checks if entry and result.key in entry.checks else ():
+            if key.startswith(EARLIER):
+                result.known_place, found = key.rpartition(" ")[2], True
+    return found
 
 
 def marked_trial(prepared: PreparedSuite, collected: Collected) -> SuiteTrial:
