@@ -143,3 +143,29 @@ def test_an_empty_answer_passes_only_where_a_check_asks_for_it(project, check, c
     project.suite(python="app.py:f", cases=cases("a"), checks=["no_pii", check])
     result = project.run()
     assert (result.code, "the answer was empty" in result.text) == (code, code == 1)
+
+
+@pytest.mark.parametrize(
+    "persona",
+    [
+        'TEXT = open("persona.txt").read()\ndef persona(): return TEXT',
+        '@functools.cache\ndef persona(): return pathlib.Path("persona.txt").read_text()',
+    ],
+    ids=["on import", "once"],
+)
+def test_a_cached_answer_goes_when_a_file_that_was_read_is_edited(project, persona):
+    log = 'log = pathlib.Path("log"); log.write_text(log.read_text() + q)'
+    project.write("app.py", f"import functools, pathlib\n{persona}\ndef answer(q): {log}; return persona()")
+    cases = [{"id": name, "vars": {"q": name}} for name in "ab"]
+    for name in ("stillgood.yaml", "other.stillgood.yaml"):
+        suite = {"python": "app.py:answer", "cache": True, "cases": cases, "checks": [{"contains": "kind"}]}
+        project.write(name, suite)
+        cases = [{"id": "c", "vars": {"q": "c"}}]
+    project.write("log", "")
+    project.write("persona.txt", "Be kind")
+    assert project.run("--concurrency", "1").code == 0
+    project.write("unread.txt", "Anything")
+    assert project.run().report["calls"]["cached"] == 3
+    project.write("persona.txt", "Be rude")
+    assert set(project.run("--offline").statuses.values()) == {"error"}
+    assert set(project.run().statuses.values()) == {"fail"}

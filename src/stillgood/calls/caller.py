@@ -2,7 +2,7 @@
 
 from collections.abc import Awaitable, Callable, Coroutine, Sequence
 from functools import partial
-from typing import Any, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar
 
 import msgspec
 
@@ -25,6 +25,9 @@ from stillgood.models.http import Http
 from stillgood.store.cache import cache_key
 from stillgood.text.privacy import hide_data
 from stillgood.text.strings import as_text, fingerprint
+
+if TYPE_CHECKING:
+    from stillgood.calls.data_files import DataFiles
 
 T = TypeVar("T")
 
@@ -94,8 +97,9 @@ class Caller:
         *,
         times_itself: bool = False,
         tapped: str = "",
+        files: "DataFiles | None" = None,
     ) -> Output:
-        """One answer from an application. It is cached only if it has a `digest`.
+        """One answer from an application. With a `digest` it is cached, for as long as its `files` stay.
 
         `tapped` names one whose model calls are seen. If it is known to make any, it runs even offline.
         """
@@ -104,7 +108,8 @@ class Caller:
         key = cache_key(lane, None, self.index, digest.encode()) if digest else None
         if key or self.probe or not application.calls_models:
             may_run = application.calls_models and not self.probe
-            if hit := await self._cached_or_claimed(key, session.progress.target, even_offline=may_run):
+            meter = session.progress.target
+            if hit := await self._cached_or_claimed(key, meter, even_offline=may_run, files=files):
                 return hit
         try:
             way = self.dispatcher.lane(lane, usual=_CODE_AT_ONCE)
@@ -118,6 +123,8 @@ class Caller:
             application.runs.add(output, cached=False)
             if key:
                 session.cache.put(key, output, pinned=False)
+            if key and files:
+                files.remember(session.cache, key)
             return output
         finally:
             self._application = None
@@ -251,7 +258,13 @@ class Caller:
             self.session.progress.warming_up -= 1
 
     async def _cached_or_claimed(
-        self, key: bytes | None, meter: Meter, model: Model | None = None, *, even_offline: bool = False
+        self,
+        key: bytes | None,
+        meter: Meter,
+        model: Model | None = None,
+        *,
+        even_offline: bool = False,
+        files: "DataFiles | None" = None,
     ) -> Output | None:
         """The saved answer; or None, and then `key` is ours to fetch and release."""
         session = self.session
@@ -259,7 +272,7 @@ class Caller:
             self.entries += (key,)
         while twin := session.twin_of(key):
             await twin.wait()
-        if key and (hit := session.cache.get(key)):
+        if key and (hit := session.cache.get(key)) and (not files or files.are_unchanged(session.cache, key)):
             self.hits += 1
             if model and model.spec.price:
                 _price(hit, model)

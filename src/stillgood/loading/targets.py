@@ -1,6 +1,7 @@
 """From a suite's keys to its target."""
 
 from collections.abc import Callable, Sequence
+from contextlib import nullcontext
 from typing import TYPE_CHECKING, Any, Literal
 
 from msgspec import Struct, structs
@@ -117,19 +118,7 @@ def read_target(keys: TargetKeys, written: Any, where: Where, context: Context) 
         if context.export and kind in APPLICATION_KINDS:
             return _exported(keys, context.export, context).tapped(tapping)
         if keys.python is not None:
-            from stillgood.calls.tap.importing import while_importing
-            from stillgood.store.user_code import load_function
-            from stillgood.targets.app.function import FunctionTarget
-
-            with while_importing(tapping, context.setup.folder.path):
-                function = load_function(keys.python, context.setup.folder)
-            return FunctionTarget(
-                function,
-                fails_on=as_list(keys.fails_on),
-                cache=bool(keys.cache),
-                name=keys.python,
-                folder=context.setup.folder,
-            ).tapped(tapping)
+            return _function(keys.python, keys, tapping, context)
         if keys.javascript is not None:
             from stillgood.targets.app.javascript import JavaScriptTarget
 
@@ -146,6 +135,26 @@ def read_target(keys: TargetKeys, written: Any, where: Where, context: Context) 
 
             return CommandTarget(keys.command, context.setup.folder, cache=bool(keys.cache)).tapped(tapping)
         return _prompt_target(keys, at, context)
+
+
+def _function(reference: str, keys: TargetKeys, tapping: Tapping | None, context: Context) -> Target:
+    from stillgood.calls.data_files import DataFiles
+    from stillgood.calls.tap.importing import while_importing
+    from stillgood.store.user_code import load_function
+    from stillgood.targets.app.function import FunctionTarget
+
+    folder = context.setup.folder
+    files = DataFiles(folder.path) if keys.cache else None
+    with while_importing(tapping, folder.path), files.watching() if files else nullcontext():
+        function = load_function(reference, folder)
+    return FunctionTarget(
+        function,
+        fails_on=as_list(keys.fails_on),
+        cache=bool(keys.cache),
+        name=reference,
+        folder=folder,
+        data_files=files,
+    ).tapped(tapping)
 
 
 def _exported(keys: TargetKeys, export: "Export", context: Context) -> "Exported":

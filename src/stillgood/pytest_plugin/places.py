@@ -12,7 +12,7 @@ from traceback import walk_tb
 from types import CodeType
 from typing import Any
 
-from stillgood.targets.app.sources import INSTALLED_FOLDERS
+from stillgood.store.state import INSTALLED_FOLDERS
 from stillgood.text.code import parse_source
 from stillgood.text.strings import fingerprint
 

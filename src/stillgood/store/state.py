@@ -7,6 +7,7 @@ from contextlib import ExitStack, closing, contextmanager, suppress
 from pathlib import Path
 
 FOLDER_NAME = ".stillgood"
+INSTALLED_FOLDERS = frozenset({"site-packages", "dist-packages", "node_modules"})
 
 
 def find_state(near: Path) -> Path:

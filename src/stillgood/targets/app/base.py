@@ -4,7 +4,7 @@ from collections.abc import Awaitable, Callable
 from copy import copy
 from functools import cached_property, partial
 from pathlib import Path
-from typing import Self
+from typing import TYPE_CHECKING, Self
 
 from msgspec import structs
 
@@ -19,6 +19,9 @@ from stillgood.targets.app.turns import TurnTarget
 from stillgood.targets.conversations import CONVERSATION_ID, MESSAGES
 from stillgood.text.strings import fingerprint
 
+if TYPE_CHECKING:
+    from stillgood.calls.data_files import DataFiles
+
 
 class AppTarget(TurnTarget):
     """A function or a program, which calls its models itself."""
@@ -26,6 +29,8 @@ class AppTarget(TurnTarget):
     tapping: Tapping | None = Tapping()
     is_todays = True
     """False for earlier code, whose requests are meant to differ from those of the last run."""
+    data_files: "DataFiles | None" = None
+    """Those that it reads, where its answers are cached and that can be seen."""
 
     def tapped(self, tapping: Tapping | None) -> Self:
         """The same application, with its calls treated otherwise. None leaves them alone."""
@@ -71,4 +76,6 @@ class AppTarget(TurnTarget):
             name = f"{lane} {self.version().tested}"
             place = fingerprint(name, without_ids(repr(case.vars))) if self.is_todays else ""
             send = partial(run_tapped, send, caller, self.tapping, place)
-        return await caller.call(lane, send, self.request_key(case), times_itself=times_itself, tapped=name)
+        return await caller.call(
+            lane, send, self.request_key(case), times_itself=times_itself, tapped=name, files=self.data_files
+        )

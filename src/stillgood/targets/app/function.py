@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, ClassVar
 
 from stillgood.calls.caller import Caller
+from stillgood.calls.data_files import DataFiles
 from stillgood.core.case import Case
 from stillgood.core.chat import Output
 from stillgood.core.errors import NoVerdict, SuiteError
@@ -68,6 +69,7 @@ class FunctionTarget(CalledTarget):
     """Called with the case variables that it names. `fails_on` holds exception types or their names.
 
     For a function that a suite file names, `name` is that reference and `folder` the suite's.
+    `data_files` has what its module read on import.
     """
 
     language = "python"
@@ -80,6 +82,7 @@ class FunctionTarget(CalledTarget):
         cache: bool = False,
         name: str = "",
         folder: Folder | None = None,
+        data_files: DataFiles | None = None,
     ) -> None:
         super().__init__(name or getattr(function, "__qualname__", type(function).__name__), fails_on)
         self._function = function
@@ -92,6 +95,7 @@ class FunctionTarget(CalledTarget):
         self._positional = [p.name for p in named if p.kind is p.POSITIONAL_ONLY]
         self.reads_any_variable = any(p.kind is p.VAR_KEYWORD for p in parameters)
         self._folder, self.caches_answers = folder, cache
+        self.data_files = data_files or (DataFiles(Path.cwd()) if cache else None)
         if cache and not self._source:
             raise SuiteError(
                 "`cache` needs a function with a name of its own, at the top of a module. Write one."
@@ -129,7 +133,10 @@ class FunctionTarget(CalledTarget):
 
     async def _output(self, case: Case, caller: Caller) -> Output:
         offline = caller.session.options.offline
-        with self.children(offline=offline).relayed() if self.tapping else nullcontext():
+        with (
+            self.children(offline=offline).relayed() if self.tapping else nullcontext(),
+            self.data_files.watching() if self.data_files else nullcontext(),
+        ):
             output = await self.call(case, caller.run_user_code)
         if output.seconds is None:
             output.seconds = round(caller.code_seconds, 4)

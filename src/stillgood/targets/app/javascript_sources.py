@@ -8,7 +8,8 @@ from pathlib import Path
 
 from stillgood.calls.node.references import SCRIPT_SUFFIXES
 from stillgood.store.files import read_bytes
-from stillgood.targets.app.sources import INSTALLED_FOLDERS, PROMPT_FILE, script_imports
+from stillgood.store.state import INSTALLED_FOLDERS
+from stillgood.targets.app.sources import PROMPT_FILE, script_imports
 
 _BUILT_FOLDERS = ("build", "coverage", "dist", "out")
 _PACKAGE_IMPORT = re.compile(

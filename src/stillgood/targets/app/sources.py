@@ -15,12 +15,11 @@ from typing import Any
 from stillgood.calls.node.references import SCRIPT_SUFFIXES
 from stillgood.store.environment import read_dotenv
 from stillgood.store.files import Folder, read_bytes, read_text
-from stillgood.store.state import place_in_project
+from stillgood.store.state import INSTALLED_FOLDERS, place_in_project
 from stillgood.store.user_code import source_of
 from stillgood.text.privacy.names import is_a_credential
 from stillgood.text.strings import fingerprint
 
-INSTALLED_FOLDERS = frozenset({"site-packages", "dist-packages", "node_modules"})
 _SCRIPT_IMPORT = re.compile(r"""\b(?:from|import|require)\s*\(?\s*["'`](\.{1,2}/[^"'`\n]*)""")
 _IMPORTERS = {"import_module", "__import__", "resolve_name", "run_module"}
 PROMPT_FILE = re.compile(

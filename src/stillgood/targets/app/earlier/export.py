@@ -11,8 +11,7 @@ from pathlib import Path
 from stillgood.core import limits
 from stillgood.core.errors import NoVerdict
 from stillgood.store.snapshot import Snapshot
-from stillgood.store.state import FOLDER_NAME
-from stillgood.targets.app.sources import INSTALLED_FOLDERS
+from stillgood.store.state import FOLDER_NAME, INSTALLED_FOLDERS
 
 Edits = Mapping[Path, bytes | None]
 """The new content of files, by their place in the work tree. None removes one."""
