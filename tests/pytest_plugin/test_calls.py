@@ -6,6 +6,7 @@ import shutil
 
 import pytest
 from support.server import Reply, chat
+from support.tapped import PLAIN
 
 KEY = "plain-words-that-unlock-it"
 
@@ -340,3 +341,29 @@ def test_accepting_a_drift_mixes_in_no_older_reply(project, server):
     assert project.pytest(cached, "--stillgood-fresh", env=env).named("failure") == ["test_other"]
     assert "passed 0/30" in project.pytest(cached, "--stillgood-accept", env=env).text
     assert project.pytest(cached, env=env).code == 0
+
+
+@pytest.mark.parametrize("caller", ["conftest.py", "deep/er/conftest.py", "a check"])
+def test_the_calls_of_a_check_and_of_a_conftest_are_recorded_and_replayed(project, server, caller):
+    project.write("app.py", f"URL = {server.url!r}\n{PLAIN}")
+    check = 'lambda output: ask(output) == "good"' if caller == "a check" else "lambda output: True"
+    if caller != "a check":
+        project.write(caller, 'from app import ask\nassert ask("Hi") == "good"')
+    project.write(
+        "deep/er/test_it.py",
+        f"""
+        import pytest
+        from app import ask
+        from stillgood import expect
+
+        @pytest.mark.stillgood
+        def test_it():
+            expect("Hi").python({check})
+        """,
+    )
+    server.script = lambda request: "good"
+    missed = project.pytest("--stillgood-calls=replay")
+    assert missed.code and "--stillgood-calls=auto" in missed.text and server.requests == []
+    recorded = project.pytest("--stillgood-calls=auto")
+    assert recorded.code == 0 and "1 call made" in recorded.text, recorded.text
+    assert (project.pytest("--stillgood-calls=replay").code, len(server.requests)) == (0, 1)

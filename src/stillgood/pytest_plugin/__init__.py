@@ -1,5 +1,8 @@
 """The pytest plugin: its options, and its start. This much must load under any pytest."""
 
+from collections.abc import Generator
+from typing import Any
+
 import pytest
 
 _SUPPORTED = ("8", "9")
@@ -33,6 +36,25 @@ def pytest_addoption(parser: "pytest.Parser") -> None:
     parser.addini("stillgood_baseline", "The baseline of the marked tests.", default="pytest.baseline.json")
 
 
+@pytest.hookimpl(hookwrapper=True)
+def pytest_load_initial_conftests(early_config: "pytest.Config") -> "Generator[None, Any, None]":
+    mode = early_config.known_args_namespace.stillgood_calls or early_config.getini("stillgood_calls")
+    if mode not in ("cache", "auto", "record", "replay") or not _is_supported():
+        yield
+        return
+    from stillgood.pytest_plugin.marked.recorder import importing_conftests
+
+    try:
+        with importing_conftests(mode, early_config):
+            outcome = yield
+    except pytest.UsageError as error:
+        outcome.force_exception(error)
+
+
+def _is_supported() -> bool:
+    return pytest.__version__.partition(".")[0] in _SUPPORTED
+
+
 def pytest_configure(config: "pytest.Config") -> None:
     config.addinivalue_line(
         "markers",
@@ -41,7 +63,7 @@ def pytest_configure(config: "pytest.Config") -> None:
     )
     markers = {"stillgood", *config.getini("stillgood_markers")}
     has_flags = any(value for name, value in vars(config.option).items() if name.startswith("stillgood"))
-    if pytest.__version__.partition(".")[0] in _SUPPORTED:
+    if _is_supported():
         from stillgood.pytest_plugin.hooks import Hooks
 
         config.pluginmanager.register(Hooks(config, markers, has_flags=has_flags), "stillgood-hooks")

@@ -66,8 +66,9 @@ class Runner:
     def start_recorder(self) -> None:
         if self.settings.calls is None:
             return
-        from stillgood.pytest_plugin.marked.recorder import Recorder
+        from stillgood.pytest_plugin.marked.recorder import SPENT_EARLY, Recorder
 
+        self.session.progress.target = self._config.stash.get(SPENT_EARLY, self.session.progress.target)
         self._recorder = Recorder(self.settings.calls, self.session)
         self._config.pluginmanager.register(self._recorder, "stillgood-recorder")
 

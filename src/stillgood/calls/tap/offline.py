@@ -1,9 +1,10 @@
-"""Keeps the model calls of a user's check or mock from going out in an offline run."""
+"""Keeps the model calls of a user's check or mock from going out in an offline run, or past a recording."""
 
 from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import asynccontextmanager
 from typing import TYPE_CHECKING, TypeVar
 
+from stillgood.calls.tapes import tapes
 from stillgood.core.errors import NoVerdict
 
 if TYPE_CHECKING:
@@ -12,9 +13,14 @@ if TYPE_CHECKING:
 T = TypeVar("T")
 
 
+def may_call_out(caller: "Caller") -> bool:
+    """Whether such calls are left alone."""
+    return not (caller.session.options.offline or tapes)
+
+
 async def run_unless_it_calls_out(caller: "Caller", function: Callable[[], T | Awaitable[T]]) -> T:
     """As `Caller.run_user_code`. Offline, a model call is a `NoVerdict`, whatever the function made of it."""
-    if not caller.session.options.offline:
+    if may_call_out(caller):
         return await caller.run_user_code(function)
     from stillgood.calls.tap import hooks, workers
     from stillgood.calls.user_code import carry_into_threads
@@ -27,9 +33,9 @@ async def run_unless_it_calls_out(caller: "Caller", function: Callable[[], T | A
 
 @asynccontextmanager
 async def refusing_calls(caller: "Caller") -> AsyncIterator[None]:
-    """A block of an offline run, which ends in `NoVerdict` if a model was called in it."""
+    """A block whose model calls go to the test's recording, if any. A refused one ends it in `NoVerdict`."""
     from stillgood.calls.loops import on_engine_loop
-    from stillgood.calls.tap.replies import Replies
+    from stillgood.calls.tap.replies import replies_for
     from stillgood.calls.tap.settings import Tapping
     from stillgood.calls.tap.tap import Tap
     from stillgood.calls.tap.workers import current_tap
@@ -37,11 +43,13 @@ async def refusing_calls(caller: "Caller") -> AsyncIterator[None]:
     if current_tap.get():  # It is part of an application, whose tap replays or refuses the call.
         yield
         return
-    tap = Tap(caller.aside(), Tapping("live"), Replies())
+    tap = Tap(aside := caller.aside(), live := Tapping("live"), replies_for(aside, live))
     try:
         with current_tap.holding(tap):
             yield
     finally:
         await on_engine_loop(tap.close())
+        if tap.refused and tapes:
+            raise tap.refused
         if tap.refused:
             raise NoVerdict("it calls a model by itself, which an offline run cannot replay")

@@ -2,12 +2,14 @@
 
 from collections.abc import Collection, Generator, Iterator, Sequence
 from contextlib import contextmanager, nullcontext
+from pathlib import Path
 from typing import Any
 
 import pytest
 
 from stillgood.calls.caller import Caller
 from stillgood.calls.loops import wait
+from stillgood.calls.options import Options
 from stillgood.calls.session import Session
 from stillgood.calls.tap import hooks, workers
 from stillgood.calls.tap.replies import replies_for
@@ -18,18 +20,20 @@ from stillgood.calls.tapes import tapes
 from stillgood.calls.wallet import Wallet
 from stillgood.core.chat import Message, ModelCall, Output
 from stillgood.core.errors import SuiteError
+from stillgood.core.progress import Meter
 from stillgood.core.run import Sample
 from stillgood.core.settings import Budget
 from stillgood.engine.withheld import WithheldSamples
 from stillgood.pytest_plugin.marked.execution import Execution
 from stillgood.pytest_plugin.marked.tape import FileTape, path_for
-from stillgood.pytest_plugin.settings import RECORDING_MODES
+from stillgood.pytest_plugin.settings import RECORDING_MODES, as_usage_error
 from stillgood.pytest_plugin.showing import drawn
 from stillgood.reports.summary import answer_text
 from stillgood.reports.terminal.screen import Screen
 from stillgood.store.environment import in_ci
 from stillgood.text.privacy import hide_data
 
+SPENT_EARLY = pytest.StashKey[Meter]()
 _MOST_SHOWN = 5
 _LEAKED_BEFORE = (
     "it failed `no_pii` or `no_secrets` in an earlier run of this code, whose answer was then erased. "
@@ -81,25 +85,34 @@ class Recorder:
                 finally:
                     wait(tap.close())
 
+    @contextmanager
+    def importing(self, root: Path) -> Iterator[None]:
+        """The calls made on import share one recording, since any file may be the first to import.
+
+        Raises `SuiteError` where one was refused, whatever was made of that.
+        """
+        tape = FileTape(path_for(root / "conftest", "import"), self.mode)
+        with self._tapped(tape if self.mode in RECORDING_MODES else None, 0) as tap:
+            try:
+                yield
+            finally:
+                if tap.refused:
+                    raise SuiteError(f"A model is called on import: {tap.refused}")
+        if tap.exchanges and self.mode in RECORDING_MODES:
+            tape.save((), whole=False)
+
     @pytest.hookimpl(wrapper=True)
     def pytest_make_collect_report(
         self, collector: pytest.Collector
     ) -> Generator[None, pytest.CollectReport, pytest.CollectReport]:
-        """The calls made on import share one recording, since any file may be the first to import."""
-        if not isinstance(collector, pytest.Module):
+        """A folder's `conftest.py` is imported as the folder is collected."""
+        if not isinstance(collector, pytest.Module | pytest.Directory):
             return (yield)
-        tape = FileTape(path_for(collector.config.rootpath / "conftest", "import"), self.mode)
-        with self._tapped(tape if self.mode in RECORDING_MODES else None, 0) as tap:
-            report = yield
-        fault = tap.refused
         try:
-            if tap.exchanges and self.mode in RECORDING_MODES:
-                tape.save((), whole=False)
+            with self.importing(collector.config.rootpath):
+                return (yield)
         except SuiteError as error:
-            fault = error
-        if fault:
-            report.outcome, report.longrepr = "failed", f"A model is called on import: {fault}"
-        return report
+            return pytest.CollectReport(collector.nodeid, "failed", str(error), [])
 
     @pytest.hookimpl(wrapper=True)
     def pytest_fixture_setup(
@@ -183,3 +196,16 @@ def _show(calls: Sequence[ModelCall], screen: Screen) -> None:
             text = answer_text(Sample(message.content, [], 0, calls=message.calls))
             screen.field(message.role if message is not answer else "answer", text, indent=3, most_lines=40)
         screen.line()
+
+
+@contextmanager
+def importing_conftests(mode: str, config: pytest.Config) -> Iterator[None]:
+    """The first are imported before pytest has read its options, so they get a session of their own."""
+    given = config.known_args_namespace
+    options = Options(
+        offline=given.stillgood_offline, fresh=given.stillgood_fresh and not given.stillgood_offline
+    )
+    with as_usage_error(), Session(options, config.rootpath) as session:
+        config.stash[SPENT_EARLY] = session.progress.target
+        with Recorder(mode, session).importing(config.rootpath):
+            yield

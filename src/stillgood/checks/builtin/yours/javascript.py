@@ -7,7 +7,7 @@ from stillgood.calls.caller import Caller
 from stillgood.calls.node.function import UNDEFINED, Failure, Function
 from stillgood.calls.node.references import split_reference
 from stillgood.calls.node.runner import Node, node_in
-from stillgood.calls.tap.offline import refusing_calls
+from stillgood.calls.tap.offline import may_call_out, refusing_calls
 from stillgood.checks.answer import Answer, Missing
 from stillgood.checks.base import Check, Finding, Setup
 from stillgood.checks.builtin.yours.arguments import ARGUMENTS, require_arguments
@@ -91,7 +91,7 @@ class JavaScript(Check):
 async def call_for_check(caller: Caller, node: Node, function: Function, *arguments: Any) -> Any:
     """As `Node.call`. Offline, a model call is a `NoVerdict`, whatever the function made of it."""
     options = caller.session.options
-    if not options.offline:
+    if may_call_out(caller):
         return await node.call(function, *arguments, timeout=options.timeout)
     from stillgood.calls.tap.relay import fetch_relay
 
