@@ -429,3 +429,13 @@ def test_a_key_in_a_request_s_body_is_in_no_file(project, server):
     assert (project.cli("accept").code, project.run().code) == (0, 0)
     written = [path for path in project.path.rglob("*") if path.is_file() and path.suffix != ".pyc"]
     assert not [path for path in written if b"opens-the-other-server" in path.read_bytes()]
+
+
+@pytest.mark.parametrize(("calls", "code"), [(2, 2), (4, 3), (5, 0)])
+def test_the_calls_made_on_import_count_towards_the_budget(project, server, calls, code):
+    server.script = numbered()
+    source = 'INDEX = [ask(f"part {n}") for n in range(3)]\ndef answer(q): return ask(q)'
+    application(project, server, source, budget={"calls": calls})
+    result = project.run()
+    assert (result.code, len(server.requests)) == (code, calls), result.text
+    assert (f"budget of {calls} calls ran out" in " ".join(result.text.split())) == bool(code)

@@ -73,6 +73,7 @@ class Suite:
         setup = Setup(
             Folder(Path(folder)), None if judge_model is None else as_model(judge_model, "judge_model")
         )
+        limits = validated(budget or {}, Budget, "budget")
         tested = _as_target(
             target,
             model,
@@ -81,6 +82,7 @@ class Suite:
             fails_on=fails_on,
             cache=validated(cache, bool, "cache"),
             model_calls=validated(model_calls, Literal["cache", "live", "off"] | None, "model_calls"),
+            budget=limits,
         )
         every_case = validated(cases, list[Case], "cases")
         self.data = data.Suite(
@@ -89,7 +91,7 @@ class Suite:
             checks=every_check,
             name=validated(name, str, "name"),
             gate=validated(gate or {}, Gate, "gate"),
-            budget=validated(budget or {}, Budget, "budget"),
+            budget=limits,
             judge_model=setup.judge_model,
             rejects=validated(rejects, list[data.Reject], "rejects"),
             baseline=None if baseline is None else setup.folder.path / baseline,
@@ -171,6 +173,7 @@ def _as_target(
     fails_on: Any,
     cache: Any,
     model_calls: Any,
+    budget: Budget,
 ) -> Target:
     is_function = callable(target) or (isinstance(target, str) and is_reference(target))
     if (fails_on or cache) and not is_function:
@@ -187,7 +190,7 @@ def _as_target(
         from stillgood.targets.app.javascript import JavaScriptTarget
 
         script = JavaScriptTarget(str(target), setup.folder, fails_on=exception_list(fails_on), cache=cache)
-        return script.tapped(tapping).loaded()
+        return script.tapped(tapping).loaded(budget)
     from stillgood.targets.app.function import FunctionTarget
 
     return FunctionTarget(target, fails_on=exception_list(fails_on), cache=cache).tapped(tapping)

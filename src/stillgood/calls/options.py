@@ -5,9 +5,11 @@ from pathlib import Path
 
 from msgspec import Struct
 
+from stillgood.calls.wallet import Wallet
 from stillgood.core import limits
 from stillgood.core.errors import SuiteError
 from stillgood.core.progress import Meter
+from stillgood.core.settings import Budget
 
 DEFAULT_TIMEOUT = 180.0
 
@@ -62,6 +64,12 @@ class OnImport(Struct):
     options: Options = Options()
     spent: list[Meter] = []
     """What the command's session is yet to count."""
+    wallets: list[Wallet] = []
+    """What imports have spent of budgets whose suites are yet to run."""
+
+    def wallet_of(self, budget: Budget) -> Wallet | None:
+        """Another suite's budget may be equal."""
+        return next((wallet for wallet in self.wallets if wallet.budget is budget), None)
 
 
 ON_IMPORT = OnImport()

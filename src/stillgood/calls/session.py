@@ -12,7 +12,7 @@ from stillgood.calls.application import Application
 from stillgood.calls.dispatch import Dispatcher
 from stillgood.calls.lanes import WIDEST, Lane
 from stillgood.calls.loops import wait
-from stillgood.calls.options import Options
+from stillgood.calls.options import ON_IMPORT, Options
 from stillgood.calls.user_code import UserCode
 from stillgood.calls.wallet import Wallet
 from stillgood.core.progress import Progress
@@ -75,6 +75,9 @@ class Session:
         """One for each suite's name, so that its budget covers every stage of a command."""
         if suite not in self._wallets:
             self._wallets[suite] = Wallet(budget)
+            if on_import := ON_IMPORT.wallet_of(budget):
+                ON_IMPORT.wallets.remove(on_import)
+                self._wallets[suite].carry_on_from(on_import)
         return self._wallets[suite]
 
     def application(self, lane: str, name: str, wallet: Wallet) -> Application:

@@ -20,7 +20,7 @@ class Wallet:
     def __init__(self, budget: Budget) -> None:
         self.ran_out = ""
         """Which limit was reached, if any."""
-        self._budget = budget
+        self.budget = budget
         self._deadline = None if budget.seconds is None else time.monotonic() + budget.seconds
         self._calls = 0
         self._spent = 0.0
@@ -29,18 +29,22 @@ class Wallet:
         self._seen: dict[object, tuple[int, int, float]] = {}
         self._settled = asyncio.Event()
 
+    def carry_on_from(self, earlier: "Wallet") -> None:
+        """Count the calls and dollars of `earlier` as spent."""
+        self._calls, self._spent, self.ran_out = earlier._calls, earlier._spent, earlier.ran_out
+
     def seconds_left(self, most: float) -> float:
         """At most `most`. Raises `NoVerdict` once time is up."""
         if self._deadline is None:
             return most
         if (left := self._deadline - time.monotonic()) <= 0:
-            raise self._out_of(f"{self._budget.seconds:g} s")
+            raise self._out_of(f"{self.budget.seconds:g} s")
         return min(most, left)
 
     def count_call(self) -> None:
         """Raises `NoVerdict` where the budget allows no more."""
-        if self._budget.calls is not None and self._calls >= self._budget.calls:
-            raise self._out_of(counted(self._budget.calls, "call"))
+        if self.budget.calls is not None and self._calls >= self.budget.calls:
+            raise self._out_of(counted(self.budget.calls, "call"))
         self._calls += 1
 
     def refund_calls(self, count: int) -> None:
@@ -52,7 +56,7 @@ class Wallet:
         After `patience` seconds, the calls in flight are no longer waited for.
         """
         likely = 0.0
-        if (limit := self._budget.usd) is not None:
+        if (limit := self.budget.usd) is not None:
             with suppress(TimeoutError):
                 async with asyncio.timeout(patience):
                     while self._in_flight and self._spent + self._set_aside >= limit:
@@ -69,7 +73,7 @@ class Wallet:
     def settle(self, payee: object, size: int, reserved: float, usd: float | None) -> None:
         """`usd` is None for a call that gave no answer."""
         self._in_flight -= 1
-        if self._budget.usd is None:
+        if self.budget.usd is None:
             return
         self._set_aside -= reserved
         if usd is not None:
@@ -80,7 +84,7 @@ class Wallet:
 
     def cannot_count(self, name: str, why: str = NO_USAGE) -> None:
         """An answer's cost is unknown, so a dollar limit can no longer be kept."""
-        if self._budget.usd is not None:
+        if self.budget.usd is not None:
             self._spent = float("inf")
             self.ran_out = f"the dollar budget cannot be kept, as {name} {why}"
 

@@ -10,6 +10,7 @@ from stillgood.calls.tap.settings import Swap, Tapping, split_model_flag
 from stillgood.checks.base import Check, Setup
 from stillgood.core.errors import SuiteError, Where, errors_at
 from stillgood.core.model_spec import ModelSpec
+from stillgood.core.settings import Budget
 from stillgood.loading.prompts.file import PromptFile
 from stillgood.loading.prompts.files import read_prompt
 from stillgood.loading.prompts.message_lists import read_inline
@@ -60,6 +61,7 @@ class Context(Struct, kw_only=True):
 
     setup: Setup
     checks: Sequence[Check] = ()
+    budget: Budget = Budget()
     model_id: str | None = None
     """From `--model`."""
     default_model: ModelSpec | None = None
@@ -125,7 +127,7 @@ def read_target(keys: TargetKeys, written: Any, where: Where, context: Context) 
             script = JavaScriptTarget(
                 keys.javascript, context.setup.folder, fails_on=as_list(keys.fails_on), cache=bool(keys.cache)
             )
-            return script.tapped(tapping).loaded()
+            return script.tapped(tapping).loaded(context.budget)
         if keys.http is not None:
             from stillgood.targets.app.http import HttpTarget
 
@@ -145,7 +147,7 @@ def _function(reference: str, keys: TargetKeys, tapping: Tapping | None, context
 
     folder = context.setup.folder
     files = DataFiles(folder.path) if keys.cache else None
-    with while_importing(tapping, folder.path), files.watching() if files else nullcontext():
+    with while_importing(tapping, folder.path, context.budget), files.watching() if files else nullcontext():
         function = load_function(reference, folder)
     return FunctionTarget(
         function,

@@ -17,28 +17,27 @@ from stillgood.calls.tap.replies import replies_for
 from stillgood.calls.tap.settings import Tapping
 from stillgood.calls.tap.tap import Tap
 from stillgood.calls.tap.workers import Worker, current_tap, running_alone
-from stillgood.calls.wallet import Wallet
 from stillgood.core.errors import NotCached, NoVerdict, SuiteError
 from stillgood.core.settings import Budget
 
 
 @contextmanager
-def while_importing(tapping: Tapping | None, folder: Path) -> Iterator[None]:
-    """A block whose calls pass through a session of their own."""
+def while_importing(tapping: Tapping | None, folder: Path, budget: Budget) -> Iterator[None]:
+    """A block whose calls pass through a session of their own, and count towards the suite's `budget`."""
     with ExitStack() as closing:
         if tapping:
             hooks.install()
-            closing.enter_context(running_alone(lazy := _LazyTap(tapping, folder, closing)))
+            closing.enter_context(running_alone(lazy := _LazyTap(tapping, folder, budget, closing)))
             closing.callback(lazy.raise_if_refused)
         yield
 
 
 @contextmanager
-def while_importing_elsewhere(tapping: Tapping | None, folder: Path) -> Iterator[None]:
+def while_importing_elsewhere(tapping: Tapping | None, folder: Path, budget: Budget) -> Iterator[None]:
     """The same for another process, whose calls come through a relay that is opened in the block."""
     with ExitStack() as closing:
         if tapping:
-            lazy = _LazyTap(tapping, folder, closing)
+            lazy = _LazyTap(tapping, folder, budget, closing)
             closing.enter_context(current_tap.holding(lazy.opened()))
             closing.callback(lazy.raise_if_refused)
         yield
@@ -62,8 +61,8 @@ async def importing_for(first: Caller, tapping: Tapping | None) -> AsyncIterator
 class _LazyTap:
     """Most imports make no call, and need no session."""
 
-    def __init__(self, tapping: Tapping, folder: Path, closing: ExitStack) -> None:
-        self._tapping, self._folder, self._closing = tapping, folder, closing
+    def __init__(self, tapping: Tapping, folder: Path, budget: Budget, closing: ExitStack) -> None:
+        self._tapping, self._folder, self._budget, self._closing = tapping, folder, budget, closing
         self._tap: Tap | None = None
         self._opening = Lock()
 
@@ -87,7 +86,8 @@ class _LazyTap:
 
     def _open(self) -> Tap:
         session = self._closing.enter_context(Session(ON_IMPORT.options, self._folder))
-        caller = Caller(session, Wallet(Budget()), 0)
+        ON_IMPORT.wallets.append(wallet := session.wallet("import", self._budget))
+        caller = Caller(session, wallet, 0)
         tap = Tap(caller, self._tapping, replies_for(caller, self._tapping))
         self._closing.callback(lambda: wait(tap.close()))
         ON_IMPORT.spent.append(session.progress.target)

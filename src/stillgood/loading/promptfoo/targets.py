@@ -8,6 +8,7 @@ from msgspec import structs
 from stillgood.checks.promptfoo.messages import takes_text
 from stillgood.checks.promptfoo.scripts import reference_in
 from stillgood.core.errors import SuiteError
+from stillgood.core.settings import Budget
 from stillgood.loading.promptfoo.nodes import Reading
 from stillgood.loading.promptfoo.prompts import PromptSource
 from stillgood.loading.promptfoo.providers import Provider
@@ -92,7 +93,7 @@ def _application(
                 .asked(*given)
                 .tapped(tapping)
             )
-        with while_importing(tapping, folder.path):
+        with while_importing(tapping, folder.path, Budget()):
             function = load_function(name, folder)
         return apps.PythonProvider(function, name=name, folder=folder).asked(*given).tapped(tapping)
     name = ":".join(filter(None, script))
@@ -102,7 +103,7 @@ def _application(
             .asked(*given)
             .tapped(tapping)
         )
-    return apps.JavaScriptProvider(name, folder).asked(*given).tapped(tapping).loaded()
+    return apps.JavaScriptProvider(name, folder).asked(*given).tapped(tapping).loaded(Budget())
 
 
 def _words(command: str) -> list[str]:

@@ -56,6 +56,7 @@ class SuiteReader:
         context = Context(
             setup=Setup(folder, judge),
             checks=keys.checks,
+            budget=keys.budget,
             model_id=model,
             export=export,
             variables=frozenset(variables),

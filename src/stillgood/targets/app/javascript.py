@@ -19,6 +19,7 @@ from stillgood.calls.tap.workers import current_tap
 from stillgood.core.case import Case
 from stillgood.core.chat import Output
 from stillgood.core.errors import CallError, NoVerdict
+from stillgood.core.settings import Budget
 from stillgood.store.files import Folder
 from stillgood.targets.app.function import CalledTarget, ListedError
 from stillgood.targets.app.javascript_sources import files_of_script, without_optional
@@ -64,10 +65,10 @@ class JavaScriptTarget(CalledTarget):
             raise NoVerdict(f"{self._name} returned {nothing}. Return the answer.")
         return as_output(result)
 
-    def loaded(self) -> Self:
+    def loaded(self, budget: Budget) -> Self:
         """Import it now, so that a fault in it is a `SuiteError` before any call."""
         self._folder.used.update(self.sources())
-        with while_importing_elsewhere(self.tapping, self._folder.path), fetch_relay() as relay:
+        with while_importing_elsewhere(self.tapping, self._folder.path, budget), fetch_relay() as relay:
             self._signature = self._worker.load(self._function, relay)
         self.variables = self._signature.names or frozenset()
         self._required = without_optional(self._signature.required, self._sources)
