@@ -230,3 +230,54 @@ def test_init_takes_a_servers_address(project, server):
     assert project.cli("init", "--model", "openai-compatible:m", "--base-url", server.url).code == 0
     project.run()
     assert server.requests[0].body["model"] == "m"
+
+
+def load_with(project, server, prompt, table, checks=("no_pii",), **keys):
+    project.write("p.md", prompt)
+    project.write("cases.csv", table)
+    model = {"id": "openai:any", "base_url": server.url}
+    project.suite(
+        prompt="p.md", model=model, cases=keys.pop("source", "cases.csv"), checks=list(checks), **keys
+    )
+    return project.cli("run", "--dry-run", "-v")
+
+
+@pytest.mark.parametrize(
+    ("prompt", "table", "error"),
+    [
+        ("{{ q }}", "q,image\nWhat is it?,cat.png", "`image` would not be sent"),
+        ("{{ q }}", "q,System\nHi,You are a pirate.", "`System` would not be sent"),
+        ("{{ q }}", "q,reference\nWhere?,It is in Paris.", "nothing reads the column `reference`"),
+        ("{{ q }}", "q,note\nHi,\n#N/A,", "cases.csv:3: `q` holds a spreadsheet's error, #N/A"),
+        ("{{ q }} {contxet}", "q,context\nHi,Shop", "`{contxet}` would be sent as it is"),
+        ("Say ${questin}", "input,question\nHi,Why", "`${questin}` would be sent as it is"),
+        ('{% include "rules.md" %} {{ q }}', "q\nHi", "rules.md:1: this file is included"),
+    ],
+)
+def test_a_near_certain_mistake_in_a_table_or_prompt_is_refused(project, server, prompt, table, error):
+    project.write("rules.md", "---\nversion: 2\n---\nBe kind.")
+    result = load_with(project, server, prompt, table)
+    assert result.code == 2 and error in " ".join(result.text.split()), result.text
+
+
+@pytest.mark.parametrize(
+    ("prompt", "table", "keys"),
+    [
+        ("{{ q }}", "q,image,system,reference,note\nHi,ubuntu:24.04,billing,ORD-17,#REF!", {}),
+        ("{{ q }}", "q,system\nHi,What production sent once.", {"system": "post.md"}),
+        ("{{ q }}", "q,expected\n#N/A,Hello", {"source": {"from": "cases.csv", "ignore": ["q"]}}),
+        ("{{ q }} as {answer}", "q,answers\nHi,Hello", {"checks": [{"contains": "{{ answers }}"}]}),
+        ("{{ q }} {item1}", "q,item2\nHi,Tea", {}),
+        ('{% include "post.md" %} {{ q }}', "q\nHi", {}),
+    ],
+)
+def test_what_only_looks_like_such_a_mistake_is_let_be(project, server, prompt, table, keys):
+    project.write("post.md", "---\ntitle: An example\ndescription: A post\n---\nText")
+    result = load_with(project, server, prompt, table, **keys)
+    assert result.code == 0, result.text
+
+
+def test_f_is_false_unless_it_is_printed(project, server):
+    prompt = "{% if vip %}dear{% else %}plain{% endif %} {% if grade %}got {{ grade }}{% endif %}"
+    text = load_with(project, server, prompt, "vip,grade\nF,F\nf,A\nT,B").text
+    assert all(said in text for said in ("plain got F", "plain got A", "dear got B")), text

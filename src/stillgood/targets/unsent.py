@@ -1,7 +1,7 @@
 """Refuses a suite whose prompt leaves out what its cases are about, since it would test nothing."""
 
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from functools import cache
 from typing import Any
 
@@ -18,6 +18,8 @@ from stillgood.text.strings import as_text, plain_name
 _ALWAYS_TURNS = ("chat_history", "conversation_history", "message_history", "previous_messages")
 _MAYBE_TURNS = ("history", "messages", "conversation", "turns", "dialogue")
 _TRANSCRIPT = r"(?i)\s*(?:user|human|customer|assistant) ?:"
+_IMAGE = r"(?i)data:image/|\S.*\.(?:png|jpe?g|gif|webp)(?:\?\S*)?\Z"
+_PARTS = ("image", "image_path", "image_url", "system", "system_prompt", "system_message")
 MUST_BE_SENT = ("input", *_ALWAYS_TURNS, *_MAYBE_TURNS)
 
 
@@ -44,6 +46,10 @@ def refuse_unsent(cases: Sequence[Case], target: Target, checks: Sequence[Check]
             if why := why_lost(name, case, target.variables):
                 raise SuiteError(f"case `{case.id}`: {why}", case.where, why)
     if unsent:
+        idle = (name for name in sorted(unsent) if plain_name(name) in _PARTS and not is_named(name))
+        for name in idle:
+            _refuse_lost_part(name, cases, target)
+        _refuse_slips(target, unsent, is_named)
         _refuse_twins(cases, sorted(target.variables), sorted(unsent), is_named)
 
 
@@ -70,6 +76,46 @@ def why_lost(name: str, case: Case, sent: frozenset[str]) -> str | None:
             "If it is not for the model, rename it."
         )
     return None
+
+
+def _refuse_lost_part(name: str, cases: Sequence[Case], target: Target) -> None:
+    """Only where the request has no such part. A `system` of a word or two names a product."""
+    parts = target.variant.prompt.parts if target.variant else ()
+    has_system = not parts or any("system" in (part.role, *part.template.roles) for part in parts)
+    for case in cases:
+        value, is_image = case.vars.get(name), plain_name(name).startswith("image")
+        if not isinstance(value, str):
+            continue
+        if is_image and re.match(_IMAGE, value) and not case.images:
+            remedy = f'Add `images: "{{{{ {name} }}}}"` to the suite'
+        elif not (is_image or has_system) and len(value.split()) > 2:
+            remedy = f'Begin `messages` with `{{role: system, content: "{{{{ {name} }}}}"}}`'
+        else:
+            continue
+        why = f"`{name}` would not be sent. {remedy}. If it is not for the model, rename it."
+        raise SuiteError(f"case `{case.id}`: {why}", case.where, why)
+
+
+def _refuse_slips(target: Target, unsent: Collection[str], is_named: Callable[[str], bool]) -> None:
+    for part in target.variant.prompt.parts if target.variant else ():
+        for name, written, where in part.template.unfilled():
+            for meant in sorted(unsent):
+                if len(meant) > 3 and _is_one_slip(name.lower(), meant.lower()) and not is_named(meant):
+                    raise SuiteError(
+                        f"`{written}` would be sent as it is, and nothing reads `{meant}`. Did you mean "
+                        "that? If it is meant as text, say `placeholders: jinja` or `none`.",
+                        where,
+                    )
+
+
+def _is_one_slip(word: str, other: str) -> bool:
+    """A letter too many, too few or wrong, or two that changed places. Another digit is no slip."""
+    while word and word[0] == other[:1]:
+        word, other = word[1:], other[1:]
+    while word and word[-1] == other[-1:]:
+        word, other = word[:-1], other[:-1]
+    is_slip = max(len(word), len(other)) == 1 or (len(word) == 2 and word == other[::-1])
+    return is_slip and not any(map(str.isdigit, word + other))
 
 
 def _arrives_otherwise(value: Any, case: Case, sent: frozenset[str]) -> bool:

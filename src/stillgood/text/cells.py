@@ -12,9 +12,9 @@ from stillgood.text.jinja import STRING
 from stillgood.text.json_text import unpacked
 from stillgood.text.strings import quoted
 
-_TRUE = {"true", "yes", "y", "on", "1", "1.0", "wahr", "vrai", "verdadero", "ja", "oui"}
+_TRUE = {"true", "t", "yes", "y", "on", "1", "1.0", "wahr", "vrai", "verdadero", "ja", "oui"}
 _ONLY_FALSE = {"false", "falsch", "faux", "falso", "[]", "{}"}
-_FALSE = _ONLY_FALSE | {"no", "n", "off", "0", "0.0", "", "nein", "non", "none", "null", "nan"}
+_FALSE = _ONLY_FALSE | {"f", "no", "n", "off", "0", "0.0", "", "nein", "non", "none", "null", "nan"}
 
 _NAME = r"(?<![\w.\])])(?!(?:not|in|and|or|if|elif|else|true|false|True|False|none)\b)[^\W\d]\w*+"
 _PATH = rf"""{_NAME}(?:\.\w++|\[[\w '"-]++\])*+"""
@@ -92,6 +92,8 @@ def _as_number(value: str) -> Any:
 
 def _as_printed_flag(value: Any) -> Any:
     """In `{% if reply %}{{ reply }}{% endif %}`, "No" may be a flag or a reply."""
+    if isinstance(value, str) and value.strip().lower() == "f":  # What is printed is a grade or a sex.
+        return value
     if isinstance(value, str) and value.strip() and value.strip().lower() in _FALSE - _ONLY_FALSE:
         raise SuiteError(
             f"{quoted(value)} is both printed and tested with `if`, where it could be true or false. "

@@ -10,7 +10,7 @@ from stillgood.core.errors import SuiteError, Where, errors_at
 from stillgood.loading.cases import exports
 from stillgood.loading.cases.inline import read_case, split_tags
 from stillgood.loading.cases.records import at_path, read_records
-from stillgood.loading.cases.tables import SHEET_SUFFIXES, ErrorCell
+from stillgood.loading.cases.tables import ERRORS, SHEET_SUFFIXES, ErrorCell
 from stillgood.loading.cases.uses import ACTED_ON, Uses, is_blank
 from stillgood.loading.suite_keys import SourceKeys, as_list
 from stillgood.store.yaml_tree import parse_yaml
@@ -26,6 +26,7 @@ def cases_from_rows(path: Path, source: SourceKeys, uses: Uses) -> Iterator[Case
     special = {plain_name(getattr(source, part, None) or part): part for part in _SPECIAL}
     known = {*special, *map(plain_name, uses.variables)}
     is_sheet = path.suffix.lower() in SHEET_SUFFIXES
+    is_exported = path.suffix.lower() in (".csv", ".tsv")
     layouts: dict[tuple[str, ...], _Layout] = {}
     paths = [named for named in (source.id, source.expected) if named and "." in named]
     for where, row in read_records(path, known, source.sheet):
@@ -37,6 +38,8 @@ def cases_from_rows(path: Path, source: SourceKeys, uses: Uses) -> Iterator[Case
             with errors_at(where):
                 layouts[columns] = _Layout(columns, special, source, uses)
         layout = layouts[columns]
+        if is_exported and not ERRORS.isdisjoint(row.values()):
+            layout.refuse_errors(row, where)
         yield layout.case(layout.without_errors(row, where) if is_sheet else row, where)
     for part in ("id", "expected"):
         named = getattr(source, part)
@@ -100,13 +103,26 @@ class _Layout:
         """A spreadsheet's row. An error in a column that nothing reads does no harm."""
         for column, cell in row.items():
             if isinstance(cell, ErrorCell):
-                is_read = self._source.whole or column in self.parts.values() or self._uses.reads(column)
-                if is_read and column not in as_list(self._source.ignore):
+                if self._is_read(column):
                     raise SuiteError(
                         f"`{column}` holds the error {cell}. Mend the formula, or clear it.", where
                     )
                 row[column] = ""
         return row
+
+    def refuse_errors(self, row: dict[str, Any], where: Where) -> None:
+        """The same in a row of text, where one may also be meant as it is."""
+        for column, cell in row.items():
+            if cell in ERRORS and self._is_read(column):
+                raise SuiteError(
+                    f"`{column}` holds a spreadsheet's error, {cell}. Mend it. "
+                    f"If it is meant as text, write `cases: {{from: …, ignore: [{column}]}}`.",
+                    where,
+                )
+
+    def _is_read(self, column: str) -> bool:
+        is_read = self._source.whole or column in self.parts.values() or self._uses.reads(column)
+        return bool(is_read) and column not in as_list(self._source.ignore)
 
     def case(self, row: dict[str, Any], where: Where) -> Case:
         variables = {name: row[column] for column, name in self._variables}

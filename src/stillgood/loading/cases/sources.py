@@ -14,7 +14,7 @@ from stillgood.loading.cases.inline import read_case
 from stillgood.loading.cases.pydantic_evals import cases_from_data_set, is_data_set
 from stillgood.loading.cases.references import fill_references
 from stillgood.loading.cases.rows import cases_from_rows
-from stillgood.loading.cases.uses import ACTED_ON, Uses, refuse_dead_variables
+from stillgood.loading.cases.uses import ACTED_ON, Uses, refuse_dead_variables, refuse_idle_references
 from stillgood.loading.conversion import build
 from stillgood.loading.suite_keys import SourceKeys, as_list
 from stillgood.store.files import read_bytes, read_text, shown
@@ -87,7 +87,9 @@ def _read_file(path: Path, source: SourceKeys, uses: Uses) -> Iterable[Case]:
     elif suffix in (".yaml", ".yml"):
         written = read_yaml(path) or []
     else:
-        return cases_from_rows(path, source, uses)
+        rows = list(cases_from_rows(path, source, uses))
+        refuse_idle_references([] if source.whole else rows, uses)
+        return rows
     if source != SourceKeys(path=source.path, ignore=source.ignore):
         raise SuiteError("the cases in this file name their own parts. Give only its path.")
     if is_data_set(written):

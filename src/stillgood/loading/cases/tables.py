@@ -27,6 +27,7 @@ _FENCED = re.compile(r"```\w*(\n.*\n)```\s*", re.DOTALL)
 _HEADER_WITHIN = 20
 _MOST_CELLS = 20_000_000
 _TOTAL = re.compile(r"(grand )?totals?:?|sum:?", re.IGNORECASE)
+ERRORS = frozenset({"#N/A", "#REF!", "#VALUE!", "#DIV/0!", "#NAME?", "#NUM!", "#NULL!", "#SPILL!", "#ERROR!"})
 
 
 class ErrorCell(str):

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Collection, Sequence
 from functools import cached_property
+from itertools import product
 from typing import Any
 
 from msgspec import Struct
@@ -76,6 +77,15 @@ def refuse_dead_variables(cases: Sequence[Case], uses: Uses) -> None:
                 raise SuiteError(f"nothing reads the variable `{name}`. {_remedy(name)}", case.where)
 
 
+def refuse_idle_references(cases: Sequence[Case], uses: Uses) -> None:
+    """Refuses a table's `reference` answers that nothing reads. An order's reference is no sentence."""
+    names = {name for case in cases[:1] for name in case.vars if plain_name(name) == "reference"}
+    for name, case in product(names, cases if uses.checks else ()):
+        is_prose = isinstance(value := case.vars.get(name), str) and len(value.split()) > 3
+        if is_prose and case.expected is None and not uses.with_those_of(case).reads(name):
+            raise SuiteError(f"nothing reads the column `{name}`. {_remedy(name)}", case.where)
+
+
 def is_blank(value: Any) -> bool:
     return value in (None, [], {}) or (isinstance(value, str) and not value.strip())
 
@@ -97,7 +107,7 @@ def _remedy(name: str) -> str:
     usual = "It takes effect only as a key of the case itself, outside `vars`"
     if _OF_OTHER_TOOLS.fullmatch(name.lower()):
         usual = "It is another tool's. Give the case `expected` or `checks` in its place"
-    elif holds_answers(name) and name != "expected":
+    elif (holds_answers(name) or plain_name(name) == "reference") and name != "expected":
         usual = (
             f"Make it the case's `expected` (in a file, with `{{from: …, expected: {name}}}`), or check it"
         )

@@ -32,10 +32,24 @@ def read_prompt(
     name = f"{path.as_posix()}#{key}" if key else path.as_posix()
     source = Source(name, front.start, folder, Syntax(folder=posixpath.dirname(path.as_posix())))
     file = _read(front, source.declaring(front.placeholders or placeholders), suffix, key, role)
+    for part in file.parts:
+        for included, text in part.template.syntax.included.items():
+            _refuse_front_matter(text, Where(shown(folder.path / included), 1))
     file.model = file.model or front.model
     file.settings = front.settings | file.settings
     file.changelog = front.changelog + file.changelog
     return file
+
+
+def _refuse_front_matter(text: str, where: Where) -> None:
+    """An included file is sent whole, as Jinja would send it."""
+    suffix = PurePath(where.file).suffix.lower()
+    if suffix not in DATA_SUFFIXES and FrontMatter(text, where, suffix).is_of_a_prompt:
+        raise SuiteError(
+            "this file is included, so its front matter would be sent as text. Move that to the prompt's own "
+            "file. If it is meant for the model, put it between {% raw %} and {% endraw %}.",
+            where,
+        )
 
 
 def _read(front: FrontMatter, source: Source, suffix: str, key: str, role: Role | None) -> PromptFile:

@@ -82,6 +82,11 @@ class FrontMatter:
     def changelog(self) -> list[str]:
         return _entries(self._converted("changelog", Any))
 
+    @property
+    def is_of_a_prompt(self) -> bool:
+        """Not so a page's, which may be quoted as an example, and has a title and perhaps a description."""
+        return "title" not in self.keys and bool(self.settings or self.keys.keys() & _OWN_KEYS)
+
     def _converted(self, key: str, kind: Any) -> Any:
         if key not in self.keys:
             return None

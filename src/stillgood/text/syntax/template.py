@@ -155,6 +155,12 @@ class PromptTemplate:
                         where and where.below(text.count("\n", 0, found.start())),
                     )
 
+    def unfilled(self) -> Iterator[tuple[str, str, Where | None]]:
+        """Each `{name}` or `${name}` that is sent though no style was declared: its name, text and place."""
+        for text, where in () if self.syntax.declared else self._plain_texts():
+            for found in re.finditer(r"(?<!\{)\$?\{(\w+)\}", text):
+                yield found[1], found[0], where and where.below(text.count("\n", 0, found.start()))
+
     def without_syntax(self, filler: str) -> str:
         """The source at the same length, with `filler` over its placeholders, logic and role lines."""
 
