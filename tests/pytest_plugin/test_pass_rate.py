@@ -237,3 +237,10 @@ def test_the_summary_stays_readable_on_an_ascii_console(project):
     project.write("test_it.py", HUNDRED.replace("a bad answer", "Привет"))
     result = project.pytest(RATE, env={"FAILING": "1", "PYTHONIOENCODING": "ascii"})
     assert result.code == 0 and "\nSTILL GOOD: 99 passed, 1 failed of 100 | " in result.text
+
+
+def test_a_misspelt_flag_leaves_no_earlier_report(project):
+    project.write("test_it.py", "import pytest\n@pytest.mark.stillgood\ndef test_it(): pass")
+    assert project.pytest("--stillgood-report=r.md").code == 0
+    assert project.pytest("--stillgood-report=r.md", "--stilgood-fresh").code == 4
+    assert not (project.path / "r.md").exists()

@@ -38,7 +38,12 @@ def pytest_addoption(parser: "pytest.Parser") -> None:
 
 @pytest.hookimpl(hookwrapper=True)
 def pytest_load_initial_conftests(early_config: "pytest.Config") -> "Generator[None, Any, None]":
-    mode = early_config.known_args_namespace.stillgood_calls or early_config.getini("stillgood_calls")
+    given = early_config.known_args_namespace
+    if given.stillgood_report:  # A misspelt flag is yet to be refused.
+        from stillgood.reports.files import remove_stale_reports
+
+        remove_stale_reports(early_config.invocation_params.dir / name for name in given.stillgood_report)
+    mode = given.stillgood_calls or early_config.getini("stillgood_calls")
     if mode not in ("cache", "auto", "record", "replay") or not _is_supported():
         yield
         return
