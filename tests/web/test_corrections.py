@@ -64,6 +64,8 @@ EXAMPLES = {
         "c.csv", 'sep=;\r\ninput;expected\r\n"x, déjà vu à côté";"«old¦café»"', "café", encoding="cp1252"
     ),
     "utf-16": Example("c.tsv", "\ufeffinput\texpected\nx\t«¦new»\n", encoding="utf-16-le"),
+    "many alike": Example("c.csv", "expected,input,a,b,c,d,e,f\n1,x,0,0,0,0,0,0\n«0¦1»,x,0,0,0,0,0,0\n", "1"),
+    "block at the end": Example("c.yaml", '- «¦expected: "new"\n  »vars:\n    input: |\n      x'),
     "short row": Example("c.csv", "id,input,expected\n1,x,a\n2,x«¦,new»\n"),
     "column": Example("c.csv", "input,gold\nx,«old¦new»\n", cases="{from: c.csv, expected: gold}"),
     "jsonl": Example(
@@ -91,6 +93,12 @@ EXAMPLES = {
         "c.yaml", f"{CASE}  expected: file://a.txt\n", refusal="Edit that", others={"a.txt": "old"}
     ),
     "alias": Example("c.yaml", "- {vars: {input: &a x}, expected: *a}\n", refusal="Edit the file"),
+    "anchor": Example(
+        "stillgood.yaml",
+        f"cases:\n{CASE}  expected: &a [x]\n  checks: [{{contains_any: *a}}]\n",
+        '["y"]',
+        "Edit the file",
+    ),
     "comments inside": Example("c.yaml", f"{CASE}  expected:\n  - a # b\n  - c\n", "[]", "Edit the file"),
     "no json": Example("c.yaml", f"{CASE}  expected: [a]\n", "[a", "expects JSON"),
     "no column": Example("c.csv", "input\nx\n", refusal="`expected` column"),

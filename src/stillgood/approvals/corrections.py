@@ -9,7 +9,6 @@ import msgspec
 
 from stillgood.approvals.changed import is_as_kept
 from stillgood.approvals.edits import Splice, UserFile, changed_meanwhile, in_json, in_table, in_yaml
-from stillgood.core.case import Case
 from stillgood.core.errors import SuiteError
 from stillgood.core.run import CaseResult
 from stillgood.engine.prepare import PreparedSuite
@@ -21,6 +20,9 @@ from stillgood.loading.cases.tables import TEXT_SUFFIXES
 from stillgood.text.json_text import NotJson, parse_json, unpacked
 from stillgood.text.privacy import HIDDEN, keys
 from stillgood.text.strings import FORMULA, as_text
+
+_TELLING_ROWS = 1000
+"""Enough of a table to show which column holds `expected`."""
 
 Reload = Callable[[], PreparedSuite]
 """Reads the suite from its files again."""
@@ -48,7 +50,10 @@ class Correction:
         self._suffix = (self._answer_file or Path(where.file)).suffix.lower()
         self._refuse_other_formats()
         self.file = UserFile(self._answer_file or Path(where.file))
-        if self._suffix in TEXT_SUFFIXES and where.line and self._lacks_a_column(cases):
+        self._rows = [
+            (case.where.line, case.expected) for case in cases if case.where and case.where.file == where.file
+        ]
+        if self._suffix in TEXT_SUFFIXES and where.line and self._lacks_a_column():
             raise SuiteError("the table has no `expected` column. Add one there.", self.file.where)
 
     @property
@@ -89,9 +94,8 @@ class Correction:
                 f"a {self._suffix} file cannot be edited from here. Correct it there.", self._where
             )
 
-    def _lacks_a_column(self, cases: list[Case]) -> bool:
-        rows = [case for case in cases if case.where and case.where.file == self._where.file]
-        return all(case.expected is None for case in rows) and "expected" not in self.file.text.lower()
+    def _lacks_a_column(self) -> bool:
+        return all(value is None for _, value in self._rows) and "expected" not in self.file.text.lower()
 
     def _value_of(self, typed: str) -> Any:
         typed = re.sub(r"\r\n?", "\n", typed)
@@ -116,6 +120,7 @@ class Correction:
 
     def _proposals(self, new: Any) -> Iterator[list[Splice]]:
         text, line = self.file.text, self._where.line
+        starts = [0, *(found.end() for found in re.finditer(r"\r\n?|\n", text))]
         if self._answer_file and self._suffix == ".json":
             yield in_json.set_whole(text, new)
         elif self._answer_file:
@@ -123,10 +128,11 @@ class Correction:
         elif self._is_own_file:
             yield from in_json.set_expected(text, 0, self._old, new)
         elif self._suffix in JSON_SUFFIXES:
-            start = _line_start(text, line) if line else in_json.row_start(text, self._nth)
+            start = starts[line - 1] if line else in_json.row_start(text, self._nth)
             yield from in_json.set_expected(text, start, self._old, new)
         elif self._suffix in TEXT_SUFFIXES:
-            yield from in_table.set_expected(text, _line_start(text, line or 1), self._old or "", new)
+            others = [(starts[at - 1], value or "") for at, value in self._rows[:_TELLING_ROWS] if at]
+            yield from in_table.set_expected(text, starts[(line or 1) - 1], self._old or "", new, others)
         else:
             yield from in_yaml.set_expected(text, line or 1, self._nth, self._old, new)
 
@@ -166,7 +172,3 @@ def _answer_file(case_file: Path, suite: PreparedSuite) -> Path | None:
         and path.resolve().parent == folder
     ]
     return max(fitting, key=lambda path: len(path.stem), default=None)
-
-
-def _line_start(text: str, line: int) -> int:
-    return [0, *(found.end() for found in re.finditer(r"\r\n?|\n", text))][line - 1]

@@ -2,7 +2,9 @@
 
 import json
 import re
+from collections import Counter
 from collections.abc import Iterator
+from itertools import chain
 from textwrap import indent
 from typing import Any
 
@@ -18,14 +20,14 @@ _KEYS = ("expected", "expected_output")
 def set_expected(text: str, line: int, nth: int, old: Any, new: Any) -> Iterator[list[Splice]]:
     """For the `nth` of the cases that begin on that line, counted from 0."""
     root = _root(text)
-    listed = _value(root, "cases") or root
+    listed, uses = _value(root, "cases") or root, _uses(root)
     cases = listed.value if isinstance(listed, SequenceNode) else []
     for case in [each for each in cases if each.start_mark.line + 1 == line][nth : nth + 1]:
         own = [(key, value) for key, value in case.value if key.value in _KEYS]
         if not own:
             yield from ([_new_key(text, case, f"{key}: {_inline(new)}")] for key in _KEYS)
-        # An alias has its anchor's place, and to change that would change whatever else names it.
-        elif own[0][1].start_mark.index >= own[0][0].end_mark.index:
+        # To change an alias or its anchor would change whatever else names it.
+        elif all(uses[node] == 1 for node in _uses(own[0][1])):
             yield from _replacements(text, *own[0], old, new)
 
 
@@ -45,6 +47,16 @@ def append(text: str, key: str, item: str, data: Any) -> Iterator[list[Splice]]:
 
 def _root(text: str) -> Any:
     return next(iter(yaml.compose_all(text, LOADER)))
+
+
+def _uses(top: Node) -> Counter[Node]:
+    """How often it and each node within it are named."""
+    uses, waiting = Counter[Node](), [top]
+    while waiting:
+        uses[node := waiting.pop()] += 1
+        if uses[node] == 1 and not isinstance(node, ScalarNode):
+            waiting += chain(*node.value) if isinstance(node, MappingNode) else node.value
+    return uses
 
 
 def _value(mapping: Node, name: str) -> Any:
@@ -100,8 +112,14 @@ def _new_key(text: str, mapping: Any, entry: str, *, last: bool = False) -> Spli
     end = _end(text, mapping.value[-1][1]) if mapping.value else mapping.start_mark.index + 1
     if mapping.flow_style:
         return Splice(end, end, ", " * bool(mapping.value) + entry)
+    key, value = mapping.value[-1]
+    margin = " " * key.start_mark.column
+    if end == len(text) and any(getattr(node, "style", "") in ("|", ">") for node in _uses(value)):
+        # A line end after the file's last line would become part of that block.
+        place = key.start_mark.index
+        return Splice(place, place, f"{indent(entry, margin).lstrip()}\n{margin}")
     place = len(text.rstrip("\r\n")) if last else _line_end(text, end)
-    return Splice(place, place, "\n" + indent(entry, " " * mapping.value[0][0].start_mark.column))
+    return Splice(place, place, "\n" + indent(entry, margin))
 
 
 def _end(text: str, node: Any) -> int:
