@@ -157,7 +157,8 @@ def test_private_text_is_masked_or_left_out_as_in_the_baseline(project, server, 
     web = review().load()
     answers = by_case(web)
     web.label(answers["a"], "fail", note="ann.lee@fastmail.com is a customer")
-    web.post("add_reject", id=answers["a"]["id"])
+    with pytest.raises(Refusal, match="made-up values"):  # Masked, it would fail every run.
+        web.post("add_reject", id=answers["a"]["id"])
     assert saved_labels(project)["a"]["output"] == "Write to [email] with [secret]."
     assert not any(word in project.read(FILE) + project.read("stillgood.yaml") for word in (key, "ann.lee"))
 
@@ -166,6 +167,39 @@ def test_private_text_is_masked_or_left_out_as_in_the_baseline(project, server, 
     web.load().label(answers["b"], "pass")
     assert "Plain words" not in project.read(FILE) and "About b" not in project.read(FILE)
     assert calibrated(project)[0][0]["items"] == 2
+
+
+def test_a_judge_is_not_blamed_for_what_masking_hides_from_it(project, server, review):
+    judged_suite(project, server, {"a": "Write to rude@fastmail.com today."})
+    web = review().load()
+    web.label(web.upcoming()[0], "fail")
+    assert calibrated(project)[0][0]["false_passes"]["count"] == 0
+    judged_suite(project, server, {"z": "New."}, checks=[{"judge": "It is kind."}])
+    assert "masked in 1 answer" in calibrated(project)[1] and "[email]" in server.requests[-1].prompt
+    with pytest.raises(Refusal, match="masked copy"):
+        web.load().post("add_reject", id=saved_labels(project)["a"]["id"])
+
+
+def test_a_label_that_is_changed_after_its_verdict_is_told_of(project, server, review):
+    judged_suite(project, server, {"a": "Gladly."})
+    web = review().load()
+    answer = web.label(web.upcoming()[0], "skip")
+    for grade, is_changed in (("fail", False), ("pass", True), ("pass", True), ("fail", False)):
+        answer = web.label(answer, grade)
+        assert bool(web.post("agreement")["notes"]) == is_changed
+    web.label(answer, "pass")
+    assert "once the verdict was shown: 1 of" in calibrated(project)[1]
+
+
+def test_a_conversation_is_no_reject_since_its_last_text_would_stand_alone(project, review):
+    project.write("app.py", "def chat(messages):\n    return 'Yes.'\n")
+    steps = [{"user": "Sure?"}, {"checks": [{"contains": "Yes"}]}]
+    project.suite(python="app.py:chat", cases=[{"vars": {"input": "Well?"}, "steps": steps}])
+    project.run()
+    web = review().load()
+    answer = web.label(web.upcoming()[0], "fail")
+    with pytest.raises(Refusal, match="earlier turns"):
+        web.post("add_reject", id=answer["id"])
 
 
 @pytest.mark.parametrize(

@@ -47,6 +47,6 @@ async def _judge(reject: Reject, checks: CaseChecks, sampler: Sampler) -> tuple[
         return None
     answer = f"The known bad answer {quoted(reject.output, 50)}{f' ({reject.where})' if reject.where else ''}"
     if error := next((verdict for verdict in asked if verdict.outcome == "error"), None):
-        return "undecided", f"{answer} could not be judged: {error.reason}."
+        return "undecided", f"{answer} could not be judged: {error.reason.removesuffix('.')}."
     by = f"`{reject.by}`" if reject.by else "any check"
     return "fail", f"{answer} was not refused by {by}. Tighten the checks."

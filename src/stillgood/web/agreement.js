@@ -70,7 +70,7 @@ function labelAgreement({ counts, judges, notes, latest }, file, open) {
   const remarks = [
     ...notes,
     judges.length === 0 &&
-      "The suite has no judge yet. Once it has, `stillgood calibrate` measures it on these.",
+      "No judge reads the whole answer yet. Once one does, `stillgood calibrate` measures it on these.",
     `Each is saved at once in \`${file}\`. Commit it.`,
   ];
   return [

@@ -72,7 +72,8 @@ class LabelActions:
     def queue(self, request: OfQueue) -> View:
         labelling = self._of(request)
         waiting, labels = labelling.waiting(request.order), labelling.file.read()
-        ahead = [_answer(labelling, each, labels.get(each.id)) for each in waiting[:_AHEAD]]
+        drawn = {"isDrawn": request.order == "random"}
+        ahead = [_answer(labelling, each, labels.get(each.id)) | drawn for each in waiting[:_AHEAD]]
         total = len(labelling.orders[request.order])
         return {"answers": ahead, "done": total - len(waiting), "total": total}
 
@@ -119,8 +120,10 @@ class LabelActions:
         label, found = labelling.find(request.id)
         if not (found and label and label.label == "fail"):
             raise SuiteError("only an answer that is labelled fail can go in `rejects`.")
-        case_id, text = found.case.id, found.sample.output
-        labelling.suite = add_reject(partial(self._review.reloaded, request.suite), case_id, text, label.note)
+        if label.masked and request.id not in labelling.answers:
+            raise SuiteError("only a masked copy of this answer is left. Add it to `rejects` by hand.")
+        reload = partial(self._review.reloaded, request.suite)
+        labelling.suite = add_reject(reload, found.case.id, found.sample, label.note)
         return str(labelling.suite.where)
 
     def _of(self, request: OfSuite) -> Labelling:

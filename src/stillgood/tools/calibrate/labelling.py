@@ -1,6 +1,6 @@
 """Labelling one suite's answers: which come next, what is kept of each, and how the judges compare."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from datetime import UTC, datetime
 from functools import cached_property
 from typing import Literal
@@ -18,7 +18,7 @@ from stillgood.text.privacy import mask, mask_data
 from stillgood.text.strings import counted
 from stillgood.tools.calibrate.agreement import Calibration, Graded, of_graded
 from stillgood.tools.calibrate.labels import FORMAT, Grade, Judged, Label, LabelsFile, labels_path
-from stillgood.tools.calibrate.reviewed import asked_of, graded, judge_names, left_out
+from stillgood.tools.calibrate.reviewed import asked_of, caveats, graded, judge_names
 from stillgood.tools.calibrate.sampling import RunAnswer, answers_of, at_random, doubtful_first
 from stillgood.tools.calibrate.verdicts import judges_alone, judges_of
 
@@ -94,9 +94,11 @@ class Labelling:
             old = self.file.read().get(answer_id)
             if not (kept := self._new_label(answer_id) or old):
                 raise SuiteError("this answer is not in the last run. Reload the page.")
+            blind = (old.blind or old.label) if old else None
             label = structs.replace(
                 kept,
                 label=opinion.label,
+                blind=None if blind in ("skip", opinion.label) else blind,
                 random=opinion.random and (self.is_whole or bool(old and old.random)),
                 note=mask(opinion.note.strip()),
                 at=datetime.now(UTC).isoformat(timespec="microseconds"),
@@ -120,7 +122,7 @@ class Labelling:
             outdated += bool(verdicts) and all(verdict.key not in self.judges for verdict in verdicts)
             for name, item in graded(label, verdicts, self.judges):
                 pairs[name].append((label, item))
-        notes = left_out(labels)
+        notes = caveats(labels)
         if outdated and pairs:
             notes.append(
                 f"A judge has changed since {counted(outdated, 'label')}. `stillgood calibrate` asks it anew."
@@ -151,10 +153,17 @@ class Labelling:
             at="",
         )
         if has_texts:
-            label.output, label.calls = mask(sample.output), mask_data(sample.calls)
-            label.vars, label.expected, label.tags = mask_data([case.vars, case.expected, case.tags])
-            label.transcript = tuple(_kept(sample.transcript))
-            label.sent = tuple(_kept(self._sent(answer)))
+            texts = {
+                "output": sample.output,
+                "calls": sample.calls,
+                "transcript": _kept(sample.transcript),
+                "vars": case.vars,
+                "expected": case.expected,
+                "tags": case.tags,
+                "sent": _kept(self._sent(answer)),
+            }
+            masked = {name: mask_data(value) for name, value in texts.items()}
+            label = structs.replace(label, **masked, masked=masked != texts)
         return label
 
     def _sent(self, answer: RunAnswer) -> list[Message]:
@@ -166,8 +175,8 @@ class Labelling:
         return sent_by_application(output) or answer.case.prompt
 
 
-def _kept(messages: Iterable[Message]) -> Iterator[Message]:
-    return (mask_data(structs.replace(each, images=(), reasoning="", raw=None)) for each in messages)
+def _kept(messages: Iterable[Message]) -> tuple[Message, ...]:
+    return tuple(structs.replace(each, images=(), reasoning="", raw=None) for each in messages)
 
 
 def _agreement(name: str, pairs: list[tuple[Label, Graded]]) -> Agreement:

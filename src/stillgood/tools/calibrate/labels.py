@@ -44,6 +44,8 @@ class Label(Struct, kw_only=True, omit_defaults=True, gc=False):
     label: Grade
     random: bool
     """The answer came up in the random sample."""
+    blind: Grade | None = None
+    """The label as it was before the verdicts were shown, where it has been changed since."""
     note: str = ""
     output: str | None = None
     """None, like the other texts, where the baseline was accepted with `--no-answers`."""
@@ -54,6 +56,8 @@ class Label(Struct, kw_only=True, omit_defaults=True, gc=False):
     tags: list[str] = []
     sent: tuple[Message, ...] = ()
     """The prompt, where a judge goes by it."""
+    masked: bool = False
+    """These texts are not quite those that the judges saw."""
     asked: str
     """The fingerprint of the case's input, by which today's case is known to be the same."""
     verdicts: list[Judged] = []

@@ -12,10 +12,12 @@ from stillgood.checks.plan import CheckPlan
 from stillgood.core.case import Case
 from stillgood.core.chat import Output
 from stillgood.core.errors import SuiteError, Where
+from stillgood.core.verdict import Verdict
 from stillgood.engine.identity import case_fingerprint
 from stillgood.engine.prepare import PreparedSuite
 from stillgood.engine.suite import Suite
 from stillgood.store.files import shown
+from stillgood.text.privacy import mask_data
 from stillgood.text.strings import counted, suggest
 from stillgood.tools.calibrate.agreement import Calibration, Graded, of_graded
 from stillgood.tools.calibrate.labels import Judged, Label, LabelsFile, labels_path
@@ -64,18 +66,31 @@ def _as_rows(labels: Iterable[Label], suite: PreparedSuite, path: Path) -> list[
             case = Case(id=label.case, vars=label.vars, expected=label.expected, tags=label.tags, where=where)
         output = Output(label.output or "", calls=label.calls, transcript=label.transcript)
         parts = {"id": label.case, "label": label.label}
-        rows.append(LabelledRow(where, number, "", parts, {}, Reviewed(case, output, label.sent)))
+        reviewed = Reviewed(case, output, label.sent, _standing(label, case))
+        rows.append(LabelledRow(where, number, "", parts, {}, reviewed))
     return rows
 
 
-def left_out(labels: Collection[Label]) -> list[str]:
-    """Sentences on the labels that do not enter the error rates."""
+def _standing(label: Label, case: Case) -> dict[str, Verdict]:
+    if not label.masked or mask_data(case.expected) != label.expected:
+        return {}
+    given = (each for each in label.verdicts if each.outcome != "error")
+    return {each.key: Verdict("", each.outcome, each.reason, each.score) for each in given}
+
+
+def caveats(labels: Collection[Label]) -> list[str]:
+    """Sentences on the labels that do not enter the error rates, or that may bias them."""
     kinds = Counter((label.random, label.label == "skip") for label in labels)
     notes = []
     if chosen := kinds[False, False]:
         notes.append(f"Left out of the figures: {counted(chosen, 'label')} from outside the random sample.")
     if skipped := kinds[True, True]:
         notes.append(f"Skipped: {skipped:,} of the random sample. Skipping hard answers flatters a judge.")
+    if changed := sum(label.counts and bool(label.blind) for label in labels):
+        notes.append(
+            f"Changed once the verdict was shown: {changed:,} of the random sample. "
+            "Rereading only the disagreements flatters a judge."
+        )
     return notes
 
 
@@ -104,7 +119,8 @@ class Measuring:
         names = {name for each in keyed for name in each.values()}
         if not names:
             raise SuiteError(
-                "the suite has no `judge`, `similar` or `means` that judges one answer. Add one."
+                "the suite has no `judge`, `similar` or `means` that judges one whole answer. Add one. "
+                "To measure a step's or a pairwise judge, name a table of labels."
             )
         if wanted is not None and wanted not in names:
             raise SuiteError(f"--check: there is no `{wanted}` to measure. {suggest(wanted, names)}")
@@ -120,10 +136,15 @@ class Measuring:
 
     def _add(self, suite: PreparedSuite, file: Path, names: Mapping[str, str], prefix: str) -> None:
         labels = LabelsFile(file).read().values()
-        self.notes += [prefix + note for note in left_out(labels)]
+        self.notes += [prefix + note for note in caveats(labels)]
         if not (sample := [label for label in labels if label.counts]):
             return
         rows = _as_rows(sample, suite, file)
+        if masked := sum(label.masked for label in sample):
+            self.notes.append(
+                f"{prefix}Personal data is masked in {counted(masked, 'answer')}, "
+                "which is how a new or edited judge sees it."
+            )
         askable = judges_of(suite.suite) if all(label.output is not None for label in sample) else {}
         recorded = [pair for label in sample for pair in graded(label, label.verdicts, names)]
         for name in (name for name in dict.fromkeys(names.values()) if self._wanted in (None, name)):

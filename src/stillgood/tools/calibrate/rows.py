@@ -12,6 +12,7 @@ from msgspec import Struct
 from stillgood.core.case import Case
 from stillgood.core.chat import Message, Output
 from stillgood.core.errors import SuiteError, Where
+from stillgood.core.verdict import Verdict
 from stillgood.loading.cases.records import read_records
 from stillgood.store.files import shown
 from stillgood.text.strings import as_text, plain_name, quoted, suggest
@@ -46,6 +47,8 @@ class Reviewed(Struct):
     case: Case
     output: Output
     sent: Sequence[Message] = ()
+    standing: dict[str, Verdict] = {}
+    """By key, the verdicts on it before it was masked. Asked again, their judges would see another answer."""
 
 
 class LabelledRow(Struct):

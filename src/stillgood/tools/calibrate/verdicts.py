@@ -174,6 +174,7 @@ class Asking:
             row, (case, bound, outputs) = self._rows[place], self._ready[place]
             caller = Caller(session, wallet, 0)
             sent = row.reviewed.sent if row.reviewed else ()
+            standing = row.reviewed.standing.get(bound.key) if row.reviewed else None
             answers = [Answer(output, sent, case, caller) for output in outputs]
             if self._in_orders:
                 self._ranked[place] = await _in_both_orders(row, bound.check, answers)
@@ -181,7 +182,7 @@ class Asking:
                 verdicts = [await bound.judge(answer) for answer in answers]
                 self._ranked[place] = _by_scores(row, *map(self._points, verdicts))
                 self._ranked[place].reason = " | ".join(filter(None, (each.reason for each in verdicts)))
-            elif (verdict := await bound.judge(answers[0])).outcome != "skipped":
+            elif (verdict := standing or await bound.judge(answers[0])).outcome != "skipped":
                 passed = None if verdict.outcome == "error" else verdict.outcome == "pass"
                 score = None if self._bar is None else verdict.score
                 self._graded[place] = Graded(
