@@ -87,6 +87,31 @@ def test_undo_outlasts_a_reload_and_a_held_key_labels_one_answer(project, server
     assert (on_show(page), saved_labels(project)) == (first, {})
 
 
+def test_an_answer_that_is_brought_up_out_of_turn_is_not_of_the_random_sample(project, server, review, visit):
+    judged_suite(project, server, {f"c{number}": "Gladly." for number in range(40)})
+    web = review().load()
+    drawn = {answer["case"] for answer in web.upcoming()}
+    page = visit(web)
+    page.get_by_role("button", name="Doubtful first").click()
+    expect(page.get_by_text("stay out of the error rates")).to_be_visible()
+    chosen = label(page, "p")
+    assert chosen not in drawn
+    page.get_by_role("button", name="Random sample").click()
+    expect(page.get_by_text("stay out of the error rates")).to_be_hidden()
+    page.keyboard.press("u")
+    expect(page.locator(".subject h3 .name")).to_have_text(chosen)
+    label(page, "f")
+    first = label(page, "p")
+    page.keyboard.press("u")
+    expect(page.locator(".subject h3 .name")).to_have_text(first)
+    page.dispatch_event("body", "keydown", {"key": "ب", "code": "KeyF"})  # An Arabic layout.
+    expect(page.locator("aside [aria-live] .name")).to_have_text(first)
+    assert {name: each["random"] for name, each in saved_labels(project).items()} == {
+        chosen: False,
+        first: True,
+    }
+
+
 def test_a_label_that_is_not_saved_brings_its_answer_back(project, server, review, visit):
     judged_suite(project, server, ANSWERS)
     web = review()

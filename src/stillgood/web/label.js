@@ -64,7 +64,7 @@
     const before = answer.label;
     const opinion = {
       label: grade === "skip" && before ? before.label : grade,
-      random: Boolean(before?.random) || (order === "random" && !answer.verdicts),
+      random: Boolean(before?.random || answer.isDrawn), // One that is opened out of turn was chosen.
       note: note.value,
     };
     replace(frame.notice);
@@ -84,7 +84,7 @@
       showLast(saved.answer);
     } catch (error) {
       saving.delete(id);
-      bringUp(await post("answer", { id }).catch(() => answer), opinion.note);
+      bringUp({ ...answer, ...(await post("answer", { id }).catch(() => null)) }, opinion.note);
       complain(new Error(`Not saved. ${error.message}`));
     }
   }
@@ -106,7 +106,7 @@
       const earlier = steps.findLast(({ id }) => id === step.id);
       if (earlier) earlier.at = answer?.label?.at ?? null;
       if (earlier) keepUndoable(steps);
-      bringUp(answer, draft);
+      bringUp(queue.answers.find(({ id }) => id === step.id) ?? answer, draft);
       takeQueue(queue);
       showLast(null);
     } catch (error) {

@@ -55,7 +55,7 @@ addEventListener(
   "keydown",
   (event) => {
     const isTyping = event.target.matches("input, textarea, select");
-    const decides = /^[pfsuar]$/.test(event.key) && document.querySelector(".review");
+    const decides = /^[pfsuar]$/.test(keyOf(event)) && document.querySelector(".review");
     if (event.repeat && decides && !isTyping) event.stopImmediatePropagation();
   },
   { capture: true },

@@ -31,11 +31,15 @@ function followLink() {
   if (link.has("case")) showCase(link.get("suite"), link.get("case"));
 }
 
+/** A key that types no Latin letter goes by its place, so that an Arabic or Russian layout works too. */
+const keyOf = ({ key, code }) =>
+  /^Key/.test(code) ? (/^[ -~]$/.test(key) ? key : code.at(-1)).toLowerCase() : key;
+
 function onKey(event) {
   if (event.ctrlKey || event.metaKey || event.altKey) return;
   const typing = event.target.matches("input, select, textarea");
   const whileTyping = event.target === search ? { Enter: () => step(1) } : {};
-  const action = (typing ? whileTyping : (currentView() ?? { keys: REPORT_KEYS }).keys)?.[event.key];
+  const action = (typing ? whileTyping : (currentView() ?? { keys: REPORT_KEYS }).keys)?.[keyOf(event)];
   if (!action) return;
   event.preventDefault();
   action(event);
