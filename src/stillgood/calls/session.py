@@ -2,7 +2,6 @@
 
 import asyncio
 import gc
-import time
 from collections.abc import Awaitable, Callable, Coroutine, Sequence
 from datetime import UTC, datetime
 from pathlib import Path
@@ -31,7 +30,6 @@ from stillgood.store.state import find_state
 T = TypeVar("T")
 R = TypeVar("R")
 
-_BREATHE_SECONDS = 0.05
 _ALLOCATIONS_A_COLLECTION = 500_000
 
 
@@ -141,16 +139,14 @@ class Session:
         Enough of them are under way at once to fill the lanes.
         """
         results: list[R | None] = [None] * len(items)
-        queue, next_breath = enumerate(items), 0.0
+        queue = enumerate(items)
 
         async def worker() -> None:
-            nonlocal next_breath
             for place, item in queue:
                 results[place] = await work(item)
-                # Cached answers never wait, which would keep Ctrl-C out.
-                if (now := time.monotonic()) > next_breath:
-                    next_breath = now + _BREATHE_SECONDS
-                    await asyncio.sleep(0)
+                # Cached answers never wait, which would keep Ctrl-C out. And workers that keep step are
+                # quicker, as the processor runs one stretch of code many times in a row.
+                await asyncio.sleep(0)
 
         if items and not self.interrupted:
             count = min(len(items), 2 * max(self.options.concurrency or WIDEST, 8))
