@@ -1,4 +1,5 @@
 import json
+import socket
 import sys
 
 import pytest
@@ -40,6 +41,18 @@ def test_a_program_that_gives_no_answer_is_an_error(project):
     assert (result.code, result.statuses) == (3, {"fine": "pass"} | dict.fromkeys(broken, "error"))
     assert "exited with 1: no database" in result.text and "more than 16 MB" in result.text
     assert "Exception ignored" not in result.text
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="it has no process groups")
+def test_a_program_does_not_outlive_a_killed_run(project):
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        code = f"import socket; input(); socket.create_connection({listener.getsockname()}).recv(1)"
+        suite(project, "fine", command=[sys.executable, "-c", code])
+        listener.settimeout(60)
+        with project.start("run") as run, listener.accept()[0] as program:
+            run.kill()
+            program.settimeout(60)
+            assert program.recv(1) == b""
 
 
 def test_it_is_cached_only_on_request(project):

@@ -1,5 +1,6 @@
 """Correcting `expected` wherever a case lives. One server has a suite for each example."""
 
+import os
 import random
 from dataclasses import dataclass, field
 
@@ -180,6 +181,12 @@ def test_a_file_that_changed_meanwhile_is_left_alone_and_another_keeps_its_mode(
     mode = path.stat().st_mode
     correct(served, "meanwhile", "new")
     assert (path.read_text(), path.stat().st_mode) == (edited.replace("old", "new"), mode)
+
+
+def test_a_correction_clears_what_a_killed_one_left(served):
+    os.utime(left := served[0].write("meanwhile/.c.yaml.0a1b2c3d.stillgood-draft", "- id:"), (0, 0))
+    correct(served, "meanwhile", "newer")
+    assert not left.exists()
 
 
 def test_a_spreadsheet_is_refused_before_anything_is_typed(served):

@@ -108,6 +108,8 @@ def write_atomically(
     draft = path.with_name(f".{path.name}.{os.urandom(4).hex()}.stillgood-draft")
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
+        if verbatim:
+            remove_old_drafts(path.parent)
         try:
             with draft.open("wb", buffering=limits.MEGABYTE // 4) as file:
                 if verbatim and path.exists():

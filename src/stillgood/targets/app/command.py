@@ -23,6 +23,7 @@ from stillgood.models.http import Http
 from stillgood.store.files import Folder
 from stillgood.targets.app.base import AppTarget
 from stillgood.targets.app.programs.fallbacks import Environments
+from stillgood.targets.app.programs.watchdog import watched
 from stillgood.targets.app.sources import files_of_command, fingerprint_of_command
 from stillgood.targets.base import Attempt, output_of
 from stillgood.text.strings import as_text, fingerprint, shorten
@@ -118,10 +119,11 @@ class CommandTarget(AppTarget):
         assert process.stdin and process.stdout and process.stderr
         complaint = asyncio.create_task(_last_bytes(process.stderr))
         try:
-            process.stdin.write(given)
-            process.stdin.close()
-            answer = await _all_bytes(process.stdout, name)
-            code, said = await process.wait(), await complaint
+            with watched(process.pid):
+                process.stdin.write(given)
+                process.stdin.close()
+                answer = await _all_bytes(process.stdout, name)
+                code, said = await process.wait(), await complaint
         except BaseException:
             kill(process)
             # Its pipes close only once they are read to the end, which a child that got away could prevent.
