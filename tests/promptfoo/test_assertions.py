@@ -147,3 +147,14 @@ def test_patterns_mean_what_they_do_in_node():
     assert [
         one for one, theirs in zip(patterns, json.loads(done.stdout), strict=True) if ours(one) != theirs
     ] == []
+
+
+@needs_node
+def test_javascript_calls_no_model_offline(project, server):
+    asking = {"method": "POST", "body": json.dumps({"model": "m", "messages": []})}
+    code = f"fetch('{server.url}/v1/chat/completions', {json.dumps(asking)}).then(() => true, () => true)"
+    project.write("asks.mjs", f"export default () => {code}")
+    write_config(project, tests=[saying("x", {"type": "javascript", "value": "file://asks.mjs"})])
+    server.script = "yes"
+    assert project.run().code == 0
+    assert (project.run("--offline").code, len(server.requests)) == (3, 1)

@@ -60,10 +60,10 @@ class JavaScript:
 
     async def call(self, caller: "Caller", *arguments: Any) -> Any:
         from stillgood.calls.node.function import Thrown
+        from stillgood.checks.builtin.yours.javascript import call_for_check
 
         try:
-            timeout = caller.session.options.timeout
-            return _defined(await self._node.call(self._function, *arguments, timeout=timeout))
+            return _defined(await call_for_check(caller, self._node, self._function, *arguments))
         except Thrown as error:
             raise Raised(str(error)) from None
 
