@@ -119,6 +119,16 @@ class Check(Struct, kw_only=True, omit_defaults=True, dict=True):
         return False
 
     @property
+    def identity_varies(self) -> bool:
+        """Cases that share it may give it different identities."""
+        return False
+
+    @property
+    def counts_as(self) -> list[str] | None:
+        """The kinds of check that are gone if it is, where that is not just its own."""
+        return None
+
+    @property
     def wants_expected(self) -> bool:
         """Its first field is to be the case's `expected`."""
         return self.compares and getattr(self, self.__struct_fields__[0]) is None

@@ -43,7 +43,7 @@ class _PlannedCheck:
         self._when = condition_of(check)
         self._skipped = ruled_out(check, f"{check.typed_key}:{digest}")
         from_case = check.wants_expected or check.uses_stored_answer
-        self.varies = bool(self._templated or self._when or from_case)
+        self.varies = bool(self._templated or self._when or from_case or check.identity_varies)
 
     def key(self, case: Case) -> str | None:
         if self._applies(case) is False:
@@ -65,6 +65,8 @@ class _PlannedCheck:
             if not check.uses_stored_answer:
                 self._ready[options_text] = bound
         bound.check.admit(case)
+        if self.check.identity_varies:
+            return BoundCheck(bound.check, self._key(bound.check, case), bound.when)
         return bound
 
     def _key(self, check: Check, case: Case) -> str:
@@ -73,7 +75,7 @@ class _PlannedCheck:
         key = usual if identity is None else f"{check.typed_key}:{fingerprint(usual, identity)}"
         if former := check.former_identity(self._setup):
             self._setup.former_keys[key] = f"{check.typed_key}:{fingerprint(usual, former)}"
-        return key
+        return key if (kinds := check.counts_as) is None else f"{key}[{','.join(kinds)}]"
 
     def _applies(self, case: Case) -> bool | None:
         """None leaves it to each answer, where a faulty condition becomes an error verdict."""

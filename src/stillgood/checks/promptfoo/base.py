@@ -1,7 +1,7 @@
 """What promptfoo's assertions share: transforms, templated values, weights and negation."""
 
 from collections.abc import Awaitable, Callable
-from functools import partial
+from functools import cached_property, partial
 from typing import Any, ClassVar
 
 from msgspec import Struct
@@ -16,7 +16,7 @@ from stillgood.store.files import Folder
 from stillgood.store.yaml_tree import as_json, read_yaml
 from stillgood.text.strings import quoted, shorten
 from stillgood.text.syntax.nunjucks import filled, stringified
-from stillgood.text.templates import texts_in
+from stillgood.text.templates import is_template, texts_in
 
 
 class Graded(Struct):
@@ -65,6 +65,14 @@ class Assertion(Check, kw_only=True):
     def reads_any_variable(self) -> bool:
         return True
 
+    @property
+    def identity_varies(self) -> bool:
+        return any("vars" in text or is_template(text) for text in self._wording)
+
+    @property
+    def counts_as(self) -> list[str] | None:
+        return None if self.weight else []
+
     def prepare(self, setup: Setup) -> None:
         self._setup, self._folder = setup, self.variables.folder
         self._transforms = {
@@ -84,8 +92,21 @@ class Assertion(Check, kw_only=True):
             self._expectation(self._value_for(case))
 
     def identity(self, setup: Setup, case: Case) -> Any:
-        written = texts_in([self.value, self.transforms, self.transform])
-        return [self._read(text) for text in written if text.startswith(FILE)] or None
+        """A variable that it reads is part of the standard, even where it is no part of the case."""
+        borrowed = self.identity_varies and self.variables.borrowed(case, self._wording)
+        return [*self._files, *([borrowed] if borrowed else [])] or None
+
+    def written(self) -> list[str]:
+        """Its templates, code and names of files."""
+        return list(texts_in([self.value, self.transforms, self.transform]))
+
+    @cached_property
+    def _files(self) -> list[str]:
+        return [self._read(text) for text in self.written() if text.startswith(FILE)]
+
+    @cached_property
+    def _wording(self) -> list[str]:
+        return self.written() + self._files
 
     def _read(self, written: str) -> str:
         reference = reference_in(written)
@@ -194,6 +215,19 @@ class AssertSet(Assertion, kw_only=True):
     def judge_calls(self) -> int:
         return sum(member.judge_calls for member in self.members)
 
+    @property
+    def identity_varies(self) -> bool:
+        return any(member.identity_varies for member in self.members)
+
+    @property
+    def counts_as(self) -> list[str]:
+        weighed = [member for member in self.members if self.weight and member.weight]
+        return [
+            kind
+            for one in weighed
+            for kind in (one.counts_as if isinstance(one, AssertSet) else [one.typed_key])
+        ]
+
     def prepare(self, setup: Setup) -> None:
         for member in self.members:
             member.prepare(setup)
@@ -221,6 +255,10 @@ class Answered(Check):
     """Stands in for the assertions of a test that has none."""
 
     key = "answered"
+
+    @property
+    def counts_as(self) -> list[str]:
+        return []
 
     def test(self, answer: Answer) -> Finding:
         return self.finding(bool(answer.text.strip()), lambda: "the answer is empty")

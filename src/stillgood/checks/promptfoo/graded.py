@@ -113,6 +113,9 @@ class Rubric(Judged, kw_only=True):
 
     rubric_prompt: str | None = None
 
+    def written(self) -> list[str]:
+        return [*super().written(), self.rubric_prompt or ""]
+
     def prepare(self, setup: Setup) -> None:
         super().prepare(setup)
         self._own_prompt = self.rubric_prompt and WholePrompt(self.rubric_prompt, self.where)

@@ -7,6 +7,7 @@ holds, belong to the target: editing one changes what is tested, so it is compar
 import re
 from base64 import b64encode
 from contextlib import suppress
+from functools import lru_cache
 from glob import has_magic
 from pathlib import PurePath
 from typing import Any
@@ -56,6 +57,14 @@ class Variables:
         known = {name: value for name, value in self.of(case).items() if not name.startswith("__")}
         return {"vars": known, "test": self.tests.get(case.id, {}) | {"vars": known}}
 
+    def borrowed(self, case: Case, wording: list[str]) -> dict[str, Any]:
+        """Those that `wording` names, and whose values come from outside the case."""
+        return {
+            name: value
+            for name, value in self.of(case).items()
+            if value != case.vars.get(name) and any(_names(text, name) for text in wording)
+        }
+
     def texts(self) -> dict[str, str]:
         """The defaults, for a report to show how they changed."""
         texts = {}
@@ -89,6 +98,14 @@ class Variables:
         if not (isinstance(result, dict) and result.get("output")) or result.get("error"):
             raise SuiteError(f"{reference.file} gave {quoted(result)} for `{name}`. Return {{output: TEXT}}.")
         return str(result["output"]).strip() if reference.is_python else result["output"]
+
+
+@lru_cache(maxsize=4096)
+def _names(text: str, name: str) -> bool:
+    """In a template's tag; or in code, as a property, a key or a part of `{a, b} = vars`."""
+    word = rf"\b{re.escape(name)}\b"
+    in_code = "vars" in text and re.search(rf"""[."']{word}|{word}[\w\s,:]*\}}""", text)
+    return bool(in_code or re.search(rf"\{{[{{%][^}}]*{word}", text))
 
 
 def _suffix(file: str) -> str:

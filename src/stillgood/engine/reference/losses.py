@@ -33,10 +33,18 @@ def gone_checks(before: Collection[str], now: Collection[str]) -> list[str]:
     """
     if all(key in now for key in before):
         return []
-    old, new = (Counter(kind_of(key) for key in keys if ":" in key) for keys in (before, now))
+    old, new = (
+        Counter(kind for key in keys if ":" in key for kind in _counted_as(key)) for keys in (before, now)
+    )
     # The checks of a step that was renumbered or renamed are still there.
     fewer = Counter(map(_without_step, old.elements())) - Counter(map(_without_step, new.elements()))
     return sorted(kind for kind in old - new if _without_step(kind) in fewer)
+
+
+def _counted_as(key: str) -> list[str]:
+    """A key ends with its check's `counts_as`, if that has one."""
+    listed = re.search(r"\[([^[]*)\]$", key)
+    return list(filter(None, listed[1].split(","))) if listed else [kind_of(key)]
 
 
 def _without_step(kind: str) -> str:
