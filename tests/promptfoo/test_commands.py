@@ -142,3 +142,72 @@ def test_load_takes_a_config_with_one_suite(project, monkeypatch):
     stillgood.load(write_config(project, tests=[saying("x", has("x"))])).run().assert_good()
     with pytest.raises(stillgood.SuiteError, match="several suites"):
         stillgood.load(write_config(project, prompts=["{{say}}", "{{say}}!"], tests=[saying("x", has("x"))]))
+
+
+@pytest.mark.parametrize("in_a_file", [False, True])
+def test_prompts_keep_their_baselines_when_they_change_places(project, in_a_file):
+    def write(*prompts):
+        project.write("all.txt", "\n---\n".join(prompts))
+        tests = [*TESTS, saying("x", has("x"))]
+        write_config(project, prompts=["file://all.txt"] if in_a_file else list(prompts), tests=tests)
+
+    write(GOOD, BAD)
+    project.cli("accept")
+    project.commit()
+    write("New, please: {{say}}", BAD, GOOD)
+    assert project.run().code == project.run("--against", "main").code == 0
+    write(BAD, GOOD.replace("please", "thanks"))
+    suites = project.run().report["suites"]
+    assert [suite["cases"][0]["status"] for suite in suites] == ["known_failing", "regressed"]
+
+
+@pytest.mark.parametrize(("before", "after"), [("ab", "b"), ("b", "ab")])
+def test_a_baseline_follows_its_own_provider(project, server, before, after):
+    def write(names):
+        write_config(project, prompts=[GOOD], providers=[provider(server, one) for one in names], tests=TESTS)
+
+    write(before)
+    project.cli("accept")
+    write(after)
+    project.cli("accept", "--changed")
+    (kept,) = project.path.glob("*.baseline.json")
+    assert '"openai:b"' in kept.read_text() and "chat-a" not in kept.name
+
+
+@pytest.mark.parametrize("in_a_file", [False, True])
+@pytest.mark.parametrize(
+    "assertion",
+    [
+        has("{{ want | trim }}"),
+        {"type": "python", "value": "context['vars']['want'] in output"},
+        {"type": "assert-set", "assert": [has("{{want}}")]},
+    ],
+)
+def test_an_edit_to_a_variable_that_an_assertion_reads_must_pass(project, assertion, in_a_file):
+    def write(want):
+        project.write("want.txt", want)
+        default = {"vars": {"want": "file://want.txt" if in_a_file else want}, "assert": [assertion]}
+        own = {"description": "own", "vars": {"say": "b", "want": "b"}}
+        write_config(project, defaultTest=default, tests=[own, saying("a", description="shared")])
+
+    write("a")
+    project.commit()
+    write("z")
+    result = project.run("--against", "main")
+    assert (result.code, result.statuses) == (1, {"own": "pass", "shared": "fail"})
+
+
+@pytest.mark.parametrize(
+    ("assertions", "keys", "code"),
+    [
+        ([has("a"), has("b")], {"threshold": 1}, 0),
+        ([has("a")], {"threshold": 1}, 1),
+        ([has("a"), has("b") | {"weight": 0}], {}, 1),
+    ],
+)
+def test_an_assertion_is_gone_only_when_it_stops_counting(project, assertions, keys, code):
+    write_config(project, tests=[saying("ab", has("a"), has("b"), threshold=0.5), saying("c")])
+    project.cli("accept")
+    write_config(project, tests=[saying("ab", *assertions, **keys), saying("c", has("c"))])
+    result = project.run()
+    assert result.code == code and ("Gone: the check `contains`, from 1 case" in result.text) == code

@@ -10,22 +10,24 @@ from stillgood.engine.prepare import prepare
 from stillgood.engine.suite import Suite
 from stillgood.store.baseline import Baseline, read_baseline
 from stillgood.store.files import shown
+from stillgood.text.strings import as_text, best_pairs, likeness
 
 
 def settle_orphans(
     orphans: Sequence[Path], suites: Sequence[Suite], state: Path, *, may_remove: bool
 ) -> list[str]:
     """Move each to the suite that has most of its cases and no baseline, or remove it. Says which."""
+    heirs = best_pairs(
+        {
+            (orphan, suite.baseline): claim
+            for orphan in orphans
+            for suite in suites
+            if suite.baseline and not suite.baseline.exists() and (claim := _claim(suite, orphan))
+        }
+    )
     done = []
     for orphan in orphans:
-        baseline = read_baseline(orphan, mend=True) or Baseline()
-        shared = {
-            suite.baseline: len(prepare([suite], Options())[0].matched(baseline).pairing.same)
-            for suite in suites
-            if suite.baseline and not suite.baseline.exists()
-        }
-        if any(shared.values()):
-            heir = max(shared, key=shared.__getitem__)
+        if heir := heirs.get(orphan):
             try:
                 orphan.rename(heir)
             except OSError as error:
@@ -35,3 +37,12 @@ def settle_orphans(
             kept = shown(set_aside([orphan], state))
             done.append(f"Removed {shown(orphan)}, whose suite is gone. A copy is in {kept}/.")
     return done
+
+
+def _claim(suite: Suite, orphan: Path) -> tuple[int, bool, float] | None:
+    """Suites may share their cases, as a promptfoo config's do. Then the prompt and the model decide."""
+    baseline, now = read_baseline(orphan, mend=True) or Baseline(), suite.target.version()
+    if not (shared := len(prepare([suite], Options())[0].matched(baseline).pairing.same)):
+        return None
+    texts = [as_text([*one.prompts.values(), one.model]) for one in (baseline.version_beside(now), now)]
+    return shared, texts[0] == texts[1], likeness(*texts)

@@ -1,11 +1,14 @@
 """Small conversions between values and text."""
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from hashlib import blake2b
-from typing import Any
+from typing import Any, TypeVar
 
 import msgspec
+
+A = TypeVar("A")
+B = TypeVar("B")
 
 WORD_CHARS = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_.@+/=-"
 """What keys and addresses are made of."""
@@ -102,3 +105,19 @@ def suggest(word: str, known: Iterable[str]) -> str:
 def describe(error: BaseException) -> str:
     """An exception from a user's code, on one line."""
     return valid(f"{type(error).__name__}: {error}") if str(error) else type(error).__name__
+
+
+def likeness(text: str, other: str) -> float:
+    """The share of words that the two have in common, in whatever order."""
+    from difflib import SequenceMatcher
+
+    return SequenceMatcher(None, re.findall(r"\w+", text), re.findall(r"\w+", other)).quick_ratio()
+
+
+def best_pairs(scores: Mapping[tuple[A, B], Any]) -> dict[A, B]:
+    """The highest score is paired first, and then the highest of those that are left."""
+    pairs: dict[A, B] = {}
+    for one, other in sorted(scores, key=scores.__getitem__, reverse=True):
+        if one not in pairs and other not in pairs.values():
+            pairs[one] = other
+    return pairs

@@ -1,6 +1,5 @@
 """A whole config: which tests go with which prompt and provider, and the suite that each such pair makes."""
 
-import re
 from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass, field
@@ -18,6 +17,7 @@ from stillgood.engine.identity import with_ids
 from stillgood.engine.suite import Suite
 from stillgood.loading.promptfoo.assertions import AssertionReader
 from stillgood.loading.promptfoo.nodes import DATA_SUFFIXES, Node, Reading
+from stillgood.loading.promptfoo.numbering import keep_numbers, slug_of
 from stillgood.loading.promptfoo.prompts import PromptSource, read_prompts
 from stillgood.loading.promptfoo.providers import (
     Provider,
@@ -55,6 +55,7 @@ class Config:
             keys.add_credentials(reading.env.items())
             self.settings = read_settings(top, reading)
         self._prompts = read_prompts(top.get("prompts"), reading)
+        keep_numbers(self._prompts, self.path)
         self._by_id: dict[int, list[Provider]] = {}
         listed = top.get("providers" if "providers" in (top.value or ()) else "targets")
         self.providers = [one for node in reading.opened(listed) for one in self._provider(node)]
@@ -281,7 +282,7 @@ def _name(pairs: list[Pair]) -> None:
         part = ", ".join([*(side[index] for side in sides if len(set(side)) > 1), *own])
         uses[part] += 1
         pair.part = f"{part} {uses[part]}".strip() if uses[part] > 1 else part
-    slugs = [re.sub(r"[^a-z0-9.]+", "-", pair.part.lower()).strip("-.")[:80] for pair in pairs]
+    slugs = [slug_of(pair.part) for pair in pairs]
     for pair, slug in zip(pairs, slugs, strict=True):
         if pair.part:
             unique = slug if slug and slugs.count(slug) == 1 else slug + fingerprint(pair.part)
