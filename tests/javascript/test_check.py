@@ -1,9 +1,13 @@
 """`javascript` as a check."""
 
+from random import Random
+
 import pytest
+from support.applications import clerk, edit
 from support.node import application, needs_node, said
 
 from stillgood import NoVerdict, expect
+from stillgood.calls.node.meaning import meaning_of_export
 
 pytestmark = needs_node
 
@@ -65,3 +69,66 @@ def test_expect_has_it(project):
         expect("b").javascript(str(path))
     with pytest.raises(NoVerdict, match="returned undefined"):
         expect("c").not_javascript(str(path))
+
+
+CHECKS = r"""
+import { LIMIT, other } from "./limits.js";
+import { client } from "./client";
+const PROMPT = `You are a clerk. ${client ? `See https://shop's.example` : ""}
+const ok = 1`, SITE = /https?:\/\/[/"]/g, WORD = "a // b"
+async function answer(q: string) { return client(PROMPT) / 2 }
+let floor = 1
+floor += 2
+const ok = ({ output }) =>
+  output.length < LIMIT + floor // Short.
+export { answer, ok };
+"""
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "counts"),
+    [
+        ("// Short.", "/* Brief. */", False),
+        ("=>\n  output", "=> output", False),
+        ("a clerk", "a kind clerk", False),
+        ("/ 2", "/ 3", False),
+        ("{ answer, ok }", "{ ok }", False),
+        ("< LIMIT", "> LIMIT", True),
+        ("floor = 1", "floor = 0", True),
+        ("+= 2", "+= 3", True),
+        ("limits.js", "other.js", True),
+    ],
+)
+def test_only_what_the_function_reaches_is_an_edit(old, new, counts):
+    assert (meaning_of_export(CHECKS, "ok") != meaning_of_export(CHECKS.replace(old, new), "ok")) == counts
+
+
+@pytest.mark.parametrize("text", ["s.example", '[/"]', "// b"])
+def test_slashes_in_a_text_or_a_pattern_begin_no_comment(text):
+    assert meaning_of_export(CHECKS, "WORD") != meaning_of_export(CHECKS.replace(text, text + "x"), "WORD")
+
+
+def test_no_source_gives_a_comment_before_it_a_meaning():
+    random = Random(1)
+    for _ in range(200):
+        source = "".join(random.choices([*"`'\"/*\\{}()[]$;,\n\r a", "${", "const ", "import "], k=30))
+        assert meaning_of_export(source, "a") == meaning_of_export(f"// a\n{source}", "a")
+
+
+def test_a_prompt_edit_in_its_file_is_a_regression_and_no_edit_of_the_check(project, server):
+    server.script = clerk
+    code = """
+        import { same } from "./same.mjs";
+        export const answer = ({ q }) => ask(q, "Mention the refund policy.");
+        export const ok = ({ output }) => same(output, "good");
+    """
+    application(project, server, code)
+    project.write("same.mjs", "export { default as same } from 'installed'")
+    project.write("node_modules/installed/index.js", "module.exports = (a, b) => a === b")
+    project.write(".gitignore", "node_modules\n")
+    cases = [{"id": word, "vars": {"q": word}} for word in ("refund", "dog")]
+    project.suite(javascript="app.mjs:answer", cases=cases, checks=[{"javascript": "app.mjs:ok"}])
+    project.commit()
+    edit(project, "app.mjs", ("the refund policy", "the weather"))
+    result = project.run("--against", "main")
+    assert result.statuses == {"refund": "regressed", "dog": "known_failing"}, result.text

@@ -253,3 +253,18 @@ def test_init_finds_the_function_that_leads_to_a_model(project, kind, parameters
     assert written.startswith(f"javascript: {reference}\n") and "vars: {q: ...}" in written
     suite(project, reference)
     assert (result := project.run()).code == 0, result.text
+
+
+def test_a_second_run_in_one_process_sees_an_imported_edit_and_a_new_variable(project, monkeypatch):
+    project.write("app.mjs", "import mark from './mark.mjs'; export default () => mark + process.env.MARK")
+
+    def verdict(mark, variable):
+        project.write("mark.mjs", f"export default '{mark}'")
+        monkeypatch.setenv("MARK", variable)
+        keys = {"cases": [Case(vars={"q": "hi"})], "checks": [checks.Equals("ab")], "folder": project.path}
+        return Suite(target="app.mjs", **keys).run().verdict
+
+    assert (verdict("a", "b"), verdict("x", "b"), verdict("a", "b"), verdict("a", "x")) == (
+        "pass",
+        "fail",
+    ) * 2

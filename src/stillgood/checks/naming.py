@@ -3,9 +3,9 @@
 import re
 from collections.abc import Iterable
 
+from stillgood.calls.node.references import split_reference
 from stillgood.checks import options
-from stillgood.checks.base import Check, Setup
-from stillgood.core.case import Case
+from stillgood.checks.base import Check
 from stillgood.core.errors import errors_at
 from stillgood.store.files import Folder
 from stillgood.text.strings import as_text, plain_name
@@ -26,7 +26,7 @@ def words_in_code(checks: Iterable[Check], text: str, folder: Folder) -> set[str
                 code.append(source_of(chosen["function"], folder) or "")
         elif check.key == "javascript":
             with errors_at(check.where):
-                code.append(check.identity(Setup(folder), Case()))
+                code.append(folder.read(split_reference(chosen["function"])[0]))
     text = "\n".join(set(code))
     return set(
         map(plain_name, {*re.findall(r"\w+", text), *re.findall(r"""\[\\?["'](.+?)\\?["']\]""", text)})

@@ -3,7 +3,7 @@
 import asyncio
 import os
 import shutil
-from collections.abc import Awaitable, Callable, Mapping, Sequence
+from collections.abc import Awaitable, Callable, Iterable, Mapping, Sequence
 from contextlib import closing
 from pathlib import Path
 from typing import Any, TypeVar
@@ -35,7 +35,8 @@ class Node:
             )
         self._program, self._folder, self._environment = program, folder, environment
         self._shared: Process | None = None
-        self._sources: dict[Path, bytes] = {}
+        self._seen: dict[Path | None, object] = {}
+        """The content of each file that was loaded, and under None the environment."""
         self._signatures: dict[str, Signature] = {}
         self._room_alone = asyncio.Semaphore(_MOST_ALONE)
 
@@ -50,13 +51,17 @@ class Node:
         """The same while a suite is being read, so it blocks and raises `SuiteError`."""
         return self._now(function, arguments, None)
 
-    def load(self, function: Function, relay: Any = None) -> Signature:
-        """Raises `SuiteError` unless it can be called. A file that was edited since is read anew."""
-        if function.body is None:
-            source = read_bytes(function.file)
-            if self._sources.setdefault(function.file, source) != source:
-                self.close()
-                self._sources[function.file] = source
+    def load(self, function: Function, relay: Any = None, files: Iterable[Path] = ()) -> Signature:
+        """Raises `SuiteError` unless it can be called.
+
+        The process is replaced if the environment, its file or those other `files` have changed since.
+        """
+        own = [function.file] if function.body is None else []
+        state: dict[Path | None, object] = {path: read_bytes(path) for path in {*own, *files}}
+        state[None] = dict(os.environ, PYTEST_CURRENT_TEST="")
+        if any(self._seen.get(part, now) != now for part, now in state.items()):
+            self.close()
+        self._seen |= state
         if function.key not in self._signatures:
             self._signatures[function.key] = signature_of(self._now(function, None, relay))
         return self._signatures[function.key]
@@ -80,7 +85,7 @@ class Node:
 
     def close(self) -> None:
         """A later call starts another process, which reads the code anew."""
-        self._sources.clear()
+        self._seen.clear()
         self._signatures.clear()
         if self._shared:
             self._shared.close()

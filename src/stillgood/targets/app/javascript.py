@@ -69,7 +69,7 @@ class JavaScriptTarget(CalledTarget):
         """Import it now, so that a fault in it is a `SuiteError` before any call."""
         self._folder.used.update(self.sources())
         with while_importing_elsewhere(self.tapping, self._folder.path, budget), fetch_relay() as relay:
-            self._signature = self._worker.load(self._function, relay)
+            self._signature = self._worker.load(self._function, relay, self._sources)
         self.variables = self._signature.names or frozenset()
         self._required = without_optional(self._signature.required, self._sources)
         self.optional_variables = self.variables.difference(self._required)

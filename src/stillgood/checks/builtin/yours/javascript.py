@@ -5,6 +5,7 @@ from typing import Any
 
 from stillgood.calls.caller import Caller
 from stillgood.calls.node.function import UNDEFINED, Failure, Function
+from stillgood.calls.node.meaning import meaning_of_export
 from stillgood.calls.node.references import split_reference
 from stillgood.calls.node.runner import Node, node_in
 from stillgood.calls.tap.offline import may_call_out, refusing_calls
@@ -43,9 +44,10 @@ class JavaScript(Check):
     def admit(self, case: Case) -> None:
         require_arguments(self._title, self._signature.required, case)
 
-    def identity(self, setup: Setup, case: Case) -> str:
-        file, _ = split_reference(self.function)
-        return setup.folder.read(file)
+    def identity(self, setup: Setup, case: Case) -> list[str]:
+        """What the function does, so that a comment or a prompt in its file is no edit."""
+        file, name = split_reference(self.function)
+        return meaning_of_export(setup.folder.read(file), name)
 
     async def test(self, answer: Answer) -> Finding:
         given = self._given(answer)
