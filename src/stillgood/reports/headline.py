@@ -7,7 +7,7 @@ from typing import Literal
 from msgspec import Struct
 
 from stillgood.core.findings import Blame, Coverage, Draft
-from stillgood.core.run import Run, RunVerdict, SuiteResult
+from stillgood.core.run import Run, RunVerdict, SuiteResult, unjudged_cases
 from stillgood.reports import summary
 from stillgood.text.strings import counted, some_of
 
@@ -115,15 +115,21 @@ def winner(variants: list[Variant]) -> Headline:
     """Each variant was tested against the first alone, so no more is claimed than that."""
     first, (best, *rest) = variants[0], ranked(variants)
     passes = f"{best.letter} passes {summary.rate_text(best.result.pass_rate)}"
+    # One that was already shown to be worse cannot catch up.
+    in_doubt = [each.letter for each in variants if unjudged_cases(each.result) and each.finding != "worse"]
+    unjudged = [f"Not every case was judged for {some_of(in_doubt)}."] if in_doubt else []
     if best.finding == "better":
         lines = [f"{passes}, and is better than {first}."]
         if rivals := [each.letter for each in rest if each.finding == "better"]:
             lines.append(f"It was not tested against {some_of(rivals)}, which did better too.")
-        return Headline(f"{best} {'leads' if rivals else 'wins'}", "compared", lines)
+        return Headline(f"{best} {'leads' if rivals or in_doubt else 'wins'}", "compared", lines + unjudged)
     if all(each.finding == "worse" for each in variants[1:]):
         return Headline(f"{first} wins", "compared", [f"{passes}, and every other variant is worse."])
     close = some_of([each.letter for each in variants[1:] if each.finding != "worse"])
-    return Headline("No clear winner", "undecided", [f"These cases cannot tell {close} from {first}."])
+    lines = [f"These cases cannot tell {close} from {first}."]
+    if worse := [each.letter for each in variants if each.finding == "worse"]:
+        lines.append(f"{some_of(worse)} did worse.")
+    return Headline("No clear winner", "undecided", lines + unjudged)
 
 
 def _of_coverage(coverages: list[Coverage]) -> Headline:

@@ -69,6 +69,13 @@ def test_no_winner_is_named_that_the_tests_do_not_bear_out(findings, sentence):
     assert as_sentence(headline(sample_runs.run_of(*suites))).startswith(sentence)
 
 
+def test_no_variant_wins_over_one_that_was_not_judged_in_full():
+    suites = sample_runs.compared()
+    suites[3].cases[0] = structs.replace(suites[3].cases[0], status="error", samples=[])
+    found = headline(sample_runs.run_of(*suites))
+    assert found.title.endswith("leads") and found.lines[-1] == "Not every case was judged for D."
+
+
 def test_blame_among_many_edits_comes_first(project, server, reported):
     server.script = lambda request: "bad" if "POISON" in request.prompt else "ok"
     lines = [f"Rule {number} applies here." for number in range(46)]

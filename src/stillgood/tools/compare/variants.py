@@ -237,7 +237,7 @@ def _weigh(first: SuiteResult, others: list[SuiteResult]) -> None:
                 low, high = (edge, high) if found.difference > 0 else (low, -edge)
         else:
             low, high = min(low, 0.0), max(high, 0.0)  # It must not claim more than the exact test does.
-            if len(found.differing) < fewest:
+            if len(found.differing) < fewest and len(by_case) == len(first.cases):
                 found.note = f"It takes at least {fewest} cases that differ to tell. Add harder cases."
         found.interval = low, high
 
