@@ -113,6 +113,22 @@ def test_a_regression_in_json_marks_the_changes_and_the_failing_path(project, se
     expect(now.locator("mark")).to_have_text('"amount": 250')
 
 
+@pytest.mark.parametrize("before", ['{"a":[1]}', f"{ARABIC}\n2. Tracking", "one\ntwo"])
+def test_beside_a_regression_what_was_expected_is_shown_as_answers_are(project, server, reported, before):
+    server.script = before
+    chat_suite(project, server, [{"vars": {"input": "a"}, "expected": before}], ["equals"])
+    project.cli("accept")
+    server.script = "one two"
+    page = reported("run", "--fresh")
+    shown = page.locator(".text.expected")
+    if before.startswith("{"):
+        assert shown.text_content() == json.dumps(json.loads(before), indent=2)
+    elif before.startswith("one"):
+        expect(page.locator(".why").first).to_contain_text("only in its spaces or line breaks")
+    else:
+        assert runs_rightwards(shown, "مرتفع", "iPhone") and runs_rightwards(shown, "2.", "Tracking")
+
+
 def test_a_failed_equals_shows_what_it_compared_once(project, reported):
     recorded(project, "Milan", "equals", expected="Rome")
     expect(reported("run").locator(".body h4")).to_have_text(["Expected", "Answer", "Checks"])

@@ -113,6 +113,8 @@ class Equals(_Comparison):
                 return self._first_difference(answer.subject if answer.is_data else "$", answer.json, data)
             except Missing as missing:
                 return str(missing)
+        if isinstance(wanted, str) and found != wanted.strip() and found.split() == wanted.split():
+            return f"{answer.subject} differs from {quoted(wanted)} only in its spaces or line breaks"
         if isinstance(wanted, str) and min(len(found), len(wanted)) > 60:
             pairs = enumerate(zip(found, wanted := wanted.strip(), strict=False))
             read = self._reader(wanted)

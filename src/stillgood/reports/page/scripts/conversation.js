@@ -8,8 +8,11 @@ function callBlocks(calls, numbers = calls?.length > 1 ? calls.map((_, at) => at
   });
 }
 
-function expectedBlock({ expected, part }) {
-  return field(["Expected", part && muted(` at ${part}`)], codeBlock(expected, ".expected"));
+function expectedBlock({ expected, part, ofCalls }) {
+  const json = jsonIn(expected);
+  const block = ofCalls ? codeBlock(expected) : json ? jsonBlock(json, []) : textBlock(expected);
+  block.classList.add("expected");
+  return field(["Expected", part && muted(` at ${part}`)], block);
 }
 
 function turnBlock(turn, marks) {
