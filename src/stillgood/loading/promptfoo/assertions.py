@@ -14,10 +14,11 @@ from stillgood.checks.promptfoo.scripts import reference_in
 from stillgood.checks.promptfoo.variables import Variables
 from stillgood.core.errors import SuiteError, errors_at
 from stillgood.core.model_spec import ModelSpec
-from stillgood.loading.promptfoo.models import default_judge, read_embedder
-from stillgood.loading.promptfoo.nodes import Node, Reading
+from stillgood.loading.promptfoo.models.spec import default_judge, read_embedder
+from stillgood.loading.promptfoo.nodes import Node
 from stillgood.loading.promptfoo.prompts import PromptSource
 from stillgood.loading.promptfoo.providers import Provider, id_and_options, read_provider
+from stillgood.loading.promptfoo.reading import Reading
 from stillgood.loading.promptfoo.targets import make_target
 from stillgood.targets.base import Target
 from stillgood.targets.promptfoo.asking import Asking

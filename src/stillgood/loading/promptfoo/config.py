@@ -1,42 +1,23 @@
-"""A whole config: which tests go with which prompt and provider, and the suite that each such pair makes."""
+"""A whole config: which tests go with which prompt and provider."""
 
-from collections import Counter
-from collections.abc import Iterable
-from dataclasses import dataclass, field
-from functools import partial
-from typing import TYPE_CHECKING, Any
-
-from stillgood.checks.answer import Answer
-from stillgood.checks.promptfoo.base import Answered
-from stillgood.checks.promptfoo.scripts import Reference, open_script
-from stillgood.checks.promptfoo.variables import PROVIDER_OUTPUT, Variables
-from stillgood.core.case import Case
-from stillgood.core.errors import SuiteError, Where, errors_at
-from stillgood.core.model_spec import ModelSpec
-from stillgood.engine.identity import with_ids
-from stillgood.engine.suite import Suite
-from stillgood.loading.promptfoo.assertions import AssertionReader
-from stillgood.loading.promptfoo.nodes import DATA_SUFFIXES, Node, Reading
-from stillgood.loading.promptfoo.numbering import keep_numbers, slug_of
+from stillgood.checks.promptfoo.variables import PROVIDER_OUTPUT
+from stillgood.core.errors import SuiteError, Where
+from stillgood.loading.promptfoo.filters import chosen_prompts, chosen_providers
+from stillgood.loading.promptfoo.nodes import Node
+from stillgood.loading.promptfoo.numbering import keep_numbers
+from stillgood.loading.promptfoo.pairs import Pair, Shared, name_pairs
 from stillgood.loading.promptfoo.prompts import PromptSource, read_prompts
 from stillgood.loading.promptfoo.providers import (
     Provider,
-    flag_for,
     given_outputs,
     read_provider,
 )
+from stillgood.loading.promptfoo.reading import DATA_SUFFIXES, Reading
 from stillgood.loading.promptfoo.settings import RunSettings, read_env, read_settings
-from stillgood.loading.promptfoo.targets import make_target
 from stillgood.loading.promptfoo.tests import OPTIONS, Test, read_default, read_tests
-from stillgood.store.baseline import SUFFIX
 from stillgood.store.files import Folder
-from stillgood.targets.base import Target
-from stillgood.targets.promptfoo.asking import Asking
 from stillgood.text.privacy import keys
-from stillgood.text.strings import as_text, counted, fingerprint, suggest, valid
-
-if TYPE_CHECKING:
-    from stillgood.targets.app.earlier.export import Export
+from stillgood.text.strings import fingerprint
 
 
 class Config:
@@ -62,18 +43,21 @@ class Config:
         if not listed.value:
             reading.refuse("the config has no `providers`, so nothing would be tested. Add one.", top.where)
         self.default = self._read_default(top)
+        self._shared = Shared(self.path, reading, self.settings, self.default)
         self._pairs: dict[tuple[int, int, str], Pair] = {}
         tests = read_tests(top, self.default, reading)
         for test in tests:
             with reading.at(Node(None, test.where)):
                 self._assign(test)
-        self.pairs = [self._pairs[key] for key in sorted(self._pairs, key=lambda key: key[0])]
+        self.pairs = self._shared.pairs = [
+            self._pairs[key] for key in sorted(self._pairs, key=lambda key: key[0])
+        ]
         self._read_assertions(tests)
-        self.notes = [*reading.finish(where), *self.settings.notes]
+        self._shared.notes = [*reading.finish(where), *self.settings.notes]
         if not any(test.assertions for test in tests):
             lack = "no test has an assertion" if tests else "there is no test"
             raise SuiteError(f"{lack}, so nothing could fail, and promptfoo would pass. Add one.", where)
-        _name(self.pairs)
+        name_pairs(self.pairs)
 
     def _provider(self, node: Node) -> list[Provider]:
         """Empty for one that is faulty. Tests that name the same one share it."""
@@ -91,7 +75,7 @@ class Config:
 
     def _assign(self, test: Test) -> None:
         """Give a test to each pair that is to run it."""
-        providers = _chosen(self.providers, test.key("providers"), lambda one: [one.label, one.id])
+        providers = chosen_providers(self.providers, test.key("providers"))
         if PROVIDER_OUTPUT in test.vars:
             providers = self._by_id.setdefault(0, [given_outputs(Node(None, test.where))])
         elif "provider" in test.keys:
@@ -100,15 +84,15 @@ class Config:
             ]
         overrides = {name: one.data for name, one in test.options.items() if name not in OPTIONS}
         own = sorted(name for name in overrides if test.options[name] is not self.default.options.get(name))
-        prompts, is_run = _chosen(self._prompts, test.key("prompts"), _names_of), not providers
+        prompts, is_run = chosen_prompts(self._prompts, test.key("prompts")), not providers
         for provider in providers:
-            for prompt in _chosen(self._prompts, provider.written.get("prompts"), _names_of):
+            for prompt in chosen_prompts(self._prompts, provider.written.get("prompts")):
                 if prompt in prompts:
                     settings = overrides if provider.spec else {}
                     key = self._prompts.index(prompt), id(provider), fingerprint(settings)
                     if key not in self._pairs:
                         varied = provider.with_config(prompt.config | settings, self.reading)
-                        self._pairs[key] = Pair(self, prompt, varied, own if provider.spec else [])
+                        self._pairs[key] = Pair(self._shared, prompt, varied, own if provider.spec else [])
                     self._pairs[key].tests.append(test)
                     is_run = True
         if not any(provider.spec or provider.runs_code for provider in providers):
@@ -122,177 +106,5 @@ class Config:
             pair.read_assertions(self.reading, has_rivals=len(self.pairs) > 1)
         if not self.pairs:  # Their faults are told with those of the providers.
             nothing = Node(None, self.default.where)
-            spare = Pair(self, PromptSource("", "", nothing.where), given_outputs(nothing), [], tests)
+            spare = Pair(self._shared, PromptSource("", "", nothing.where), given_outputs(nothing), [], tests)
             spare.read_assertions(self.reading, has_rivals=True)
-
-
-@dataclass(eq=False)
-class Pair:
-    """A prompt and a provider, with the tests that they run. It reads as a suite's file does."""
-
-    config: Config
-    prompt: PromptSource
-    provider: Provider
-    overridden: list[str]
-    """The settings of the provider that these tests have of their own."""
-    tests: list[Test] = field(default_factory=list)
-    part: str = ""
-    """What tells it from the config's other pairs."""
-
-    def __post_init__(self) -> None:
-        self.path, self.baseline = self.config.path, self.config.path.with_suffix(SUFFIX)
-        self.is_deployed, self.runs_code = self.provider.kind == "http", self.provider.runs_code
-
-    def read_assertions(self, reading: Reading, *, has_rivals: bool) -> None:
-        about = {"id": self.provider.id, "label": self.provider.label or None}
-        defaults = {name: one for name, one in self.config.default.vars.items() if name != PROVIDER_OUTPUT}
-        self._variables = Variables(reading.folder, defaults, self.prompt.text, about)
-        reader = AssertionReader(
-            reading, self._variables, self.provider, self._answers if has_rivals else None
-        )
-        self._checks = [
-            reader.checks(one.assertions, one.options, one.key("threshold")) for one in self.tests
-        ]
-        self._judges = [one for one in reader.judges.values() if isinstance(one, ModelSpec)]
-
-    @property
-    def traits(self) -> list[Any]:
-        prompt, provider = self.prompt.text or self.prompt.name, (self.provider.title, self.overridden)
-        return [
-            (self.part, prompt),
-            (prompt, provider),
-            self.part,
-            (self.prompt.title, provider),
-            provider,
-            prompt,
-        ]
-
-    def suite(
-        self, model: str | None = None, export: "Export | None" = None, variables: Iterable[str] = ()
-    ) -> Suite:
-        config, folder = self.config, self.config.reading.folder
-        with errors_at(self.provider.written.where):
-            flag = flag_for(self.provider, [pair.provider for pair in config.pairs], model)
-            target = make_target(
-                self.provider, self.prompt, self._asking(export), config.reading, flag, export
-            )
-        self._target, target.notes = target, self._notes()
-        name = valid(
-            self.path.resolve().parent.name if self.path.stem == "promptfooconfig" else self.path.stem
-        )
-        return Suite(
-            target=target,
-            cases=self._cases(target),
-            name=f"{name}: {self.part}" if self.part else name,
-            part=self.part,
-            gate=config.settings.gate,
-            judge_model=next(iter(self._judges), None),
-            baseline=self.baseline,
-            folder=folder,
-            file=self.path,
-        )
-
-    def _asking(self, export: "Export | None") -> Asking:
-        settings, folder = self.config.settings, self.config.reading.folder
-        delay = self.provider.written.get("delay").data or settings.delay
-        asking = Asking(
-            self._variables, at_once=settings.at_once, delay=delay / 1000, config=self.prompt.config
-        )
-        if (
-            self.provider.kind == "python"
-        ):  # promptfoo gives it a process to itself, so it may not be thread-safe.
-            asking.at_once = int(
-                self.provider.config.get("workers").number("`workers`") or settings.at_once or 1
-            )
-        if function := self.prompt.function:
-            asking.source = folder.read(function.file)
-            # What it imports must be of the same commit.
-            file = str(export.place(folder.path / function.file)) if export else function.file
-            with errors_at(self.prompt.where):
-                asking.function = open_script(
-                    Reference(file, function.name), Folder(folder.path) if export else folder, ""
-                )
-        return asking
-
-    def _cases(self, target: Target) -> list[Case]:
-        """A description that several tests share is followed by a digest of their variables."""
-        titles = Counter(test.title for test in self.tests)
-        cases, uses = [], Counter[str]()
-        for test, checks in zip(self.tests, self._checks, strict=True):
-            name = test.title and (
-                f"{test.title} {fingerprint(test.vars)[:6]}" if titles[test.title] > 1 else test.title
-            )
-            uses[name] += 1
-            name += f"-{uses[name]}" if name and uses[name] > 1 else ""
-            cases.append(Case(id=name, vars=test.vars, checks=checks, tags=_tags(test), where=test.where))
-        cases = with_ids(cases, target)
-        for case, test in zip(cases, self.tests, strict=True):
-            described = {"description": test.key("description").data, "metadata": test.metadata}
-            described["options"] = {name: one.data for name, one in test.options.items()}
-            self._variables.tests[case.id] = described | {"assert": [one.data for one in test.assertions]}
-        return cases
-
-    def _notes(self) -> list[str]:
-        notes = list(self.config.notes) if self is self.config.pairs[0] else []
-        if idle := sum(isinstance(checks[0], Answered) for checks in self._checks):
-            notes.append(
-                f"With no assertion, {counted(idle, 'test')} can fail only by a missing or cut-off answer."
-            )
-        return notes
-
-    async def _answers(self, own: Answer) -> list[Answer]:
-        """Those of every pair that runs this test."""
-        answers = []
-        for pair in self.config.pairs:
-            if pair is self:
-                answers.append(own)
-            elif own.case.id in pair._variables.tests:
-                attempt = await pair._target.answer(own.case, own.caller.aside())
-                answers.append(Answer(attempt.output, attempt.sent, own.case, own.caller))
-        return answers
-
-
-def _names_of(prompt: PromptSource) -> list[str]:
-    return [prompt.label, prompt.name, prompt.text]
-
-
-def _chosen(among: list[Any], wanted: Node, names_of: Any) -> list[Any]:
-    """Those that a filter names: in full, up to a colon, or up to a `*`."""
-    if wanted.value is None or not among:
-        return among
-
-    def is_named(one: Any, name: str) -> bool:
-        start = name.removesuffix("*") if name.endswith("*") else f"{name}:"
-        return any(its == name or its.startswith(start) for its in filter(None, names_of(one)))
-
-    names = [str(item.value).removeprefix("file://") for item in wanted.items()]
-    for name in names or [""]:
-        if not any(map(partial(is_named, name=name), among)):
-            hint = suggest(name, (one.title for one in among))
-            raise SuiteError(f"`{name}` selects nothing, and promptfoo would pass. {hint}", wanted.where)
-    return [one for one in among if any(is_named(one, name) for name in names)]
-
-
-def _name(pairs: list[Pair]) -> None:
-    """A pair is named by whichever of its prompt and provider is not the only one, and so is its baseline."""
-    sides = [[pair.prompt.title for pair in pairs], [pair.provider.title for pair in pairs]]
-    uses = Counter[str]()
-    for index, pair in enumerate(pairs):
-        own = [f"with {', '.join(pair.overridden)}"] if pair.overridden and len(pairs) > 1 else []
-        part = ", ".join([*(side[index] for side in sides if len(set(side)) > 1), *own])
-        uses[part] += 1
-        pair.part = f"{part} {uses[part]}".strip() if uses[part] > 1 else part
-    slugs = [slug_of(pair.part) for pair in pairs]
-    for pair, slug in zip(pairs, slugs, strict=True):
-        if pair.part:
-            unique = slug if slug and slugs.count(slug) == 1 else slug + fingerprint(pair.part)
-            pair.baseline = pair.path.with_name(f"{pair.path.stem}.{unique}{SUFFIX}")
-
-
-def _tags(test: Test) -> list[str]:
-    """`--tag area=billing` selects by `metadata`."""
-    pairs = ((name, value if isinstance(value, list) else [value]) for name, value in test.metadata.items())
-    own = [str(tag.value) for tag in test.key("tags").items()]
-    return own + [
-        f"{name}={as_text(one)}" for name, some in pairs for one in some if not isinstance(one, dict)
-    ]

@@ -11,7 +11,8 @@ from msgspec import Struct
 from stillgood.checks.promptfoo.messages import is_plain
 from stillgood.checks.promptfoo.scripts import FILE, Reference, reference_in
 from stillgood.core.errors import SuiteError, Where
-from stillgood.loading.promptfoo.nodes import DATA_SUFFIXES, Node, Reading
+from stillgood.loading.promptfoo.nodes import Node
+from stillgood.loading.promptfoo.reading import DATA_SUFFIXES, Reading
 from stillgood.targets.messages import MessageTemplate, Prompt
 from stillgood.text.json_text import NotJson, parse_json, unpacked
 from stillgood.text.syntax.nunjucks import stringified

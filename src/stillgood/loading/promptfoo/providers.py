@@ -8,8 +8,9 @@ from stillgood.calls.tap.settings import split_model_flag
 from stillgood.checks.promptfoo.scripts import reference_in
 from stillgood.core.errors import SuiteError
 from stillgood.core.model_spec import ModelSpec
-from stillgood.loading.promptfoo.models import read_model
-from stillgood.loading.promptfoo.nodes import Node, Reading
+from stillgood.loading.promptfoo.models.spec import read_model
+from stillgood.loading.promptfoo.nodes import Node
+from stillgood.loading.promptfoo.reading import Reading
 
 Kind = Literal["model", "http", "python", "javascript", "exec", "given"]
 

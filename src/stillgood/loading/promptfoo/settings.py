@@ -4,7 +4,8 @@ from msgspec import Struct
 
 from stillgood.core.errors import SuiteError
 from stillgood.core.settings import Gate
-from stillgood.loading.promptfoo.nodes import Node, Reading
+from stillgood.loading.promptfoo.nodes import Node
+from stillgood.loading.promptfoo.reading import Reading
 from stillgood.text.syntax.nunjucks import printed
 
 _READ = ("prompts", "providers", "targets", "tests", "scenarios", "defaultTest", "env")

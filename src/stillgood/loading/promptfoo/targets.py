@@ -9,9 +9,9 @@ from stillgood.checks.promptfoo.messages import takes_text
 from stillgood.checks.promptfoo.scripts import reference_in
 from stillgood.core.errors import SuiteError
 from stillgood.core.settings import Budget
-from stillgood.loading.promptfoo.nodes import Reading
 from stillgood.loading.promptfoo.prompts import PromptSource
 from stillgood.loading.promptfoo.providers import Provider
+from stillgood.loading.promptfoo.reading import Reading
 from stillgood.loading.targets import tapping_for, with_model_id
 from stillgood.models.registry import open_model
 from stillgood.targets.base import Target

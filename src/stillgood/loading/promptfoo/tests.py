@@ -12,7 +12,8 @@ from stillgood.checks.promptfoo.scripts import FILE, open_script, open_transform
 from stillgood.checks.promptfoo.variables import PREFIX, PROVIDER_OUTPUT, SUFFIX
 from stillgood.core.errors import SuiteError, Where
 from stillgood.loading.json_data import parse_json_file
-from stillgood.loading.promptfoo.nodes import DATA_SUFFIXES, Node, Reading, is_misspelt
+from stillgood.loading.promptfoo.nodes import Node
+from stillgood.loading.promptfoo.reading import DATA_SUFFIXES, Reading, is_misspelt
 from stillgood.text.strings import quoted
 
 _FALLBACKS = ("threshold", "provider", "providers", "prompts")
