@@ -188,6 +188,23 @@ def test_calls_through_nodes_http_are_seen_too(project, server):
     assert asked == ["question 0", "question 1"]
 
 
+def test_a_call_that_the_application_gives_up_is_no_sign_of_a_queue(project, server):
+    given_up = threading.Event()
+    server.script = lambda request: given_up.wait(60) and "good"
+    code = """
+    import { request } from "node:http";
+    export const answer = ({ q }) => new Promise((end) => {
+      const sending = request(`${URL}/v1/chat/completions`, { method: "POST", timeout: 500 });
+      sending.on("error", () => {}).on("timeout", () => (sending.destroy(), end("good")));
+      sending.end(JSON.stringify({ model: q, messages: [] }));
+    });
+    """
+    application(project, server, code)
+    result = project.run()
+    given_up.set()
+    assert "one at a time" not in said(result) and set(result.statuses.values()) == {"error"}, result.text
+
+
 def test_other_requests_through_http_keep_their_agent_and_their_errors(project, server):
     server.script = lambda request: DROP if request.raw.endswith(b"1") else Reply(b"good")
     code = """
@@ -204,15 +221,19 @@ def test_other_requests_through_http_keep_their_agent_and_their_errors(project, 
     assert result.text.count("own agent") == 2
 
 
-def test_cases_that_share_a_queue_of_callbacks_each_get_their_own_calls(project, server):
+@pytest.mark.parametrize("first_lingers", [0, 500])
+def test_cases_that_share_a_queue_of_callbacks_each_get_their_own_calls(project, server, first_lingers):
     server.script = lambda request: chat("good", "length" if request.prompt == "question 3 again" else "stop")
     code = """
         const jobs = [];
         const next = () => jobs[0]?.().then(() => (jobs.shift(), next()));
         const inLine = (job) => new Promise((end) => jobs.push(() => job().then(end)) === 1 && next());
-        export const answer = ({ q }) => inLine(() => ask(q)).then(() => inLine(() => ask(q + " again")));
+        export async function answer({ q }) {
+          const text = await inLine(() => ask(q)).then(() => inLine(() => ask(q + " again")));
+          return new Promise((end) => setTimeout(end, q.endsWith("0") ? LINGER : 0, text));
+        }
     """
-    application(project, server, code, cases=5)
+    application(project, server, code.replace("LINGER", str(first_lingers)), cases=5)
     for result in (project.run(), project.run("--offline")):
         assert [*result.statuses.values()] == ["pass", "pass", "pass", "fail", "pass"], result.text
         for n, sample in enumerate(samples_of(result)):

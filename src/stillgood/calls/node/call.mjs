@@ -17,20 +17,11 @@ export const openCalls = new Set();
 
 watchSteps(() => current.getStore()?.clock);
 
-/**
- * Marks the open calls, since one's model calls may have been taken for another's.
- * The sign is a model call that outlives its case: a queue starts each job in the wake of the last.
- */
-export function mixUp() {
-  for (const call of openCalls) call.isMixed = Boolean(call.relay && call.hasArguments);
-}
-
 export class Call {
   isAtWork = true;
   hasFailed = false;
+  /** See mixing.mjs. */
   isMixed = false;
-  /** Its requests to the relay whose replies have not begun. */
-  unanswered = new Set();
   #timer;
   #send;
 
@@ -56,11 +47,17 @@ export class Call {
     this.#keepTime();
   }
 
+  /** The function has returned, so its time is no longer kept. */
+  rest() {
+    this.isAtWork = false;
+    this.seconds = this.clock.seconds;
+    if (this.hasArguments) clearTimeout(this.#timer);
+  }
+
   succeed(value) {
-    if (this.unanswered.size && openCalls.size > 1) mixUp();
     let line;
     try {
-      line = encode({ id: this.id, mixed: this.isMixed, value, seconds: this.clock.seconds });
+      line = encode({ id: this.id, mixed: this.isMixed, value, seconds: this.seconds });
     } catch (error) {
       throw new Mistake(`returned what is not data: ${error.message.split("\n")[0]}`);
     }

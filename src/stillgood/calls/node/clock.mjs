@@ -13,6 +13,7 @@ let blocked = 0;
 export class Clock {
   /** The milliseconds of `blocked` that are no excuse: those before it began, and its own. */
   unexcused;
+  steps = 0;
   #began;
 
   constructor(id) {
@@ -38,6 +39,7 @@ export function watchSteps(runningClock) {
     before() {
       if (depth++) return;
       [began, clock] = [performance.now(), runningClock()];
+      if (clock) clock.steps++;
       activity[1] = clock?.id ?? 0;
       activity[2] = clock?.limit ?? activity[2];
       activity[0]++;

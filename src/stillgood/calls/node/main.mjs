@@ -2,7 +2,7 @@
 
 import { once } from "node:events";
 import { connect } from "node:net";
-import { setImmediate, setTimeout } from "node:timers/promises";
+import { setImmediate } from "node:timers/promises";
 import { Worker } from "node:worker_threads";
 
 import { Call, current } from "./call.mjs";
@@ -11,6 +11,7 @@ import { describe, Mistake, placeIn } from "./errors.mjs";
 import "./hooks/fetch.mjs";
 import "./hooks/http.mjs";
 import { load } from "./loading.mjs";
+import { settle } from "./mixing.mjs";
 
 const SECONDS_TO_LOAD = 30;
 
@@ -58,9 +59,9 @@ async function attend(call, key, args, timeout) {
     if (!call.isOpen) return;
     call.allow(timeout);
     const value = args ? await work(...args) : source;
-    call.isAtWork = false;
+    call.rest();
     await setImmediate(); // By then Node has told of any rejection that was left unhandled.
-    while (!args && call.unanswered.size) await setTimeout(5); // The cases may await what an import began.
+    await settle(call);
     call.succeed(value);
   } catch (error) {
     call.fail(describe(error));

@@ -29,7 +29,7 @@ from stillgood.targets.results import as_output, with_conversation
 from stillgood.text.strings import fingerprint
 
 _TAKING_TURNS = (
-    "A model call outlived its case, so the cases were run one at a time, to tell whose calls are whose. "
+    "The cases seem to share their model calls, so they were run one at a time. "
     "Await each call, and wrap a shared queue's jobs in `AsyncResource.bind`."
 )
 

@@ -9,7 +9,7 @@ globalThis.fetch = async function fetch(input, init) {
   if (!route) return direct(input, init);
   const request = new Request(input, init);
   const body = Buffer.from(await request.arrayBuffer());
-  const relayed = await route(Object.fromEntries(request.headers), body, request.signal);
+  const relayed = await route(Object.fromEntries(request.headers), body, { signal: request.signal });
   if (relayed) return replyTo(request, relayed.end(body));
   return direct(request, { body: new Blob([body]), dispatcher: init?.dispatcher });
 };

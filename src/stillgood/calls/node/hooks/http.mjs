@@ -27,7 +27,8 @@ for (const library of [http, https]) {
     const options = Object.assign({}, ...given.map(asOptions));
     const route = !options.socketPath && routeFor(options.method, addressOf(options, protocol));
     if (!route) return direct(...given);
-    const onward = async (headers, body) => (await route(headers, body)) || direct({ ...options, headers });
+    const onward = async (headers, body, original) =>
+      (await route(headers, body, { original })) || direct({ ...options, headers });
     return toServer(options, given.find((each) => typeof each === "function"), onward);
   };
 }
@@ -58,7 +59,7 @@ async function sendOn(incoming, outgoing) {
   if (!request) return outgoing.destroy();
   try {
     const [body, { connection, expect, ...headers }] = [await buffer(incoming), incoming.headers];
-    const sending = (await onward(headers, body)).on("error", (error) => request.destroy(error));
+    const sending = (await onward(headers, body, request)).on("error", (error) => request.destroy(error));
     outgoing.on("close", () => outgoing.writableFinished || sending.destroy());
     const [reply] = await once(sending.end(body), "response");
     pipeline(reply, outgoing.writeHead(reply.statusCode, reply.statusMessage, reply.rawHeaders), () => {});
