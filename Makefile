@@ -40,6 +40,7 @@ bench: .venv/dev-ready $(PEERS)/pydantic-evals $(PEERS)/deepeval $(PEERS)/inspec
 	.venv-bench/bin/python bench/scale.py
 	$(LOOPBACK_ONLY) $(BIN)/python bench/applications.py
 	$(BIN)/python bench/javascript.py
+	$(LOOPBACK_ONLY) $(BIN)/python bench/features.py
 
 # In an environment of their own, since the pytest plugins that they bring would slow every other test.
 .venv-frameworks/ready: pyproject.toml

@@ -86,3 +86,26 @@ def test_the_plugin_and_the_command_share_a_baseline(project, server):
     result = project.pytest(FILE, "--stillgood-fresh", report=True)
     assert (result.named("failure"), result.statuses["c1"]) == (["c1"], "regressed")
     assert project.pytest(FILE, "--stillgood-offline").named("failure") == ["c1"]
+
+
+@pytest.mark.parametrize("flags", [[], ["-n2"]])
+def test_each_suite_of_a_promptfoo_config_has_its_own_items_and_baseline(project, flags):
+    def write_config(warm):
+        prompts = [{"label": "warm", "raw": warm}, {"label": "cold", "raw": "{{name}}"}]
+        tests = [
+            {
+                "description": "greets",
+                "vars": {"name": "Ada"},
+                "assert": [{"type": "contains", "value": "Hi"}],
+            }
+        ]
+        project.write("promptfooconfig.yaml", {"prompts": prompts, "providers": ["echo"], "tests": tests})
+
+    write_config("Hi, {{name}}")
+    result = project.pytest("promptfooconfig.yaml", *flags)
+    assert (result.code, result.counts) == (1, {"failed": 1, "passed": 1})
+    assert project.pytest("promptfooconfig.yaml::warm", *flags).counts == {"passed": 1}
+    assert project.pytest("promptfooconfig.yaml", "--stillgood-accept", *flags).code == 0
+    assert project.run().code == project.pytest("promptfooconfig.yaml", *flags).code == 0
+    write_config("Yo, {{name}}")
+    assert project.pytest("promptfooconfig.yaml", *flags).counts == {"failed": 1, "tolerated": 1}

@@ -66,7 +66,7 @@ class Hooks:
         return self._runner.settings.judge_model
 
     def pytest_collect_file(self, file_path: Path, parent: pytest.Collector) -> pytest.Collector | None:
-        is_named = "stillgood.y" in file_path.name.lower() and parent.session.isinitpath(file_path)
+        is_named = _may_name_a_suite(file_path.name) and parent.session.isinitpath(file_path)
         if not (self._config.option.stillgood or is_named):
             return None
         from stillgood.pytest_plugin.suite_files import collect
@@ -75,7 +75,7 @@ class Hooks:
 
     @pytest.hookimpl(optionalhook=True, tryfirst=True)
     def pytest_xdist_make_scheduler(self, config: pytest.Config, log: Any) -> Any:
-        named = any("stillgood.y" in argument.lower() for argument in config.args)
+        named = any(map(_may_name_a_suite, config.args))
         if not (named or config.option.stillgood) or config.option.dist not in ("load", "worksteal"):
             return None
         from stillgood.pytest_plugin.scheduling import SuitesTogether
@@ -155,3 +155,7 @@ class Hooks:
             from stillgood.pytest_plugin.masking import mask_cache
 
             mask_cache(self._config)
+
+
+def _may_name_a_suite(text: str) -> bool:
+    return "stillgood.y" in text.lower() or "promptfooconfig." in text

@@ -4,10 +4,11 @@ from pathlib import PurePosixPath
 
 from xdist.scheduler import LoadScopeScheduling  # type: ignore[import-untyped]
 
-from stillgood.loading.suites.discovery import is_suite_file
+from stillgood.loading.suites.discovery import is_promptfoo_name, is_suite_file
 
 
 class SuitesTogether(LoadScopeScheduling):  # type: ignore[misc]
     def _split_scope(self, nodeid: str) -> str:
         file = nodeid.partition("::")[0]
-        return file if is_suite_file(PurePosixPath(file).name) else nodeid
+        name = PurePosixPath(file).name
+        return file if is_suite_file(name) or is_promptfoo_name(name) else nodeid

@@ -19,7 +19,7 @@ from stillgood.core.progress import Progress
 from stillgood.core.run import CaseResult, SuiteResult
 from stillgood.engine.prepare import PreparedSuite
 from stillgood.engine.suite import Suite
-from stillgood.loading.suites.discovery import is_only_a_base, is_suite_file, may_be_stray
+from stillgood.loading.suites.discovery import is_only_a_base, is_promptfoo_name, is_suite_file, may_be_stray
 from stillgood.loading.suites.load import load_suites
 from stillgood.loading.suites.strays import refuse_strays
 from stillgood.pytest_plugin.internals import evaluate_skip_marks
@@ -40,7 +40,8 @@ _ACTIVE_MARKS |= {"stillgood", "asyncio", "anyio", "timeout", "flaky", "xdist_gr
 def collect(path: Path, parent: pytest.Collector) -> pytest.Collector | None:
     if may_be_stray(path.name):
         return StrayFile.from_parent(parent, path=path)
-    return SuiteFile.from_parent(parent, path=path) if is_suite_file(path.name) else None
+    is_config = is_promptfoo_name(path.name) and parent.session.isinitpath(path)
+    return SuiteFile.from_parent(parent, path=path) if is_config or is_suite_file(path.name) else None
 
 
 class StrayFile(pytest.File):
@@ -63,7 +64,7 @@ class CaseOutcome(Struct):
 
 
 class SuiteFile(pytest.File):
-    """A suite file, collected."""
+    """A suite file, collected; or one of the several suites that a promptfoo config may make."""
 
     suite: Suite
     selected: list["CaseItem"]
@@ -73,10 +74,18 @@ class SuiteFile(pytest.File):
     """What is yet to be sent to the controller."""
     _outcomes: dict[str, CaseOutcome] | None = None
 
-    def collect(self) -> Iterator[pytest.Item]:
+    def __init__(self, *, suite: Suite | None = None, **options: Any) -> None:
+        super().__init__(**options)
+        self._given = suite
+
+    def collect(self) -> Iterator[pytest.Item | pytest.Collector]:
         try:
             refuse_strays([self.path])
-            (self.suite,) = load_suites([self.path])
+            suites = [self._given] if self._given else load_suites([self.path])
+            if len(suites) > 1:
+                yield from map(self._part, suites)
+                return
+            (self.suite,) = suites
             self.prepared = prepared = open_trials(
                 [self.suite], Options(accepting=self.config.option.stillgood_accept)
             )[0].prepared
@@ -89,9 +98,7 @@ class SuiteFile(pytest.File):
             self.add_marker(pytest.mark.xdist_group(self.nodeid))
         registered = {re.split(r"[:(]", line)[0].strip() for line in self.config.getini("markers")}
         for each in prepared.all_cases:
-            # `::` parts a test's id, and a line break would end it.
-            name = re.sub(r"[:%\x00-\x1f]", lambda found: f"%{ord(found[0]):02X}", entry_name(each.case.id))
-            item = CaseItem.from_parent(self, name=name, case=each.case)
+            item = CaseItem.from_parent(self, name=_node_name(entry_name(each.case.id)), case=each.case)
             for mark in sorted({re.sub(r"\W", "_", tag).lstrip("_") for tag in each.case.tags}):
                 if mark and mark not in _ACTIVE_MARKS:
                     if mark not in registered:
@@ -99,6 +106,12 @@ class SuiteFile(pytest.File):
                         self.config.addinivalue_line("markers", f"{mark}: a tag in a stillgood suite")
                     item.add_marker(mark)
             yield item
+
+    def _part(self, suite: Suite) -> "SuiteFile":
+        name = _node_name(suite.part)
+        return SuiteFile.from_parent(
+            self, path=self.path, name=name, nodeid=f"{self.nodeid}::{name}", suite=suite
+        )
 
     def outcome(self, running: "CaseItem") -> CaseOutcome:
         if self._outcomes is None:
@@ -131,6 +144,11 @@ class SuiteFile(pytest.File):
         return {each.case.id: CaseOutcome(refusal) for each in prepared.cases} | dict.fromkeys(
             accepted.failures, recorded
         )
+
+
+def _node_name(text: str) -> str:
+    """`::` parts a test's id, and a line break would end it."""
+    return re.sub(r"[:%\x00-\x1f]", lambda found: f"%{ord(found[0]):02X}", text)
 
 
 def _timing_each_sample(item: pytest.Item, progress: Progress) -> Callable[[], None]:
