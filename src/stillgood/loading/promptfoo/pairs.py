@@ -30,7 +30,9 @@ from stillgood.store.baseline import SUFFIX
 from stillgood.store.files import Folder
 from stillgood.targets.base import Target
 from stillgood.targets.promptfoo.asking import Asking
+from stillgood.text.privacy import keys
 from stillgood.text.strings import as_text, counted, fingerprint, valid
+from stillgood.text.templates import map_texts
 
 if TYPE_CHECKING:
     from stillgood.targets.app.earlier.export import Export
@@ -151,7 +153,8 @@ class Pair:
         for case, test in zip(cases, self.tests, strict=True):
             described = {"description": test.key("description").data, "metadata": test.metadata}
             described["options"] = {name: one.data for name, one in test.options.items()}
-            self._variables.tests[case.id] = described | {"assert": [one.data for one in test.assertions]}
+            described["assert"] = [one.data for one in test.assertions]
+            self._variables.tests[case.id] = map_texts(described, keys.hide)  # A judge's may be in it.
         return cases
 
     def _notes(self) -> list[str]:

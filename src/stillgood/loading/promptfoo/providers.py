@@ -11,6 +11,7 @@ from stillgood.core.model_spec import ModelSpec
 from stillgood.loading.promptfoo.models.spec import read_model
 from stillgood.loading.promptfoo.nodes import Node
 from stillgood.loading.promptfoo.reading import Reading
+from stillgood.text.privacy import keys
 
 Kind = Literal["model", "http", "python", "javascript", "exec", "given"]
 
@@ -72,6 +73,7 @@ def read_provider(node: Node, reading: Reading) -> Provider:
     reading.check_keys(options, "a provider", _KEYS, ("env", "inputs"), strict=True)
     config, spec = options.get("config"), None
     config.entries("`config`")
+    _learn_keys(reading.with_env(config.data))
     options.get("delay").number("`delay`")
     kind: Kind = "model"
     if re.match(r"https?(?::|$)", name):
@@ -92,6 +94,18 @@ def read_provider(node: Node, reading: Reading) -> Provider:
         spec = read_model(name, config, reading)
     label, transform = (options.get(key).text(f"`{key}`") for key in ("label", "transform"))
     return Provider(name, kind, options, config, label or "", transform, spec)
+
+
+def _learn_keys(data: Any, name: str = "") -> None:
+    """One may be anywhere in a `config`: in a script's settings, a query or a body."""
+    if isinstance(data, dict):
+        for key, value in data.items():
+            _learn_keys(value, key)
+    elif isinstance(data, list):
+        for value in data:
+            _learn_keys(value, name)
+    elif isinstance(data, str) and "{" not in data:
+        keys.add_variables({name: data})
 
 
 def flag_for(provider: Provider, providers: list[Provider], flag: str | None) -> str | None:
