@@ -161,6 +161,10 @@ class Folder:
         self.used.add(path)
         return path
 
+    def runnable(self, relative: str) -> tuple["Folder", str]:
+        """Where a script is to be loaded from, so that what it imports is of the same commit."""
+        return self, relative
+
     def use_as_it_is(self, relative: str) -> None:
         """Say that today's file is used, whichever commit this folder stands for."""
         self.locate(relative)

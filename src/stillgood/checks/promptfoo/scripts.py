@@ -115,12 +115,13 @@ def as_data(result: Any) -> Any:
 
 def open_script(reference: Reference, folder: Folder, usual_name: str, adapter: Path | None = None) -> Script:
     """`usual_name` is that of a Python function. JavaScript's is the default export."""
+    folder.read(reference.file)
+    folder, file = folder.runnable(reference.file)
     if reference.is_python:
         from stillgood.store.user_code import load_function
 
-        return Python(load_function(f"{reference.file}:{reference.name or usual_name}", folder))
-    folder.read(reference.file)
-    return JavaScript(folder, folder.locate(reference.file), name=reference.name, adapter=adapter)
+        return Python(load_function(f"{file}:{reference.name or usual_name}", folder))
+    return JavaScript(folder, folder.locate(file), name=reference.name, adapter=adapter)
 
 
 def inline_javascript(

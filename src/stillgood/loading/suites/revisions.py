@@ -75,6 +75,19 @@ def _old_place(file: Path, vanished: list[Path], snapshot: Snapshot) -> Path | N
     return best
 
 
+class _EarlierFolder(SnapshotFolder):
+    def runnable(self, relative: str) -> tuple[Folder, str]:
+        return self._today, str(self._export.place(self.path / relative))
+
+    @cached_property
+    def _today(self) -> Folder:
+        return Folder(self.path)
+
+    @cached_property
+    def _export(self) -> Export:
+        return Export(self._snapshot)
+
+
 class _EarlierFile:
     """A file of suites as it was at `path`, which is None if it was nowhere. It is read once, if at all."""
 
@@ -107,7 +120,7 @@ class _EarlierFile:
     def _paired(self) -> dict[str, Reader]:
         assert self.path
         with self._environment():
-            self._then = open_readers(SnapshotFolder(self.path.parent, self.snapshot), self.path.name)
+            self._then = open_readers(_EarlierFolder(self.path.parent, self.snapshot), self.path.name)
         return pair_readers(self._now, self._then)
 
     def _environment(self) -> AbstractContextManager[None]:
