@@ -211,3 +211,44 @@ def test_an_assertion_is_gone_only_when_it_stops_counting(project, assertions, k
     write_config(project, tests=[saying("ab", *assertions, **keys), saying("c", has("c"))])
     result = project.run()
     assert result.code == code and ("Gone: the check `contains`, from 1 case" in result.text) == code
+
+
+@pytest.mark.parametrize("flags", [(), ("--against", "main")])
+@pytest.mark.parametrize("place", ["rules.md:2", "{{ rules }}, line 2"])
+def test_blame_names_the_line_of_a_default_variable(project, place, flags):
+    def write(text):
+        project.write("rules.md", text)
+        rules = "file://rules.md" if "md" in place else text
+        write_config(project, prompts=["{{rules}}"], defaultTest={"vars": {"rules": rules}}, tests=TESTS)
+
+    write(GOOD)
+    if not flags:
+        project.cli("accept")
+    project.commit()
+    write(f"{BAD}\nThanks.")
+    text = project.cli("blame", *flags).text
+    assert place in text and "Always say please." in text and "Thanks." not in text
+
+
+def test_against_runs_a_variables_script_with_the_imports_that_it_had(project):
+    project.write("rules.py", "from words import WORD\ndef get_var(*_): return {'output': WORD}")
+    project.write("words.py", "WORD = 'please'")
+    default = {"vars": {"rules": "file://rules.py"}}
+    write_config(project, prompts=["{{rules}} {{say}}"], defaultTest=default, tests=TESTS)
+    project.commit()
+    project.write("words.py", "WORD = 'now'")
+    assert set(project.run("--against", "main").statuses.values()) == {"regressed"}
+
+
+def test_a_key_anywhere_in_a_providers_config_is_hidden(project, server):
+    project.write("app.py", "def call_api(prompt, options, _): return {'output': str(options['config'])}")
+    seen = {"type": "python", "value": "'canary' not in str(context['test'])"}
+    write_config(
+        project,
+        providers=[{"id": "file://app.py", "config": {"stores": [{"apiKey": "canary-1234"}]}}],
+        defaultTest={"options": {"provider": provider(server, apiKey="canary-5678")}},
+        tests=[saying("x", has("stores"), seen)],
+    )
+    result = project.run()
+    assert result.code == project.cli("accept").code == 0
+    assert "canary-" not in str(result.report) + project.read("promptfooconfig.baseline.json")

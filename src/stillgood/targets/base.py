@@ -68,6 +68,15 @@ class Variant(Struct, frozen=True):
 
     prompt: Prompt
     model: Model
+    wording: dict[str, "Wording"] = {}
+    """The variables that all cases share and that belong to the target, by name."""
+
+
+class Wording(Struct, frozen=True):
+    """A variable's text, and the file that holds it, if one does."""
+
+    text: str
+    file: str = ""
 
 
 class Target(ABC):

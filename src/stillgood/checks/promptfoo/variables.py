@@ -7,6 +7,7 @@ holds, belong to the target: editing one changes what is tested, so it is compar
 import re
 from base64 import b64encode
 from contextlib import suppress
+from copy import copy
 from functools import lru_cache
 from glob import has_magic
 from pathlib import PurePath
@@ -15,7 +16,7 @@ from typing import Any
 from stillgood.checks.promptfoo.scripts import FILE, Reference, open_script, reference_in
 from stillgood.core.case import Case
 from stillgood.core.errors import SuiteError
-from stillgood.store.files import Folder, read_bytes
+from stillgood.store.files import Folder, read_bytes, shown
 from stillgood.store.yaml_tree import as_json, read_yaml
 from stillgood.text.strings import quoted
 from stillgood.text.syntax.nunjucks import filled, printed, stringified
@@ -75,6 +76,22 @@ class Variables:
                 )
             texts[f"{{{{ {name} }}}}"] = value if isinstance(value, str) else stringified(value, 2)
         return texts
+
+    def wording(self) -> dict[str, tuple[str, str]]:
+        """The defaults that are text, each with the file that holds it, if one does."""
+        return {
+            name: (self._read(value), shown(self.folder.path / value.removeprefix(FILE)))
+            if value.startswith(FILE)
+            else (value, "")
+            for name, value in self.defaults.items()
+            if isinstance(value, str)
+            and not (value.startswith(FILE) and (_is_unshown(value) or reference_in(value)))
+        }
+
+    def with_defaults(self, defaults: dict[str, str]) -> "Variables":
+        other = copy(self)
+        other.defaults, other._resolved = self.defaults | defaults, {}
+        return other
 
     def _load(self, name: str, written: str, known: dict[str, Any]) -> Any:
         if reference := reference_in(written):

@@ -2,6 +2,7 @@
 
 from collections.abc import Collection
 from contextlib import suppress
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -15,7 +16,7 @@ from stillgood.core.chat import Message, Output
 from stillgood.core.run import Version
 from stillgood.models.base import Model
 from stillgood.models.wire.turns import function_call
-from stillgood.targets.base import Attempt, Target, Variant
+from stillgood.targets.base import Attempt, Target, Variant, Wording
 from stillgood.targets.messages import Prompt
 from stillgood.targets.prompt import PromptTarget
 from stillgood.targets.promptfoo.asking import Asking, output_of_response, with_prompt
@@ -31,13 +32,18 @@ class ModelProvider(PromptTarget):
     def __init__(self, prompt: Prompt, model: Model, asking: Asking) -> None:
         super().__init__(prompt, model, asking.variables.folder)
         self._asking = asking
+        wording = {name: Wording(*one) for name, one in asking.variables.wording().items()}
+        self.variant = Variant(prompt, model, wording)
         self._is_whole = prompt.parts[0].template.syntax.style == "promptfoo" and len(prompt.parts) == 1
 
     def fitted(self, names: Collection[str]) -> Target:
         return self
 
     def varied(self, variant: Variant) -> "ModelProvider":
-        return ModelProvider(variant.prompt, variant.model, self._asking)
+        asking = self._asking
+        if texts := {name: one.text for name, one in variant.wording.items()}:
+            asking = replace(asking, variables=asking.variables.with_defaults(texts))
+        return ModelProvider(variant.prompt, variant.model, asking)
 
     def version(self) -> Version:
         version = super().version()

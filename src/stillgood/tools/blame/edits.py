@@ -14,7 +14,7 @@ from stillgood.core.model_spec import ModelSpec
 from stillgood.core.run import Version
 from stillgood.models.base import Model
 from stillgood.models.registry import open_model
-from stillgood.targets.base import Variant
+from stillgood.targets.base import Variant, Wording
 from stillgood.targets.messages import INCLUDED, MessageTemplate, Prompt, placeholder_template
 from stillgood.targets.prompt import describe_model
 from stillgood.text.strings import as_text
@@ -75,7 +75,9 @@ def rebuilt(version: Version, now: Variant) -> Variant:
         same |= {"headers": today.headers, "price": today.price if spec.id == today.id else None}
     model = open_model(structs.replace(spec, **same), now.model.folder)
     prompt = now.prompt.with_parts(parts, version.prompts.get(_CONTRACT))
-    return Variant(prompt.fitted(now.prompt.variables), model)
+    texts = {name: version.prompts.get(f"{{{{ {name} }}}}") for name in now.wording}
+    wording = {name: Wording(text) for name, text in texts.items() if text is not None}
+    return Variant(prompt.fitted(now.prompt.variables), model, wording)
 
 
 def _earlier_part(name: str, role: str | None, version: Version, now: Prompt) -> MessageTemplate:
@@ -99,10 +101,12 @@ class Difference:
         self._changes: list[Edit] = []
         self._messages: list[_Message] = []
         self._included: dict[str, list[_Line]] = {}
+        self._wording: dict[str, list[_Line]] = {}
         self._settings: dict[str, int] = {}
         self._contract: int | None = None
         self._models: dict[tuple[str, ...], Model] = {(): new.model}
         self._compare_prompts()
+        self._compare_wording()
         self._compare_models()
         self._groups = self._grouped()
         self.edits = [[self._changes[change] for change in group] for group in self._groups]
@@ -110,7 +114,8 @@ class Difference:
     def variant(self, made: Iterable[int]) -> Variant:
         """The reference with just these edits. Raises `SuiteError` if they do not go together."""
         changes = {change for edit in made for change in self._groups[edit]}
-        return Variant(self._prompt(changes), self._model(changes))
+        edited = {name: Wording(_text(lines, changes)) for name, lines in self._wording.items()}
+        return Variant(self._prompt(changes), self._model(changes), self._old.wording | edited)
 
     def _note(self, place: str, removed: str | None, added: str | None) -> int:
         before, after = ([] if text is None else text.split("\n") for text in (removed, added))
@@ -142,6 +147,12 @@ class Difference:
             self._included[path] = self._compare_lines(old.included[path], new.included[path], place)
         if None not in (old.contract, new.contract) and old.contract != new.contract:
             self._contract = self._note(_CONTRACT, old.contract, new.contract)
+
+    def _compare_wording(self) -> None:
+        for name, new in self._new.wording.items():
+            if old := self._old.wording.get(name):
+                place = partial(_place_in_variable, name, new)
+                self._wording[name] = self._compare_lines(old.text, new.text, place)
 
     def _compare_lines(self, old: str, new: str, place: Callable[[int], str]) -> list[_Line]:
         olds, news = old.split("\n"), new.split("\n")
@@ -234,6 +245,10 @@ def _text(lines: list[_Line], changes: set[int]) -> str:
 
 def _place_in_file(path: str, line: int) -> str:
     return f"{path}:{line + 1}"
+
+
+def _place_in_variable(name: str, wording: Wording, line: int) -> str:
+    return _place_in_file(wording.file, line) if wording.file else f"{{{{ {name} }}}}, line {line + 1}"
 
 
 def _place(part: MessageTemplate, line: int) -> str:

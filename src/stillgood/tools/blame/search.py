@@ -46,7 +46,7 @@ class _Words(NamedTuple):
 _OF_A_PROMPT = _Words(
     "the prompt, the model and its settings",
     "the earlier prompt and model fail",
-    "so the cause lies elsewhere, such as in the tools or in what the service runs",
+    "so the cause lies elsewhere, such as in the tools, a variable or what the service runs",
 )
 _OF_CODE = _Words(
     "the repository's files",
