@@ -23,6 +23,8 @@ PLAIN = [
     ({"type": "levenshtein", "value": "kitten", "threshold": 2}, "mittens", "sitting"),
     ({"type": "is-json"}, "[1]", "```json\n[1]\n```"),
     ({"type": "is-json", "value": SCHEMA}, '{"a": 1}', '{"b": 1}'),
+    ({"type": "is-json", "value": {"type": "string", "format": "uuid", "nullable": True}}, "null", '"1"'),
+    ({"type": "is-json", "value": {"items": [{"dependencies": {"a": ["b"]}}]}}, '[{"b": 1}]', '[{"a": 1}]'),
     ({"type": "contains-json", "value": SCHEMA}, 'so {"b": 1}, {a: 1}', 'so {"a": 1'),
     ({"type": "python", "value": "len(json.loads(output))"}, "[0]", "broken"),
     ({"type": "python", "value": "n = float(output)\nreturn n", "threshold": 0.5}, "0.5", "0.4"),

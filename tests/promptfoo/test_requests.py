@@ -175,3 +175,14 @@ def test_the_users_code_is_a_provider_and_is_compared_with_an_earlier_commit(pro
     project.commit()
     project.write(file, PROGRAMS[name].replace("GOOD", "BAD"))
     assert list(project.run("--against", "main").statuses.values()) == ["regressed"]
+
+
+def test_loops_and_filters_are_those_of_nunjucks(project, server):
+    prompt = "{% for key, one in o %}{{key}}={{one}} {% endfor %}{{ s | truncate(4) }} {{ s | urlencode }}"
+    write_config(
+        project,
+        server,
+        prompts=[prompt],
+        tests=[saying("", has("=")) | {"vars": {"o": {"id": 1}, "s": "ab c/d"}}],
+    )
+    assert project.run().code == 0 and server.requests[0].prompt == "id=1 ab... ab%20c%2Fd"

@@ -139,8 +139,10 @@ class Json(Assertion):
         if isinstance(value, str):
             value = as_json(parse_yaml(value, self.where or Where("")))
         require(isinstance(value, dict), "a JSON Schema")
-        # promptfoo reads a schema as draft 7.
-        schema = Schema({"$schema": "http://json-schema.org/draft-07/schema#"} | value)
+        if "draft-07" in str(value.get("$schema", "draft-07")):
+            # Like the next draft, promptfoo's checks the format `uuid` and the keys beside a `$ref`.
+            value = value | {"$schema": "https://json-schema.org/draft/2019-09/schema"}
+        schema = Schema(_with_nulls(value))
         schema.prepare(self._setup)
         return schema
 
@@ -157,6 +159,17 @@ class Json(Assertion):
         if any(one.holds for one in found):
             return self.said(True, "fits the schema:", "", lambda: graded.shown)
         return found[-1]
+
+
+def _with_nulls(schema: Any) -> Any:
+    """promptfoo knows OpenAPI's `nullable`."""
+    if isinstance(schema, list):
+        return list(map(_with_nulls, schema))
+    if not isinstance(schema, dict):
+        return schema
+    is_nullable = schema.get("nullable") is True and isinstance(schema.get("type"), str)
+    inner = {key: _with_nulls(value) for key, value in schema.items()}
+    return inner | {"type": [schema["type"], "null"]} if is_nullable else inner
 
 
 def _objects_in(text: str) -> Iterator[Any]:

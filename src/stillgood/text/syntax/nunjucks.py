@@ -11,6 +11,7 @@ from collections.abc import Mapping
 from contextlib import suppress
 from functools import lru_cache
 from typing import Any
+from urllib.parse import quote
 
 from stillgood.core.errors import SuiteError, Where
 from stillgood.text import jinja
@@ -20,6 +21,7 @@ from stillgood.text.templates import Template, is_template, map_texts, texts_in
 
 _AS_JINJA = {"===": "==", "!==": "!=", "null": "none", "elseif": "elif", ".length": "|length"}
 _RESPELT = rf"{jinja.STRING}|[=!]==|(?<![\w.])(?:null|elseif)\b|\.length\b"
+_LOOP_OVER_PAIRS = r"^(\{%-?\s*for\s+\w+\s*,\s*\w+\s+in\s+)(.+?)(\s*-?%\})$"
 _UNCLOSED = r"(?m)\{%[^%]*$|\{\{[^}]*$|\{#[^#]*$"
 
 
@@ -48,6 +50,17 @@ def _whole_numbers(value: Any) -> Any:
     return int(value) if isinstance(value, float) and value.is_integer() and abs(value) < 1e21 else value
 
 
+def _in_pairs(value: Any) -> Any:
+    return list(value.items()) if isinstance(value, dict) else value
+
+
+def _truncated(text: str, length: int = 255, within_a_word: bool = False, end: str = "...") -> str:
+    if len(text) <= length:
+        return text
+    space = -1 if within_a_word else text.rfind(" ", 0, length + 1)
+    return text[: length if space < 0 else space] + end
+
+
 class _EmptyArray(list[Any]):
     def __bool__(self) -> bool:
         return True
@@ -59,7 +72,8 @@ class Nunjucks(Template):
     _undefined = "semi_strict"
 
     def __init__(self, source: str, where: Where | None = None) -> None:
-        filters: dict[str, Any] = {"dump": stringified, "load": json.loads}
+        filters: dict[str, Any] = {"dump": stringified, "load": json.loads, "_in_pairs": _in_pairs}
+        filters |= {"truncate": _truncated, "urlencode": lambda text: quote(printed(text), safe="!'()*")}
         super().__init__(source, where, printed, included={}, filters=filters)
 
     @staticmethod
@@ -67,7 +81,8 @@ class Nunjucks(Template):
         def respelt(tag: re.Match[str]) -> str:
             if tag["raw"] or tag["comment"]:
                 return tag[0]
-            return re.sub(_RESPELT, lambda word: _AS_JINJA.get(word[0], word[0]), tag[0])
+            words = re.sub(_RESPELT, lambda word: _AS_JINJA.get(word[0], word[0]), tag[0])
+            return re.sub(_LOOP_OVER_PAIRS, r"\1(\2)|_in_pairs\3", words)
 
         return re.sub(jinja.TAG, respelt, source)
 
