@@ -1,5 +1,7 @@
 """The other commands, on a config."""
 
+import re
+
 import pytest
 from support.promptfoo import has, provider, saying, write_config
 
@@ -242,7 +244,7 @@ def test_against_runs_a_variables_script_with_the_imports_that_it_had(project):
 
 def test_a_key_anywhere_in_a_providers_config_is_hidden(project, server):
     project.write("app.py", "def call_api(prompt, options, _): return {'output': str(options['config'])}")
-    seen = {"type": "python", "value": "'canary' not in str(context['test'])"}
+    seen = {"type": "python", "value": "'canary-' + '5678' not in str(context['test'])"}
     write_config(
         project,
         providers=[{"id": "file://app.py", "config": {"stores": [{"apiKey": "canary-1234"}]}}],
@@ -251,4 +253,23 @@ def test_a_key_anywhere_in_a_providers_config_is_hidden(project, server):
     )
     result = project.run()
     assert result.code == project.cli("accept").code == 0
-    assert "canary-" not in str(result.report) + project.read("promptfooconfig.baseline.json")
+    assert "canary-1234" not in str(result.report) + project.read("promptfooconfig.baseline.json")
+
+
+def test_a_first_suite_of_ours_does_not_silently_end_a_configs_tests(project):
+    own = {"output": "{{ a }}", "cases": [{"vars": {"a": "x"}}], "checks": [{"contains": "x"}]}
+    write_config(project, tests=[saying("x", has("x"))])
+    project.commit()
+    project.write("more/stillgood.yaml", own)
+    assert "No longer tested: the suite in promptfooconfig.yaml" in project.run("--against", "main").text
+    project.cli("accept", "promptfooconfig.yaml")
+    assert len(project.run().report["suites"]) == 2
+
+
+def test_init_keeps_a_config_and_gives_the_workflow_its_keys(project):
+    project.write("app.yaml", {"id": "https://app.test", "config": {"headers": {"a": "{{ env.APP_TOKEN }}"}}})
+    judged = saying("x", {"type": "llm-rubric", "value": "kind"})
+    write_config(project, providers=["groq:small", "file://app.yaml"], tests=[judged])
+    assert project.cli("init", "--github").code == 0 and not (project.path / "stillgood.yaml").exists()
+    secrets = re.findall(r"secrets\.(\w+)", project.read(".github/workflows/stillgood.yml"))
+    assert secrets == ["APP_TOKEN", "GROQ_API_KEY", "OPENAI_API_KEY"]

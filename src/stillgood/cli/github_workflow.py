@@ -4,7 +4,8 @@ import json
 import re
 from pathlib import Path
 
-from stillgood.loading.suites.discovery import find_suites
+from stillgood.loading.promptfoo.environment import variables_needed
+from stillgood.loading.suites.discovery import find_suites, is_promptfoo_name
 from stillgood.loading.suites.extends import bases_of
 from stillgood.store.files import read_text
 from stillgood.store.git import git
@@ -61,12 +62,15 @@ def workflow_for(folder: Path) -> tuple[Path, str]:
     root = Path(top).resolve() if top else here if folder.is_relative_to(here) else folder
     # A prompt's front matter may name the model. Reading text spares a half-written suite an error here.
     files = find_suites([folder])
+    configs = [file for file in files if is_promptfoo_name(file.name)]
+    files = [file for file in files if file not in configs]
     files += {base for suite in files for base in bases_of(suite) if base.is_file()}
     files += [*folder.glob("prompts/*.md"), *folder.glob("prompts/*.txt")]
     text = "\n".join(map(read_text, files))
     services = set(re.findall(r"""\b(?:model|judge_model|id): *["']?([a-z]+):""", text))
     secrets = {name for service in services for name in _SECRETS.get(service, [])}
     secrets.update(re.findall(r"""(?:\bapi_key_env: *["']?|\$\{env:)([A-Za-z_]\w*)""", text))
+    secrets.update(*map(variables_needed, configs))
 
     lines = []
     if folder != root:

@@ -3,6 +3,7 @@
 import json
 import os
 import re
+from collections.abc import Callable
 from functools import partial
 from importlib.resources import files
 from pathlib import Path
@@ -15,7 +16,7 @@ from stillgood.loading.entry_points import EntryPoint, entry_points
 from stillgood.loading.prompts.files import read_prompt
 from stillgood.loading.script_entry_points import script_entry_points
 from stillgood.loading.suite_keys import SourceKeys
-from stillgood.loading.suites.discovery import is_suite_file
+from stillgood.loading.suites.discovery import is_promptfoo_name, is_suite_file
 from stillgood.models.registry import open_model
 from stillgood.store.files import Folder
 from stillgood.text.syntax.fields import BRACED, names_in
@@ -37,8 +38,9 @@ def starter_files(root: Path, spec: ModelSpec | None, default_model: str) -> dic
         open_model(spec, root)
     model = _model_as_yaml(spec) if spec else None
     return (
-        _suites_for_prompts(root, model, default_model)
-        or _suites_there(root)
+        _already_there(root, is_promptfoo_name)  # A suite of ours would hide it.
+        or _suites_for_prompts(root, model, default_model)
+        or _already_there(root, is_suite_file)
         or _suite_for_application(root, model)
         or _suites_for_bare_prompts(root, model, default_model)
         or _example(root, model)
@@ -61,8 +63,8 @@ def _suites_for_prompts(root: Path, model: str | None, default_model: str) -> di
     return {f"{one.stem}.stillgood.yaml": write(one, crowded=len(sharing) > 1) or "" for one in tested}
 
 
-def _suites_there(root: Path) -> dict[str, str]:
-    return dict.fromkeys(sorted(path.name for path in root.glob("*") if is_suite_file(path.name)), "")
+def _already_there(root: Path, is_named: Callable[[str], bool]) -> dict[str, str]:
+    return dict.fromkeys(sorted(path.name for path in root.glob("*") if is_named(path.name)), "")
 
 
 def _suite_for_application(root: Path, model: str | None) -> dict[str, str]:

@@ -152,7 +152,9 @@ class Pair:
         cases = with_ids(cases, target)
         for case, test in zip(cases, self.tests, strict=True):
             described = {"description": test.key("description").data, "metadata": test.metadata}
-            described["options"] = {name: one.data for name, one in test.options.items()}
+            described["options"] = {
+                name: one.data for name, one in test.options.items() if name != "provider"
+            }
             described["assert"] = [one.data for one in test.assertions]
             self._variables.tests[case.id] = map_texts(described, keys.hide)  # A judge's may be in it.
         return cases

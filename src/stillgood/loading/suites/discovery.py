@@ -48,7 +48,7 @@ def baseline_of(suite: Path) -> Path:
 def find_suites(paths: Sequence[Path], others: list[Path] | None = None) -> list[Path]:
     """The files among `paths`, and the suites below the folders. With no paths, those below this folder.
 
-    A folder with no suite of ours gives its promptfoo configs.
+    A folder with no suite of ours gives its promptfoo configs, and any folder those that have a baseline.
     To `others` are added the files in those folders that look like baselines, or nearly like suites.
     """
     found: dict[Path, Path] = {}
@@ -62,7 +62,8 @@ def find_suites(paths: Sequence[Path], others: list[Path] | None = None) -> list
         suites = [file for file in files if is_suite_file(file.name)] if path.is_dir() else [path]
         if path.is_dir() and len(suites) > 1:
             suites = _without_bases(suites)
-        suites = suites or [file for file in files if is_promptfoo_name(file.name)]
+        configs = [file for file in files if is_promptfoo_name(file.name)]
+        suites += [config for config in configs if not suites or _was_accepted(config, files)]
         files = [file for file in files if not is_promptfoo_name(file.name)]
         if others is not None:
             others += [file for file in files if not is_suite_file(file.name)]
@@ -74,6 +75,11 @@ def find_suites(paths: Sequence[Path], others: list[Path] | None = None) -> list
             )
         found |= {suite.resolve(): suite for suite in suites}
     return list(found.values())
+
+
+def _was_accepted(config: Path, files: list[Path]) -> bool:
+    beside = (file.name for file in files if file.parent == config.parent)
+    return any(name.startswith(f"{config.stem}.") and name.endswith(SUFFIX) for name in beside)
 
 
 def is_only_a_base(file: Path, top: Path) -> bool:

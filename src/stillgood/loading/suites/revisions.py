@@ -41,8 +41,7 @@ def add_revisions(
             {path for suite, _ in members for path in suite.inputs()}
         ):
             continue
-        is_named = is_promptfoo_name if is_promptfoo_name(members[0][1].path.name) else is_suite_file
-        vanished = [path for path in snapshot.files(is_named) if not path.exists()]
+        vanished = _vanished(snapshot, {file.path.resolve() for _, file in members}, searched)
         removed = []
         for path, group in groupby(members, lambda member: member[1].path):
             together = list(group)
@@ -58,6 +57,15 @@ def add_revisions(
             suite.revision.removed_suites = removed
 
 
+def _vanished(snapshot: Snapshot, running: set[Path], searched: Sequence[Path]) -> list[Path]:
+    """The files of suites that are gone, and the configs that a first suite of ours now hides."""
+    suites, configs = snapshot.files(is_suite_file), snapshot.files(is_promptfoo_name)
+    gone = [path for path in suites + configs if not path.exists()]
+    only_configs = [top for top in searched if not any(is_searched(suite, top) for suite in suites)]
+    unrun = (path for path in configs if path not in gone and path.resolve() not in running)
+    return gone + [path for path in unrun if any(is_searched(path, top) for top in only_configs)]
+
+
 def _old_place(file: Path, vanished: list[Path], snapshot: Snapshot) -> Path | None:
     """Where the suite was. One that has moved takes the vanished suite most like it out of the list."""
     here = file.parent.resolve() / file.name
@@ -67,6 +75,7 @@ def _old_place(file: Path, vanished: list[Path], snapshot: Snapshot) -> Path | N
     likeness = {
         old: SequenceMatcher(None, read_text(snapshot.copy_of(old)).split(), words).quick_ratio()
         for old in vanished
+        if is_suite_file(old.name) == is_suite_file(file.name)
     }
     best = max(likeness, key=lambda old: (likeness[old], old.name == file.name), default=None)
     if best is None or likeness[best] < _ALIKE:

@@ -19,7 +19,7 @@ _NO_CHAT = (
 )
 _OF_EVERY_MODEL = "apiKey apiKeyEnvar apiKeyRequired apiBaseUrl apiHost headers showThinking maxRetries model"
 _NEVER = "mcp functionToolCallbacks stream cost inputCost outputCost modalities audio"
-_KINDS = openai.KINDS | anthropic.KINDS | google.KINDS | hosts.KINDS | ollama.KINDS
+KINDS = openai.KINDS | anthropic.KINDS | google.KINDS | hosts.KINDS | ollama.KINDS
 """By prefix. The first that fits is taken."""
 
 
@@ -28,11 +28,11 @@ def read_model(provider: str, written: Node, reading: Reading) -> ModelSpec:
     if provider == "echo":
         reading.check_keys(written, "`config`", (), strict=False)
         return ModelSpec("echo:prompt", dialect="promptfoo")
-    prefix = next((prefix for prefix in _KINDS if f"{provider}:".startswith(prefix)), "")
+    prefix = next((prefix for prefix in KINDS if f"{provider}:".startswith(prefix)), "")
     name = provider[len(prefix) :] or written.get("model").text("`model`") or ""
     if not (prefix and name) or name.partition(":")[0] in _NO_CHAT.split():
         raise SuiteError(f"the provider `{provider}` is not supported.")
-    kind = _KINDS[prefix]
+    kind = KINDS[prefix]
     known, unsupported = f"{_OF_EVERY_MODEL} {kind.keys}".split(), f"{_NEVER} {kind.unsupported}".split()
     reading.check_keys(written, f"the `config` of `{prefix}`", known, unsupported, strict=False)
     config = {key: entry.data for key, entry in written.entries("`config`").items() if key in known}
