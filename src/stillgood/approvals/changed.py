@@ -16,7 +16,9 @@ from stillgood.targets.base import Target
 from stillgood.text.privacy import HIDDEN, MASKS
 from stillgood.text.strings import fingerprint
 
-_TAKEN_OUT = r'(?:[^"\\]|\\.)+'
+_TAKEN_OUT = r'(?:[^"\\]|\\.)+?'
+_LONG_NUMBER = r'("(?:[^"\\]++|\\.)*+")|(?<=[:,\[])\d{7,}(?=[,}\]])'
+"""Its group is a text, which is passed over."""
 
 
 def result_of(suite: PreparedSuite, run: Run, state: Path) -> SuiteResult | None:
@@ -87,9 +89,11 @@ def is_as_kept(now: object, kept: object) -> bool:
     if text == then:
         return True
     # A long number that is masked becomes text.
-    text, then = (re.sub(r"(?<=[:,\[])(\d{7,})(?=[,}\]])", r'"\1"', each) for each in (text, then))
-    shown = re.split(f"{re.escape(HIDDEN)}|{MASKS}", then)
-    return len(shown) > 1 and re.fullmatch(_TAKEN_OUT.join(map(re.escape, shown)), text) is not None
+    text, then = (re.sub(_LONG_NUMBER, lambda it: it[1] or f'"{it[0]}"', each) for each in (text, then))
+    first, *others = map(re.escape, re.split(f"{re.escape(HIDDEN)}|{MASKS}", then))
+    # The earliest place for each piece will do. To try every other would take exponential time.
+    pattern = first + "".join(f"(?>{_TAKEN_OUT}{each})" for each in others[:-1])
+    return bool(others) and re.fullmatch(pattern + _TAKEN_OUT + others[-1], text) is not None
 
 
 def _is_settled(sample: Sample, entry: Entry) -> bool:

@@ -10,7 +10,7 @@ from stillgood.core.errors import errors_at
 from stillgood.store.files import Folder
 from stillgood.text.strings import as_text, plain_name
 
-_CODE = re.compile(r"\{\{.*?\}\}|\{%.*?%\}|\bvars(?:\.\w+|\[.*?\])", re.DOTALL)
+_CODE = re.compile(r"\{\{(?:(?!\{\{).)*?\}\}|\{%(?:(?!\{%).)*?%\}|\bvars(?:\.\w+|\[.{0,200}?\])", re.DOTALL)
 
 
 def words_in_code(checks: Iterable[Check], text: str, folder: Folder) -> set[str]:
@@ -29,5 +29,5 @@ def words_in_code(checks: Iterable[Check], text: str, folder: Folder) -> set[str
                 code.append(folder.read(split_reference(chosen["function"])[0]))
     text = "\n".join(set(code))
     return set(
-        map(plain_name, {*re.findall(r"\w+", text), *re.findall(r"""\[\\?["'](.+?)\\?["']\]""", text)})
+        map(plain_name, {*re.findall(r"\w+", text), *re.findall(r"""\[\\?["'](.{1,200}?)\\?["']\]""", text)})
     )

@@ -19,8 +19,8 @@ _MODEL_CALL = re.compile(
 _NOT_THE_APPLICATION = re.compile(r"(^|/)(tests?|__tests__|docs)/|\.(test|spec|d|min)\.\w+$")
 _STATEMENT = re.compile(r"^(?=(?:export|async|function|const|let|class|import)\b)", re.MULTILINE)
 _FUNCTION = re.compile(
-    r"(?P<export>export\s+)?(?:(?:async\s+)?function\s*\*?\s*(?P<name>\w+)|const\s+(?P<constant>\w+)\s*=\s*"
-    r"(?:async\s*)?)\s*\((?P<parameters>[^()]*)\)"
+    r"(?P<export>export\s+)?(?:(?:async\s+)?function\s*+\*?\s*(?P<name>\w+)|const\s+(?P<constant>\w+)\s*=\s*+"
+    r"(?:async)?)\s*\((?P<parameters>[^()]*)\)"
 )
 _HANDLERS = ("GET", "POST", "PUT", "handler")
 

@@ -22,7 +22,8 @@ from stillgood.text.strings import fingerprint
 FORMAT = 2
 SUFFIX = ".baseline.json"
 
-CONFLICT = r"(?ms)^<{7}(?: [^\n]*)?\n(.*?)(?:^\|{7}(?: [^\n]*)?\n.*?)?^={7}\n(.*?)^>{7}(?: [^\n]*)?$\n?"
+_SIDE = r"(?:(?![<|=>]{7}(?: |$)).*\n)*+"
+CONFLICT = rf"(?m)^<{{7}}(?: .*)?\n({_SIDE})(?:\|{{7}}(?: .*)?\n{_SIDE})?={{7}}\n({_SIDE})>{{7}}(?: .*)?$\n?"
 """What git leaves of a merge that it could not make. Its groups are the two sides."""
 
 Drawing = tuple[str | list[str] | None, int, float | None, float | None, float | None]

@@ -157,6 +157,8 @@ class Folder:
         """The `file://` value that gave a variable its text, by the variable's name and that text."""
 
     def locate(self, relative: str) -> Path:
+        if "\0" in relative:
+            raise SuiteError("a path holds a NUL, as `\\0` is in double quotes. Write it with `/`.")
         path = self.path / relative
         self.used.add(path)
         return path

@@ -28,7 +28,9 @@ LIST_FILTERS = f"{_WALKS}|{_MEASURES}"
 _COMPARES = r"[<>]=?|[=!]="
 _A_NUMBER = r"-?\d++(?:\.\d++)?+"
 _SLICE = r"\[[\w\s-]*:[\w\s:-]*\]"
-_LOOP = rf"""(?s)(\{{%[-+]?\s*for\s[\w\s,()]+?\sin\b)((?:{STRING}|.)*?)(\s(?:if|recursive)\b|[-+]?%\}}\Z)"""
+_LOOP = (
+    rf"""(?s)((?>\{{%[-+]?\s*for\s[\w\s,()]+?\sin\b))((?>{STRING}|.)*?)(\s(?:if|recursive)\b|[-+]?%\}}\Z)"""
+)
 _IN_A_LOOP = (
     rf"{_VALUE}(?=\s*(?:\|\s*(?:list|reverse|slice|zip)\b|{_SLICE}(?!\.)|or\b))",
     rf"(?:\bor\s+|(?<=\bzip)\(\s*){_VALUE}(?=\s*(?:[,)]|\Z))",

@@ -7,7 +7,7 @@ from typing import Any
 
 from stillgood.core import limits
 
-STRING = r""""(?:[^"\\]|\\.)*+"|'(?:[^'\\]|\\.)*+'"""
+STRING = r"""(?<!\\)"(?:[^"\\]|\\.)*+"|(?<!\\)'(?:[^'\\]|\\.)*+'"""
 TAG = rf"""(?sx)
     (?P<raw> \{{%[-+]?\s*raw\s*[-+]?%\}} .*? (?:\{{%[-+]?\s*endraw\s*[-+]?%\}}|\Z) )
   | (?P<comment> \{{\# .*? (?:\#\}}|\Z) )
@@ -87,7 +87,7 @@ def with_hidden_uses_shown(source: str) -> str:
             return tag[0]
         code = re.sub(STRING, '""', tag[0])
         own = re.match(r"(?s)\{%[-+]?\s*(?:set|with)\s+(\w+)\s*=.*?(?<![\w.|])\1\b(?!\s*=[^=])", code)
-        return (f"{{{{ {own[1]} }}}}" if own else "") + re.sub(r"\[[^\[\]{}]*:[^\[\]{}]*\]", "", code)
+        return (f"{{{{ {own[1]} }}}}" if own else "") + re.sub(r"\[[^\[\]{}:]*+:[^\[\]{}]*+\]", "", code)
 
     return re.sub(TAG, shown, source)
 

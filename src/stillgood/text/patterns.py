@@ -9,7 +9,7 @@ from stillgood.core import limits
 if TYPE_CHECKING:
     from regex import Pattern
 
-_PIECE = r"(?s)\\.|\[\^?\]?(?:\\.|[^\]\\])*+\]|\{\s*+(?P<least>\d{1,18})\s*+(?P<more>,[\d\s]*+)?\}|\S"
+_PIECE = r"(?s)\\.|\[\^?\]?(?:\\.|[^\]\\])*+\]?|\{\s*+(?P<least>\d{1,18})\s*+(?P<more>,[\d\s]*+)?\}|\S"
 
 
 class TooLarge(ValueError):

@@ -93,7 +93,7 @@ def _in_style(text: str, node: Any, old: Any, new: Any) -> list[Splice] | None:
 def _scalar(text: str, node: Any, new: Any) -> Splice:
     start, end = node.start_mark.index, _end(text, node)
     if isinstance(new, str) and new.replace("\n", "").isprintable():
-        if node.style in ("|", ">") and (body := re.compile(r"[\r\n]+( +)").search(text, start, end)):
+        if node.style in ("|", ">") and (body := re.compile(r"[\r\n]( +)").search(text, start, end)):
             return Splice(body.start(1), end, indent(new.rstrip("\n"), body[1]))
         if node.style == "'" and "\n" not in new:
             return Splice(start, end, "'" + new.replace("'", "''") + "'")

@@ -20,7 +20,7 @@ class Signature(Struct, frozen=True):
 
 
 def signature_of(source: str) -> Signature:
-    source = re.sub(r"/\*.*?\*/|(?<=[\s,{])//[^\n]*", "", source, flags=re.DOTALL)
+    source = re.sub(r"/\*.*?(?:\*/|\Z)|(?<=[\s,{])//[^\n]*", "", source, flags=re.DOTALL)
     if taken_apart := re.match(rf"{_START}\{{((?:{_ENTRY}(?:,|(?=\}})))*)\s*\}}", source):
         entries = re.findall(_ENTRY, taken_apart[1])
         required = tuple(name for name, default in entries if not default)

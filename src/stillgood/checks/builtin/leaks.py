@@ -16,7 +16,7 @@ from stillgood.text.strings import as_text, some_of
 __all__ = ["NoPii", "NoSecrets"]
 
 _SHOWN = 5
-_FIELD_NAME = r"(\w[\w -]*)(?:'\])?(?:\[-?\d+\])*$"
+_FIELD_NAME = r"(?<![\w -])[ -]*+(\w[\w -]*+)(?:'\])?(?:\[-?\d+\])*$"
 
 
 class _Critical(Check, kw_only=True):

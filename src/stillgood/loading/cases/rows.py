@@ -18,7 +18,7 @@ from stillgood.text.strings import as_text, nearest, plain_name, suggest
 
 _SPECIAL = ("id", "expected", "tags", "checks")
 _AS_YAML = ("checks", "steps", "mocks")
-_SCRIPT = r"""\s*(?:\[\s*\{|-\s+\{?)\s*["']?(?:user|checks)["']?\s*:"""
+_SCRIPT = r"""\s*(?:\[\s*\{|-\s++\{?)\s*["']?(?:user|checks)["']?\s*:"""
 
 
 def cases_from_rows(path: Path, source: SourceKeys, uses: Uses) -> Iterator[Case]:

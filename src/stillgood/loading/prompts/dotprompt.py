@@ -11,7 +11,7 @@ from stillgood.loading.prompts.settings import model_id
 from stillgood.store.yaml_tree import as_json
 
 _HANDLEBARS = r"\{\{~?\s*(?:[#>!]|(?:role|json|media|section) +[\w\"']|history\}\})|\{\{\{\w"
-_FIELD = r"(?P<name>[^?(]+)(?P<optional>\?)?(?:\((?P<kind>\w+)(?:,\s*(?P<description>.*))?\))?"
+_FIELD = r"(?P<name>[^?(]+)(?P<optional>\?)?(?:\((?P<kind>\w+)(?:,\s*+(?P<description>.*))?\))?"
 _SCALARS = ("string", "number", "integer", "boolean", "null")
 
 

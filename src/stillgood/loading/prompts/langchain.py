@@ -37,13 +37,14 @@ def read_langchain(written: dict[str, Any], source: Source, role: Role | None) -
 
 
 def _chat(keys: dict[str, Any], source: Source, defaults: dict[str, Any]) -> PromptFile:
-    messages, sources = [], []
-    for kind, message in map(_unwrapped, keys.get("messages") or ()):
-        role = ROLES.get(message.get("role") or kind.partition("Message")[0].lower())
+    messages, sources, listed = [], [], keys.get("messages")
+    for kind, message in map(_unwrapped, listed if isinstance(listed, list) else ()):
+        role = ROLES.get(str(message.get("role") or kind.partition("Message")[0].lower()))
         prompt = _unwrapped(message.get("prompt"))[1]
         if kind == "MessagesPlaceholder" and not message.get("n_messages"):
-            messages.append(MessageKeys(type="placeholder", name=message.get("variable_name")))
-            defaults |= {message.get("variable_name", ""): []} if message.get("optional") else {}
+            name = str(message.get("variable_name") or "")
+            messages.append(MessageKeys(type="placeholder", name=name))
+            defaults |= {name: []} if message.get("optional") else {}
         elif role and ("template" in prompt or "content" in message):
             messages.append(MessageKeys(role, prompt.get("template", message.get("content"))))
         else:

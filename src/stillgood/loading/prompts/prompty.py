@@ -38,5 +38,5 @@ def _format(keys: dict[str, Any]) -> str:
 def _defaults(inputs: Any) -> dict[str, Any]:
     """Its `sample` is left out, since it would hide a variable that the cases lack."""
     if isinstance(inputs, list):
-        inputs = {mapping_at(one).get("name"): one for one in inputs}
+        inputs = {str(mapping_at(one).get("name")): one for one in inputs}
     return {name: one["default"] for name, one in mapping_at(inputs).items() if "default" in mapping_at(one)}

@@ -37,7 +37,10 @@ def _has_role_lines(text: str, name: str) -> bool:
     lines = list(re.finditer(ROLE_LINE, text))
     if not lines:
         return False
-    first, opens = lines[0][0].strip(), not re.sub(r"(?s)\{#.*?#\}", "", text[: lines[0].start()]).strip()
+    first, opens = (
+        lines[0][0].strip(),
+        not re.sub(r"(?s)\{#.*?(?:#\}|\Z)", "", text[: lines[0].start()]).strip(),
+    )
     is_system = lines[0][1].lower() == "system"
     if name.endswith(_JINJA_SUFFIXES):
         return (opens and is_system) or (first.islower() and (opens or first.startswith("#")))

@@ -32,7 +32,7 @@ class Lineage:
         return reduce(_over, self._layers)
 
     def _add(self, name: str, heirs: tuple[Path, ...]) -> None:
-        path = (self._folder.path / name).resolve()
+        path = self._folder.locate(name).resolve()
         if path in heirs:
             circle = " → ".join(map(shown, (*heirs[heirs.index(path) :], path)))
             raise SuiteError(f"`extends` goes in a circle: {circle}. Remove one of them.")

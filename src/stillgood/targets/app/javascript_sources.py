@@ -57,7 +57,7 @@ def script_files(folder: Path) -> Iterator[Path]:
 
 def without_optional(names: Sequence[str], files: Sequence[Path]) -> list[str]:
     """`names`, less those that TypeScript in these files declares like `name?: string`."""
-    declared = {name for file in files if names for name in re.findall(rb"(\w+)\?\s*:", read_bytes(file))}
+    declared = {name for file in files if names for name in re.findall(rb"\b(\w++)\?\s*:", read_bytes(file))}
     return [name for name in names if name.encode() not in declared]
 
 
@@ -67,7 +67,8 @@ def _place_of(name: str, importer: Path, folder: Path) -> Path | None:
         return None
     above = [importer, *importer.parents]
     for place in (each / "node_modules" / name for each in above if name):
-        if place.exists():  # A workspace's package is a link to its source.
+        if os.path.exists(place):  # noqa: PTH110
+            # A workspace's package is a link to its source.
             return place.resolve() if INSTALLED_FOLDERS.isdisjoint(place.resolve().parts) else None
     marks = ("package.json", "tsconfig.json")
     return next((each for each in above if any((each / mark).is_file() for mark in marks)), folder.resolve())

@@ -20,7 +20,7 @@ from stillgood.store.user_code import source_of
 from stillgood.text.privacy.names import is_a_credential
 from stillgood.text.strings import fingerprint
 
-_SCRIPT_IMPORT = re.compile(r"""\b(?:from|import|require)\s*\(?\s*["'`](\.{1,2}/[^"'`\n]*)""")
+_SCRIPT_IMPORT = re.compile(r"""\b(?:from|import|require)\s*+\(?\s*+["'`](\.{1,2}/[^"'`\n]*)""")
 _IMPORTERS = {"import_module", "__import__", "resolve_name", "run_module"}
 PROMPT_FILE = re.compile(
     r"[\w./-]*(?:\.(?:md|j2|jinja2?|prompty?)|(?i:prompt|system|instruction)[\w/-]*\.\w+)"

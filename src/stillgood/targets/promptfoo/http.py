@@ -50,7 +50,7 @@ class _Endpoint(TurnTarget):
             raise SuiteError("an `http` provider needs a `body`, or `method: GET`.")
         if config.get("body") is not None and config.get("method", "GET") == "GET":
             raise SuiteError("promptfoo would send a GET, and leave out the `body`. Add `method: POST`.")
-        learn_keys(self._url, [(name, printed(text)) for name, text in config.get("headers", {}).items()])
+        learn_keys(self._url, [(name, printed(text)) for name, text in (config.get("headers") or {}).items()])
         self._reading = str(config.get("transformResponse") or config.get("responseParser") or "").strip()
         is_plain = not self._reading or re.fullmatch(_PLAIN_PATH, self._reading)
         script = partial(open_expression, folder=folder, where=where)
@@ -79,7 +79,7 @@ class _Endpoint(TurnTarget):
         if body is not None:
             form = "x-www-form-urlencoded" if isinstance(body, str) else "json"
             headers["content-type"] = f"application/{form}"
-        headers |= {name.lower(): printed(text) for name, text in fill(config.get("headers", {})).items()}
+        headers |= {name.lower(): printed(text) for name, text in fill(config.get("headers") or {}).items()}
         headers |= _authorization(fill(config.get("auth")))
         if not all(text.isprintable() for text in headers.values()):
             raise SuiteError("a header would hold a line break. Send that variable in the body.", self._where)

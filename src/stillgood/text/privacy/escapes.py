@@ -7,8 +7,10 @@ from urllib.parse import quote, quote_plus, unquote
 
 from stillgood.text.privacy.spans import Span, in_order
 
-_ESCAPE = r"%[0-7][0-9A-Fa-f]|\\++u[0-9A-Fa-f]{4}|\\++[/@_]|&(?:#\d{1,6}|#[xX][0-9A-Fa-f]{1,5}|commat|nbsp);"
-_QUERY_VALUE = r"(?<=[?&])\w{1,40}+=\+?+[^\s&\"'+]*+\+[^\s&\"']*+"
+_ESCAPE = (
+    r"%[0-7][0-9A-Fa-f]|(?<!\\)\\++(?:u[0-9A-Fa-f]{4}|[/@_])|&(?:#\d{1,6}|#[xX][0-9A-Fa-f]{1,5}|commat|nbsp);"
+)
+_QUERY_VALUE = r"(?<=[?&])\w{1,40}+=\+?+(?:(?!\?\w{1,40}+=)[^\s&\"'+])*+\+[^\s&\"']*+"
 _MOST_LAYERS = 3
 
 

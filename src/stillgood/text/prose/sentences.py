@@ -53,6 +53,7 @@ def sentences(line: str) -> list[str]:
     copy = _NO_END.sub(lambda found: "X" * len(found[0]), line)
     copy = _QUOTED.sub(lambda found: re.sub(r"[.!?。！？](?=\W{0,9}\w)", ",", found[0]), copy)
     copy = re.sub(r"(?<=\. )(?:[a-z\d]|[^\w\s]{1,3}[a-z])", lambda found: "X" * len(found[0]), copy)
+    copy = re.sub(r"\.(?=[^\w.]{40})", "!", copy)  # After a period, it looks ahead anew from every space.
     starts, end = [], 0
     for sentence in unicode_sentences(copy):
         starts.append(copy.index(sentence, end))

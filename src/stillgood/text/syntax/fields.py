@@ -76,10 +76,9 @@ class Fields:
         )
 
     def _value(self, found: re.Match[str], variables: Mapping[str, Any]) -> str:
-        where = self._where and self._where.below(self.source.count("\n", 0, found.start()))
         if found["name"] not in variables:
             remedy = f"If {found[0]} is meant as text, say `placeholders: jinja` or `none`."
-            raise SuiteError(f"{no_variable(found['name'], variables)} {remedy}", where)
+            raise SuiteError(f"{no_variable(found['name'], variables)} {remedy}", self._place(found))
         value, parts = variables[found["name"]], found.groupdict()
         try:
             for key in re.findall(r"\w+", parts.get("path") or ""):
@@ -89,6 +88,10 @@ class Fields:
                 is_number = isinstance(value, str) and spec[-1] in "df%"
                 number = int if spec[-1] == "d" else float
                 return f"{{{spec}}}".format(number(value) if is_number else value)
-        except (LookupError, TypeError, ValueError):
-            raise SuiteError(f"{found[0]} does not fit the value of `{found['name']}`.", where) from None
+        except (LookupError, TypeError, ValueError, OverflowError):
+            message = f"{found[0]} does not fit the value of `{found['name']}`."
+            raise SuiteError(message, self._place(found)) from None
         return printed(value)
+
+    def _place(self, found: re.Match[str]) -> Where | None:
+        return self._where and self._where.below(self.source.count("\n", 0, found.start()))

@@ -4,12 +4,13 @@ import json
 import re
 from collections.abc import Iterator
 
+from stillgood.core import limits
 from stillgood.core.errors import SuiteError, Where
 from stillgood.text import cells
 from stillgood.text.strings import shorten
 from stillgood.text.syntax.marks import mark
 
-_TAG = r"(?s)\\\{\{|\{\{~?!--.*?--~?\}\}|\{\{~?\{.*?\}~?\}\}|\{\{.*?\}\}"
+_TAG = r"(?s)\\\{\{|\{\{(?:~?!--.*?--~?\}\}|~?\{.*?\}~?\}\}|(?!~?(?:!--|\{)).*?\}\}|(?P<unclosed>))"
 _WORD = r"""(?:\w+=)?(?:"[^"]*"|'[^']*'|[^\s"']+)"""
 _LITERAL = r""""[^"]*"|'[^']*'|-?\d+(?:\.\d+)?|true|false"""
 _PATH = r"(?:[^\W\d][\w-]*)(?:[./](?:[\w-]+|\[\d+\]))*"
@@ -38,14 +39,19 @@ class _Translator:
                 yield _literal(before + "{{")
                 end = stop
                 continue
-            indent = source[source.rfind("\n", 0, tag.start()) + 1 : tag.start()]
+            if tag["unclosed"] is not None:
+                raise SuiteError(
+                    "this Handlebars tag is never closed. Close it, or write `\\{{`.", self._here
+                )
+            _, line_end, indent = before.rpartition("\n")
+            begins_line = not indent.strip() and (line_end or not end or source[end - 1] == "\n")
             rest = re.compile(_ENDS_A_LINE).match(source, stop)
             # A line that holds only a block's tag, a comment or a partial leaves no line behind.
-            if rest and not indent.strip() and re.match(r"[#/!>^]|else\b", code):
+            if rest and begins_line and re.match(r"[#/!>^]|else\b", code):
                 before, stop = before.rstrip(" \t"), rest.end()
             kept = before.rstrip() if tag[0].startswith("{{~") else before
             if tag[0].endswith("~}}"):
-                stop = len(source) - len(source[stop:].lstrip())
+                stop = found.start() if (found := re.compile(r"\S").search(source, stop)) else len(source)
             jinja = self._jinja(code)
             lost = source.count("\n", end, stop) - kept.count("\n") - jinja.count("\n")
             yield _literal(kept) + jinja + ("{#" + "\n" * lost + "#}" if lost else "")
@@ -60,7 +66,7 @@ class _Translator:
         words = re.findall(_WORD, re.sub(r"^([#/>])\s*", r"\1 ", code.removeprefix("&")))
         options = dict(word.split("=", 1) for word in words if re.match(r"\w+=", word))
         match [word for word in words if not re.match(r"\w+=", word)]:
-            case ["#", helper, *arguments] if not options:
+            case ["#", helper, *arguments] if not options and len(self._blocks) < limits.NESTING:
                 opening = self._opening(helper, arguments)
                 self._blocks.append(helper)
                 return f"{{% {opening} %}}"
@@ -134,8 +140,12 @@ class _Translator:
             f"the Handlebars tag `{shorten(self._tag[0], 60)}` cannot be rendered here. Use variables, "
             "`#if`, `#unless`, `#each`, `#with`, `#ifEquals`, `json`, `role`, `history`, `media` and "
             "partials; or test the application that renders it, with `python` or `command`.",
-            self._where and self._where.below(self._source.count("\n", 0, self._tag.start())),
+            self._here,
         )
+
+    @property
+    def _here(self) -> Where | None:
+        return self._where and self._where.below(self._source.count("\n", 0, self._tag.start()))
 
 
 def _literal(text: str) -> str:

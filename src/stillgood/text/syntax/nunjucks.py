@@ -22,7 +22,7 @@ from stillgood.text.templates import Template, is_template, map_texts, texts_in
 _AS_JINJA = {"===": "==", "!==": "!=", "null": "none", "elseif": "elif", ".length": "|length"}
 _RESPELT = rf"{jinja.STRING}|[=!]==|(?<![\w.])(?:null|elseif)\b|\.length\b"
 _LOOP_OVER_PAIRS = r"^(\{%-?\s*for\s+\w+\s*,\s*\w+\s+in\s+)(.+?)(\s*-?%\})$"
-_UNCLOSED = r"(?m)\{%[^%]*$|\{\{[^}]*$|\{#[^#]*$"
+_UNCLOSED = r"(?m)\{%[^%\n]*+$|\{\{(?:(?!\{\{)[^}\n])*+$|\{#[^#\n]*+$"
 
 
 def stringified(value: Any, indent: int | None = None) -> str:

@@ -22,7 +22,7 @@ Style = Literal[Placeholders, "handlebars", "nunjucks", "promptfoo"]
 _ARGUMENTS = "ARGUMENTS"
 """A slash command's placeholder, which is one whatever the cases have."""
 _KERNEL = r"\{\{\s*\$(\w+)\s*\}\}"
-_KERNEL_CALL = r"\{\{\s*[\w.]+ +(?:\w+=)?\$\w+[^{}]*\}\}"
+_KERNEL_CALL = r"\{\{\s*[\w.]+ +(?:\w+=)?\$\w[^{}]*+\}\}"
 _STYLES = (
     "say how placeholders are written, with `placeholders: jinja` for {{ name }}, "
     "`python` for {name}, `dollar` for $name, or `none`."
@@ -232,5 +232,5 @@ def _has_jinja(text: str) -> bool:
 
 def _in_prose(text: str) -> bool:
     """Whether Markdown has a plain Jinja tag outside its code."""
-    prose = re.sub(r"(?s)(`{3,}+).*?\1|`[^`\n]*`", "", text)
+    prose = re.sub(r"(?s)(?<!`)(`{3,}+).*?\1|`[^`\n]*`", "", text)
     return re.search(r"(?<![$=])\{\{\s*\w+\s*\}\}|\{%", prose) is not None

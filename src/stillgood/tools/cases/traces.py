@@ -23,7 +23,7 @@ from stillgood.text.json_text import NotJson, parse_json
 Record = dict[str, Any]
 
 _STEPS = ("tool", "retriever", "embedding", "parser", "reranker", "evaluator")
-_NO_NUMBER = r'("(?:[^"\\]++|\\.)*+")|-?\b(?:NaN|Infinity)\b'
+_NO_NUMBER = r'("(?:[^"\\]++|\\.)*+"?)|-?\b(?:NaN|Infinity)\b'
 
 
 def log_records(path: Path, known: Collection[str]) -> Iterator[Record | None]:

@@ -2,6 +2,7 @@
 
 import os
 import re
+import zlib
 from collections.abc import Iterator
 from html.parser import HTMLParser
 from itertools import chain, zip_longest
@@ -21,6 +22,7 @@ _HTML = (".html", ".htm")
 _WORD = ".docx"
 _LITTER = re.compile(r"(?i)[.].*|~\$.*|.*~|node_modules|__\w+|thumbs\.db|desktop\.ini")
 _FRONT_MATTER = re.compile(r"\A(---|\+\+\+)[ \t]*\n(?s:.*?)\n\1[ \t]*$", re.MULTILINE)
+_BROKEN_ARCHIVE = (BadZipFile, zlib.error, EOFError, LookupError, RuntimeError, ValueError)
 _PASSAGE_CHARS = 1_200
 _FEWEST_CHARS = 20
 
@@ -67,7 +69,7 @@ class Documents:
             passages = [each for each in _passages(_text_of(file)) if len(each) >= _FEWEST_CHARS]
         except SuiteError as error:
             self._skip(file, error.message.rstrip("."))
-        except (OSError, KeyError, BadZipFile, ElementTree.ParseError):
+        except (OSError, *_BROKEN_ARCHIVE, ElementTree.ParseError):
             self._skip(file, "cannot be opened")
         else:
             if passages:
@@ -132,7 +134,8 @@ class _Page(HTMLParser):
         super().__init__()
         self._pieces: list[str] = []
         self._unread = 0
-        self.feed(html)
+        # The parser raises on some `<![`, and reads the rest again for each comment that is never closed.
+        self.feed(html.replace("<![", "<!-[") + "<!-- -->")
         self.close()
         self.text = "".join(self._pieces)
 

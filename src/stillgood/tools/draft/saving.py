@@ -16,7 +16,9 @@ from stillgood.text.strings import as_text, shorten
 from stillgood.tools.cases.case_file import CaseFile
 from stillgood.tools.draft.proposals import Tried
 
-_NO_CASES = re.compile(r"^cases *:(?: *(?:\[ *\]|null|~))?(?P<comment> +#.*?)? *(?=\r?$)", re.MULTILINE)
+_NO_CASES = re.compile(
+    r"^cases *:(?: *(?:\[ *\]|null|~))?(?P<comment> ++#[^\r\n]*+)? *+(?=\r?$)", re.MULTILINE
+)
 
 
 class Saved(Struct):

@@ -53,7 +53,7 @@ def named_in_env_files(folder: Path) -> set[str]:
     for file in (file for place in (folder, *folder.resolve().parents) for file in place.glob(".env*")):
         with suppress(OSError):
             if file.is_file() and file.suffix not in (".example", ".sample", ".template"):
-                names.update(re.findall(r"(?m)^\s*(?:export\s+)?(\w+)\s*=", file.read_text("latin-1")))
+                names.update(re.findall(r"(?m)^[ \t]*(?:export\s+)?(\w+)\s*=", file.read_text("latin-1")))
     return names
 
 
