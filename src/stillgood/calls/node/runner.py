@@ -47,9 +47,9 @@ class Node:
         )
         return (await on_engine_loop(calling)).value
 
-    def call_now(self, function: Function, *arguments: Any) -> Any:
+    def call_now(self, function: Function, *arguments: Any, relay: Any = None) -> Any:
         """The same while a suite is being read, so it blocks and raises `SuiteError`."""
-        return self._now(function, arguments, None)
+        return self._now(function, arguments, relay)
 
     def load(self, function: Function, relay: Any = None, files: Iterable[Path] = ()) -> Signature:
         """Raises `SuiteError` unless it can be called.

@@ -80,6 +80,11 @@ class _LazyTap:
     def raise_if_refused(self) -> None:
         """In place of whatever the application made of that."""
         if refused := self._tap and self._tap.refused:
+            if self._tapping.mode == "live" and isinstance(refused, NotCached):
+                raise SuiteError(
+                    "code calls a model as it is imported or before the run, and that call is never "
+                    "replayed. Leave out --offline or --dry-run."
+                )
             remedy = " Run it once without --offline or --dry-run." * isinstance(refused, NotCached)
             why = str(refused).rstrip(".")
             raise SuiteError(f"the application calls a model as it is imported, but {why}.{remedy}")

@@ -1,11 +1,13 @@
 """Keeps the model calls of a user's check or mock from going out in an offline run, or past a recording."""
 
 from collections.abc import AsyncIterator, Awaitable, Callable
-from contextlib import asynccontextmanager
+from contextlib import AbstractContextManager, asynccontextmanager
+from pathlib import Path
 from typing import TYPE_CHECKING, TypeVar
 
 from stillgood.calls.tapes import tapes
 from stillgood.core.errors import NoVerdict
+from stillgood.core.settings import Budget
 
 if TYPE_CHECKING:
     from stillgood.calls.caller import Caller
@@ -53,3 +55,12 @@ async def refusing_calls(caller: "Caller") -> AsyncIterator[None]:
             raise tap.refused
         if tap.refused:
             raise NoVerdict("it calls a model by itself, which an offline run cannot replay")
+
+
+def refusing_early_calls(*, elsewhere: bool) -> AbstractContextManager[None]:
+    """The same while a suite is being read. Code that runs `elsewhere` is in another process."""
+    from stillgood.calls.tap.importing import while_importing, while_importing_elsewhere
+    from stillgood.calls.tap.settings import Tapping
+
+    block = while_importing_elsewhere if elsewhere else while_importing
+    return block(Tapping("live"), Path.cwd(), Budget())

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable, Sequence
+from contextlib import nullcontext
 from copy import deepcopy
 from functools import cached_property, partial
 from pathlib import Path
@@ -10,7 +11,8 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 import msgspec
 
-from stillgood.calls.tap.offline import run_unless_it_calls_out
+from stillgood.calls.options import ON_IMPORT
+from stillgood.calls.tap.offline import refusing_early_calls, run_unless_it_calls_out
 from stillgood.core.errors import NoVerdict, SuiteError, Where
 from stillgood.store.files import Folder
 from stillgood.text.strings import describe
@@ -56,7 +58,12 @@ class JavaScript:
         self._node.load(self._function)
 
     def call_now(self, *arguments: Any) -> Any:
-        return _defined(self._node.call_now(self._function, *arguments))
+        if not ON_IMPORT.options.offline:
+            return _defined(self._node.call_now(self._function, *arguments))
+        from stillgood.calls.tap.relay import fetch_relay
+
+        with refusing_early_calls(elsewhere=True), fetch_relay() as relay:
+            return _defined(self._node.call_now(self._function, *arguments, relay=relay))
 
     async def call(self, caller: "Caller", *arguments: Any) -> Any:
         from stillgood.calls.node.function import Thrown
@@ -82,11 +89,12 @@ class Python:
         import asyncio
         from inspect import iscoroutine
 
-        try:
-            result = self._function(*deepcopy(arguments))
-            return as_data(asyncio.run(result) if iscoroutine(result) else result)
-        except (Exception, SystemExit) as error:
-            raise SuiteError(f"{self._title} raised {describe(error)}") from None
+        with refusing_early_calls(elsewhere=False) if ON_IMPORT.options.offline else nullcontext():
+            try:
+                result = self._function(*deepcopy(arguments))
+                return as_data(asyncio.run(result) if iscoroutine(result) else result)
+            except (Exception, SystemExit) as error:
+                raise SuiteError(f"{self._title} raised {describe(error)}") from None
 
     async def call(self, caller: "Caller", *arguments: Any) -> Any:
         try:
