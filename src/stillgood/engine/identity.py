@@ -14,6 +14,9 @@ from stillgood.targets.base import Target
 from stillgood.text.privacy import mask_by_looks
 from stillgood.text.strings import as_text, fingerprint
 
+_NUMBERED = r"(?:[0-9a-f]{8,}|.+ [0-9a-f]{6})-\d+"
+"""A digest, which may follow a description that several cases share; then a number."""
+
 KeysOf = Callable[[Case], Collection[str]]
 """Gives the keys of a case's checks."""
 
@@ -128,8 +131,8 @@ def pair_cases(
 
 def twins_among(names: Collection[str]) -> set[str]:
     """The made-up ids that only a number tells apart, which follows the order of their cases."""
-    numbered = {name for name in names if "-" in name and re.fullmatch(r"[0-9a-f]{8,}-\d+", name)}
-    return numbered | {name.partition("-")[0] for name in numbered}
+    numbered = {name for name in names if "-" in name and re.fullmatch(_NUMBERED, name)}
+    return numbered | {name.rpartition("-")[0] for name in numbered}
 
 
 def _pair_twins(

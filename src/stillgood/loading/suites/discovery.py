@@ -4,7 +4,7 @@ import os
 import re
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from itertools import product
+from itertools import pairwise, product
 from pathlib import Path
 
 from stillgood.core.errors import SuiteError
@@ -63,7 +63,13 @@ def find_suites(paths: Sequence[Path], others: list[Path] | None = None) -> list
         if path.is_dir() and len(suites) > 1:
             suites = _without_bases(suites)
         configs = [file for file in files if is_promptfoo_name(file.name)]
-        suites += [config for config in configs if not suites or _was_accepted(config, files)]
+        configs = [config for config in configs if not suites or _was_accepted(config, files)]
+        for one, other in pairwise(configs):
+            if one.parent == other.parent:
+                raise SuiteError(
+                    f"{shown(one)} and {shown(other)} would share their baselines. Name the one to run."
+                )
+        suites += configs
         files = [file for file in files if not is_promptfoo_name(file.name)]
         if others is not None:
             others += [file for file in files if not is_suite_file(file.name)]

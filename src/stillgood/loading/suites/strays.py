@@ -8,7 +8,7 @@ from pathlib import Path
 
 from stillgood.core.errors import SuiteError, Where
 from stillgood.engine.suite import Suite
-from stillgood.loading.suites.discovery import baseline_of, is_suite_file
+from stillgood.loading.suites.discovery import baseline_of, is_promptfoo_name, is_suite_file
 from stillgood.loading.suites.extends import bases_of
 from stillgood.store.baseline import SUFFIX, read_baseline
 from stillgood.store.files import read_text, shown
@@ -60,7 +60,7 @@ def find_orphaned_parts(suites: Sequence[Suite]) -> list[Path]:
         for path in config.parent.glob(f"{escape(config.stem)}*{SUFFIX}")
         if path not in owned
         and (baseline := read_baseline(path, mend=True))
-        and baseline.suite == config.name
+        and config.name in _spellings(baseline.suite or "")
     )
 
 
@@ -75,8 +75,16 @@ def _is_orphan(path: Path) -> bool:
                     "pytest" not in baseline.model and _git_had_suite_of(path)
                 )
             # A suite under any other kind of name runs only when it is named.
-            return bool(baseline.suite) and not path.with_name(baseline.suite or "").exists()
+            return bool(baseline.suite) and not any(
+                path.with_name(name).exists() for name in _spellings(baseline.suite or "")
+            )
     return False
+
+
+def _spellings(name: str) -> list[str]:
+    """A config keeps its baselines if it is saved in another format."""
+    stem = name.rpartition(".")[0]
+    return [f"{stem}.{ending}" for ending in ("yaml", "yml", "json")] if is_promptfoo_name(name) else [name]
 
 
 def _git_had_suite_of(baseline: Path) -> bool:
