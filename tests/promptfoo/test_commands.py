@@ -1,8 +1,10 @@
 """The other commands, on a config."""
 
+import json
 import re
 
 import pytest
+from support.node import needs_node
 from support.promptfoo import has, provider, saying, write_config
 
 import stillgood
@@ -204,6 +206,7 @@ def test_an_edit_to_a_variable_that_an_assertion_reads_must_pass(project, assert
     [
         ([has("a"), has("b")], {"threshold": 1}, 0),
         ([has("a")], {"threshold": 1}, 1),
+        ([has("a"), has("b")], {"threshold": 0}, 1),
         ([has("a"), has("b") | {"weight": 0}], {}, 1),
     ],
 )
@@ -273,3 +276,33 @@ def test_init_keeps_a_config_and_gives_the_workflow_its_keys(project):
     assert project.cli("init", "--github").code == 0 and not (project.path / "stillgood.yaml").exists()
     secrets = re.findall(r"secrets\.(\w+)", project.read(".github/workflows/stillgood.yml"))
     assert secrets == ["APP_TOKEN", "GROQ_API_KEY", "OPENAI_API_KEY"]
+
+
+def test_a_config_keeps_its_baselines_under_another_ending_and_shares_them_with_none(project):
+    path = write_config(project, prompts=[GOOD, BAD], tests=[*TESTS, saying("x", has("x"))])
+    project.cli("accept")
+    path.rename(path.with_suffix(".yml"))
+    assert project.run().code == 0
+    write_config(project, tests=TESTS)
+    assert "would share their baselines" in project.cli("accept").text
+
+
+def test_tests_that_differ_only_in_their_assertions_may_change_places(project):
+    tests = [saying("x", has(word), description="same") for word in "xy"]
+    write_config(project, tests=tests)
+    project.cli("accept")
+    write_config(project, tests=tests[::-1])
+    assert list(project.run().statuses.values()) == ["known_failing", "pass"]
+
+
+@pytest.mark.parametrize("script", ["asks.py:write", pytest.param("asks.mjs", marks=needs_node)])
+def test_a_prompts_function_calls_no_model_in_a_dry_run(project, server, script):
+    url, body = f"{server.url}/v1/chat/completions", {"model": "m", "messages": []}
+    project.write("asks.py", f"import httpx\ndef write(_): return httpx.post('{url}', json={body}).text")
+    asking = {"method": "POST", "body": json.dumps(body)}
+    project.write("asks.mjs", f"export default async () => (await fetch('{url}', {asking})).text()")
+    server.script = "please"
+    write_config(project, prompts=[f"file://{script}"], tests=TESTS[:1])
+    result = project.cli("run", "--dry-run")
+    assert (result.code, server.requests) == (2, []) and "calls a model" in result.text
+    assert project.run().code == 0

@@ -46,6 +46,7 @@ def test_everything_unsupported_is_named_at_once_with_its_line_before_any_call(p
         ({"tests": [saying("x", has("x"), providers=["other"])]}, "`other` selects nothing"),
         ({"tests": [saying("x", has("x"), prompts=[])]}, "selects nothing"),
         ({"tests": [saying("x")]}, "no test has an assertion"),
+        ({"tests": [saying("x", has("x"))], "defaultTest": [{"vars": {}}, {"vars": {}}]}, "one test"),
         ({"tests": []}, "there is no test"),
         ({"tests": "file://tests/*.yaml"}, "no file matches"),
         ({"tests": "https://example.com/tests.csv"}, "is not fetched"),

@@ -221,7 +221,8 @@ class AssertSet(Assertion, kw_only=True):
 
     @property
     def counts_as(self) -> list[str]:
-        weighed = [member for member in self.members if self.weight and member.weight]
+        can_fail = self.weight and self.threshold != 0
+        weighed = [member for member in self.members if can_fail and member.weight]
         return [
             kind
             for one in weighed

@@ -40,6 +40,6 @@ class Node(NamedTuple):
         return None if self.value is None else str(self.value)
 
     def number(self, what: str) -> float | None:
-        if (value := self.data) is not None and (type(value) not in (int, float) or value < 0):
+        if (value := self.data) is not None and (type(value) not in (int, float) or not value >= 0):
             raise SuiteError(f"{what} must be a number, 0 or more. It is {quoted(value, 40)}.", self.where)
         return None if value is None else float(value)

@@ -7,7 +7,6 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from stillgood.checks.answer import Answer
-from stillgood.checks.promptfoo.base import Answered
 from stillgood.checks.promptfoo.scripts import Reference, open_script
 from stillgood.checks.promptfoo.variables import PROVIDER_OUTPUT, Variables
 from stillgood.core.case import Case
@@ -161,7 +160,7 @@ class Pair:
 
     def _notes(self) -> list[str]:
         notes = list(self.config.notes) if self is self.config.pairs[0] else []
-        if idle := sum(isinstance(checks[0], Answered) for checks in self._checks):
+        if idle := sum(all(one.counts_as == [] for one in checks) for checks in self._checks):
             notes.append(
                 f"With no assertion, {counted(idle, 'test')} can fail only by a missing or cut-off answer."
             )

@@ -75,6 +75,8 @@ class Test(Struct):
 
 def read_default(node: Node, reading: Reading) -> Test:
     found = [test for each in reading.opened(node) for test in _tests(each, reading)]
+    if len(found) > 1:
+        reading.refuse("`defaultTest` must be one test, and this is a second. Join them.", found[1].where)
     return found[0] if found else Test(node.where)
 
 
