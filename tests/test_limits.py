@@ -6,9 +6,14 @@ import pytest
 from minijinja import Environment
 from support.suites import cases
 
+from stillgood.checks.expression import Expression
+from stillgood.core.case import Case
+from stillgood.core.errors import NoVerdict
 from stillgood.store.database import Database
-from stillgood.text.jinja import with_prints_metered
+from stillgood.text.jinja import is_narrow, with_formats_checked, with_prints_metered
 from stillgood.text.markdown import Document
+from stillgood.text.syntax.nunjucks import Nunjucks
+from stillgood.text.templates import Template
 
 GROWING = "{%% set n = namespace(s=[input]) %%}{%% for i in range(%d) %%}{%% set n.s = %s %%}"
 GROWING += "{%% endfor %%}{{ n.s }}"
@@ -30,6 +35,78 @@ def test_a_value_too_large_to_print_is_refused(project, template, said):
     project.suite(output=template, cases=cases("x"), checks=[{"contains": "x"}])
     result = project.run()
     assert result.code == 2 and said in result.text
+
+
+@pytest.mark.parametrize(
+    "code",
+    [
+        "[input]|tojson(indent=10**10)",
+        "[[input]]|map('tojson', 10**10)|first",
+        "'{:>10000000000}'.format(input)",
+        "('{:.' ~ 10**10 ~ 'f}').format(1.0).upper() ~ input",
+        "input|center(10**10)",
+        "('a ' * 100000)|wordwrap(width=1, wrapstring=input * 1000000)",
+    ],
+)
+def test_a_template_is_refused_a_huge_width(project, code):
+    project.suite(output=f"{{{{ {code} }}}}", cases=cases("x"), checks=[{"contains": "x"}])
+    result = project.run()
+    assert result.code == 2 and "of over 1,000" in result.text
+
+
+@pytest.mark.parametrize(
+    "code",
+    [
+        "[1]|tojson(indent=N)",
+        "'a'|indent(N)",
+        "['a']|map('center', N)|list",
+        "[1]|batch(N, 0)|list",
+        "[1]|slice(slices=N)|list",
+        "round(1, -N)",
+        "'a'.ljust(N)",
+        "'a'['zfill'](N)",
+        "'{:>{}}'.format(1, N)",
+        "'{a:N}'.format_map({'a': 1})",
+        "'%s%% %*d' % (1, N, 1)",
+        "'%.Nf'|format(1)",
+    ],
+)
+def test_an_expression_is_refused_a_huge_width(code):
+    assert Expression(f"({code.replace('N', '1000')}) != ''").holds(Case())
+    with pytest.raises(NoVerdict, match="of over 1,000"):
+        Expression(f"({code.replace('N', '1001')}) != ''").holds(Case())
+
+
+def test_a_large_value_is_no_width():
+    assert Expression("'%*d' % (6, 50000) == '{:>{}}'.format(round(50000), 6) == ' ' ~ 50000|tojson").holds(
+        Case()
+    )
+    assert Template("{{ '{{:5000}} {:>6}'.format(50000) }}").render({}) == "{:5000}  50000"
+    assert Nunjucks("{{ [1]|dump(10**10) }}").render({}) == f"[\n{' ' * 10}1\n]"
+
+
+def test_the_limit_on_widths_changes_nothing_that_is_printed():
+    variables = {"f": "{:>3}", "d": {"format": ["<{}>"]}, "n": 2, "data": {"b": [1.0, None], "a": "<é'"}}
+    plain = Environment(tests={"_narrow": is_narrow})
+    for source in ["{{ data|tojson(indent=n) }}", "{{ 'a b'|wordwrap(width=1, wrapstring='|') }}"]:
+        assert Template(source).render(variables) == plain.render_str(source, **variables)
+    chance = random.Random(0)
+    owners = ["f", "d.format[0]", "'{}' '.format('", "(f ~ f[:0])", "[f][0]", "f.strip()", "'{}'.format(f)"]
+    places = [
+        "{{ X }}",
+        "{{- 'a' ~ X.upper() -}}",
+        "{% if(X) %}y{% endif %}",
+        "{{ {'k':X}.k if not n else X }}",
+    ]
+    places += ["{% set a = X %}{{ a }}", "{% for c in[X] %}{{ c }}{% endfor %}", "{{ f.format(X)|upper }}"]
+    for _ in range(200):
+        source = chance.choice(places).replace(
+            "X", chance.choice(owners) + chance.choice([".format(n)", " .format (1)"])
+        )
+        assert with_formats_checked(source) != source
+        assert plain.render_str(with_formats_checked(source), **variables) == plain.render_str(
+            source, **variables
+        )
 
 
 def test_metering_changes_nothing_that_is_printed():

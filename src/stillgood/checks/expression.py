@@ -1,20 +1,20 @@
 """The sandboxed language of `expr` and `when`."""
 
 import re
-from collections.abc import Sized
-from functools import cache
+from collections.abc import Callable, Sized
+from functools import cache, wraps
 from typing import Any
 
 from jinja2 import StrictUndefined, TemplateError, TemplateSyntaxError, Undefined, nodes
 from jinja2.parser import Parser
 from jinja2.runtime import Context
-from jinja2.sandbox import ImmutableSandboxedEnvironment
+from jinja2.sandbox import ImmutableSandboxedEnvironment, SandboxedFormatter
 from jinja2.visitor import NodeTransformer
 
 from stillgood.checks.answer import Answer
 from stillgood.core.case import Case
 from stillgood.core.errors import NoVerdict, SuiteError
-from stillgood.text import cells
+from stillgood.text import cells, widths
 from stillgood.text.strings import describe, quoted, shorten, suggest
 
 _FUNCTIONS: dict[str, Any] = {
@@ -28,8 +28,14 @@ _MAY_BE_UNDEFINED = ("defined", "undefined", "default", "d")
 _KEEP_THE_VALUE = ("default", "d", "_listed")
 
 
+class _NarrowFormatter(SandboxedFormatter):
+    def format_field(self, value: Any, format_spec: str) -> Any:
+        widths.check_spec(format_spec)
+        return super().format_field(value, format_spec)
+
+
 class _Sandbox(ImmutableSandboxedEnvironment):
-    intercepted_binops = frozenset({"*", "**"})
+    intercepted_binops = frozenset({"*", "**", "%"})
 
     def getattr(self, obj: Any, attribute: str) -> Any:
         """`json.items` is the key, never the method of that name."""
@@ -43,12 +49,38 @@ class _Sandbox(ImmutableSandboxedEnvironment):
         return self.undefined(f"there is no `{argument}` among {quoted(list(obj))}")
 
     def call_binop(self, context: Context, operator: str, left: Any, right: Any) -> Any:
-        if isinstance(left, Sized) or isinstance(right, Sized):
+        if operator == "%":
+            widths.check_percent(str(left), right)
+        elif isinstance(left, Sized) or isinstance(right, Sized):
             raise TypeError(f"`{operator}` needs two numbers")
         whole = isinstance(left, int) and isinstance(right, int)
         if operator == "**" and whole and left.bit_length() * right > _LARGEST_POWER_BITS:
             raise OverflowError("the power is too large")
         return super().call_binop(context, operator, left, right)
+
+    def call(self, context: Context, function: Any, /, *args: Any, **options: Any) -> Any:  # type: ignore[override]
+        name = getattr(function, "__name__", "")
+        widths.check_call(name, args[1:] if function is round else args, options)
+        # The sandbox has wrapped the methods that format a text.
+        text = getattr(getattr(function, "__wrapped__", None), "__self__", None)
+        if isinstance(text, str):
+            _NarrowFormatter(self).vformat(text, args, args[0] if name == "format_map" else options)
+        return super().call(context, function, *args, **options)
+
+
+def _narrow_filter(name: str, function: Callable[..., Any]) -> Callable[..., Any]:
+    """One of Jinja's, behind the limit on widths."""
+    place = int(hasattr(function, "jinja_pass_arg"))  # A context may come before the value.
+
+    @wraps(function)
+    def checked(*args: Any, **options: Any) -> Any:
+        value, *given = args[place:]
+        widths.check_call(name, given, options)
+        if name == "format":
+            widths.check_percent(str(value), tuple(given))
+        return function(*args, **options)
+
+    return checked
 
 
 class _Strict(NodeTransformer):
@@ -130,6 +162,11 @@ def _defined(value: Any) -> Any:
 
 _sandbox = _Sandbox(undefined=StrictUndefined, optimized=False)
 _sandbox.globals.clear()
+_sandbox.filters |= {
+    name: _narrow_filter(name, function)
+    for name, function in _sandbox.filters.items()
+    if name in widths.TAKE_A_WIDTH or name == "format"
+}
 _sandbox.filters |= cells.FILTERS
 _sandbox.filters["_defined"] = _defined
 _sandbox.filters["_comparable"] = _comparable

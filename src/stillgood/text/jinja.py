@@ -6,6 +6,7 @@ from functools import partial
 from typing import Any
 
 from stillgood.core import limits
+from stillgood.text import widths
 
 STRING = r"""(?<!\\)"(?:[^"\\]|\\.)*+"|(?<!\\)'(?:[^'\\]|\\.)*+'"""
 TAG = rf"""(?sx)
@@ -29,6 +30,13 @@ _WALK = (
 _INCLUDE = rf"(?s)\{{%[-+]?\s*(?:include|import|from|extends)\b\s*(?:({STRING})\s*(?=[a-z]|[-+]?%))?"
 _LACKING = r"\|\s*(wordcount|center|forceescape|urlize|xmlattr|(?:truncate|wordwrap)(?=\([^=,)]+[,)]))"
 """MiniJinja has the last two, but takes their arguments only by name."""
+_UNMETERED = r"\btojson\b(?:['\"]\s*,|\s*\((?!\s*(?:indent\s*=\s*)?\d?\s*\)))|\bwrapstring\b"
+"""Uses of MiniJinja's filters whose work may be vast, and does not count as steps."""
+_FORMAT = r"\.\s*format\b"
+_TOKEN = (
+    rf"(?s)(?P<attribute>\.\s*\w+)|\b(?:and|or|not|if|elif|else|in|is)\b"
+    rf"|(?P<atom>(?:(?:{STRING})\s*)++|\w+)|(?P<opens>[(\[{{])|(?P<closes>[)\]}}])|\S"
+)
 
 
 def tags(source: str) -> Iterator[re.Match[str]]:
@@ -72,6 +80,42 @@ def with_prints_metered(source: str) -> str:
     return re.sub(TAG, metered, source)
 
 
+def with_formats_checked(source: str) -> str:
+    """`source`, in which what stands before each `.format` must pass the test `_narrow`."""
+
+    def checked(tag: re.Match[str]) -> str:
+        code, marks = tag[0], []
+        for start, end in () if tag["raw"] or tag["comment"] else _format_owners(code):
+            marks += [(start, "(["), (end, "]|select('_narrow')|first)")]
+        for place, mark in sorted(marks, reverse=True):
+            code = code[:place] + mark + code[place:]
+        return code
+
+    return re.sub(TAG, checked, source) if re.search(_FORMAT, source) else source
+
+
+def _format_owners(code: str) -> Iterator[tuple[int, int]]:
+    """The span of each value whose method `format` is named."""
+    start, outer_starts = None, []
+    for token in re.finditer(_TOKEN, code):
+        if token["opens"]:  # After a value it is a call or an index, and so part of that value.
+            outer_starts.append(token.start() if start is None else start)
+            start = None
+        elif token["closes"]:
+            start = outer_starts.pop() if outer_starts else None
+        elif not token["attribute"]:
+            start = token.start() if token["atom"] else None
+        elif start is not None and re.match(rf"{_FORMAT}\s*\(", code[token.start() :]):
+            yield start, token.start()
+
+
+def is_narrow(value: Any) -> bool:
+    """Raises `ValueError` for a format that is too wide."""
+    if isinstance(value, str):
+        widths.check_braced(value)
+    return True
+
+
 def includes(source: str) -> Iterator[tuple[str | None, re.Match[str]]]:
     """The file that each tag includes, imports or extends; None where its name is worked out."""
     for tag in tags(source) if "{%" in source else ():
@@ -98,9 +142,21 @@ def lacking_filters(source: str) -> dict[str, Callable[..., Any]]:
     return {name: partial(_call_filter, name) for name in names}
 
 
+def checked_filters(source: str) -> dict[str, Callable[..., Any]]:
+    """MiniJinja's own filters behind the limit on widths, where `source` may ask them for too much."""
+    names = ("tojson", "wordwrap") if re.search(_UNMETERED, source) else ()
+    return {name: partial(_call_own_filter, name) for name in names}
+
+
+def _call_own_filter(name: str, value: Any, *args: Any, **options: Any) -> Any:
+    from minijinja import eval_expr
+
+    widths.check_call(name, args, options)
+    return eval_expr(f"value|{name}(*args, **options)", value=value, args=list(args), options=options)
+
+
 def _call_filter(name: str, value: Any, *args: Any, **options: Any) -> Any:
     from jinja2 import Environment
 
-    if any(isinstance(one, int) and one > limits.TEMPLATE_OUTPUT_CHARS for one in (*args, *options.values())):
-        raise ValueError(f"the length given to `{name}` is too great")
+    widths.check_call(name, args, options)
     return Environment().call_filter(name, value, args, options)

@@ -91,8 +91,13 @@ class Template:
             raise SuiteError(
                 f"bad template: it chains over {limits.TEMPLATE_OPERATORS} operators. Split it.", self.where
             )
+        whole = "".join(sources.values())
         environment = Environment(
-            filters=cells.FILTERS | jinja.lacking_filters("".join(sources.values())) | self._filters,
+            filters=cells.FILTERS
+            | jinja.checked_filters(whole)
+            | jinja.lacking_filters(whole)
+            | self._filters,
+            tests={"_narrow": jinja.is_narrow},
             undefined_behavior=self._undefined,
             keep_trailing_newline=True,
             fuel=limits.TEMPLATE_STEPS,
@@ -104,8 +109,11 @@ class Template:
             for name, source in sources.items():
                 ready = self._as_compiled(source)
                 environment.add_template(name, ready)
-                if is_metered:  # Only now, so that a mistake is told as it was written.
-                    environment.add_template(name, jinja.with_prints_metered(ready))
+                bounded = jinja.with_formats_checked(
+                    jinja.with_prints_metered(ready) if is_metered else ready
+                )
+                if bounded != ready:  # Only now, so that a mistake is told as it was written.
+                    environment.add_template(name, bounded)
         except TemplateError as error:
             raise SuiteError(
                 f"bad template: {error.detail}. Write a column `Ticket text` as ticket_text, "
@@ -122,7 +130,8 @@ class Template:
     def _explain(self, error: "TemplateError", variables: Mapping[str, Any]) -> SuiteError:
         missing = sorted(name for name in self.variables - variables.keys() if name in (error.detail or ""))
         if error.kind == "OutOfFuel":
-            message = f"the template takes more than {limits.TEMPLATE_STEPS:,} steps. Shorten its loops."
+            remedy = "Shorten its loops, or lower its widths."
+            message = f"the template takes more than {limits.TEMPLATE_STEPS:,} steps. {remedy}"
         elif missing:
             message = no_variable(missing[0], variables)
         else:

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 
 from stillgood.core import limits
 from stillgood.core.errors import SuiteError, Where
-from stillgood.text import cells
+from stillgood.text import cells, widths
 from stillgood.text.strings import shorten
 from stillgood.text.syntax.marks import mark
 
@@ -154,6 +154,7 @@ def _literal(text: str) -> str:
 
 def _stringify(value: object, indent: int) -> str:
     """As JavaScript writes JSON."""
+    widths.check_call("indent", [indent], {})
     separators = (",", ": " if indent else ":")
     return json.dumps(value, ensure_ascii=False, indent=indent or None, separators=separators, default=str)
 

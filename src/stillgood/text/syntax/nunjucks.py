@@ -25,8 +25,9 @@ _LOOP_OVER_PAIRS = r"^(\{%-?\s*for\s+\w+\s*,\s*\w+\s+in\s+)(.+?)(\s*-?%\})$"
 _UNCLOSED = r"(?m)\{%[^%\n]*+$|\{\{(?:(?!\{\{)[^}\n])*+$|\{#[^#\n]*+$"
 
 
-def stringified(value: Any, indent: int | None = None) -> str:
-    """As `JSON.stringify` writes it."""
+def stringified(value: Any, indent: int | str | None = None) -> str:
+    """As `JSON.stringify` writes it, which indents by 10 at most."""
+    indent = indent[:10] if isinstance(indent, str) else min(indent or 0, 10)
     separators = (",", ": " if indent else ":")
     return json.dumps(_whole_numbers(value), ensure_ascii=False, indent=indent or None, separators=separators)
 
