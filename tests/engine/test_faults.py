@@ -127,6 +127,46 @@ def answer(input):
     assert len(server.requests) < 50
 
 
+IMPATIENT = """
+import time, stillgood.calls.lanes
+stillgood.calls.lanes._PATIENCE_SECONDS = 0.1
+def check(output):
+    return True
+"""
+
+
+@pytest.mark.parametrize("target", ["conversation", "model being readied"])
+def test_a_wait_past_all_patience_is_not_sat_out(project, server, target):
+    server.script = Reply({"error": "slow down"}, 429, {"retry-after": "1"})
+    project.write("impatient.py", IMPATIENT)
+    talks = {
+        "http": {"url": server.url, "body": {"session": "{{ conversation_id }}", "text": "{{ input }}"}},
+        "cases": [{"vars": {"input": "a"}, "steps": [{"user": "b"}]}],
+    }
+    asks = {
+        "messages": [{"role": "user", "content": "{{ input }}"}],
+        "model": {"id": "ollama:m", "base_url": server.url},
+        "cases": cases("a"),
+    }
+    project.suite(**talks if target == "conversation" else asks, checks=[{"python": "impatient.py:check"}])
+    result = project.run()
+    assert (result.code, len(server.requests)) == (3, 1) and "HTTP 429" in result.text, result.text
+
+
+def test_an_applications_own_waiting_counts_against_patience(project, server):
+    server.script = Reply({"error": "slow down"}, 429)
+    code = f"""
+import httpx
+def answer(input):
+    time.sleep(0.2)
+    return httpx.post("{server.url}/v1/chat/completions", json={{"model": "m", "messages": []}}).text
+"""
+    project.write("app.py", IMPATIENT + code)
+    project.suite(python="app.py:answer", cases=numbered(5), checks=[{"contains": "a"}])
+    result = project.run("--concurrency", "1")
+    assert (result.code, len(server.requests)) == (3, 1) and "refuses every call" in result.text
+
+
 def test_a_dripping_server_times_out_and_other_cases_finish(project, server):
     def drip():
         for _ in range(300):

@@ -144,7 +144,7 @@ class Caller:
     async def weights_of(self, model: Model) -> str | None:
         session = self.session
         if model not in session.weights:
-            ask = partial(self._weights, model, self._lane_of(model))
+            ask = partial(self._weights, model)
             session.weights[model] = await session.once((model, "weights"), ask)
         return session.weights[model]
 
@@ -202,20 +202,17 @@ class Caller:
         finally:
             session.release(key)
 
-    def _lane_of(self, model: Model) -> Lane:
-        return self.dispatcher.lane(model.endpoint, most=model.most_at_once)
-
     async def _warm_lane(self, model: Model) -> Lane:
         """The model's lane, once the model is ready for calls."""
-        lane = self._lane_of(model)
-        await self.session.once((model, "warm"), partial(self._warm_up, model, lane))
+        lane = self.dispatcher.lane(model.endpoint, most=model.most_at_once)
+        await self.session.once((model, "warm"), partial(self._warm_up, model))
         self.session.warm[model] = lane
         return lane
 
     async def _batches(self, encoder: Encoder) -> Batches:
         session = self.session
         lane = self.dispatcher.lane(encoder.endpoint)
-        weights = await session.once((encoder, "weights"), partial(self._weights, encoder, lane))
+        weights = await session.once((encoder, "weights"), partial(self._weights, encoder))
         return Batches(encoder, weights, session.cache, partial(self._encode, encoder, lane))
 
     async def _encode(self, encoder: Encoder, lane: Lane, batch: list[Texts]) -> list[bytes]:
@@ -228,32 +225,30 @@ class Caller:
             numbers, usage = await encoder.encode(batch, session.http)
             return Output(usage=usage, raw=numbers)
 
-        await session.once((encoder, "warm"), partial(self._warm_up, encoder, lane))
+        await session.once((encoder, "warm"), partial(self._warm_up, encoder))
         if encoder.is_on_disk:
             return list((await self.dispatcher.send(lane, send, self.wallet, Meter())).raw)
         size = sum(len(text) for texts in batch for text in texts)
         return list((await self._pay(lane, send, session.progress.judge, encoder, size)).raw)
 
-    async def _weights(self, model: Provider, lane: Lane) -> str | None:
+    async def _weights(self, model: Provider) -> str | None:
         """Where the weights cannot be asked for offline, they are taken to be those last seen."""
         cache, offline = self.session.cache, self.session.options.offline
         key = cache_key(model.endpoint, "last weights", 0, model.spec.id.encode())
-        digest = await self._getting_ready(
-            lane, partial(model.weights_digest, self.session.http, offline=offline)
-        )
+        digest = await self._getting_ready(partial(model.weights_digest, self.session.http, offline=offline))
         if digest:
             cache.write(key, digest.encode(), pinned=True)
         elif offline and (last := cache.read(key)):
             return last.decode()
         return digest
 
-    async def _warm_up(self, model: Provider, lane: Lane) -> None:
-        await self._getting_ready(lane, partial(model.warm_up, self.session.http))
+    async def _warm_up(self, model: Provider) -> None:
+        await self._getting_ready(partial(model.warm_up, self.session.http))
 
-    async def _getting_ready(self, lane: Lane, step: Callable[[], Awaitable[T]]) -> T:
+    async def _getting_ready(self, step: Callable[[], Awaitable[T]]) -> T:
         self.session.progress.warming_up += 1
         try:
-            return await self.dispatcher.persist(lane, step, self.wallet)
+            return await self.dispatcher.get_ready(step, self.wallet)
         finally:
             self.session.progress.warming_up -= 1
 

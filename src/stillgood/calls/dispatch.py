@@ -87,6 +87,19 @@ class Dispatcher:
 
         return self.persist(lane, attempt, wallet)
 
+    def get_ready(self, step: Callable[[], Awaitable[T]], wallet: Wallet) -> Awaitable[T]:
+        """A step that comes before a model's calls. It has no timeout, and its refusals narrow no lane."""
+        lane = Lane(1, first=1, slow_seconds=0)
+
+        async def attempt() -> T:
+            try:
+                return await step()
+            except CallError as error:
+                _count_refusal(lane, error)
+                raise
+
+        return self.persist(lane, attempt, wallet)
+
     async def persist(self, lane: Lane, attempt: Callable[[], Awaitable[T]], wallet: Wallet) -> T:
         """Repeat `attempt` for as long as the retry policy allows."""
         answers_at_start = answers = lane.answers
@@ -98,12 +111,15 @@ class Dispatcher:
                 if error.fatal:
                     self.stop(str(error))
                     raise
+                error.retry = error.retry and not self._is_shut_out(lane)
+                if not error.repeatable:
+                    raise
                 in_a_row = 0 if lane.answers > answers else in_a_row
                 answers = lane.answers
                 timeouts += isinstance(error, _TimedOut)
                 may_retry = self._has_retries(tries, in_a_row) and timeouts <= lane.timeouts_retried
                 pause = pause_before_retry(error, in_a_row) if may_retry else None
-                if pause is None or self._is_shut_out(lane):
+                if pause is None:
                     lane.given_up += error.retry and lane.answers == answers_at_start
                     raise
                 self._progress.wait(f"retrying: {error}", pause)
@@ -133,8 +149,7 @@ class Dispatcher:
         except CallError as error:
             if error.fatal:
                 self.stop(str(error))  # Before the lane lets the next call in.
-            if error.crowded:
-                lane.refused(error.wait if pause_before_retry(error, 0) is not None else None)
+            _count_refusal(lane, error, time.perf_counter() - start)
             raise
         seconds = time.perf_counter() - start
         lane.answered(seconds)
@@ -157,3 +172,11 @@ class Dispatcher:
             await asyncio.wait_for(self._stopping.wait(), wallet.seconds_left(seconds))
         if self.stopped:
             raise NoVerdict(self.stopped)
+
+
+def _count_refusal(lane: Lane, error: CallError, seconds: float = 0) -> None:
+    """An application gets no retries, as it makes its own. The `seconds` that it took count as waiting."""
+    if error.crowded and pause_before_retry(error, 0) is None:
+        lane.refused(None, waited=seconds)
+    elif error.crowded:
+        lane.refused(error.wait)

@@ -86,7 +86,7 @@ class Lane:
                 self._refused_at = self._rest = 0
             self.width = min(self._widest, self.width * 2 if self._doubling else self.width + 1)
 
-    def refused(self, wait: float | None) -> None:
+    def refused(self, wait: float | None, waited: float = 0) -> None:
         """Call before `leave`. The calls still in flight show how many the endpoint takes."""
         self._doubling = False
         # Each try at a width that is refused costs a case a wait, so such tries grow rarer.
@@ -98,7 +98,7 @@ class Lane:
         if self._active == 1 and wait:
             self._closed_until = now + wait
             self._broken_promises += 1
-        self._refusing_since = self._refusing_since or now
+        self._refusing_since = self._refusing_since or now - waited
         patience = _PATIENCE_ONCE_ANSWERED if self.answers else _PATIENCE_SECONDS
         is_too_long = now + (wait or 0) - self._refusing_since > patience
         self.shut_out |= is_too_long or self._broken_promises > _MOST_BROKEN_PROMISES

@@ -69,6 +69,9 @@ class Misapplied(NoVerdict):
 class CallError(NoVerdict):
     """A service gave no answer."""
 
+    repeatable = True
+    """False where a retry must begin further back than the call that failed."""
+
     def __init__(
         self,
         message: str,

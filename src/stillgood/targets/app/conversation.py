@@ -98,6 +98,7 @@ class AppScript:
         try:
             attempt = await self._play(target, caller, conversation_id)
         except TurnLost as lost:
+            lost.cause.retry = lost.retry  # The turn's own lane may have given up on the endpoint.
             raise lost.cause from None
         except KeptByService:
             caller.session.note(_NOT_REPLAYED)

@@ -43,8 +43,12 @@ class Replier(Target):
 class TurnLost(CallError):
     """A turn failed that the application may have kept, so it is not to be retried."""
 
+    repeatable = False
+
     def __init__(self, cause: CallError) -> None:
-        super().__init__(str(cause), crowded=cause.crowded, fatal=cause.fatal)
+        super().__init__(
+            str(cause), retry=cause.retry, wait=cause.wait, crowded=cause.crowded, fatal=cause.fatal
+        )
         self.cause = cause
 
 
