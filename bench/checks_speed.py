@@ -4,6 +4,7 @@ python bench/checks_speed.py [--hard]
 """
 
 import json
+import random
 import sys
 import time
 from pathlib import Path
@@ -87,6 +88,10 @@ HARD += [
     "http://a)",
     "+4412345678, ",
     "123456789, ",
+    "0###-#####,",
+    "00## ### ####, ",
+    "+## ## #### #### #### #### ##,",
+    "# ",
     "_",
 ]
 
@@ -126,6 +131,13 @@ def as_markdown(size):
     return "# Billing\n\n" + f"{SENTENCE * 2}\n\n- Refund it.\n\n" * max(1, size // 115)
 
 
+def repeated(unit, size):
+    """Each `#` but a heading's is a random digit, since repeated numbers are remembered."""
+    digit = random.Random(0).randrange
+    text = unit * (size // len(unit))
+    return text if "a" in unit else "".join(str(digit(10)) if char == "#" else char for char in text)
+
+
 def main():
     hard = "--hard" in sys.argv
     table = [("all five of the first", applying(FIVE), as_json), ("mask", mask, as_markdown)]
@@ -137,8 +149,8 @@ def main():
         line = f"{title:<24}{small * 1e6:>10.1f}{seconds(work, make(MEGABYTE), 1) * 1e3:>10.1f}"
         if hard:
             # A small trial picks the slowest shape, which alone is run at full size.
-            unit = max(HARD, key=lambda unit: seconds(work, unit * (10_000 // len(unit)), 1))
-            line += f"{seconds(work, unit * (MEGABYTE // len(unit)), 1) * 1e3:>18.1f}  {unit!r}"
+            unit = max(HARD, key=lambda unit: seconds(work, repeated(unit, 10_000), 1))
+            line += f"{seconds(work, repeated(unit, MEGABYTE), 1) * 1e3:>18.1f}  {unit!r}"
         print(line, flush=True)
 
 

@@ -1,7 +1,9 @@
 """Small inputs that would take all time or memory, and large ones that must not."""
 
 import random
+from contextlib import suppress
 
+import phonenumbers
 import pytest
 from minijinja import Environment
 from support.suites import cases
@@ -10,8 +12,10 @@ from stillgood.checks.expression import Expression
 from stillgood.core.case import Case
 from stillgood.core.errors import NoVerdict
 from stillgood.store.database import Database
+from stillgood.text.figures import Figures
 from stillgood.text.jinja import is_narrow, with_formats_checked, with_prints_metered
 from stillgood.text.markdown import Document
+from stillgood.text.privacy import phones
 from stillgood.text.syntax.nunjucks import Nunjucks
 from stillgood.text.templates import Template
 
@@ -162,3 +166,50 @@ def test_rows_are_erased_by_any_of_many_values(tmp_path):
     kept = [row for row in rows if not any(value in row for value in values)]
     assert [row for (row,) in database.execute("SELECT value FROM rows")] == kept != rows
     database.close()
+
+
+def test_sparing_the_parser_changes_no_phone_number():
+    def in_any_region(number):
+        with suppress(phonenumbers.NumberParseException):
+            parsed = (phonenumbers.parse(number, region) for region in phones._TRUNK_ZERO_REGIONS)
+            return any(map(phonenumbers.is_valid_number, parsed))
+        return False
+
+    chance = random.Random(0)
+    starts = [
+        "0",
+        "0",
+        "(0",
+        "01",
+        "00",
+        "000",
+        "000800",
+        "0044",
+        "0011 44",
+        "010 49",
+        "003768",
+        "+",
+        "+44 0",
+        "+0011 33",
+        "+010 33",
+    ]
+    numbers = [
+        f"{chance.choice(starts)}{chance.randrange(10**8, 10 ** chance.randrange(9, 12))}"
+        for _ in range(2000)
+    ]
+    assigned = list(filter(in_any_region, numbers))
+    assert list(filter(phones._is_assigned, numbers)) == assigned and len(assigned) > 200
+
+
+@pytest.mark.parametrize(
+    ("text", "source", "lacking"),
+    [
+        ("B7 and 7", "none", ["7"]),
+        ("5 to 9 million, 5", "5 million, 9 million", ["5"]),
+        ("2007-08, 08", "2007, 2008", ["08"]),
+        ("[100,200], 100,200", "100 or 200", ["100,200"]),
+        ("$4", "4 stores, 4", []),
+    ],
+)
+def test_a_repeated_number_is_read_anew_in_another_place(text, source, lacking):
+    assert Figures(source).lacks(text) == lacking

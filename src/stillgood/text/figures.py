@@ -65,8 +65,7 @@ class Figures:
         text = re.sub(_LIST_NUMBER, "", text)
         if "illion" in text or "thousand" in text:  # A smaller number in words is more often "one of them".
             text = re.sub(rf"{_SPELT_NUMBER}(?= (?:thousand|[mb]illion|trillion)\b)", _in_digits, text)
-        for written, start, readings in numbers(text):
-            in_a_name = start and re.match(r"[A-Za-z]\d\d?(?![.,]?\d)", text[start - 1 : start + 4])
+        for written, in_a_name, readings in numbers(text):
             if not (in_a_name or any(all(map(self._has, amounts)) for amounts in readings)):
                 yield written
 

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 from decimal import Decimal
 from functools import lru_cache
+from itertools import chain, pairwise
 from typing import NamedTuple
 
 THINGS = "things"
@@ -88,7 +89,8 @@ _SPELLINGS = [{word.replace("_", " ") for word in line.split()} for line in _UNI
 def _any_of(words: set[str]) -> str:
     """A pattern for one of these words, whole. Han and Hangul words need no space after them."""
     longest_first = "|".join(map(re.escape, sorted(words, key=lambda word: (-len(word), word))))
-    return rf"(?i:{longest_first})(?:(?<![A-Za-zà-я])|(?![A-Za-zà-я]))"
+    # None begins so, which spares a table of numbers the whole list at each.
+    return rf"(?![\d\s,.;-])(?i:{longest_first})(?:(?<![A-Za-zà-я])|(?![A-Za-zà-я]))"
 
 
 _CURRENCY = r"(?:[$€£¥₹₩₽]|\b(?:USD|EUR|GBP|JPY|CNY|INR|CHF))"
@@ -115,6 +117,7 @@ _NUMBER = re.compile(
 _PLURAL = re.compile(r" (?:(?!plus|does|this|thus|includes|covers)[a-z]{2,}[^\Wsui]s|people|children)\b")
 _RANGE = re.compile(r" ?(?:-+|/|to|and|or|bis) ?")
 _FRACTION = re.compile(r"(?<![\w/.])\d{1,3}/\d{1,3}(?![\w/])")
+_IN_A_NAME = re.compile(r"[A-Za-z]\d\d?(?![.,]?\d)")
 _LONGEST = 40
 
 
@@ -126,7 +129,8 @@ class Amount(NamedTuple):
 
 class Number(NamedTuple):
     written: str
-    start: int
+    in_a_name: bool
+    """It follows a letter and is short, as in Q3 or B12."""
     readings: list[list[Amount]]
     """What it may stand for: `1.200` is either of two amounts, and `12,50` is one or two."""
 
@@ -156,25 +160,36 @@ def _is_in_an_array(text: str, start: int, end: int) -> bool:
 
 
 def numbers(text: str) -> Iterator[Number]:
-    matches = list(_NUMBER.finditer(text))
-    for place, match in enumerate(matches):
-        before, after = matches[max(0, place - 1)], matches[min(place + 1, len(matches) - 1)]
-        readings = _readings(match, match)
-        if after["scale"] and not match["scale"] and _is_range(match, after):
-            readings += _readings(match, after)  # The 5 of "5 to 10 million".
-        if len(match["digits"]) == 2 and len(before["digits"]) == 4 and _is_range(before, match):
-            year = before["digits"][:2] + match["digits"]  # The 08 of "2007-08".
+    """One that comes again, in a place that gives it the same readings, is left out."""
+    matches, seen, before = _NUMBER.finditer(text), set(), None
+    for match, after in pairwise(chain(matches, [None])):
+        assert match
+        (start, end), digits, year = match.span(), match["digits"], ""
+        # The 5 of "5 to 10 million".
+        scale = (
+            after["scale"]
+            if after and after["scale"] and not match["scale"] and _is_range(match, after)
+            else ""
+        )
+        if before and len(digits) == 2 and len(before["digits"]) == 4 and _is_range(before, match):
+            year = before["digits"][:2] + digits  # The 08 of "2007-08".
+        in_a_name = bool(start and _IN_A_NAME.match(text, start - 1, start + 4))
+        place = not _PLURAL.match(text, end), "," in digits and _is_in_an_array(text, start, end), in_a_name
+        before, key = match, (match[0], match.groups(), scale, year, place)
+        if key not in seen:
+            seen.add(key)
+            readings = _readings(match, match["scale"] or "") + (_readings(match, scale) if scale else [])
             readings += [[Amount(Decimal(year), frozenset())]] if year.isdecimal() else []
-        yield Number(match[0], match.start(), readings)
+            yield Number(match[0], in_a_name, readings)
 
 
 def _is_range(first: re.Match[str], second: re.Match[str]) -> bool:
     return bool(_RANGE.fullmatch(first.string, first.end(), second.start()))
 
 
-def _readings(match: re.Match[str], scaled_as: re.Match[str]) -> list[list[Amount]]:
+def _readings(match: re.Match[str], scale: str) -> list[list[Amount]]:
     sign = "-" if match["sign"] or match["inner_sign"] else ""
-    scale, units = (scaled_as["scale"] or "").lower(), _units(match["currency"] or match["unit"])
+    scale, units = scale.lower(), _units(match["currency"] or match["unit"])
     if not units and _PLURAL.match(match.string, match.end()):
         units = frozenset([THINGS])
     if match["terms"]:

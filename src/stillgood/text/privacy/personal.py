@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from functools import lru_cache
 
 from stillgood.text.privacy.phones import find_phones
 from stillgood.text.privacy.spans import Span, in_order, plain
@@ -29,9 +30,14 @@ _ISSUED = (
 _DOUBLED = str.maketrans("0123456789", "0246813579")
 _SSN = r"(?a)(?<!\w)(?<!\d[-.])(?!000|666)\d{3}([- ]?)(?!00)\d\d\1(?!0000)\d{4}(?!\w|[-.]\d)"
 _SSN_CUE = r"(?i)(?:ssn|social.security)\D{0,25}\Z"
+_LONG = 100_000
 
 
 def find_personal_data(text: str) -> list[Span]:
+    return list(_remembered(text)) if len(text) > _LONG else _find(text)
+
+
+def _find(text: str) -> list[Span]:
     text = plain(text)
     spans = list(_emails(text)) if "@" in text else []
     spans += _ibans(text)
@@ -40,6 +46,10 @@ def find_personal_data(text: str) -> list[Span]:
         # A phone number has no checksum, so it gets only what the others leave.
         spans += find_phones(_without(text, in_order(spans)))
     return in_order(spans)
+
+
+_remembered = lru_cache(maxsize=4)(_find)
+"""A long answer is searched by its checks, and then for each report."""
 
 
 def _without(text: str, spans: list[Span]) -> str:

@@ -2,7 +2,8 @@
 
 import re
 from collections.abc import Iterator
-from functools import lru_cache
+from functools import cache, lru_cache
+from typing import Any
 
 from stillgood.text.privacy.spans import Span
 
@@ -32,6 +33,9 @@ _OTHER_LABEL = (
     r"(?: is)?[\s:=#\"'.]*\Z"
 )
 _TRUNK_ZERO_REGIONS = ("GB", "FR", "DE", "AU", "IN", "JP", "NL", "CH", "ZA")
+_KINDS_OF_NUMBER = (
+    "fixed_line mobile toll_free premium_rate shared_cost personal_number voip pager uan voicemail"
+)
 
 
 def find_phones(text: str) -> Iterator[Span]:
@@ -104,7 +108,38 @@ def _is_assigned(number: str) -> bool:
 
     try:
         return any(
-            phonenumbers.is_valid_number(phonenumbers.parse(number, one)) for one in _TRUNK_ZERO_REGIONS
+            phonenumbers.is_valid_number(phonenumbers.parse(number, one)) for one in _regions_for(number)
         )
     except phonenumbers.NumberParseException:
         return False
+
+
+def _regions_for(number: str) -> Iterator[str]:
+    """Those in which it may be dialled, and only one of those that read it alike. Parsing is slow."""
+    digits, exits = re.sub(r"\D", "", number), set()
+    if "+" in number:
+        yield _TRUNK_ZERO_REGIONS[0]
+    for region in _TRUNK_ZERO_REGIONS if digits.startswith("0") else ():
+        abroad, at_home = _dialling_in(region)
+        if not abroad.match(digits):
+            if at_home.fullmatch(digits):
+                yield region
+        elif abroad not in exits:
+            exits.add(abroad)
+            yield region
+
+
+@cache
+def _dialling_in(region: str) -> tuple[re.Pattern[str], re.Pattern[str]]:
+    """How a call abroad begins, and all the numbers that have the region's country code."""
+    import phonenumbers
+
+    plan_of: Any = phonenumbers.PhoneMetadata.metadata_for_region
+    plan = plan_of(region)
+    sharing = map(plan_of, phonenumbers.region_codes_for_country_code(plan.country_code))
+    kinds = (getattr(each, kind) for each in sharing for kind in _KINDS_OF_NUMBER.split())
+    numbers = "|".join(kind.national_number_pattern for kind in kinds if kind)
+    return (
+        re.compile(f"(?:{plan.international_prefix})(?!0)"),
+        re.compile(f"(?:{plan.national_prefix_for_parsing})?(?:{numbers})"),
+    )
