@@ -4,7 +4,7 @@ import json
 import re
 from pathlib import Path
 
-from stillgood.loading.promptfoo.environment import variables_needed
+from stillgood.cli.promptfoo_secrets import variables_needed
 from stillgood.loading.suites.discovery import find_suites, is_promptfoo_name
 from stillgood.loading.suites.extends import bases_of
 from stillgood.store.files import read_text
