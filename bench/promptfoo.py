@@ -18,11 +18,18 @@ from promptfoo_server import Server
 
 CONFIGS = BENCH / "promptfoo_configs"
 FLAGS = ["--no-table", "--no-progress-bar", "--no-write", "--no-cache"]
-KEYS = ("OPENAI", "ANTHROPIC", "GOOGLE", "OPENROUTER", "GROQ", "DEEPSEEK")
-# promptfoo has no setting for these two addresses.
+KEYS = ("OPENAI", "ANTHROPIC", "GOOGLE", "OPENROUTER", "GROQ", "DEEPSEEK", "MISTRAL", "FIREWORKS", "LITELLM")
+FIXED_PATHS = {
+    "CEREBRAS": "/v1",
+    "GITHUB_MODELS": "/inference",
+    "PERPLEXITY": "",
+    "TOGETHER": "/v1",
+    "XAI": "/v1",
+}
+# promptfoo has no setting for several addresses.
 REDIRECT = """const real = globalThis.fetch;
-globalThis.fetch = (url, ...rest) =>
-  real(String(url).replace(/^https:..api.(groq|deepseek).com/, process.env.SERVER), ...rest);"""
+const services = /^https:..(api[.]|models[.]github|[a-z0-9-]*aiplatform)[^/]*/;
+globalThis.fetch = (url, ...rest) => real(String(url).replace(services, process.env.SERVER), ...rest);"""
 
 
 def comparable(requests):
@@ -34,6 +41,7 @@ def comparable(requests):
             if not (body.get("messages") or body.get("prompt")):
                 continue
             request["body"] = {key: body[key] for key in body.keys() - {"stream", "truncate", "shift"}}
+        body.pop("basePath", None)  # promptfoo tells Together the config's folder.
         if not body.get("model", "").startswith(("judge", "vectors")):
             kept.add(
                 json.dumps(json.loads(json.dumps(request), parse_int=float), sort_keys=True)
@@ -67,7 +75,10 @@ def compare(name, promptfoo):
     with scratch() as folder:
         shutil.copytree(CONFIGS, folder, dirs_exist_ok=True)
         (folder / "redirect.cjs").write_text(REDIRECT)
-        env = QUIET | {f"{key}_API_KEY": f"key-of-{key.lower()}" for key in KEYS}
+        env = QUIET | {f"{key}_API_KEY": f"key-of-{key.lower()}" for key in (*KEYS, *FIXED_PATHS)}
+        env |= dict.fromkeys(("GITHUB_TOKEN", "HF_TOKEN", "AWS_BEARER_TOKEN_BEDROCK"), "a-token")
+        env |= {f"{name}_API_BASE_URL": server.url + path for name, path in FIXED_PATHS.items()}
+        env |= {"GOOGLE_VERTEX_BASE_URL": server.url, "AWS_EC2_METADATA_DISABLED": "true"}
         env |= {"HOME": str(folder), "SERVER": server.url, "OPENAI_BASE_URL": f"{server.url}/v1"}
         env |= {
             "ANTHROPIC_BASE_URL": server.url,

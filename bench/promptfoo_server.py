@@ -45,8 +45,15 @@ def reply_to(path, body):
         return {
             "candidates": [{"content": {"role": "model", "parts": [{"text": text}]}, "finishReason": "STOP"}]
         }
+    if "inputs" in body:
+        return [{"generated_text": text}]
+    if path.endswith("/converse"):
+        return {
+            "output": {"message": {"role": "assistant", "content": [{"text": text}]}},
+            "stopReason": "end_turn",
+        }
     usage = {"input_tokens": 10, "output_tokens": 5}
-    if "messages" in path:
+    if path.endswith(("messages", "invoke")):
         return {
             "type": "message",
             "content": [{"type": "text", "text": text}],

@@ -157,6 +157,26 @@ def test_bedrock_is_asked_and_signed_as_botocore_does(services, issuer, monkeypa
     assert services.requests[2].headers["authorization"] == theirs.headers["authorization"]
 
 
+@pytest.mark.parametrize(
+    ("provider", "config", "place"),
+    [
+        ("vertex:gemini-3.8-flash", {"region": "us-east5", "projectId": "mine"}, "/mine/locations/us-east5/"),
+        ("bedrock:converse:nova", {"region": "sa-east-1"}, "/sa-east-1/bedrock/"),
+    ],
+)
+def test_a_promptfoo_provider_signs_in_at_its_own_place(
+    services, issuer, tmp_path, monkeypatch, provider, config, place
+):
+    monkeypatch.delenv("GOOGLE_API_KEY", raising=False)
+    tests = [{"assert": [{"type": "not-equals", "value": "x"}]}]
+    written = {"prompts": ["Hi"], "providers": [{"id": provider, "config": config}], "tests": tests}
+    (tmp_path / "promptfooconfig.json").write_text(json.dumps(written))
+    load(tmp_path / "promptfooconfig.json").run()
+    (request,) = services.requests
+    assert place in request.path + request.headers["authorization"]
+    assert token_in(request) in issuer.issued and "place" not in request.body
+
+
 def test_gemini_on_vertex_is_asked_as_its_sdk_does(services, issuer, monkeypatch):
     from google import genai
     from google.oauth2.credentials import Credentials

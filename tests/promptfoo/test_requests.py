@@ -14,6 +14,14 @@ USER = [{"role": "user", "content": "Hi\n\n there"}]
         ("openai:gpt-4o", "/chat/completions", {"messages": USER, "temperature": 0, "max_tokens": 1024}),
         ("openai:chat:gpt-5", "/chat/completions", {"messages": USER}),
         ("openrouter:a/b", "/chat/completions", {"messages": USER, "temperature": 0, "max_tokens": 1024}),
+        ("fireworks:a/b", "/chat/completions", {"messages": USER, "temperature": 0, "max_tokens": 1024}),
+        ("hf:chat:a/b", "/chat/completions", {"messages": USER, "temperature": 0, "max_tokens": 1024}),
+        ("litellm:mine", "/chat/completions", {"messages": USER}),
+        (
+            "mistral:small",
+            "/chat/completions",
+            {"messages": USER, "top_p": 1, "max_tokens": 1024, "random_seed": None},
+        ),
         ("groq:qwen", "/chat/completions", {"messages": USER, "temperature": 0}),
         (
             "anthropic:messages:claude-haiku-4-5",
@@ -51,6 +59,88 @@ def test_a_model_gets_promptfoos_defaults(project, server, model, path, body):
         body,
     )
     assert any(value.endswith("a-key-of-mine") for value in request.headers.values())
+
+
+@pytest.mark.parametrize(
+    ("model", "config", "variable", "key", "body"),
+    [
+        ("xai:grok-4", {"stop": ["x"], "max_tokens": 5}, "XAI", "XAI_API_KEY", {}),
+        ("github:gpt-4o", {}, "GITHUB_MODELS", "GITHUB_TOKEN", {"max_tokens": 1024}),
+        ("perplexity:sonar", {"max_tokens": 5}, "PERPLEXITY", "PERPLEXITY_API_KEY", {"max_tokens": 5}),
+        ("togetherai:a/b", {"top_k": 2}, "TOGETHER", "TOGETHER_API_KEY", {"max_tokens": 1024, "top_k": 2}),
+        (
+            "cerebras:a",
+            {"max_completion_tokens": 5},
+            "CEREBRAS",
+            "CEREBRAS_API_KEY",
+            {"max_completion_tokens": 5},
+        ),
+    ],
+)
+def test_a_host_gets_its_own_key_and_settings(project, server, model, config, variable, key, body):
+    write_config(project, providers=[{"id": model, "config": config}], tests=[saying("x", has("x"))])
+    env = {f"{variable}_API_BASE_URL": server.url, "OPENAI_API_KEY": "that-of-another"}
+    assert key in project.run(env=env).text and not server.requests
+    assert project.run(env=env | {key: "a-key-of-mine"}).code == 0
+    (request,) = server.requests
+    assert request.headers["authorization"] == "Bearer a-key-of-mine"
+    assert {key: request.body[key] for key in request.body.keys() - {"model", "messages"}} == body | {
+        "temperature": 0
+    }
+
+
+@pytest.mark.parametrize(
+    ("model", "address", "path", "body", "reply"),
+    [
+        (
+            "hf:text-generation:a/b",
+            "apiEndpoint",
+            "/",
+            {"inputs": "Hi", "parameters": {"return_full_text": False}},
+            [{"generated_text": "Hello"}],
+        ),
+        (
+            "bedrock:us.anthropic.claude-haiku-4-5",
+            "endpoint",
+            "/model/us.anthropic.claude-haiku-4-5/invoke",
+            {"messages": [{"role": "user", "content": [{"type": "text", "text": "Hi"}]}]}
+            | {"anthropic_version": "bedrock-2023-05-31", "max_tokens": 1024, "temperature": 0},
+            {"type": "message", "content": [{"type": "text", "text": "Hello"}], "stop_reason": "end_turn"},
+        ),
+        (
+            "bedrock:converse:amazon.nova",
+            "endpoint",
+            "/model/amazon.nova/converse",
+            {"messages": [{"role": "user", "content": [{"text": "Hi"}]}]},
+            {"output": {"message": {"content": [{"text": "Hello"}]}}, "stopReason": "end_turn"},
+        ),
+        (
+            "vertex:gemini-2.5-pro",
+            "region",
+            "/v1/publishers/google/models/gemini-2.5-pro:generateContent",
+            {"contents": [{"role": "user", "parts": [{"text": "Hi"}]}], "generationConfig": {}},
+            {"candidates": [{"content": {"parts": [{"text": "Hello"}]}, "finishReason": "STOP"}]},
+        ),
+    ],
+)
+def test_a_model_in_a_format_of_its_own(project, server, model, address, path, body, reply):
+    config = {address: "eu" if address == "region" else server.url, "apiKey": "a-key-of-mine"}
+    write_config(project, providers=[{"id": model, "config": config}], tests=[saying("Hi", has("Hello"))])
+    server.script = Reply(reply)
+    assert project.run(env={"GOOGLE_VERTEX_BASE_URL": server.url}).code == 0
+    assert [(one.path, one.body) for one in server.requests] == [(path, body)]
+
+
+def test_tools_in_openais_format_are_put_in_anthropics(project, server):
+    tools = [{"type": "function", "function": {"name": "find", "parameters": {"type": "object"}}}]
+    config = {"apiBaseUrl": server.url, "apiKey": "a-key-of-mine", "tools": tools, "tool_choice": "required"}
+    write_config(
+        project, providers=[{"id": "anthropic:claude", "config": config}], tests=[saying("x", has("x"))]
+    )
+    project.run()
+    body = server.requests[0].body
+    assert body["tools"] == [{"name": "find", "input_schema": {"type": "object"}}]
+    assert body["tool_choice"] == {"type": "any"}
 
 
 def test_a_key_in_the_config_reaches_no_file(project, server):

@@ -6,6 +6,8 @@ from msgspec import Struct
 
 from stillgood.core.chat import Usage
 
+Dialect = Literal["promptfoo", "promptfoo-responses", "promptfoo-generate", "promptfoo-converse", "promptfoo-express"]
+
 
 class Price(Struct, frozen=True):
     """Dollars per million tokens."""
@@ -38,7 +40,7 @@ class ModelSpec(Struct, omit_defaults=True):
     extra: dict[str, Any] = {}
     max_completion_tokens: int | None = None
     """`max_tokens`, by the name that OpenAI's reasoning models require in Chat Completions."""
-    dialect: Literal["promptfoo", "promptfoo-responses", "promptfoo-generate"] | None = None
+    dialect: Dialect | None = None
     """Write requests as promptfoo does. The reader of its configs sets this."""
 
     @property

@@ -39,7 +39,7 @@ def open_model(spec: ModelSpec, folder: Path) -> Model:
             f"The services are: {', '.join(SERVICES)}."
         )
     if spec.dialect:
-        from stillgood.models.services.promptfoo import class_for
+        from stillgood.models.services.promptfoo.classes import class_for
 
         return class_for(spec)(spec, folder)
     return _class_for(spec.service)(spec, folder)

@@ -22,8 +22,11 @@ def messages_in(text: str, spec: ModelSpec) -> list[Message]:
     if takes_text(spec):
         return [Message("user", text)]
     if (listed := _listed_in(text)) is not None:
-        return [_message(item, keep=bool(spec.dialect)) for item in listed]
-    return _by_lines(text) if spec.service == "anthropic" and spec.dialect else [Message("user", text)]
+        return [_message(item, keep=spec.dialect not in (None, "promptfoo-converse")) for item in listed]
+    if spec.dialect == "promptfoo-converse" and re.search(r"(?im)^\s*(?:system|user|assistant):", text):
+        raise SuiteError("lines like `user:` are not supported for Converse. Write a list of messages.")
+    is_claude = spec.service in ("anthropic", "bedrock") and spec.dialect == "promptfoo"
+    return _by_lines(text) if is_claude else [Message("user", text)]
 
 
 def spelt_out(messages: Sequence[Message]) -> str:
@@ -71,7 +74,8 @@ def _by_lines(text: str) -> list[Message]:
     for line in filter(None, map(str.strip, text.split("\n"))):
         role, colon, rest = line.partition(":")
         if colon and role == "system":
-            system = [Message("system", rest.strip())]
+            blocks = [{"type": "text", "text": rest.strip()}]
+            system = [Message("system", rest.strip(), raw={"role": "system", "content": blocks})]
         elif colon and role in ("user", "assistant"):
             turns.append(Message("user" if role == "user" else "assistant", rest.strip()))
         elif turns:

@@ -50,7 +50,7 @@ class Vertex(Cloud):
             raise CallError(f"{self.spec.id} needs a project. Set GOOGLE_CLOUD_PROJECT.", fatal=True)
         url = url.replace(_ANY_PLACE, f"/projects/{quote(project, safe=':')}/locations/{self._location}/")
         if url.startswith(f"{_GLOBAL}/"):
-            url = _origin_of(self._location) + url.removeprefix(_GLOBAL)
+            url = origin_of(self._location) + url.removeprefix(_GLOBAL)
         return super().authorised(identity, url, body)
 
 
@@ -85,7 +85,7 @@ class VertexClaude(Vertex, Anthropic):
         return note and note.replace(f"{self.name}-", f"{self.name}@")
 
 
-def _origin_of(location: str) -> str:
+def origin_of(location: str) -> str:
     if location in ("us", "eu"):
         return f"https://aiplatform.{location}.rep.googleapis.com"
     return _GLOBAL if location == "global" else f"https://{location}-aiplatform.googleapis.com"

@@ -9,13 +9,25 @@ from stillgood.loading.promptfoo.reading import Reading
 
 Config = dict[str, Any]
 
+OF_ADDRESS = "apiKey apiKeyEnvar apiKeyRequired apiBaseUrl apiHost headers"
+
 
 class Kind(NamedTuple):
+    """`keys`, `unsupported` and `of_address` are those of its `config`."""
+
     service: str
     settings: Callable[[str, Config, Reading], Config]
     keys: str
     unsupported: str = ""
     key_variables: str = ""
+    of_address: str = OF_ADDRESS
+    names: str = "."
+    """How the names of its models begin, as a pattern."""
+    needs_key: bool = True
+    key_header: str = ""
+    """Where its key goes, unless that is a bearer token."""
+    host_path: str = ""
+    """What follows an `apiHost`."""
 
 
 def picked(config: Config, names: str) -> Config:
@@ -32,6 +44,13 @@ def or_default(config: Config, name: str, reading: Reading, variable: str, defau
         except ValueError:
             raise SuiteError(f"{variable} must be a number.") from None
     return None if config.get("omitDefaults") else default
+
+
+def region_named(region: str) -> str:
+    """It becomes part of a host's name."""
+    if not re.fullmatch(r"[a-z0-9-]+", region):
+        raise SuiteError("`region` must be a region's id, of small letters, digits and hyphens.")
+    return region
 
 
 def https(host: str) -> str:

@@ -94,13 +94,14 @@ def _azure(name: str, config: Config, reading: Reading) -> Config:
     return _with_extra(settings, extra, config)
 
 
-_OPENAI = Kind("openai", _openai, f"{OF_CHAT} reasoning", "tool_resources", "OPENAI_API_KEY")
+_OPENAI = Kind("openai", _openai, f"{OF_CHAT} reasoning", "tool_resources", "OPENAI_API_KEY", host_path="/v1")
 _AZURE = Kind(
     "azure",
     _azure,
     f"{OF_CHAT} apiVersion isReasoningModel o1 data_sources",
     "systemPrompt deployment_id dataSources azureClientId azureClientSecret azureTenantId",
     "AZURE_API_KEY AZURE_OPENAI_API_KEY",
+    key_header="api-key",
 )
 KINDS = {
     "openai:chat:": _OPENAI,

@@ -5,7 +5,7 @@ import re
 from stillgood.core.errors import SuiteError
 from stillgood.core.model_spec import ModelSpec
 from stillgood.loading.conversion import convert
-from stillgood.loading.promptfoo.models import anthropic, google, hosts, ollama, openai
+from stillgood.loading.promptfoo.models import anthropic, bedrock, google, hosts, hugging_face, ollama, openai
 from stillgood.loading.promptfoo.models.kind import Config, Kind, https
 from stillgood.loading.promptfoo.nodes import Node
 from stillgood.loading.promptfoo.reading import Reading
@@ -15,11 +15,15 @@ from stillgood.text.templates import has_template
 _NO_CHAT = (
     "agents assistant chatkit claude-agent-sdk claude-code codex codex-app-server codex-desktop codex-sdk "
     "completion embedding embeddings foundry-agent image live moderation realtime responses speech "
-    "transcription tts video"
+    "transcription tts video voice"
 )
-_OF_EVERY_MODEL = "apiKey apiKeyEnvar apiKeyRequired apiBaseUrl apiHost headers showThinking maxRetries model"
+_OF_EVERY_MODEL = "showThinking maxRetries model"
 _NEVER = "mcp functionToolCallbacks stream cost inputCost outputCost modalities audio"
-KINDS = openai.KINDS | anthropic.KINDS | google.KINDS | hosts.KINDS | ollama.KINDS
+KINDS = {
+    prefix: kind
+    for family in (openai, anthropic, google, bedrock, hosts, hugging_face, ollama)
+    for prefix, kind in family.KINDS.items()
+}
 """By prefix. The first that fits is taken."""
 
 
@@ -30,10 +34,11 @@ def read_model(provider: str, written: Node, reading: Reading) -> ModelSpec:
         return ModelSpec("echo:prompt", dialect="promptfoo")
     prefix = next((prefix for prefix in KINDS if f"{provider}:".startswith(prefix)), "")
     name = provider[len(prefix) :] or written.get("model").text("`model`") or ""
-    if not (prefix and name) or name.partition(":")[0] in _NO_CHAT.split():
+    if not (prefix and re.match(KINDS[prefix].names, name)) or name.partition(":")[0] in _NO_CHAT.split():
         raise SuiteError(f"the provider `{provider}` is not supported.")
     kind = KINDS[prefix]
-    known, unsupported = f"{_OF_EVERY_MODEL} {kind.keys}".split(), f"{_NEVER} {kind.unsupported}".split()
+    known = f"{_OF_EVERY_MODEL} {kind.of_address} {kind.keys}".split()
+    unsupported = f"{_NEVER} {kind.unsupported}".split()
     reading.check_keys(written, f"the `config` of `{prefix}`", known, unsupported, strict=False)
     config = {key: entry.data for key, entry in written.entries("`config`").items() if key in known}
     if has_template(config := reading.with_files(reading.with_env(config))):
@@ -57,20 +62,17 @@ def read_embedder(provider: str, written: Node, reading: Reading) -> ModelSpec:
 
 def _address(kind: Kind, config: Config, settings: Config, reading: Reading) -> Config:
     """promptfoo sends the service's usual key to whatever address a config gives."""
-    host = config.get("apiHost") and https(config["apiHost"]) + ("/v1" if kind.service == "openai" else "")
+    host = config.get("apiHost") and https(config["apiHost"]) + kind.host_path
     url = host or config.get("apiBaseUrl") or settings.get("base_url")
     headers = settings.get("headers", {}) | {
         name: str(text) for name, text in config.get("headers", {}).items()
     }
     names = [*filter(None, [config.get("apiKeyEnvar")]), *kind.key_variables.split()]
     if key := config.get("apiKey") or next(filter(None, map(reading.env.get, names)), None):
-        name = {"anthropic": "x-api-key", "azure": "api-key", "gemini": "x-goog-api-key"}.get(kind.service)
-        return {
-            "base_url": url,
-            "headers": ({name: key} if name else {"authorization": f"Bearer {key}"}) | headers,
-        }
+        proof = {kind.key_header: key} if kind.key_header else {"authorization": f"Bearer {key}"}
+        return {"base_url": url, "headers": proof | headers}
     variable = config.get("apiKeyEnvar") or next(filter(reading.setting, names), None)
-    if not variable and names and config.get("apiKeyRequired", True):
+    if not variable and names and config.get("apiKeyRequired", kind.needs_key):
         variable = names[0]
     return {
         "base_url": url,

@@ -1,0 +1,1 @@
+"""Models that are asked as promptfoo asks them, where that differs from our own requests."""
