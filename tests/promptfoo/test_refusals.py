@@ -45,8 +45,9 @@ def test_everything_unsupported_is_named_at_once_with_its_line_before_any_call(p
         ({"tests": [saying({"a": 1}, has("x"))]}, "[object Object]"),
         ({"tests": [saying("x", has("x"), providers=["other"])]}, "`other` selects nothing"),
         ({"tests": [saying("x", has("x"), prompts=[])]}, "selects nothing"),
-        ({"tests": [saying("x")]}, "no test has an assertion"),
         ({"tests": [saying("x", has("x"))], "defaultTest": [{"vars": {}}, {"vars": {}}]}, "one test"),
+        ({"tests": [saying("x", has("x"))], "prompts": [" "]}, "this prompt is blank"),
+        ({"tests": [saying("x", has("x"))], "prompts": [{"id": "a", "file": "a.txt"}]}, "no key `file`"),
         ({"tests": []}, "there is no test"),
         ({"tests": "file://tests/*.yaml"}, "no file matches"),
         ({"tests": "https://example.com/tests.csv"}, "is not fetched"),
@@ -70,6 +71,31 @@ def test_a_config_that_would_test_less_than_it_says_is_refused(project, server, 
     assert words in result.text
 
 
+@pytest.mark.parametrize("model", ["echo", "nowhere:model"])
+def test_missing_variables_and_bad_patterns_are_told_with_the_rest(project, model):
+    tests = [
+        {"vars": {"sya": "x"}, "assert": [has("x")]},
+        saying("x", has("{{absent}}")),
+        saying("x", {"type": "assert-set", "assert": [{"type": "regex", "value": "(?i)x"}]}),
+    ]
+    write_config(project, providers=[model], tests=tests, extensions=["file://hooks.js"])
+    result = project.run()
+    assert result.code == 2
+    assert all(words in result.text for words in ("`say`", "`absent`", "no flags", "`extensions`"))
+
+
+@pytest.mark.parametrize("finish", ["stop", "length"])
+def test_with_no_assertion_answers_are_shown_but_never_pass(project, server, finish):
+    server.script = chat("An answer to look at", finish=finish)
+    write_config(project, server, tests=[saying("x"), saying("y")])
+    assert project.run("--dry-run").code == 0
+    result = project.run("--report", "report.html", "--report", "report.json")
+    assert result.code == (3 if finish == "stop" else 1) and len(server.requests) == 2
+    assert all(words in " ".join(result.text.split()) for words in ("nothing was judged", "review --web"))
+    assert "An answer to look at" in (project.path / "report.json").read_text()
+    assert project.cli("accept").code == 3 and not list(project.path.glob("*baseline*"))
+
+
 def test_a_misspelt_type_in_a_cell_is_no_text_to_equal(project):
     project.write("tests.csv", "say,__expected\nx,contains: x\nx,contians: x\n")
     write_config(project, tests="tests.csv")
@@ -88,6 +114,15 @@ def test_keys_that_change_nothing_are_named(project):
         text = " ".join(result.text.split())
         assert result.code == 0
         assert "`owner`" in text and "nothing is ever shared" in text and "With no assertion, 1 test" in text
+
+
+def test_an_endpoint_that_goes_by_the_variables_may_have_a_blank_prompt(project, server):
+    server.script = Reply({"text": "x"})
+    endpoint = {"id": server.url, "config": {"method": "POST", "body": {"q": "{{say}}"}}}
+    prompt = {"raw": " ", "provider": "mine"}
+    write_config(project, prompts=[prompt], providers=[endpoint], tests=[saying("x", has("x"))])
+    result = project.run()
+    assert (result.code, server.requests[0].body) == (0, {"q": "x"}) and "`provider`" in result.text
 
 
 def test_a_cut_off_answer_fails(project, server):

@@ -265,6 +265,16 @@ class Answered(Check):
         return self.finding(bool(answer.text.strip()), lambda: "the answer is empty")
 
 
+class Unjudged(Answered):
+    """Stands in where the whole config has none. Its owner just looks at the answers."""
+
+    def test(self, answer: Answer) -> Finding:
+        raise NoVerdict(
+            "no test has an assertion, so nothing was judged. "
+            "`stillgood view` and `stillgood review --web` show the answers"
+        )
+
+
 def require(holds: Any, what: str) -> None:
     if not holds:
         raise SuiteError(f"its `value` must be {what}.")

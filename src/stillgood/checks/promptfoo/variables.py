@@ -23,6 +23,8 @@ from stillgood.text.syntax.nunjucks import filled, printed, stringified
 
 PREFIX, SUFFIX, PROVIDER_OUTPUT = "__prefix", "__suffix", "__providerOutput"
 """A test's options that are kept among its variables, under their names in a CSV file."""
+CONVERSATION, EARLIER_TURNS = "_conversation", "__earlier"
+"""A prompt that reads the first gives each case the second: the variables of the tests that lead up to it."""
 
 _IMAGES = {".png": "png", ".jpg": "jpeg", ".jpeg": "jpeg", ".gif": "gif", ".webp": "webp"}
 _PLACEHOLDER = re.compile(r"\{\{\s*(\w+)\s*\}\}")

@@ -43,20 +43,22 @@ class Config:
         if not listed.value:
             reading.refuse("the config has no `providers`, so nothing would be tested. Add one.", top.where)
         self.default = self._read_default(top)
-        self._shared = Shared(self.path, reading, self.settings, self.default)
-        self._pairs: dict[tuple[int, int, str], Pair] = {}
         tests = read_tests(top, self.default, reading)
+        has_assertions = any(test.assertions for test in tests)
+        self._shared = Shared(self.path, reading, self.settings, self.default, has_assertions)
+        self._pairs: dict[tuple[int, int, str], Pair] = {}
         for test in tests:
             with reading.at(Node(None, test.where)):
                 self._assign(test)
         self.pairs = self._shared.pairs = [
             self._pairs[key] for key in sorted(self._pairs, key=lambda key: key[0])
         ]
-        self._read_assertions(tests)
+        self._read_tests(tests)
         self._shared.notes = [*reading.finish(where), *self.settings.notes]
-        if not any(test.assertions for test in tests):
-            lack = "no test has an assertion" if tests else "there is no test"
-            raise SuiteError(f"{lack}, so nothing could fail, and promptfoo would pass. Add one.", where)
+        if not tests:
+            raise SuiteError(
+                "there is no test, so nothing could fail, and promptfoo would pass. Add one.", where
+            )
         name_pairs(self.pairs)
 
     def _provider(self, node: Node) -> list[Provider]:
@@ -101,10 +103,10 @@ class Config:
         if prompts and not is_run:
             raise SuiteError("no provider takes this test's `prompts`, so promptfoo would skip it.")
 
-    def _read_assertions(self, tests: list[Test]) -> None:
+    def _read_tests(self, tests: list[Test]) -> None:
         for pair in self.pairs:
-            pair.read_assertions(self.reading, has_rivals=len(self.pairs) > 1)
+            pair.read_tests(has_rivals=len(self.pairs) > 1)
         if not self.pairs:  # Their faults are told with those of the providers.
             nothing = Node(None, self.default.where)
-            spare = Pair(self._shared, PromptSource("", "", nothing.where), given_outputs(nothing), [], tests)
-            spare.read_assertions(self.reading, has_rivals=True)
+            prompt = self._prompts[0] if len(self._prompts) == 1 else PromptSource("", "", nothing.where)
+            Pair(self._shared, prompt, given_outputs(nothing), [], tests).read_tests(has_rivals=True)

@@ -6,15 +6,20 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from msgspec import structs
+
 from stillgood.checks.answer import Answer
+from stillgood.checks.base import Check
+from stillgood.checks.promptfoo.base import Unjudged
 from stillgood.checks.promptfoo.scripts import Reference, open_script
-from stillgood.checks.promptfoo.variables import PROVIDER_OUTPUT, Variables
+from stillgood.checks.promptfoo.variables import CONVERSATION, PROVIDER_OUTPUT, Variables
 from stillgood.core.case import Case
 from stillgood.core.errors import errors_at
 from stillgood.core.model_spec import ModelSpec
 from stillgood.engine.identity import with_ids
 from stillgood.engine.suite import Suite
 from stillgood.loading.promptfoo.assertions import AssertionReader
+from stillgood.loading.promptfoo.conversations import with_earlier_turns
 from stillgood.loading.promptfoo.numbering import slug_of
 from stillgood.loading.promptfoo.prompts import PromptSource
 from stillgood.loading.promptfoo.providers import (
@@ -22,11 +27,13 @@ from stillgood.loading.promptfoo.providers import (
     flag_for,
 )
 from stillgood.loading.promptfoo.reading import Reading
+from stillgood.loading.promptfoo.rehearsal import rehearse
 from stillgood.loading.promptfoo.settings import RunSettings
 from stillgood.loading.promptfoo.targets import make_target
 from stillgood.loading.promptfoo.tests import Test
 from stillgood.store.baseline import SUFFIX
 from stillgood.store.files import Folder
+from stillgood.store.snapshot import SnapshotFolder
 from stillgood.targets.base import Target
 from stillgood.targets.promptfoo.asking import Asking
 from stillgood.text.privacy import keys
@@ -45,6 +52,7 @@ class Shared:
     reading: Reading
     settings: RunSettings
     default: Test
+    has_assertions: bool
     pairs: list["Pair"] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
 
@@ -66,17 +74,38 @@ class Pair:
         self.path, self.baseline = self.config.path, self.config.path.with_suffix(SUFFIX)
         self.is_deployed, self.runs_code = self.provider.kind == "http", self.provider.runs_code
 
-    def read_assertions(self, reading: Reading, *, has_rivals: bool) -> None:
+    def read_tests(self, *, has_rivals: bool) -> None:
+        reading = self.config.reading
         about = {"id": self.provider.id, "label": self.provider.label or None}
         defaults = {name: one for name, one in self.config.default.vars.items() if name != PROVIDER_OUTPUT}
         self._variables = Variables(reading.folder, defaults, self.prompt.text, about)
         reader = AssertionReader(
             reading, self._variables, self.provider, self._answers if has_rivals else None
         )
-        self._checks = [
-            reader.checks(one.assertions, one.options, one.key("threshold")) for one in self.tests
+        self._unnamed = [
+            Case(vars=variables, checks=self._checks(test, reader), tags=_tags(test), where=test.where)
+            for test, variables in zip(self.tests, self._variables_of_tests(), strict=True)
         ]
         self._judges = [one for one in reader.judges.values() if isinstance(one, ModelSpec)]
+        if self.provider.kind == "model" and not (self.prompt.function or self.prompt.text.strip()):
+            reading.refuse("this prompt is blank. Give it text, or a `file://`.", self.prompt.where)
+        if not isinstance(reading.folder, SnapshotFolder):  # An earlier commit's tests are not run.
+            for case in self._unnamed:
+                rehearse(self.prompt, case, self._variables, reading)
+
+    def _checks(self, test: Test, reader: AssertionReader) -> list[Check]:
+        if not self.config.has_assertions:
+            return [Unjudged(where=test.where)]
+        return reader.checks(test.assertions, test.options, test.key("threshold"))
+
+    def _variables_of_tests(self) -> list[dict[str, Any]]:
+        if CONVERSATION not in self.prompt.variables:
+            return [test.vars for test in self.tests]
+        if self.runs_code or self.is_deployed or self.overridden:
+            # Going through the earlier turns again must have no effects, and ask what those tests asked.
+            what = "`_conversation` for a provider that is no model, or with a test's own settings,"
+            self.config.reading.unsupported(what, self.prompt.where, "Write the earlier turns in each test.")
+        return with_earlier_turns(self.tests, self.config.reading)
 
     @property
     def traits(self) -> list[Any]:
@@ -121,9 +150,8 @@ class Pair:
         asking = Asking(
             self._variables, at_once=settings.at_once, delay=delay / 1000, config=self.prompt.config
         )
-        if (
-            self.provider.kind == "python"
-        ):  # promptfoo gives it a process to itself, so it may not be thread-safe.
+        # promptfoo gives it a process to itself, so it may not be thread-safe.
+        if self.provider.kind == "python":
             asking.at_once = int(
                 self.provider.config.get("workers").number("`workers`") or settings.at_once or 1
             )
@@ -141,13 +169,13 @@ class Pair:
         """A description that several tests share is followed by a digest of their variables."""
         titles = Counter(test.title for test in self.tests)
         cases, uses = [], Counter[str]()
-        for test, checks in zip(self.tests, self._checks, strict=True):
+        for test, case in zip(self.tests, self._unnamed, strict=True):
             name = test.title and (
                 f"{test.title} {fingerprint(test.vars)[:6]}" if titles[test.title] > 1 else test.title
             )
             uses[name] += 1
             name += f"-{uses[name]}" if name and uses[name] > 1 else ""
-            cases.append(Case(id=name, vars=test.vars, checks=checks, tags=_tags(test), where=test.where))
+            cases.append(structs.replace(case, id=name))
         cases = with_ids(cases, target)
         for case, test in zip(cases, self.tests, strict=True):
             described = {"description": test.key("description").data, "metadata": test.metadata}
@@ -160,7 +188,8 @@ class Pair:
 
     def _notes(self) -> list[str]:
         notes = list(self.config.notes) if self is self.config.pairs[0] else []
-        if idle := sum(all(one.counts_as == [] for one in checks) for checks in self._checks):
+        idle = sum(all(one.counts_as == [] for one in case.checks) for case in self._unnamed)
+        if idle and self.config.has_assertions:
             notes.append(
                 f"With no assertion, {counted(idle, 'test')} can fail only by a missing or cut-off answer."
             )

@@ -18,6 +18,9 @@ from stillgood.text.json_text import NotJson, parse_json, unpacked
 from stillgood.text.syntax.nunjucks import stringified
 from stillgood.text.syntax.template import PromptTemplate, Syntax
 
+_KEYS = ("id", "raw", "label", "config", "display")
+_IDLE_KEYS = ("description", "name", "provider")
+"""promptfoo ignores these, and no less is tested for that."""
 _TEXT_SUFFIXES = (".md", ".j2")
 _A_PATH = r"[^\n{]*\.(?:[cm]?[jt]s|j2|jsonl?|md|py|txt|ya?ml|csv|sh|rb)(?::[\w.]+)?|[^\s{]*/\*+"
 _ELSEWHERE = r"exec:|(?:portkey|langfuse|helicone)://"
@@ -36,6 +39,8 @@ class PromptSource(Struct):
     config: dict[str, Any] = {}
     is_implied: bool = False
     """The config has no `prompts`."""
+    variables: frozenset[str] = frozenset()
+    """Those that its text reads."""
 
     @property
     def title(self) -> str:
@@ -69,8 +74,7 @@ def read_prompts(node: Node, reading: Reading) -> list[PromptSource]:
     for prompt in prompts:
         with reading.at(Node(None, prompt.where)):
             prompt.text = reading.with_env(prompt.text, reading.env)
-            if "_conversation" in prompt.as_prompt(by_message=True).variables:
-                reading.unsupported("`_conversation`", prompt.where, "Write the earlier turns in each test.")
+            prompt.variables = prompt.as_prompt(by_message=True).variables
     if not items:
         reading.refuse("`prompts` is empty, so nothing would be tested. Add one.", node.where)
     return prompts
@@ -79,13 +83,15 @@ def read_prompts(node: Node, reading: Reading) -> list[PromptSource]:
 def _read(item: Node, name: str, reading: Reading) -> list[PromptSource]:
     raw, label, config = item, "", {}
     if isinstance(item.value, dict):
-        reading.check_keys(item, "a prompt", ("id", "raw", "label", "config", "display"), strict=True)
+        reading.check_keys(item, "a prompt", (*_KEYS, *_IDLE_KEYS), strict=True)
+        for key in sorted(item.value.keys() & _IDLE_KEYS):
+            reading.unused(key, item.get(key).where)
         raw = item.get("raw" if "raw" in item.value else "id")
         label = (
             item.get("label").text("`label`") or ("raw" in item.value and item.get("id").text("`id`")) or ""
         )
         config = {key: entry.data for key, entry in item.get("config").entries("`config`").items()}
-    if not (text := raw.text("a prompt") or "").strip():
+    if not (text := raw.text("a prompt")):
         raise SuiteError("this prompt is empty. Give it text, or a `file://`.")
     if re.match(_ELSEWHERE, text):
         raise SuiteError(f"a prompt from `{text.partition(':')[0]}:` is not supported. Save it as a file.")

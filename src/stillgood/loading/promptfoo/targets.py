@@ -7,6 +7,7 @@ from msgspec import structs
 
 from stillgood.checks.promptfoo.messages import takes_text
 from stillgood.checks.promptfoo.scripts import reference_in
+from stillgood.checks.promptfoo.variables import CONVERSATION
 from stillgood.core.errors import SuiteError
 from stillgood.core.settings import Budget
 from stillgood.loading.promptfoo.prompts import PromptSource
@@ -18,6 +19,7 @@ from stillgood.targets.base import Target
 from stillgood.targets.messages import Prompt
 from stillgood.targets.prompt import Settings
 from stillgood.targets.promptfoo.asking import Asking
+from stillgood.targets.promptfoo.conversation import ConversingModel
 from stillgood.targets.promptfoo.model import GivenOutputs, ModelProvider
 from stillgood.text.strings import as_text
 
@@ -37,7 +39,8 @@ def make_target(
     if provider.spec:
         spec = with_model_id(provider.spec, flag) if flag else provider.spec
         prompt = source.as_prompt(by_message=not takes_text(spec))
-        target = ModelProvider(prompt, open_model(spec, reading.folder.path), asking)
+        kind = ConversingModel if CONVERSATION in prompt.variables else ModelProvider
+        target = kind(prompt, open_model(spec, reading.folder.path), asking)
         target.settings = Settings(spec, {}, {})
         return target
     config = reading.with_env(provider.config.data or {})

@@ -43,7 +43,7 @@ class ModelProvider(PromptTarget):
         asking = self._asking
         if texts := {name: one.text for name, one in variant.wording.items()}:
             asking = replace(asking, variables=asking.variables.with_defaults(texts))
-        return ModelProvider(variant.prompt, variant.model, asking)
+        return type(self)(variant.prompt, variant.model, asking)
 
     def version(self) -> Version:
         version = super().version()
