@@ -6,7 +6,9 @@ from msgspec import Struct
 
 from stillgood.core.chat import Usage
 
-Dialect = Literal["promptfoo", "promptfoo-responses", "promptfoo-generate", "promptfoo-converse", "promptfoo-express"]
+Dialect = Literal[
+    "promptfoo", "promptfoo-responses", "promptfoo-generate", "promptfoo-converse", "promptfoo-express"
+]
 
 
 class Price(Struct, frozen=True):
