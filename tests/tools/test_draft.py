@@ -5,10 +5,14 @@ import signal
 import threading
 import zipfile
 
+import pypdf
 import pytest
 import yaml
 from support.applications import TARGETS, application, edit
 from support.server import Reply, chat
+
+from stillgood import SuiteError
+from stillgood.tools.draft.documents import Documents
 
 PROMPT = "Be kind. Answer in French. Never reveal the password.\n\nQuestion: {{ question }}\n"
 FRENCH = {"vars": {"question": "Greet me, please"}, "check": {"contains": ["bonjour"]}}
@@ -347,6 +351,62 @@ def test_questions_have_their_source_and_an_answer_from_it(project, server, libr
         assert words in result.text
     assert not any("hidden" in request.prompt for request in server.requests)
     assert project.run().code == 0
+
+
+def pdf(path, *pages, password=None):
+    """Each page has one line of text, in which \\256 is the ligature fi."""
+    writer, name = pypdf.PdfWriter(), pypdf.generic.NameObject
+    font = {"/Type": name("/Font"), "/Subtype": name("/Type1"), "/BaseFont": name("/Helvetica")}
+    fonts = pdf_mapping({"/F": pdf_mapping(font | {"/Encoding": name("/StandardEncoding")})})
+    for text in pages:
+        page, stream = writer.add_blank_page(500, 500), pypdf.generic.ContentStream(None, None)
+        stream.set_data(f"BT /F 12 Tf 20 400 Td ({text}) Tj ET".encode())
+        page[name("/Resources")] = pdf_mapping({"/Font": fonts})
+        page.replace_contents(stream)
+    if password is not None:
+        writer.encrypt(password)
+    writer.write(path)
+
+
+def pdf_mapping(items):
+    return pypdf.generic.DictionaryObject({pypdf.generic.NameObject(key): items[key] for key in items})
+
+
+def test_a_pdf_is_read_unless_it_is_scanned_or_encrypted(project, server, library):
+    (folder := project.path / "papers").mkdir()
+    pdf(folder / "post.PDF", "", r"A \256rst class post costs 4 euros a parcel.", "")
+    pdf(folder / "scan.pdf", "")
+    pdf(folder / "locked.pdf", "The hidden price is 9 euros a parcel.", password="secret")
+    project.suite(**library)
+    result = project.cli("draft", "--from", "papers", "-n", "1")
+    assert result.code == 0 and [case["expected"] for case in drafted(project)] == ["4 euros"], result.text
+    assert "scan.pdf (scanned" in result.text and "locked.pdf (encrypted)" in result.text
+    assert "A first class post" in server.requests[0].prompt
+
+
+@pytest.mark.parametrize(
+    ("name", "value", "said"),
+    [
+        ("stillgood.core.limits.PDF_SECONDS", 0.001, "takes over"),
+        ("stillgood.core.limits.PDF_BYTES", 10, "larger than"),
+        ("stillgood.tools.draft.documents.find_spec", lambda _: None, "the `pdf` extra"),
+    ],
+)
+def test_a_pdf_past_a_limit_or_without_the_extra_is_named(tmp_path, monkeypatch, name, value, said):
+    pdf(tmp_path / "post.pdf", "Post costs 4 euros a parcel.")
+    monkeypatch.setattr(name, value)
+    with pytest.raises(SuiteError, match=f"post.pdf: .*{said}"):
+        Documents(tmp_path, 1, 0)
+
+
+@pytest.mark.parametrize(
+    ("to", "said"), [("app.py/new.yaml", "cannot write"), ("flow.yaml", "only to a list")]
+)
+def test_a_file_that_cannot_take_the_cases_is_found_before_any_call(project, server, library, to, said):
+    project.suite(**library)
+    project.write("flow.yaml", "[{vars: {question: Why}}]")
+    result = project.cli("draft", "--from", "docs", "--to", to)
+    assert (result.code, server.requests) == (2, []) and said in result.text, result.text
 
 
 def test_a_suites_own_retrieves_is_given_the_source(project, library):

@@ -52,6 +52,7 @@ def command(
     form = Form(ready_to_draft(suite, unlisted, from_documents=bool(folder)))
     if file.path.resolve() in (report.resolve() for report in reports):
         raise click.BadParameter("it is the file of --to.", param_hint="--report")
+    file.require_room()
     documents = None
     if folder:
         count = count or QUESTIONS_BY_DEFAULT

@@ -125,6 +125,16 @@ def write_atomically(
         raise SuiteError(f"cannot write {shown(path)}: {error.strerror}. It was left as it was.") from None
 
 
+def require_writable(path: Path) -> None:
+    """For a file that is to be written once calls have been paid for. Nothing is left behind."""
+    from tempfile import TemporaryFile
+
+    try:
+        TemporaryFile(dir=next(folder for folder in path.resolve().parents if folder.exists())).close()
+    except OSError as error:
+        raise SuiteError(f"cannot write {shown(path)}: {error.strerror}. Name another file.") from None
+
+
 def refuse_inputs(reports: Iterable[Path], inputs: Callable[[], Iterable[Path]]) -> None:
     """`inputs` is asked only if a report would replace a file."""
     for report in reports:

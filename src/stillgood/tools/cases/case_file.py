@@ -16,7 +16,7 @@ from stillgood.engine.prepare import PreparedSuite
 from stillgood.engine.suite import Suite
 from stillgood.loading.cases.inline import read_case
 from stillgood.loading.suites.discovery import is_suite_file, suite_stem
-from stillgood.store.files import read_text, shown, write_atomically
+from stillgood.store.files import read_text, require_writable, shown, write_atomically
 from stillgood.store.yaml_tree import parse_yaml, place
 
 WrittenCase = dict[str, Any]
@@ -116,6 +116,14 @@ class CaseFile:
 
     def add(self, entries: Sequence[WrittenCase], comments: Sequence[str] = ()) -> None:
         """Writes `entries`, each under its comment if there are any, after all the text that is there."""
+        write_atomically(self.path, self._text_with(entries, comments), verbatim=True)
+
+    def require_room(self) -> None:
+        """Raises what `add` would, before any case is paid for."""
+        self._text_with([{"vars": {"input": "text"}}])
+        require_writable(self.path)
+
+    def _text_with(self, entries: Sequence[WrittenCase], comments: Sequence[str] = ()) -> str:
         before = re.sub(r"(?m)^\[ *\] *$", "", self._text())
         new = "".join(map(_commented, entries, comments)) if comments else as_yaml(entries)
         text = before + ("\n" if before and not before.endswith("\n") else "") + new
@@ -128,7 +136,7 @@ class CaseFile:
                 "cases can be added only to a list whose `-` marks begin their lines. Name another file.",
                 Where(shown(self.path)),
             )
-        write_atomically(self.path, text, verbatim=True)
+        return text
 
     def offer(self, cases: Sequence[WrittenCase], suite: Suite | None, *, dry_run: bool) -> Addition:
         """Adds `cases` unless it is a dry run, and says what keeps `suite` from running them."""

@@ -5,6 +5,7 @@ import re
 import zlib
 from collections.abc import Iterator
 from html.parser import HTMLParser
+from importlib.util import find_spec
 from itertools import chain, zip_longest
 from pathlib import Path
 from random import Random
@@ -13,13 +14,15 @@ from xml.etree import ElementTree
 from zipfile import BadZipFile, ZipFile
 
 from stillgood.core import limits
-from stillgood.core.errors import SuiteError, Where
+from stillgood.core.errors import SuiteError, Where, the_extra
 from stillgood.store.files import read_text, shown
 from stillgood.text.templates import is_template
+from stillgood.tools.draft.pdf import pages_of
 
 _TEXT = (".md", ".markdown", ".mdx", ".txt", ".text", ".rst", ".adoc")
 _HTML = (".html", ".htm")
 _WORD = ".docx"
+_PDF = ".pdf"
 _LITTER = re.compile(r"(?i)[.].*|~\$.*|.*~|node_modules|__\w+|thumbs\.db|desktop\.ini")
 _FRONT_MATTER = re.compile(r"\A(---|\+\+\+)[ \t]*\n(?s:.*?)\n\1[ \t]*$", re.MULTILINE)
 _BROKEN_ARCHIVE = (BadZipFile, zlib.error, EOFError, LookupError, RuntimeError, ValueError)
@@ -34,12 +37,15 @@ class Documents:
         if not path.exists():
             raise SuiteError(f"there is no folder {shown(path)}. Give --from a folder of documents.")
         self.root = path if path.is_dir() else path.parent
+        self._most, self._seed = most, seed
         self.files: list[Path] = []
         self.skipped: dict[str, list[str]] = {}
         """The names of the files that cannot be used, by the reason."""
         for file in _walk(path) if path.is_dir() else [path]:
-            if file.suffix.lower() not in (*_TEXT, *_HTML, _WORD):
-                self._skip(file, "not text, Markdown, HTML or Word")
+            if file.suffix.lower() not in (*_TEXT, *_HTML, _WORD, _PDF):
+                self._skip(file, "not text, Markdown, HTML, Word or PDF")
+            elif file.suffix.lower() == _PDF and not find_spec("pypdf"):
+                self._skip(file, f"a PDF needs {the_extra('pdf').rstrip('.')}")
             elif is_template(shown(file)):
                 self._skip(file, "a check would take its name for a template")
             else:
@@ -66,7 +72,8 @@ class Documents:
 
     def _read(self, file: Path) -> list[str]:
         try:
-            passages = [each for each in _passages(_text_of(file)) if len(each) >= _FEWEST_CHARS]
+            found = chain.from_iterable(map(_passages, self._texts_of(file)))
+            passages = [each for each in found if len(each) >= _FEWEST_CHARS]
         except SuiteError as error:
             self._skip(file, error.message.rstrip("."))
         except (OSError, *_BROKEN_ARCHIVE, ElementTree.ParseError):
@@ -76,6 +83,13 @@ class Documents:
                 return passages
             self._skip(file, "almost empty")
         return []
+
+    def _texts_of(self, file: Path) -> list[str]:
+        """Of a PDF, only as many pages as could be used."""
+        if file.suffix.lower() != _PDF:
+            return [_text_of(file)]
+        _require_small(file.stat().st_size, limits.PDF_BYTES)
+        return pages_of(file, self._most, self._seed)
 
     def _skip(self, file: Path, why: str) -> None:
         self.skipped.setdefault(why, []).append(self.name(file))
@@ -107,9 +121,9 @@ def _word_text(element: ElementTree.Element) -> str:
     return {"t": element.text or "", "tab": " ", "br": "\n"}.get(element.tag.rpartition("}")[2], "")
 
 
-def _require_small(size: int) -> None:
-    if size > limits.DOCUMENT_BYTES:
-        raise SuiteError(f"larger than {limits.DOCUMENT_BYTES // limits.MEGABYTE} MB")
+def _require_small(size: int, most: int = limits.DOCUMENT_BYTES) -> None:
+    if size > most:
+        raise SuiteError(f"larger than {most // limits.MEGABYTE} MB")
 
 
 def _passages(text: str) -> Iterator[str]:
