@@ -153,3 +153,8 @@ def test_an_endpoint_with_no_answer_passes_no_negated_assertion(project, server,
     write_config(project, providers=[{"id": server.url, "config": config}], tests=tests)
     result = project.run()
     assert result.code == 3 and words in result.text
+
+
+def test_a_config_in_which_nothing_can_fail_is_undecided(project):
+    write_config(project, tests=[saying("x", has("y") | {"weight": 0}), saying("z", has("y"), threshold=0)])
+    assert project.run().code == 3

@@ -270,7 +270,7 @@ class Unjudged(Answered):
 
     def test(self, answer: Answer) -> Finding:
         raise NoVerdict(
-            "no test has an assertion, so nothing was judged. "
+            "no test has an assertion that can fail, so nothing was judged. "
             "`stillgood view` and `stillgood review --web` show the answers"
         )
 

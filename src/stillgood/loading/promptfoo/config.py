@@ -44,7 +44,7 @@ class Config:
             reading.refuse("the config has no `providers`, so nothing would be tested. Add one.", top.where)
         self.default = self._read_default(top)
         tests = read_tests(top, self.default, reading)
-        has_assertions = any(test.assertions for test in tests)
+        has_assertions = any(test.can_fail for test in tests)
         self._shared = Shared(self.path, reading, self.settings, self.default, has_assertions)
         self._pairs: dict[tuple[int, int, str], Pair] = {}
         for test in tests:

@@ -94,9 +94,10 @@ class Pair:
                 rehearse(self.prompt, case, self._variables, reading)
 
     def _checks(self, test: Test, reader: AssertionReader) -> list[Check]:
-        if not self.config.has_assertions:
-            return [Unjudged(where=test.where)]
-        return reader.checks(test.assertions, test.options, test.key("threshold"))
+        checks = reader.checks(test.assertions, test.options, test.key("threshold"))
+        if self.config.has_assertions:
+            return checks
+        return [*(checks if test.assertions else ()), Unjudged(where=test.where)]
 
     def _variables_of_tests(self) -> list[dict[str, Any]]:
         if CONVERSATION not in self.prompt.variables:

@@ -67,6 +67,10 @@ class Test(Struct):
         return self.keys.get(name) or Node(None, self.where)
 
     @property
+    def can_fail(self) -> bool:
+        return self.key("threshold").data != 0 and any(one.get("weight").data != 0 for one in self.assertions)
+
+    @property
     def title(self) -> str:
         return " ".join(
             str(next((self.keys[key].value for key in _DESCRIBING[:3] if key in self.keys), "")).split()
