@@ -2,6 +2,7 @@
 
 from stillgood.checks.promptfoo.variables import PROVIDER_OUTPUT
 from stillgood.core.errors import SuiteError, Where
+from stillgood.loading.promptfoo.cases.tests import OPTIONS, Test, read_default, read_tests
 from stillgood.loading.promptfoo.filters import chosen_prompts, chosen_providers
 from stillgood.loading.promptfoo.nodes import Node
 from stillgood.loading.promptfoo.numbering import keep_numbers
@@ -14,7 +15,6 @@ from stillgood.loading.promptfoo.providers import (
 )
 from stillgood.loading.promptfoo.reading import DATA_SUFFIXES, Reading
 from stillgood.loading.promptfoo.settings import RunSettings, read_env, read_settings
-from stillgood.loading.promptfoo.tests import OPTIONS, Test, read_default, read_tests
 from stillgood.store.files import Folder
 from stillgood.text.privacy import keys
 from stillgood.text.strings import fingerprint

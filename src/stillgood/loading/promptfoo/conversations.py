@@ -4,8 +4,8 @@ from collections import defaultdict
 from typing import Any
 
 from stillgood.checks.promptfoo.variables import CONVERSATION, EARLIER_TURNS
+from stillgood.loading.promptfoo.cases.tests import Test
 from stillgood.loading.promptfoo.reading import Reading
-from stillgood.loading.promptfoo.tests import Test
 
 _MOST_TURNS = 100
 

@@ -19,6 +19,7 @@ from stillgood.core.model_spec import ModelSpec
 from stillgood.engine.identity import with_ids
 from stillgood.engine.suite import Suite
 from stillgood.loading.promptfoo.assertions import AssertionReader
+from stillgood.loading.promptfoo.cases.tests import Test
 from stillgood.loading.promptfoo.conversations import with_earlier_turns
 from stillgood.loading.promptfoo.numbering import slug_of
 from stillgood.loading.promptfoo.prompts import PromptSource
@@ -30,7 +31,6 @@ from stillgood.loading.promptfoo.reading import Reading
 from stillgood.loading.promptfoo.rehearsal import rehearse
 from stillgood.loading.promptfoo.settings import RunSettings
 from stillgood.loading.promptfoo.targets import make_target
-from stillgood.loading.promptfoo.tests import Test
 from stillgood.store.baseline import SUFFIX
 from stillgood.store.files import Folder
 from stillgood.store.snapshot import SnapshotFolder

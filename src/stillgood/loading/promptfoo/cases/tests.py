@@ -143,7 +143,7 @@ def _in_file(file: str, reading: Reading) -> Iterator[Node]:
                 yield Node(parse_json_file(line, where), where)
     elif name.lower().endswith((".csv", ".xlsx", ".xls")):
         from stillgood.loading.cases.tables import read_table
-        from stillgood.loading.promptfoo.rows import test_in_row
+        from stillgood.loading.promptfoo.cases.rows import test_in_row
 
         for where, row in read_table(
             reading.folder.locate(name), ("__expected", "__expected1"), sheet or None

@@ -1,0 +1,1 @@
+"""A config's tests, wherever they are written."""
