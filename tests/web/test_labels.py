@@ -258,6 +258,57 @@ def test_the_judges_of_single_cases_are_measured_together(project, server, revie
     )
 
 
+def label_against_a_judge(project, web, name, *paths):
+    """Passes both answers, of which the judge failed the rude one."""
+    upcoming = web.upcoming()
+    assert "scolds" not in json.dumps(upcoming)
+    shown = [verdict for answer in upcoming for verdict in web.label(answer, "pass")["verdicts"]]
+    assert {(each["name"], each["isJudge"]) for each in shown} == {(name, True)}
+    assert {each["reason"] for each in shown if each["outcome"] == "fail"} == {"It scolds."}
+    (judge,) = web.post("agreement")["judges"]
+    assert (judge["name"], judge["figures"][0][3], judge["disagreeing"]) == (name, "1 of 2", 1)
+    result = project.cli("calibrate", *paths)
+    assert name in result.text and "1 of 2" in result.text, result.text
+
+
+def rule(request):
+    passes = "rude" not in request.prompt
+    verdict = {"pass": passes} if b"score" in request.raw else {"verdict": "pass" if passes else "fail"}
+    return json.dumps({"reason": "Fine." if passes else "It scolds."} | verdict)
+
+
+@pytest.mark.parametrize("name", ["steps.judge", "first.tone"])
+def test_a_judge_on_a_step_is_measured_once_for_each_label(project, server, review, name):
+    server.script, judge = rule, {"judge": "It is polite."}
+    project.write(
+        "app.py", "def talk(messages): return messages[-1]['content']\ndef echo(input): return input"
+    )
+    cases = [{"vars": {"input": text}} for text in ("kind", "rude")]
+    if name == "steps.judge":
+        steps = [{"checks": [judge], "user": "thanks"}, {"checks": [judge]}]
+        keys = {"python": "app.py:talk", "cases": [case | {"steps": steps} for case in cases]}
+    else:
+        first = {"name": "first", "python": "app.py:echo", "checks": [judge | {"name": "tone"}]}
+        keys = {"chain": [first, {"name": "last", "python": "app.py:echo"}], "cases": cases}
+    project.suite(**keys, judge_model=server.model)
+    assert project.run().code == 1
+    label_against_a_judge(project, review().load(), name)
+
+
+def test_a_promptfoo_rubric_is_measured(project, server, review):
+    server.script = rule
+    judge = {"id": "openai:chat:judge", "config": {"apiBaseUrl": f"{server.url}/v1", "apiKey": "made-up-key"}}
+    config = {
+        "prompts": ["{{ input }}"],
+        "providers": ["echo"],
+        "defaultTest": {"assert": [{"type": "llm-rubric", "value": "It is polite.", "provider": judge}]},
+        "tests": [{"vars": {"input": text}} for text in ("kind", "rude")],
+    }
+    file = project.write("promptfooconfig.yaml", config)
+    assert project.run(file).code == 1
+    label_against_a_judge(project, review(file).load(), "cases.llm-rubric", file)
+
+
 def test_a_reject_outlasts_a_correction_to_a_case_that_has_no_id(project, review):
     project.write("cases.csv", "number,reply,expected\n7,bug,billing\n")
     project.suite(output="{{ reply }}", cases="cases.csv", checks=[{"equals": "{{ expected }}"}])

@@ -60,7 +60,10 @@ class Labelling:
         bound = (one for each in self.suite.cases for one in each.checks.bound)
         bars = {one.key: one.check.min for one in bound if judges_alone(one.check)}
         answers = self.answers.values()
-        return {"random": at_random(answers), "doubtful": doubtful_first(answers, bars)}
+        return {
+            "random": at_random(answers),
+            "doubtful": doubtful_first(answers, dict.fromkeys(self.judges) | bars),
+        }
 
     def waiting(self, order: Order) -> list[RunAnswer]:
         """Those still to be labelled, with the skipped ones last.

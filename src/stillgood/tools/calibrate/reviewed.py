@@ -22,17 +22,23 @@ from stillgood.text.strings import counted, suggest
 from stillgood.tools.calibrate.agreement import Calibration, Graded, of_graded
 from stillgood.tools.calibrate.labels import Judged, Label, LabelsFile, labels_path
 from stillgood.tools.calibrate.rows import LabelledRow, Reviewed
-from stillgood.tools.calibrate.verdicts import Asking, judges_alone, judges_of
+from stillgood.tools.calibrate.verdicts import Asking, is_graded, judges_of, step_judges
+
+_BEST_FIRST = ("pass", "error", "fail")
 
 
 def judge_names(suite: PreparedSuite) -> dict[str, str]:
     """Each judge's name, by the key that its verdicts have. An edited judge has another key.
 
-    Those that single cases bring are taken together, since each has too few answers to be measured.
+    Those of single cases, or of their steps, are taken together: each has too few answers to be measured.
     """
     cases = [structs.replace(each.case, checks=()) for each in suite.all_cases]
-    bound = (one for each in suite.all_cases if each.case.checks for one in each.checks.bound)
-    names = {one.key: f"cases.{one.name}" for one in bound if judges_alone(one.check)}
+    bound = (one for each in suite.all_cases for one in each.checks.bound)
+    names = {one.key: f"cases.{one.name}" for one in bound if is_graded(one.check)}
+    for each in suite.all_cases:
+        of_steps = step_judges(suite.suite, each.case)
+        heads = ((key, key.partition(":")[0]) for key in sorted(each.outline.keys))
+        names |= {key: of_steps[head] for key, head in heads if head in of_steps}
     for name, check in judges_of(suite.suite).items():
         plan = CheckPlan([check], suite.setup, from_model=False)
         names |= {key: name for case in cases for key in plan.keys_for(case)}
@@ -47,12 +53,20 @@ def asked_of(case: Case, suite: PreparedSuite) -> str:
 def graded(
     label: Label, verdicts: Iterable[Judged], names: Mapping[str, str]
 ) -> Iterator[tuple[str, Graded]]:
-    """The label beside each verdict, with the judge's name. `names` is from `judge_names`."""
-    for verdict in verdicts:
-        if verdict.key in names and verdict.outcome != "skipped":
-            passed = None if verdict.outcome == "error" else verdict.outcome == "pass"
-            item = Graded(label.case, label.label == "pass", passed, None, verdict.reason, label.output or "")
-            yield names[verdict.key], item
+    """The label beside each judge's verdict, with its name. `names` is from `judge_names`.
+
+    A label is of the whole answer, so of judges that are taken together, the worst verdict counts.
+    """
+    given = (each for each in verdicts if each.key in names and each.outcome != "skipped")
+    worst = {
+        names[each.key]: each for each in sorted(given, key=lambda each: _BEST_FIRST.index(each.outcome))
+    }
+    for name, verdict in worst.items():
+        passed = None if verdict.outcome == "error" else verdict.outcome == "pass"
+        yield (
+            name,
+            Graded(label.case, label.label == "pass", passed, None, verdict.reason, label.output or ""),
+        )
 
 
 def _as_rows(labels: Iterable[Label], suite: PreparedSuite, path: Path) -> list[LabelledRow]:
@@ -119,8 +133,8 @@ class Measuring:
         names = {name for each in keyed for name in each.values()}
         if not names:
             raise SuiteError(
-                "the suite has no `judge`, `similar` or `means` that judges one whole answer. Add one. "
-                "To measure a step's or a pairwise judge, name a table of labels."
+                "the suite has no `judge`, `similar` or `means` that judges one answer. Add one. "
+                "To measure a pairwise judge, name a table of labels."
             )
         if wanted is not None and wanted not in names:
             raise SuiteError(f"--check: there is no `{wanted}` to measure. {suggest(wanted, names)}")
@@ -156,7 +170,7 @@ class Measuring:
                 self._add_recorded(prefix + name, [item for judge, item in recorded if judge == name])
 
     def _add_recorded(self, name: str, items: list[Graded]) -> None:
-        why = "as it belongs to single cases, or the labels hold no answers"
+        why = "as it belongs to single cases or steps, or the labels hold no answers"
         if self._bar is not None:
             raise SuiteError(f"--min needs {name} to be asked again. It cannot be, {why}.")
         self.notes.append(f"{name} was not asked again, {why}. The verdicts kept with the labels count.")

@@ -1,6 +1,7 @@
 """Gets a verdict for each labelled answer: from the file, or from one of the suite's checks."""
 
 import re
+from collections import defaultdict
 from collections.abc import Sequence
 from typing import Any, TypeGuard
 
@@ -15,6 +16,8 @@ from stillgood.checks.builtin.meaning.judge import Judge
 from stillgood.checks.builtin.meaning.means import Means
 from stillgood.checks.builtin.meaning.similar import Similar
 from stillgood.checks.plan import CheckPlan
+from stillgood.checks.promptfoo.base import AssertSet
+from stillgood.checks.promptfoo.graded import Judged, SelectBest, Similarity
 from stillgood.core.case import Case
 from stillgood.core.chat import Output
 from stillgood.core.errors import NoVerdict, SuiteError
@@ -97,6 +100,31 @@ def judges_of(suite: Suite) -> dict[str, Measurable]:
 def judges_alone(check: Check) -> TypeGuard[Measurable]:
     """Whether it is a judge of one answer, and not of which of two is better."""
     return isinstance(check, Measurable) and not (isinstance(check, Judge) and check.against)
+
+
+def is_graded(check: Check) -> bool:
+    """Whether a model's opinion of one answer decides it, as a judge's or in a promptfoo assertion."""
+    if isinstance(check, AssertSet):
+        return bool(check.weight) and any(map(is_graded, check.members))
+    if isinstance(check, Judged | Similarity):
+        return bool(check.weight) and not isinstance(check, SelectBest)
+    return judges_alone(check)
+
+
+def step_judges(suite: Suite, case: Case) -> dict[str, str]:
+    """The names of the judges on a chain's or a conversation's steps, by their keys up to the colon."""
+    found = [(lead, lead, check) for lead, check in _checks_of(suite) if lead]
+    for number, step in enumerate(case.steps, 1):
+        found += [(f"step {number} ", "steps.", check) for check in step.checks]
+        found += [(f"step {number} thought ", "thoughts.", check) for check in step.thought]
+    alike: defaultdict[str, list[tuple[str, Check]]] = defaultdict(list)
+    for lead, prefix, check in found:
+        alike[lead + check.typed_key].append((prefix, check))
+    return {
+        head: prefix + (check.typed_key if others else check.name or check.typed_key)
+        for head, ((prefix, check), *others) in alike.items()
+        if judges_alone(check) and all(judges_alone(other) for _, other in others)
+    }
 
 
 def _numbered(names: list[str]) -> list[str]:
