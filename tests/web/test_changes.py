@@ -33,6 +33,23 @@ def test_a_golden_and_then_its_case_are_accepted_and_the_run_is_green(project, r
     assert project.run().code == 0
 
 
+@pytest.mark.parametrize("way", ["web", "review", "accept"])
+def test_accepting_the_last_passing_case_says_that_the_run_stays_red(project, server, review, way):
+    server.script = "Good."
+    chat_suite(project, server, numbered(2), [{"not_contains": "bad"}])
+    project.cli("accept")
+    server.script = "Now bad."
+    project.write("stillgood.yaml", project.read("stillgood.yaml").replace("{{ input }}", "{{ input }}!"))
+    project.run()
+    if way == "web":
+        web = review().load()
+        said = " ".join(web.decide(change, "accept") for change in web.changes)
+    else:
+        said = project.cli(way, *["--changed"] * (way == "accept"), stdin="a\na\n").text
+    assert said.count("No case ever passed") == 1, said
+    assert "No case passed" in project.run().text
+
+
 def test_a_rejection_is_shared_with_the_terminal(project, review, changed):
     web = review().load()
     for change in web.changes:

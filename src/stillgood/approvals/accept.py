@@ -135,8 +135,7 @@ class Acceptance:
         failures = {
             name: failing for name, entry in selected.items() if entry and (failing := entry.failures)
         }
-        never_passes = not any(read_tally(entry.passed).passes for entry in baseline.cases.values())
-        return Accepted(shown(self.path), [], len(baseline.cases), failures, removed, never_passes)
+        return Accepted(shown(self.path), [], len(baseline.cases), failures, removed, baseline.never_passes)
 
     def _plan(self, prepared: PreparedCase, everything: bool, changed: Mapping[str, bool] | None) -> None:
         """Choose whether the case is drawn again, and from which index."""

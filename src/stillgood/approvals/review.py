@@ -14,7 +14,7 @@ from stillgood.approvals.edits import changed_meanwhile
 from stillgood.approvals.entries import new_entry, update_baseline
 from stillgood.approvals.goldens import Unfit, candidate, golden_checks, write_from_sample
 from stillgood.checks.builtin.meaning.comparing import Comparing, said, tidy
-from stillgood.core.approvals import Proposal
+from stillgood.core.approvals import Proposal, Written
 from stillgood.core.errors import SuiteError
 from stillgood.core.run import CaseResult, Run, SuiteResult
 from stillgood.engine.identity import MatchedBaseline
@@ -26,8 +26,8 @@ from stillgood.store.state import last_run_path
 from stillgood.text.privacy import MASKS
 from stillgood.text.strings import fingerprint
 
-Offer = tuple[Proposal, Callable[[], Path | None]]
-"""A proposal, and the function that accepts it and returns the file that it wrote."""
+Offer = tuple[Proposal, Callable[[], Written]]
+"""A proposal, and the function that accepts it."""
 
 
 def offers_in(run: Run, suites: Sequence[PreparedSuite], state: Path) -> Iterator[Offer]:
@@ -80,10 +80,10 @@ def _golden_now(check: Comparing, suite: PreparedSuite, case_id: str) -> str:
     return fingerprint(read_text(path)) if path and path.exists() else ""
 
 
-def _write_golden(check: Comparing, suite: PreparedSuite, proposal: Proposal) -> Path | None:
+def _write_golden(check: Comparing, suite: PreparedSuite, proposal: Proposal) -> Written:
     if _golden_now(check, suite, proposal.case.id) != proposal.replaces:
         raise changed_meanwhile(proposal.golden_file or "the golden")
-    return write_from_sample(check, suite.setup, proposal.case.id, proposal.sample)
+    return Written(write_from_sample(check, suite.setup, proposal.case.id, proposal.sample))
 
 
 def _case_offer(
@@ -135,11 +135,11 @@ def _is_as_new(saved: Entry, entry: Entry) -> bool:
     return (saved.first_index, saved.passed, saved.checks) == (entry.first_index, entry.passed, entry.checks)
 
 
-def _record(suite: PreparedSuite, case_id: str, entry: Entry) -> Path:
+def _record(suite: PreparedSuite, case_id: str, entry: Entry) -> Written:
     if not (suite.suite.baseline and suite.suite.baseline.exists()):
         raise SuiteError("the baseline is gone. Record one with `stillgood accept`.")
-    update_baseline(suite, {case_id: entry})
-    return suite.suite.baseline
+    baseline, _ = update_baseline(suite, {case_id: entry})
+    return Written(suite.suite.baseline, baseline.never_passes)
 
 
 def last_run(state: Path) -> Path:

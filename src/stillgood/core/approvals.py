@@ -1,5 +1,7 @@
 """What `accept` and `review` have to show."""
 
+from pathlib import Path
+
 from msgspec import Struct
 
 from stillgood.core.run import CaseResult, RunVerdict, Sample, worst
@@ -42,3 +44,12 @@ class Proposal(Struct, kw_only=True):
     golden: str = ""
     is_thin: bool = False
     """The run has fewer samples of the case than a baseline should."""
+
+
+class Written(Struct):
+    """The outcome of accepting one proposal."""
+
+    path: Path | None
+    """None where the golden had that answer already."""
+    never_passes: bool = False
+    """The baseline now has no pass at all."""

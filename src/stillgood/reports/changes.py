@@ -8,6 +8,7 @@ from stillgood.reports.version_diff import version_diff
 from stillgood.text.strings import percent, some_of
 
 THIN_CASE = "Its other checks must now pass outright, until `stillgood accept` samples it in full."
+NEVER_PASSES = "No case ever passed, so this suite passes only in a run where another's case does. Alone, it still fails."
 _MOST_LOSSES = 20
 
 

@@ -119,6 +119,10 @@ class Baseline(Struct, kw_only=True):
     drawings: dict[str, Drawing] = {}
     """On one line, so that accepting a new prompt changes only that line and the cases that differ."""
 
+    @property
+    def never_passes(self) -> bool:
+        return not any(read_tally(entry.passed).passes for entry in self.cases.values())
+
     def record(self, version: Version) -> None:
         self.model = mask_data(version.model)
         self.changelog = mask_data(version.changelog)

@@ -11,7 +11,7 @@ from stillgood.approvals.edits import changed_meanwhile
 from stillgood.approvals.review import Rejections, offers_in
 from stillgood.checks.builtin.meaning.comparing import said, tidy
 from stillgood.core.errors import SuiteError
-from stillgood.reports.changes import THIN_CASE, proposal_text
+from stillgood.reports.changes import NEVER_PASSES, THIN_CASE, proposal_text
 from stillgood.store.files import shown
 from stillgood.web.review import Review, displayed
 
@@ -82,10 +82,9 @@ class ChangeActions:
             raise SuiteError(f"it cannot be accepted, as {change.objection}.")
         if change.replaces != request.replaces:
             raise changed_meanwhile(change.golden_file or "the baseline")
-        path = accept()
-        return (
-            f"Wrote {shown(path)}." if path else "The golden has it already."
-        ) + f" {THIN_CASE}" * change.is_thin
+        written = accept()
+        done = f"Wrote {shown(written.path)}." if written.path else "The golden has it already."
+        return done + f" {NEVER_PASSES}" * written.never_passes + f" {THIN_CASE}" * change.is_thin
 
     def expected(self, request: OfCase) -> dict[str, Any]:
         _, correction = self._open(request)

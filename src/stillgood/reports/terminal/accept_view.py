@@ -3,6 +3,7 @@
 from stillgood.core.approvals import Accepted
 from stillgood.core.plans import Estimate
 from stillgood.core.run import Run
+from stillgood.reports.changes import NEVER_PASSES
 from stillgood.reports.summary import run_notes, spending_facts
 from stillgood.reports.terminal.preview_view import estimate_text
 from stillgood.reports.terminal.screen import Screen
@@ -28,9 +29,7 @@ def show_outcome(accepted: Accepted, screen: Screen) -> None:
     if accepted.removed:
         screen.paragraph(f"It no longer lists {'; '.join(accepted.removed)}.", "warn")
     if accepted.never_passes:
-        screen.paragraph(
-            "No case ever passed, so this suite passes only in a run where another's case does.", "warn"
-        )
+        screen.paragraph(NEVER_PASSES, "warn")
     if not (failures := accepted.failures):
         screen.paragraph("Every sample passed.")
         return

@@ -2,13 +2,12 @@
 
 from collections import Counter
 from itertools import islice
-from pathlib import Path
 
 from stillgood.checks.builtin.meaning.comparing import said, tidy
 from stillgood.checks.builtin.meaning.golden import changes, is_json
 from stillgood.checks.builtin.meaning.word_diff import marked
-from stillgood.core.approvals import Proposal
-from stillgood.reports.changes import THIN_CASE, proposal_text
+from stillgood.core.approvals import Proposal, Written
+from stillgood.reports.changes import NEVER_PASSES, THIN_CASE, proposal_text
 from stillgood.reports.summary import input_text
 from stillgood.reports.terminal.screen import Piece, Screen, Style
 from stillgood.store.files import shown
@@ -52,9 +51,11 @@ def _show_diff(old: str, new: str, screen: Screen, most: int) -> None:
         screen.line((" " * 8 + " │ … and more (-v shows all)", "dim"))
 
 
-def show_written(change: Proposal, path: Path | None, screen: Screen) -> None:
-    if path:
-        screen.line("  ", ("wrote ", "good"), shown(path))
+def show_written(change: Proposal, written: Written, screen: Screen) -> None:
+    if written.path:
+        screen.line("  ", ("wrote ", "good"), shown(written.path))
+    if written.never_passes:
+        screen.paragraph(NEVER_PASSES, "warn")
     if change.is_thin:
         screen.paragraph(THIN_CASE, "dim")
 
