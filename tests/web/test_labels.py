@@ -258,6 +258,29 @@ def test_the_judges_of_single_cases_are_measured_together(project, server, revie
     )
 
 
+@pytest.mark.parametrize(
+    ("grades", "blind"),
+    [
+        (["pass", "fail"], "pass"),
+        (["pass", "pass"], None),
+        (["skip", "fail"], None),
+        (["pass", "fail", "fail"], "pass"),
+    ],
+)
+def test_a_label_that_is_undone_and_given_anew_is_known_to_have_changed(
+    project, server, review, grades, blind
+):
+    judged_suite(project, server, {"a": "A rude reply."})
+    web = review().load()
+    for grade in grades[:-1]:
+        web.label(web.label(web.upcoming()[0], grade), None)
+    web.kill()
+    web = review().load()
+    web.label(web.upcoming()[0], grades[-1])
+    assert saved_labels(project)["a"].get("blind") == blind
+    assert ("Changed once the verdict was shown" in str(web.post("agreement")["notes"])) == bool(blind)
+
+
 def label_against_a_judge(project, web, name, *paths):
     """Passes both answers, of which the judge failed the rude one."""
     upcoming = web.upcoming()

@@ -60,7 +60,7 @@ class LabelActions:
         review = self._review
         found = ((suite, result_of(suite, review.run, review.state)) for suite in review.suites)
         self._suites = {
-            suite.suite.name: Labelling(suite, result, review.run)
+            suite.suite.name: Labelling(suite, result, review.run, review.state)
             for suite, result in found
             if result and suite.cases
         }

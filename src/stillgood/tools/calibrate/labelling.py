@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 from datetime import UTC, datetime
 from functools import cached_property
+from pathlib import Path
 from typing import Literal
 
 from msgspec import Struct, structs
@@ -17,7 +18,15 @@ from stillgood.store.baseline import entry_name
 from stillgood.text.privacy import mask, mask_data
 from stillgood.text.strings import counted
 from stillgood.tools.calibrate.agreement import Calibration, Graded, of_graded
-from stillgood.tools.calibrate.labels import FORMAT, Grade, Judged, Label, LabelsFile, labels_path
+from stillgood.tools.calibrate.labels import (
+    FORMAT,
+    Grade,
+    Judged,
+    Label,
+    LabelsFile,
+    UndoneLabels,
+    labels_path,
+)
 from stillgood.tools.calibrate.reviewed import asked_of, caveats, graded, judge_names
 from stillgood.tools.calibrate.sampling import RunAnswer, answers_of, at_random, doubtful_first
 from stillgood.tools.calibrate.verdicts import judges_alone, judges_of
@@ -46,9 +55,10 @@ class Agreement(Struct):
 class Labelling:
     """The answers that a run got for one suite, and that suite's labels."""
 
-    def __init__(self, suite: PreparedSuite, result: SuiteResult, run: Run) -> None:
+    def __init__(self, suite: PreparedSuite, result: SuiteResult, run: Run, state: Path) -> None:
         self.suite = suite
         self.file = LabelsFile(labels_path(suite.suite))
+        self._undone = UndoneLabels(state, suite.suite)
         self.judges = judge_names(suite)
         self.cases = {each.case.id: each.case for each in suite.cases}
         self.answers = answers_of(case for case in result.cases if case.id in self.cases)
@@ -92,22 +102,25 @@ class Labelling:
 
     def give(self, answer_id: str, opinion: Opinion | None, *, replacing: str | None) -> Label | None:
         """Label an answer, or with no `opinion` take its label away. See `LabelsFile.put` for `replacing`."""
-        label = None
+        label, old = None, self.file.read().get(answer_id)
+        blind = old and (old.blind or old.label)
+        if blind in (None, "skip"):
+            blind = self._undone.read().get(answer_id)
         if opinion:
-            old = self.file.read().get(answer_id)
             if not (kept := self._new_label(answer_id) or old):
                 raise SuiteError("this answer is not in the last run. Reload the page.")
-            blind = (old.blind or old.label) if old else None
             label = structs.replace(
                 kept,
                 label=opinion.label,
-                blind=None if blind in ("skip", opinion.label) else blind,
+                blind=None if blind == opinion.label else blind,
                 random=opinion.random and (self.is_whole or bool(old and old.random)),
                 note=mask(opinion.note.strip()),
                 at=datetime.now(UTC).isoformat(timespec="microseconds"),
             )
         if not self.file.put(answer_id, label, replacing=replacing):
             raise SuiteError("this answer was labelled elsewhere meanwhile, and that label was kept.")
+        if blind and not label:
+            self._undone.add(answer_id, blind)
         return label
 
     def verdicts_on(self, label: Label) -> list[Judged]:

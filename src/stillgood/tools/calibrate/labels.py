@@ -17,7 +17,8 @@ from stillgood.core.verdict import Outcome
 from stillgood.engine.suite import Suite
 from stillgood.store import baseline
 from stillgood.store.files import format_of, read_bytes, read_text, remove_old_drafts, shown, write_atomically
-from stillgood.store.state import project_lock
+from stillgood.store.state import place_in_project, project_lock
+from stillgood.text.strings import fingerprint
 
 FORMAT = 1
 SUFFIX = ".labels.jsonl"
@@ -141,6 +142,27 @@ class LabelsFile:
         raise SuiteError(
             f"this label is unreadable ({cause}). Restore the line from git, or delete it.", where
         )
+
+
+class _Undone(Struct):
+    format: int = 1
+    grades: dict[str, Grade] = {}
+
+
+class UndoneLabels:
+    """The first grades of one suite's answers whose labels were taken away. Their verdicts have been seen."""
+
+    def __init__(self, state: Path, suite: Suite) -> None:
+        self._path = state / "undone" / f"{fingerprint(place_in_project(labels_path(suite)))}.json"
+
+    def read(self) -> dict[str, Grade]:
+        with suppress(OSError, ValueError):
+            return msgspec.json.decode(self._path.read_bytes(), type=_Undone).grades
+        return {}
+
+    def add(self, answer_id: str, grade: Grade) -> None:
+        undone = _Undone(grades=self.read() | {answer_id: grade})
+        write_atomically(self._path, [msgspec.json.encode(undone)], durable=False)
 
 
 def _both_sides(conflict: re.Match[str]) -> str:
