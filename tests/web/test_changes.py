@@ -27,7 +27,7 @@ def test_a_golden_and_then_its_case_are_accepted_and_the_run_is_green(project, r
     web = review().load()
     assert [change["isGolden"] for change in web.changes] == [True, False]
     for change in web.changes:
-        assert web.decide(change, "accept").startswith("Wrote")
+        assert web.decide(change, "accept")["done"].startswith("Wrote")
     assert changed.read_text() == "Now bad.\n"
     assert web.load().changes == []
     assert project.run().code == 0
@@ -43,7 +43,7 @@ def test_accepting_the_last_passing_case_says_that_the_run_stays_red(project, se
     project.run()
     if way == "web":
         web = review().load()
-        said = " ".join(web.decide(change, "accept") for change in web.changes)
+        said = " ".join(web.decide(change, "accept")["warning"] for change in web.changes)
     else:
         said = project.cli(way, *["--changed"] * (way == "accept"), stdin="a\na\n").text
     assert said.count("No case ever passed") == 1, said

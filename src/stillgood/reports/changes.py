@@ -8,7 +8,7 @@ from stillgood.reports.version_diff import version_diff
 from stillgood.text.strings import percent, some_of
 
 THIN_CASE = "Its other checks must now pass outright, until `stillgood accept` samples it in full."
-NEVER_PASSES = "No case ever passed, so this suite passes only in a run where another's case does. Alone, it still fails."
+NEVER_PASSES = "No case ever passed, so this suite still fails, but for a run in which another's case passes."
 _MOST_LOSSES = 20
 
 

@@ -16,13 +16,14 @@
   const allows = (change, choice) =>
     isOpen(change) || (!change.objection && change.choice === "reject" && choice === "accept");
 
-  function goOn(message) {
+  function goOn(message, warning) {
     const later = changes.findIndex((each, at) => at > place && isOpen(each));
     const next = later < 0 ? changes.findIndex(isOpen) : later;
     const end = next < 0 ? " That was the last. Commit what was written." : "";
     show(next < 0 ? place : next);
     drawNavigation(currentView());
-    replace(frame.notice, reviewNotice("good", message + end));
+    const warned = Boolean(warning) && reviewNotice("warn", warning);
+    replace(frame.notice, reviewNotice("good", message + end), warned);
   }
 
   // What a run found of a case no longer holds once the case is edited.
@@ -40,9 +41,9 @@
     replace(frame.notice, reviewNotice("plain", "Saving…"));
     try {
       const { id, replaces } = change;
-      const done = await reviewPost("decide", { run: reviewData.run, id, replaces, choice });
+      const { done, warning } = await reviewPost("decide", { run: reviewData.run, id, replaces, choice });
       change.choice = choice;
-      goOn(`${CHOICES[choice].word} ${cases[change.case].id}. ${done}`);
+      goOn(`${CHOICES[choice].word} ${cases[change.case].id}. ${done}`, warning);
     } catch (error) {
       replace(frame.notice, reviewNotice("bad", error.message));
     }

@@ -23,6 +23,13 @@ class Decision(Struct):
     choice: Literal["accept", "reject"]
 
 
+class Decided(Struct):
+    """What was done, in words."""
+
+    done: str
+    warning: str = ""
+
+
 class OfCase(Struct, kw_only=True):
     run: str
     case: int
@@ -65,8 +72,7 @@ class ChangeActions:
             for change, _ in offers_in(review.run, review.suites, review.state)
         ]
 
-    def decide(self, request: Decision) -> str:
-        """Returns what was done, in words."""
+    def decide(self, request: Decision) -> Decided:
         review = self._review
         review.require_run(request.run)
         offers = offers_in(review.run, review.load(), review.state)
@@ -77,14 +83,14 @@ class ChangeActions:
             )
         if request.choice == "reject":
             Rejections(review.state).add(change)
-            return f"The {'golden' if change.is_golden else 'baseline'} stays as it is."
+            return Decided(f"The {'golden' if change.is_golden else 'baseline'} stays as it is.")
         if change.objection:
             raise SuiteError(f"it cannot be accepted, as {change.objection}.")
         if change.replaces != request.replaces:
             raise changed_meanwhile(change.golden_file or "the baseline")
         written = accept()
         done = f"Wrote {shown(written.path)}." if written.path else "The golden has it already."
-        return done + f" {NEVER_PASSES}" * written.never_passes + f" {THIN_CASE}" * change.is_thin
+        return Decided(done + f" {THIN_CASE}" * change.is_thin, NEVER_PASSES * written.never_passes)
 
     def expected(self, request: OfCase) -> dict[str, Any]:
         _, correction = self._open(request)
