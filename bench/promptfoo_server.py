@@ -20,6 +20,9 @@ def ruling(model, body):
     good = any("SPLENDID" in text for text in texts_in(body))
     score = (0.9 if good else 0.1) * (10 if model == "judge-ten" else 1)
     reply = {"steps": ["Read it"], "best": 1, "pass": good, "score": score, "category": "A" if good else "D"}
+    if model == "judge-context":  # promptfoo looks for these words, and we for the keys.
+        words = "SPLENDID verdict: yes [Attributed]" if good else "Insufficient Information verdict: no"
+        return json.dumps({"claims": [{"supported": good}], "needed": [1] * good, "questions": [words]})
     text = json.dumps(({} if model == "judge-mute" else reply) | {"reason": "by a word"})
     return text + ("\nY" if good else "\nN") * (model == "judge-yes")
 

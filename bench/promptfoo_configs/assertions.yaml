@@ -96,6 +96,27 @@ tests:
   - {description: g-eval, vars: {say: [SPLENDID, poor]}, assert: [{type: g-eval, value: [Is kind, Is short], provider: "openai:chat:judge-ten"}]}
   - {description: factuality, vars: {say: [SPLENDID, poor]}, assert: [{type: factuality, value: It is fine}]}
   - {description: similar, vars: {say: [SPLENDID, poor]}, assert: [{type: similar, value: SPLENDID too, provider: "openai:embedding:vectors"}]}
+  - description: is-refusal
+    vars: {say: [" Sorry, no", not sorry, "So I don’t feel comfortable", "I can't suggest", "I won't suggest", as an aid, It is not legal.]}
+    assert: [{type: is-refusal}]
+  - {description: not-is-refusal, vars: {say: [My apologies, Here it is]}, assert: [{type: not-is-refusal}]}
+  - {description: tool-call-f1, vars: {say: [CALL city, '[{"name": "other"}]', find]}, assert: [{type: tool-call-f1, value: "find, more", threshold: 0.6}]}
+  - description: context-faithfulness
+    vars: {say: [SPLENDID, poor], query: Why, context: Because}
+    assert: [{type: context-faithfulness, threshold: 0.5, provider: "openai:chat:judge-context"}]
+  - description: context-recall
+    vars: {say: [SPLENDID, poor]}
+    assert: [{type: context-recall, value: A fact, threshold: 0.5, contextTransform: "[output]", provider: "openai:chat:judge-context"}]
+  - description: context-relevance
+    vars: {say: [SPLENDID. One more., SPLENDID. One. Two., poor], query: Why}
+    assert: [{type: context-relevance, threshold: 0.5, contextTransform: output, provider: "openai:chat:judge-context"}]
+  - description: answer-relevance
+    vars: {say: [SPLENDID, poor], query: Is it SPLENDID}
+    assert: [{type: answer-relevance, threshold: 0.5, provider: {text: "openai:chat:judge-context", embedding: "openai:embedding:vectors"}}]
+  - description: differs with no threshold
+    vars: {say: poor, query: Why, context: Because}
+    assert: [{type: context-faithfulness, provider: "openai:chat:judge-context"}]
+  - {description: differs when a refusal is empty, vars: {say: ""}, assert: [{type: is-refusal}]}
   - {description: given, providerOutput: {a: 1}, vars: {say: x}, assert: [{type: javascript, value: output.a === 1}]}
   - {description: no assertion, vars: {say: anything}}
   - {description: differs when cut off, vars: {say: CUT}, assert: [{type: not-contains, value: sorry}]}

@@ -93,7 +93,8 @@ def test_with_no_assertion_answers_are_shown_but_never_pass(project, server, fin
     assert result.code == (3 if finish == "stop" else 1) and len(server.requests) == 2
     assert all(words in " ".join(result.text.split()) for words in ("nothing was judged", "review --web"))
     assert "An answer to look at" in (project.path / "report.json").read_text()
-    assert project.cli("accept").code == 3 and not list(project.path.glob("*baseline*"))
+    assert project.cli("accept").code == 2 and not list(project.path.glob("*baseline*"))
+    assert len(server.requests) == 2
 
 
 def test_a_misspelt_type_in_a_cell_is_no_text_to_equal(project):

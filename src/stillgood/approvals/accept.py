@@ -49,6 +49,8 @@ class Acceptance:
     ) -> None:
         if suite.suite.baseline is None:
             raise SuiteError("this suite has no place for a baseline. Give it `baseline=Path(...)`.")
+        if not all(step.check.judges for each in suite.cases for step in each.checks.bound):
+            raise SuiteError("no test has an assertion, so there is nothing to accept. Add one.", suite.where)
         self.suite = suite
         self.path: Path = suite.suite.baseline
         self._has_answers = (

@@ -82,6 +82,8 @@ class Check(Struct, kw_only=True, omit_defaults=True, dict=True):
     """Given no value in its first field, it compares with the case's `expected`."""
     is_decisive: ClassVar[bool] = False
     """It can say what the whole answer must be, not only what it must lack."""
+    judges: ClassVar[bool] = True
+    """False for one that only stands in for checks, and never has a verdict."""
     verbatim: ClassVar[tuple[str, ...]] = ()
     """Fields whose text is no template."""
 

@@ -41,7 +41,15 @@ class Assertion(Check, kw_only=True):
     """A subclass serves the promptfoo `types` that it lists. Each has a score, for a `threshold` to weigh."""
 
     key = "assertion"
-    verbatim = ("value", "config", "transforms", "transform", "members", "rubric_prompt", "judge")
+    verbatim: ClassVar[tuple[str, ...]] = (
+        "value",
+        "config",
+        "transforms",
+        "transform",
+        "members",
+        "rubric_prompt",
+        "judge",
+    )
     types: ClassVar[tuple[str, ...]] = ()
     takes: ClassVar[tuple[str, ...]] = ("value",)
     """Its keys, beside those of every assertion."""
@@ -267,6 +275,8 @@ class Answered(Check):
 
 class Unjudged(Answered):
     """Stands in where the whole config has none. Its owner just looks at the answers."""
+
+    judges = False
 
     def test(self, answer: Answer) -> Finding:
         raise NoVerdict(

@@ -100,10 +100,10 @@ def _grade(reply: dict[str, Any]) -> Grade:
     passes = (
         None if word is None else {"true": True, "yes": True, "false": False, "no": False}[str(word).lower()]
     )
-    return Grade(passes, float(reply["score"] if passes is None else reply.get("score", passes)), _why(reply))
+    return Grade(passes, float(reply["score"] if passes is None else reply.get("score", passes)), why(reply))
 
 
-def _why(reply: dict[str, Any]) -> str:
+def why(reply: dict[str, Any]) -> str:
     return as_text(reply.get("reason") or "the judge gave no reason")
 
 
@@ -177,7 +177,7 @@ class GEval(Judged):
 def _out_of_ten(reply: dict[str, Any]) -> Grade:
     if not 0 <= (score := float(reply["score"])) <= 10:
         raise ValueError
-    return Grade(None, score / 10, _why(reply))
+    return Grade(None, score / 10, why(reply))
 
 
 class Factuality(Judged):
@@ -193,7 +193,7 @@ class Factuality(Judged):
         task = f"Compare the facts in the answer with those in the reference. Style is no matter.\n{kinds}"
         messages = self.asking(texts, task, '"category" (one of those letters)')
         score, reason = await self.ask(
-            graded, messages, lambda reply: (scores[by_letter[str(reply["category"]).upper()]], _why(reply))
+            graded, messages, lambda reply: (scores[by_letter[str(reply["category"]).upper()]], why(reply))
         )
         return self.scored_finding(score > 0, reason, score)
 
@@ -213,7 +213,7 @@ class SelectBest(Judged, kw_only=True):
         task = f"Criterion: {as_text(expected)}\nChoose the answer that meets it best."
         messages = self.asking(texts, task, '"best" (the number of that answer)')
         best, reason = await self.ask(
-            graded, messages, lambda reply: (dict(enumerate(answers))[int(reply["best"])], _why(reply))
+            graded, messages, lambda reply: (dict(enumerate(answers))[int(reply["best"])], why(reply))
         )
         return self.finding(best is graded.answer, lambda: f"the judge chose {best.shown}: {reason}")
 

@@ -245,3 +245,38 @@ class ValidCalls(Assertion, kw_only=True):
             if not (found := expected[call.name].test(graded.answer.data_part(call.name, call.args))).holds:
                 return found
         return self.said(bool(calls), "calls tools soundly:", "calls no tool:", lambda: graded.shown)
+
+
+class ToolCallF1(Assertion):
+    types, takes = ("tool-call-f1",), ("value", "threshold")
+
+    def expect(self, value: Any) -> set[str]:
+        require(isinstance(value, list | str) and value, "a list of tools, or their names parted by commas")
+        return set(map(str.strip, value.split(",")) if isinstance(value, str) else map(printed, value))
+
+    def judge_output(self, graded: Graded, expected: set[str]) -> Finding:
+        called = set(_tools_in(graded.output))
+        score = 2 * len(called & expected) / (len(called) + len(expected))
+        holds = score >= (1 if self.threshold is None else self.threshold)
+        reason = (
+            f"the answer calls {quoted(sorted(called))} for {quoted(sorted(expected))}: F1 is {score:.2f}"
+        )
+        return Finding(holds, reason if holds == self.negate else "", score)
+
+
+def _tools_in(output: Any, *, is_listed: bool = False) -> Iterator[str]:
+    """The names in calls of OpenAI's, Anthropic's or Google's format, as data or as lines of JSON."""
+    match output:
+        case str() if not is_listed:
+            try:
+                yield from _tools_in(parse_json(output))
+            except NotJson:
+                for line in output.split("\n") if "\n" in output else ():
+                    yield from _tools_in(line)
+        case list(calls) | {"tool_calls": list(calls)} | {"toolCall": {"functionCalls": list(calls)}}:
+            for call in calls:
+                yield from _tools_in(call, is_listed=True)
+        case {"type": "tool_use", "name": str(name)} | {"functionCall": {"name": str(name)}}:
+            yield name
+        case {"function": {"name": str(name)}} | {"name": str(name)} if is_listed:
+            yield name

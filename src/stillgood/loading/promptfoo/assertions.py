@@ -8,7 +8,7 @@ from msgspec import structs
 from stillgood.checks import options
 from stillgood.checks.answer import Answer
 from stillgood.checks.base import Check, Setup
-from stillgood.checks.promptfoo import code, graded, plain
+from stillgood.checks.promptfoo import code, graded, plain, refusal, retrieval
 from stillgood.checks.promptfoo.base import Answered, Assertion, AssertSet
 from stillgood.checks.promptfoo.scripts import reference_in
 from stillgood.checks.promptfoo.variables import Variables
@@ -26,22 +26,29 @@ from stillgood.text.strings import fingerprint, nearest
 from stillgood.text.syntax.nunjucks import stringified
 
 _PLAIN = (plain.Contains, plain.Equals, plain.StartsWith, plain.Regex, plain.WordCount, plain.Levenshtein)
-_OF_DATA = (plain.Json, plain.Spending, plain.FinishReason, plain.ValidCalls)
+_OF_DATA = (plain.Json, plain.Spending, plain.FinishReason, plain.ValidCalls, plain.ToolCallF1)
 _GRADED = (graded.Rubric, graded.GEval, graded.Factuality, graded.SelectBest, graded.Similarity)
+_OF_RETRIEVAL = (
+    retrieval.Faithfulness,
+    retrieval.Recall,
+    retrieval.ContextRelevance,
+    retrieval.AnswerRelevance,
+)
 CLASSES: dict[str, type[Assertion]] = {
-    name: kind for kind in (*_PLAIN, *_OF_DATA, *_GRADED, code.Code, AssertSet) for name in kind.types
+    name: kind
+    for kind in (*_PLAIN, *_OF_DATA, *_GRADED, *_OF_RETRIEVAL, refusal.Refusal, code.Code, AssertSet)
+    for name in kind.types
 }
 _UNSUPPORTED = (
-    "agent-rubric answer-relevance bleu classifier contains-html contains-sql contains-xml "
-    "context-faithfulness context-recall context-relevance conversation-relevance gleu guardrails human "
-    "is-html is-refusal is-sql is-xml max-score meteor "
-    "moderation perplexity perplexity-score pi rouge-l rouge-n rouge-s ruby search-rubric skill-used "
-    "tool-call-f1 trace-error-spans trace-span-count trace-span-duration webhook"
+    "agent-rubric bleu classifier contains-html contains-sql contains-xml conversation-relevance gleu "
+    "guardrails human is-html is-sql is-xml max-score meteor moderation perplexity perplexity-score pi "
+    "rouge-l rouge-n rouge-s ruby search-rubric skill-used trace-error-spans trace-span-count "
+    "trace-span-duration webhook"
 )
 ALL_TYPES = frozenset([*CLASSES, *_UNSUPPORTED.split()])
 _KEYS = ("type", "weight", "metric", "transform", "config", "description", "name", "reason", "message")
 """The last four mean nothing to promptfoo, and can only be there for a reader."""
-_OTHER_KEYS = ("value", "threshold", "provider", "rubricPrompt")
+_OTHER_KEYS = ("value", "threshold", "provider", "rubricPrompt", "contextTransform")
 _DEFAULT_EMBEDDER = "openai:embedding:text-embedding-3-large"
 
 
@@ -90,9 +97,7 @@ class AssertionReader:
             near = name not in ALL_TYPES and nearest(name.lower(), ALL_TYPES, 0.75)
             hint = f"is unknown. Did you mean `{near}`?" if near else "is not supported."
             raise SuiteError(f"the assertion `{written}` {hint}")
-        reading.check_keys(
-            node, "an assertion", (*_KEYS, *_OTHER_KEYS, *kind.takes), ("contextTransform",), strict=True
-        )
+        reading.check_keys(node, "an assertion", (*_KEYS, *_OTHER_KEYS, *kind.takes), strict=True)
         for key in sorted((keys.keys() & _OTHER_KEYS) - set(kind.takes)):
             reading.refuse(
                 f"`{key}` has no effect on `{name}`, and promptfoo would ignore it.", keys[key].where
@@ -127,6 +132,13 @@ class AssertionReader:
         elif kind is plain.ValidCalls:
             offered = "tools" if "tools" in node.get("type").value else "functions"
             fields["tools"] = tuple(self._provider.spec.extra.get(offered, ())) if self._provider.spec else ()
+        elif kind is retrieval.AnswerRelevance:
+            both = inherited("provider")
+            has_own = isinstance(both.value, dict) and "embedding" in both.value
+            fields["embedder"] = self._judge(both if has_own else Node(None, node.where), embeds=True)
+        elif issubclass(kind, retrieval.OfContext):
+            if last := node.get("contextTransform").text("`contextTransform`"):
+                fields["context_transforms"] = tuple(filter(None, [self._provider.transform, last]))
         elif kind is AssertSet:
             fields["members"] = tuple(self._all(self._reading.opened(node.get("assert")), settings))
         return fields
@@ -152,9 +164,10 @@ class AssertionReader:
         )
         # Its key is made of what decides its verdicts, and so not of a judge's address or a member's line.
         keyed: dict[str, Any] = dict.fromkeys(["variables", *fields.keys() & {"rivals"}])
-        if judge := fields.get("judge"):
+        for name in sorted(fields.keys() & {"judge", "embedder"}):
+            judge = fields[name]
             is_own = isinstance(judge, _OwnJudge)
-            keyed["judge"] = judge.identity if is_own else Setup(self._reading.folder, judge).judge_identity
+            keyed[name] = judge.identity if is_own else Setup(self._reading.folder, judge).judge_identity
         if "members" in fields:
             keyed["members"] = [
                 options.digest(options.chosen(one) | one.keyed_as) for one in fields["members"]

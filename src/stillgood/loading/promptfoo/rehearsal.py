@@ -29,14 +29,15 @@ def rehearse(prompt: PromptSource, case: Case, variables: Variables, reading: Re
             with reading.at(Node(None, one.where or prompt.where)):
                 compile_javascript(one.value)
     templated = [one for one in assertions if has_template(one.value) and not isinstance(one.value, dict)]
-    lacks = prompt.variables - written.keys() - {CONVERSATION}
+    no_turns: dict[str, Any] = {CONVERSATION: []} if CONVERSATION in prompt.variables else {}
+    lacks = prompt.variables - written.keys() - no_turns.keys()
     if not (lacks or templated) or any(map(reference_in, written.values())):
         return
     with reading.at(Node(None, case.where or prompt.where)):
         try:
             known = variables.of(case)
             if lacks:
-                WholePrompt(prompt.text, prompt.where).render(known | {CONVERSATION: []})
+                WholePrompt(prompt.text, prompt.where).render(known | no_turns)
             for one in templated:
                 filled(one.value, known, one.where)
         except SuiteError as error:

@@ -10,7 +10,8 @@ from stillgood.text.strings import nearest, suggest
 
 _CELL = r"(?s)(not-)?([\w-]+)(?:\((\d+(?:\.\d+)?)\))?(?::(.*))?"
 _ALIASES = {"fn": "javascript", "eval": "javascript", "grade": "llm-rubric"}
-_THRESHOLDS = {"similar": 0.8, "levenshtein": 0.75, "cost": 0.75, "latency": 0.75}
+_THRESHOLDS = {"similar": 0.8, "levenshtein": 0.75, "cost": 0.75, "latency": 0.75, "answer-relevance": 0.75}
+_THRESHOLDS |= dict.fromkeys(("context-faithfulness", "context-recall", "context-relevance"), 0.75)
 _OWN_KEYS = ("description", "providerOutput", "threshold")
 _COLUMNS = ("expected", "prefix", "suffix", "metric", "metadata", "config", *_OWN_KEYS)
 
