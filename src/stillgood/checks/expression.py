@@ -58,7 +58,7 @@ class _Sandbox(ImmutableSandboxedEnvironment):
             raise OverflowError("the power is too large")
         return super().call_binop(context, operator, left, right)
 
-    def call(self, context: Context, function: Any, /, *args: Any, **options: Any) -> Any:  # type: ignore[override]
+    def call(self, context: Context, function: Any, /, *args: Any, **options: Any) -> Any:
         name = getattr(function, "__name__", "")
         widths.check_call(name, args[1:] if function is round else args, options)
         # The sandbox has wrapped the methods that format a text.

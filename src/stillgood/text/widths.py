@@ -18,6 +18,7 @@ _PERCENT_SPEC = r"(?s)%(?:\([^)]*+\))?[-+ #0]*+(\*|\d*+)(?:\.(\*|\d*+))?(.?)"
 
 def check_call(name: str, args: Sequence[Any], options: Mapping[str, Any]) -> None:
     """Raises `ValueError` for too great a width, as the others here do. `args` follow the value itself."""
+    widths: list[Any]
     if name == "wordwrap":
         widths = [each for each in (*args, *options.values()) if isinstance(each, str)]
     else:

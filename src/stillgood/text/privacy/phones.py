@@ -106,17 +106,22 @@ def _is_possible(number: str) -> bool:
 def _is_assigned(number: str) -> bool:
     import phonenumbers
 
+    def as_dialled_in(region: str) -> phonenumbers.PhoneNumber:
+        if national:  # Nothing is left to parse.
+            return phonenumbers.PhoneNumber(phonenumbers.country_code_for_region(region), int(digits))
+        return phonenumbers.parse(number, region)
+
+    digits = re.sub(r"\D", "", number)
+    national = "+" not in number and re.match("0(?!0|10)", digits)  # 00 and 010 may lead abroad.
     try:
-        return any(
-            phonenumbers.is_valid_number(phonenumbers.parse(number, one)) for one in _regions_for(number)
-        )
+        return any(phonenumbers.is_valid_number(as_dialled_in(one)) for one in _regions_for(number, digits))
     except phonenumbers.NumberParseException:
         return False
 
 
-def _regions_for(number: str) -> Iterator[str]:
+def _regions_for(number: str, digits: str) -> Iterator[str]:
     """Those in which it may be dialled, and only one of those that read it alike. Parsing is slow."""
-    digits, exits = re.sub(r"\D", "", number), set()
+    exits = set()
     if "+" in number:
         yield _TRUNK_ZERO_REGIONS[0]
     for region in _TRUNK_ZERO_REGIONS if digits.startswith("0") else ():
