@@ -47,11 +47,11 @@ export class Call {
     this.#keepTime();
   }
 
-  /** The function has returned, so its time is no longer kept. */
+  /** The function has returned, and any wait for others is no part of its time. */
   rest() {
     this.isAtWork = false;
     this.seconds = this.clock.seconds;
-    if (this.hasArguments) clearTimeout(this.#timer);
+    this.clock.start(this.clock.limit);
   }
 
   succeed(value) {

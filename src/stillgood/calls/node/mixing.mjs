@@ -8,33 +8,32 @@ import { setImmediate, setTimeout } from "node:timers/promises";
 import { openCalls } from "./call.mjs";
 
 const LOOK_MS = 2;
-/** By call, the requests that it made itself. */
-const requests = new WeakMap();
+/** By call, the requests that went to its relay: those made in its own wake, and the rest. */
+const [requests, strays] = [new WeakMap(), new WeakMap()];
 const [answered, woken] = [new WeakSet(), new WeakSet()];
 
 const cases = () => [...openCalls].filter((call) => call.relay && call.hasArguments);
 const isWokenInVain = (call) => woken.has(call) && !requests.has(call);
-const awaitsModel = (call) => requests.get(call)?.some((each) => !answered.has(each) && !each.destroyed);
+const anyUnanswered = (some) => some?.some((each) => !answered.has(each) && !each.destroyed);
 
-/** A request to a model, which was made in the wake of the call `own`, if any. */
-export function watch(request, own) {
-  if (own?.isAtWork) {
-    requests.set(own, [...(requests.get(own) ?? []), request]);
-    request.on("response", (reply) => answered.add(request) && reply.on("end", seeWhoWakes));
-  } else if (own?.hasArguments && !own.hasFailed) {
-    mixUp();
-  }
+/** A request to a model, which was made in the wake of the call `own`, if any, and sent to the relay of `call`. */
+export function watch(request, own, call) {
+  const lists = call === own ? requests : strays;
+  lists.set(call, [...(lists.get(call) ?? []), request]);
+  request.on("response", () => answered.add(request));
+  if (call === own) request.on("response", (reply) => reply.on("end", seeWhoWakes));
+  else if (own?.hasArguments && !own.hasFailed) mixUp();
 }
 
-/** Waits until it is known whether a call that has returned is mixed. */
+/** Waits until it is known whether a call that has returned is mixed, and until nobody needs its relay. */
 export async function settle(call) {
-  if (!call.hasArguments) {
-    while (call.isOpen && awaitsModel(call)) await setTimeout(LOOK_MS); // Cases may await what an import began.
-  } else if (isWokenInVain(call) || (awaitsModel(call) && cases().length > 1)) {
-    mixUp();
-  } else if (requests.has(call)) {
-    while (!call.isMixed && cases().some(isWokenInVain)) await setTimeout(LOOK_MS);
-  }
+  if (!call.relay) return;
+  const own = requests.get(call);
+  if (call.hasArguments && (isWokenInVain(call) || (anyUnanswered(own) && cases().length > 1))) mixUp();
+  const isInDoubt = () => own && !call.isMixed && cases().some(isWokenInVain);
+  const mayBeForOthers = () => call.isMixed || !call.hasArguments; // Cases may await what an import began.
+  const isNeeded = () => anyUnanswered(strays.get(call)) || (mayBeForOthers() && anyUnanswered(own));
+  while (call.isOpen && (isInDoubt() || isNeeded())) await setTimeout(LOOK_MS);
 }
 
 async function seeWhoWakes() {

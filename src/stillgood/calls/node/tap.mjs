@@ -39,7 +39,7 @@ async function open(own, address, given, { signal, original }) {
   delete headers["proxy-authorization"];
   if (call !== own) headers["x-stillgood-stray"] = "true";
   const request = post(call.relay.url, { method: "POST", agent, headers, signal });
-  watch(original ?? request, own);
+  watch(original ?? request, own, call);
   return request;
 }
 
