@@ -32,6 +32,7 @@ def test_a_spoilt_sample_is_read_or_refused_in_plain_words(name):
         ("prompt formats", '"role": "user", "prompt"', '"role": [1], "prompt"'),
         ("prompt formats", '"history"', "[]"),
         ("extends", "extends: []", r'extends: "a\0"'),
+        ("promptfoo", "//127", "//[127"),
         ("draft", "CDATA", "?"),
         ("JavaScript", "@b/c", "b" * 300),
         # Each of these once took minutes.

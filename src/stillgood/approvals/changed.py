@@ -90,10 +90,12 @@ def is_as_kept(now: object, kept: object) -> bool:
         return True
     # A long number that is masked becomes text.
     text, then = (re.sub(_LONG_NUMBER, lambda it: it[1] or f'"{it[0]}"', each) for each in (text, then))
-    first, *others = map(re.escape, re.split(f"{re.escape(HIDDEN)}|{MASKS}", then))
+    first, *others = re.split(f"{re.escape(HIDDEN)}|{MASKS}", then)
+    if not (others and text.endswith(last := others.pop())):
+        return False
     # The earliest place for each piece will do. To try every other would take exponential time.
-    pattern = first + "".join(f"(?>{_TAKEN_OUT}{each})" for each in others[:-1])
-    return bool(others) and re.fullmatch(pattern + _TAKEN_OUT + others[-1], text) is not None
+    middle = "".join(f"(?>{_TAKEN_OUT}{re.escape(each)})" for each in others)
+    return re.fullmatch(re.escape(first) + middle + _TAKEN_OUT, text.removesuffix(last)) is not None
 
 
 def _is_settled(sample: Sample, entry: Entry) -> bool:

@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from contextlib import suppress
 from urllib.parse import parse_qsl, unquote, urlsplit
 
-from stillgood.core.errors import CallError
+from stillgood.core.errors import CallError, SuiteError
 from stillgood.text.privacy import keys
 from stillgood.text.templates import is_template
 
@@ -49,7 +49,10 @@ def learn_keys(url: str, fields: Iterable[tuple[str, str]]) -> None:
 
     They are learnt before any call, since an answer that holds one is replayed only where it is known.
     """
-    parts = urlsplit(expanded_if_set(url))
+    try:
+        parts = urlsplit(expanded_if_set(url))
+    except ValueError:  # Its message may quote a password.
+        raise SuiteError("the address has a bracket or an odd character in its host. Mend it.") from None
     fixed = [(name, text) for name, text in (*fields, *parse_qsl(parts.query)) if not is_template(text)]
     filled = [(name, expanded_if_set(text)) for name, text in fixed]
     keys.add_credentials((name, text) for name, text in filled if not _VARIABLE.search(text))
