@@ -8,7 +8,7 @@ from urllib.parse import quote
 import pytest
 from support.project import Result
 from support.pytest_project import PytestProject
-from support.review import Reviewing
+from support.review import Refusal, Reviewing
 from support.server import Reply, chat
 from support.suites import calls
 from support.tapped import PLAIN, application
@@ -82,18 +82,17 @@ def write_conversation(project, server):
 
 
 def review_on_the_web(project, env, note):
-    """Labels an answer and adds it to `rejects`. The result has all that was served and printed."""
+    """Labels an answer that may not go in `rejects`. The result has all that was served and printed."""
     web, suite = Reviewing(project, env=env), project.read("stillgood.yaml")
     try:
         answer = web.load().upcoming()[0]
         served = [web.data, answer, web.label(answer, "fail", note=note), web.post("agreement")]
-        web.post("add_reject", id=answer["id"])
+        with pytest.raises(Refusal, match="personal data"):
+            web.post("add_reject", id=answer["id"])
     finally:
         errors = web.kill()
-    added = project.read("stillgood.yaml").removeprefix(suite)
-    assert "rejects" in added and project.read("stillgood.labels.jsonl")
-    project.write("stillgood.yaml", suite)
-    return Result(0, json.dumps(served) + added + errors)
+    assert project.read("stillgood.yaml") == suite and project.read("stillgood.labels.jsonl")
+    return Result(0, json.dumps(served) + errors)
 
 
 @pytest.mark.parametrize("env", [LOCAL, CI], ids=["local", "ci"])
