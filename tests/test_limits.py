@@ -86,7 +86,7 @@ def test_a_large_value_is_no_width():
         Case()
     )
     assert Template("{{ '{{:5000}} {:>6}'.format(50000) }}").render({}) == "{:5000}  50000"
-    assert Nunjucks("{{ [1]|dump(10**10) }}").render({}) == f"[\n{' ' * 10}1\n]"
+    assert Nunjucks("{{ [1]|dump(10000000000) }}").render({}) == f"[\n{' ' * 10}1\n]"
 
 
 def test_the_limit_on_widths_changes_nothing_that_is_printed():

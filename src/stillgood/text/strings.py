@@ -1,6 +1,7 @@
 """Small conversions between values and text."""
 
 import re
+import struct
 from collections.abc import Iterable, Mapping, Sequence
 from hashlib import blake2b
 from typing import Any, TypeVar
@@ -112,6 +113,14 @@ def likeness(text: str, other: str) -> float:
     from difflib import SequenceMatcher
 
     return SequenceMatcher(None, re.findall(r"\w+", text), re.findall(r"\w+", other)).quick_ratio()
+
+
+def code_units(text: str) -> str:
+    """JavaScript sees a character such as an emoji as two."""
+    if text.isascii() or max(text) <= "\uffff":
+        return text
+    data = text.encode("utf-16-le", "surrogatepass")
+    return "".join(map(chr, struct.unpack(f"<{len(data) // 2}H", data)))
 
 
 def best_pairs(scores: Mapping[tuple[A, B], Any]) -> dict[A, B]:

@@ -47,9 +47,6 @@ class Template:
     A prompt's has `included`, the templates that it may name, and may have comments as its only syntax.
     """
 
-    _undefined: Any = "strict"
-    _as_compiled = staticmethod(cells.with_filters)
-
     def __init__(
         self,
         source: str,
@@ -98,7 +95,7 @@ class Template:
             | jinja.lacking_filters(whole)
             | self._filters,
             tests={"_narrow": jinja.is_narrow},
-            undefined_behavior=self._undefined,
+            undefined_behavior="strict",
             keep_trailing_newline=True,
             fuel=limits.TEMPLATE_STEPS,
             finalizer=finalizer,
@@ -107,7 +104,7 @@ class Template:
         is_metered = any(map(jinja.builds_lists, sources.values()))
         try:
             for name, source in sources.items():
-                ready = self._as_compiled(source)
+                ready = cells.with_filters(source)
                 environment.add_template(name, ready)
                 bounded = jinja.with_formats_checked(
                     jinja.with_prints_metered(ready) if is_metered else ready
@@ -123,7 +120,7 @@ class Template:
         self.variables = frozenset[str]().union(*map(environment.undeclared_variables_in_template, sources))
         for source in sources.values():
             if (shown := jinja.with_hidden_uses_shown(source)) != source:
-                self.variables |= environment.undeclared_variables_in_str(self._as_compiled(shown))
+                self.variables |= environment.undeclared_variables_in_str(cells.with_filters(shown))
         self.variables -= _BUILT_IN_NAMES
         return environment
 

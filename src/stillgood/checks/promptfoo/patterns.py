@@ -1,12 +1,11 @@
 """JavaScript's regular expressions, with no flags, respelt for `regex` so that they keep their meaning."""
 
 import re
-import struct
 from typing import TYPE_CHECKING
 
 from stillgood.core.errors import SuiteError
 from stillgood.text.patterns import compiled
-from stillgood.text.strings import shorten
+from stillgood.text.strings import code_units, shorten
 
 if TYPE_CHECKING:
     from regex import Pattern
@@ -26,14 +25,6 @@ _AS_THEY_ARE = {r"\d", r"\D", r"\w", r"\W"}
 _OUTSIDE_A_SET = {".": r"[^\n\r\u2028\u2029]", "$": r"\Z", r"\s": f"[{_SPACES}]", r"\S": f"[^{_SPACES}]"}
 _OUTSIDE_A_SET |= {token: token for token in ("^", "|", ")", r"\b", r"\B", *_AS_THEY_ARE)}
 _CONTROLS = {"b": 8, "t": 9, "n": 10, "v": 11, "f": 12, "r": 13}
-
-
-def code_units(text: str) -> str:
-    """JavaScript sees a character such as an emoji as two."""
-    if text.isascii() or max(text) <= "\uffff":
-        return text
-    data = text.encode("utf-16-le", "surrogatepass")
-    return "".join(map(chr, struct.unpack(f"<{len(data) // 2}H", data)))
 
 
 def compile_javascript(source: str) -> "Pattern[str]":

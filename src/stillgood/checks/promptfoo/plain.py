@@ -10,12 +10,12 @@ from typing import Any
 from stillgood.checks.base import Finding
 from stillgood.checks.builtin.schema import Schema
 from stillgood.checks.promptfoo.base import Assertion, Graded, known, require
-from stillgood.checks.promptfoo.patterns import code_units, compile_javascript
+from stillgood.checks.promptfoo.patterns import compile_javascript
 from stillgood.core import limits
 from stillgood.core.errors import NoVerdict, SuiteError, Where
 from stillgood.store.yaml_tree import as_json, parse_yaml
 from stillgood.text.json_text import NotJson, parse_json, same_data
-from stillgood.text.strings import counted, dollars, quoted, shorten
+from stillgood.text.strings import code_units, counted, dollars, quoted, shorten
 from stillgood.text.syntax.nunjucks import printed
 
 _ENDS = {"cut_off": "length", "filtered": "content_filter"}

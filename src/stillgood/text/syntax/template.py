@@ -4,7 +4,7 @@ import posixpath
 import re
 from collections.abc import Collection, Iterator, Mapping
 from itertools import chain
-from typing import Any, Literal
+from typing import TYPE_CHECKING, Any, Literal
 
 from msgspec import Struct, structs
 
@@ -14,6 +14,9 @@ from stillgood.text import jinja
 from stillgood.text.strings import plain_name
 from stillgood.text.syntax import fields, marks
 from stillgood.text.templates import Template, is_template
+
+if TYPE_CHECKING:
+    from stillgood.text.syntax.nunjucks import Nunjucks
 
 Placeholders = Literal["jinja", "python", "dollar", "none"]
 Style = Literal[Placeholders, "handlebars", "nunjucks", "promptfoo"]
@@ -175,7 +178,7 @@ class PromptTemplate:
             return self._compiled.blanked(text, filler)
         return re.sub(jinja.TAG, hidden_tag, text) if _has_jinja(text) else text
 
-    def _compile(self, style: Style) -> Template | fields.Fields:
+    def _compile(self, style: Style) -> "Template | fields.Fields | Nunjucks":
         source, syntax = self.source, self.syntax
         text = marks.with_role_marks(source) if syntax.role_lines else source
         text = marks.with_attachment_marks(text) if syntax.has_parts else text
