@@ -169,3 +169,30 @@ def test_javascript_calls_no_model_offline(project, server):
     server.script = "yes"
     assert project.run().code == 0
     assert (project.run("--offline").code, len(server.requests)) == (3, 1)
+
+
+def test_formats_are_those_of_ajv(project):
+    formats = [
+        ("email", "a@b.co", "a@b"),
+        ("url", "https://a.com/x", "http://localhost/"),
+        ("url", "ftp://8.8.8.8", "http://10.0.0.1"),
+        ("uri", "urn:a", "urn:"),
+        ("uri-template", "/{a}", "/{a.b}"),
+        ("time", "10:20:30+0100", "10:20:30"),
+        ("iso-time", "23:59:60", "10:20:60"),
+        ("date-time", "2024-02-29 10:20:30Z", "2023-02-29T10:20:30Z"),
+        ("iso-date-time", "2024-02-29T10:20:30", "2024-02-29"),
+        ("duration", "P1Y3D", "PT"),
+        ("hostname", "a.b.", "a_b"),
+        ("uuid", "urn:uuid:123e4567-e89b-12d3-a456-426614174000", "123e4567"),
+        ("json-pointer-uri-fragment", "#/a", "/a"),
+        ("byte", "YQ==", "YQ"),
+        ("int32", 2**31 - 1, 2**31),
+        ("int64", 2**31, 1.5),
+    ]
+    table = [
+        ({"type": "is-json", "value": {"format": name}}, *map(json.dumps, two)) for name, *two in formats
+    ]
+    assert_verdicts(project, table)
+    write_config(project, tests=[saying("1", {"type": "is-json", "value": {"formatMinimum": "2020-01-01"}})])
+    assert "`formatMinimum` is not supported" in project.run().text

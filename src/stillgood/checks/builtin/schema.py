@@ -1,9 +1,9 @@
 """The JSON Schema check."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from itertools import islice
 from pathlib import Path
-from typing import Any
+from typing import Any, ClassVar
 from urllib.parse import unquote
 
 import msgspec
@@ -47,6 +47,8 @@ class Schema(Check):
 
     key = "schema"
     kind = "Structure"
+    formats: ClassVar[dict[str, Callable[[str], bool]]] = {}
+    """In place of the standard's."""
 
     schema: bool | str | dict[str, Any]
 
@@ -69,7 +71,7 @@ class Schema(Check):
 
         try:
             self._validator = jsonschema_rs.validator_for(
-                root, validate_formats=True, retriever=retrieve, base_uri=path.as_uri()
+                root, validate_formats=True, formats=self.formats, retriever=retrieve, base_uri=path.as_uri()
             )
         except (ValueError, jsonschema_rs.ReferencingError) as error:
             place = spell_path(getattr(error, "instance_path", ()))

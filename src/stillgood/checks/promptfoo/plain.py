@@ -11,6 +11,7 @@ from stillgood.checks.base import Finding
 from stillgood.checks.builtin.schema import Schema
 from stillgood.checks.promptfoo.base import Assertion, Graded, known, require
 from stillgood.checks.promptfoo.patterns import compile_javascript
+from stillgood.checks.promptfoo.schema import ajv_schema
 from stillgood.core import limits
 from stillgood.core.errors import NoVerdict, SuiteError, Where
 from stillgood.store.yaml_tree import as_json, parse_yaml
@@ -139,10 +140,7 @@ class Json(Assertion):
         if isinstance(value, str):
             value = as_json(parse_yaml(value, self.where or Where("")))
         require(isinstance(value, dict), "a JSON Schema")
-        if "draft-07" in str(value.get("$schema", "draft-07")):
-            # Like the next draft, promptfoo's checks the format `uuid` and the keys beside a `$ref`.
-            value = value | {"$schema": "https://json-schema.org/draft/2019-09/schema"}
-        schema = Schema(_with_nulls(value))
+        schema = ajv_schema(value)
         schema.prepare(self._setup)
         return schema
 
@@ -159,17 +157,6 @@ class Json(Assertion):
         if any(one.holds for one in found):
             return self.said(True, "fits the schema:", "", lambda: graded.shown)
         return found[-1]
-
-
-def _with_nulls(schema: Any) -> Any:
-    """promptfoo knows OpenAPI's `nullable`."""
-    if isinstance(schema, list):
-        return list(map(_with_nulls, schema))
-    if not isinstance(schema, dict):
-        return schema
-    is_nullable = schema.get("nullable") is True and isinstance(schema.get("type"), str)
-    inner = {key: _with_nulls(value) for key, value in schema.items()}
-    return inner | {"type": [schema["type"], "null"]} if is_nullable else inner
 
 
 def _objects_in(text: str) -> Iterator[Any]:
@@ -232,7 +219,9 @@ class ValidCalls(Assertion, kw_only=True):
         functions = [tool.get("function", tool) if isinstance(tool, dict) else tool for tool in self.tools]
         if not all(isinstance(one, dict) and isinstance(one.get("name"), str) for one in functions):
             raise SuiteError("each of the provider's tools needs a `name`.")
-        schemas = {one.get("name"): Schema(one.get("parameters") or {"type": "object"}) for one in functions}
+        schemas = {
+            one.get("name"): ajv_schema(one.get("parameters") or {"type": "object"}) for one in functions
+        }
         for schema in schemas.values():
             schema.prepare(self._setup)
         return schemas
