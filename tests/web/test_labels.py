@@ -4,6 +4,7 @@ import json
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
+from support.promptfoo import has, saying, write_config
 from support.review import Refusal, judged_suite, saved_labels
 from support.server import chat
 from support.suites import chat_suite, numbered
@@ -342,3 +343,14 @@ def test_a_reject_outlasts_a_correction_to_a_case_that_has_no_id(project, review
     assert web.post("answer", id=answer["id"])["isReject"]
     web.post("correct", case=0, text="bug", version=web.post("expected", case=0)["version"])
     assert project.run().code == 0
+
+
+def test_a_promptfoo_config_is_said_to_have_no_expected_and_no_rejects(project, review):
+    write_config(project, tests=[saying("yes", has("yes"))])
+    project.run()
+    web = review().load()
+    with pytest.raises(Refusal, match="promptfoo config has no `expected`"):
+        web.post("expected", case=0)
+    answer = web.label(web.upcoming()[0], "fail")
+    with pytest.raises(Refusal, match="promptfoo config has no `rejects`"):
+        web.post("add_reject", id=answer["id"])

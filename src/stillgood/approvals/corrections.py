@@ -17,6 +17,7 @@ from stillgood.loading.cases.files import expected_prefix
 from stillgood.loading.cases.records import JSON_SUFFIXES
 from stillgood.loading.cases.references import SCHEME, has_reference
 from stillgood.loading.cases.tables import TEXT_SUFFIXES
+from stillgood.loading.suites.discovery import is_promptfoo_config
 from stillgood.text.json_text import NotJson, parse_json, unpacked
 from stillgood.text.privacy import HIDDEN, keys
 from stillgood.text.strings import FORMULA, as_text
@@ -28,10 +29,16 @@ Reload = Callable[[], PreparedSuite]
 """Reads the suite from its files again."""
 
 
+def refuse_promptfoo(suite: PreparedSuite, lacking: str, remedy: str) -> None:
+    if suite.suite.file and is_promptfoo_config(suite.suite.file):
+        raise SuiteError(f"a promptfoo config has no {lacking}. {remedy}")
+
+
 class Correction:
     """One case's `expected`, opened for editing. Raises `SuiteError` where it cannot be edited."""
 
     def __init__(self, suite: PreparedSuite, ran: CaseResult) -> None:
+        refuse_promptfoo(suite, "`expected`", "Change the test's `assert` in it.")
         self._suite = suite
         cases = [each.case for each in suite.all_cases]
         # An id that is made from the case's content changes with each correction.

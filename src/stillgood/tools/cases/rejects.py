@@ -1,6 +1,6 @@
 """Adds an answer that a person has failed to its suite's `rejects`."""
 
-from stillgood.approvals.corrections import Reload
+from stillgood.approvals.corrections import Reload, refuse_promptfoo
 from stillgood.approvals.edits import UserFile, in_yaml
 from stillgood.core.errors import SuiteError
 from stillgood.core.run import Sample
@@ -20,8 +20,9 @@ def has_reject(suite: PreparedSuite, case_id: str, answer: str) -> bool:
 
 def add_reject(reload: Reload, case_id: str, sample: Sample, note: str) -> PreparedSuite:
     """Returns the suite as it then is. The note becomes a comment."""
-    _refuse_unfit(sample)
     suite, answer = reload(), sample.output
+    refuse_promptfoo(suite, "`rejects`", "Give the test an assertion that this answer fails.")
+    _refuse_unfit(sample)
     assert suite.suite.file
     if has_reject(suite, case_id, answer):
         return suite
