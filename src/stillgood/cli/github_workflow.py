@@ -4,7 +4,8 @@ import json
 import re
 from pathlib import Path
 
-from stillgood.cli.promptfoo_secrets import variables_needed
+from stillgood.cli.node_steps import node_steps
+from stillgood.cli.promptfoo_secrets import variables_needed, whole_text
 from stillgood.loading.suites.discovery import find_suites, is_promptfoo_name
 from stillgood.loading.suites.extends import bases_of
 from stillgood.store.files import read_text
@@ -18,7 +19,7 @@ _SECRETS = {
     "openai": ["OPENAI_API_KEY"],
     "openrouter": ["OPENROUTER_API_KEY"],
 }
-_WORKFLOW = """\
+_START = """\
 name: stillgood
 
 on:
@@ -48,6 +49,8 @@ jobs:
       - uses: actions/setup-python@v6
         with:
           python-version: "3.13"
+"""
+_ACTION = """\
       # If the suites call your own code, install it here.
       - uses: OWNER/stillgood@main # Replace OWNER, and pin a commit.
         with:
@@ -65,6 +68,7 @@ def workflow_for(folder: Path) -> tuple[Path, str]:
     configs = [file for file in files if is_promptfoo_name(file.name)]
     files = [file for file in files if file not in configs]
     files += {base for suite in files for base in bases_of(suite) if base.is_file()}
+    texts = {file: read_text(file) for file in files} | {file: whole_text(file) for file in configs}
     files += [*folder.glob("prompts/*.md"), *folder.glob("prompts/*.txt")]
     text = "\n".join(map(read_text, files))
     services = set(re.findall(r"""\b(?:model|judge_model|id): *["']?([a-z]+):""", text))
@@ -85,4 +89,5 @@ def workflow_for(folder: Path) -> tuple[Path, str]:
     if secrets:
         lines.append("        env:")
         lines += [f"          {name}: ${{{{ secrets.{name} }}}}" for name in sorted(secrets)]
-    return root / ".github/workflows/stillgood.yml", _WORKFLOW + "".join(line + "\n" for line in lines)
+    workflow = _START + node_steps(texts, root) + _ACTION + "".join(line + "\n" for line in lines)
+    return root / ".github/workflows/stillgood.yml", workflow

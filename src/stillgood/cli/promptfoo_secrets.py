@@ -8,10 +8,15 @@ from stillgood.loading.promptfoo.models.spec import KINDS
 from stillgood.store.files import read_text
 
 
-def variables_needed(config: Path) -> set[str]:
+def whole_text(config: Path) -> str:
+    """With the data files that it names, and without comments."""
     text = read_text(config)
     named = (config.parent / name for name in re.findall(r"file://([^\n\"'*]+?\.(?:ya?ml|json))\b", text))
-    text = re.sub(r"(?m)^\s*#.*", "", "\n".join([text, *map(read_text, filter(Path.is_file, named))]))
+    return re.sub(r"(?m)^\s*#.*", "", "\n".join([text, *map(read_text, filter(Path.is_file, named))]))
+
+
+def variables_needed(config: Path) -> set[str]:
+    text = whole_text(config)
     kinds = (kind for prefix, kind in KINDS.items() if re.search(rf"(?<![\w/:]){prefix}\w", text))
     keys = {name for kind in kinds for name in kind.key_variables.split()[:1]}
     types = set(re.findall(r"""\btype"?: *["']?(?:not-)?([\w-]+)""", text)) & CLASSES.keys()
