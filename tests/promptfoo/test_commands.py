@@ -4,6 +4,7 @@ import json
 import re
 
 import pytest
+import yaml
 from support.node import needs_node
 from support.promptfoo import has, provider, saying, write_config
 
@@ -306,3 +307,54 @@ def test_a_prompts_function_calls_no_model_in_a_dry_run(project, server, script)
     result = project.cli("run", "--dry-run")
     assert (result.code, server.requests) == (2, []) and "calls a model" in result.text
     assert project.run().code == 0
+
+
+@pytest.mark.parametrize("setting", [("temperature", 0, 1), ("stop", ["a"], ["b"])])
+def test_providers_with_one_id_keep_their_baselines_when_they_change_places(project, server, setting):
+    key, good, bad = setting
+    server.script = lambda request: "please" if request.body[key] == good else "no"
+
+    def write(*values):
+        providers = [provider(server, **{key: one}) for one in values]
+        write_config(
+            project, providers=providers, tests=[*TESTS, saying("x", {"type": "regex", "value": "."})]
+        )
+
+    write(good, bad)
+    project.cli("accept")
+    project.commit()
+    write(bad, good)
+    for result in (project.run(), project.run("--against", "main")):
+        statuses = [suite["cases"][0]["status"] for suite in result.report["suites"]]
+        assert (result.code, statuses) == (0, ["known_failing", "pass"])
+
+
+@pytest.mark.parametrize(
+    ("files", "install"),
+    [
+        (["package.json", "package-lock.json"], {"run": "npm ci"}),
+        (["evals/package.json"], {"run": "npm install", "working-directory": "evals"}),
+        (
+            ["package.json", "pnpm-lock.yaml", "evals/package.json"],
+            {"run": "corepack enable && pnpm install --frozen-lockfile"},
+        ),
+        (["package.json", "yarn.lock", ".gitignore"], {"run": "npm install"}),
+    ],
+)
+@pytest.mark.parametrize("name", ["promptfooconfig.yaml", "stillgood.yaml"])
+def test_the_workflow_installs_the_packages_that_javascript_needs(project, name, files, install):
+    def steps(suite):
+        project.write(f"evals/{name}", suite)
+        (project.path / ".github/workflows/stillgood.yml").unlink(missing_ok=True)
+        assert project.cli("init", "evals", "--github").code == 0
+        return yaml.safe_load(project.read(".github/workflows/stillgood.yml"))["jobs"]["stillgood"]["steps"][
+            2:-1
+        ]
+
+    project.git("init")
+    for file in files:
+        project.write(file, "yarn.lock" if file == ".gitignore" else "{}")
+    is_ours = name == "stillgood.yaml"
+    assert steps("python: app.py:ask" if is_ours else "providers: [echo]") == []
+    node, packages = steps("javascript: app.ts:ask" if is_ours else "providers: [file://app.mjs]")
+    assert node["uses"].startswith("actions/setup-node") and packages == install

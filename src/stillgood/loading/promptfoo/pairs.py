@@ -25,6 +25,7 @@ from stillgood.loading.promptfoo.numbering import slug_of
 from stillgood.loading.promptfoo.prompts import PromptSource
 from stillgood.loading.promptfoo.providers import (
     Provider,
+    distinct_titles,
     flag_for,
 )
 from stillgood.loading.promptfoo.reading import Reading
@@ -210,7 +211,7 @@ class Pair:
 
 def name_pairs(pairs: list[Pair]) -> None:
     """A pair is named by whichever of its prompt and provider is not the only one, and so is its baseline."""
-    sides = [[pair.prompt.title for pair in pairs], [pair.provider.title for pair in pairs]]
+    sides = [[pair.prompt.title for pair in pairs], distinct_titles([pair.provider for pair in pairs])]
     uses = Counter[str]()
     for index, pair in enumerate(pairs):
         own = [f"with {', '.join(pair.overridden)}"] if pair.overridden and len(pairs) > 1 else []

@@ -12,6 +12,7 @@ from stillgood.loading.promptfoo.models.spec import read_model
 from stillgood.loading.promptfoo.nodes import Node
 from stillgood.loading.promptfoo.reading import Reading
 from stillgood.text.privacy import keys
+from stillgood.text.strings import as_text, fingerprint
 
 Kind = Literal["model", "http", "python", "javascript", "exec", "given"]
 
@@ -51,6 +52,23 @@ class Provider:
             return self
         config = Node((self.config.data or {}) | settings, self.config.where)
         return replace(self, config=config, spec=read_model(self.id, config, reading))
+
+
+def distinct_titles(providers: list[Provider]) -> list[str]:
+    """Those that share a title add the settings in which they differ, so that their order does not matter."""
+    settings = [(one.written.get("config").data or {}) | {"transform": one.transform} for one in providers]
+    titles = []
+    for provider, own in zip(providers, settings, strict=True):
+        twins = [some for one, some in zip(providers, settings, strict=True) if one.title == provider.title]
+        differing = sorted(key for key in own if any(twin.get(key) != own[key] for twin in twins))
+        # Any text may hold a key.
+        told = [
+            f"{key}={as_text(value) if isinstance(value, int | float) else fingerprint(value)[:6]}"
+            for key in differing
+            if (value := own[key]) is not None
+        ]
+        titles.append(" ".join([provider.title, *told]))
+    return titles
 
 
 def given_outputs(node: Node) -> Provider:
