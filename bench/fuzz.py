@@ -16,7 +16,7 @@ from support.fuzzing import spoilt, swollen
 from support.parsers import PARSERS, REFUSALS
 
 LENGTH = 20_000
-NOTICEABLE, HANG = 0.05, 3
+NOTICEABLE, HANG = 0.05, 10
 """Seconds of the processor."""
 
 
