@@ -57,6 +57,27 @@ def test_a_child_s_calls_are_counted_replayed_and_kept_from_going_out(project, s
     assert (project.run("--offline", env=env).statuses["c2"], len(server.requests)) == ("error", 2)
 
 
+@pytest.mark.skipif(sys.platform != "linux", reason="it forks")
+def test_an_application_can_end_a_child_that_it_forked(project):
+    project.write(
+        "app.py",
+        """
+        import multiprocessing, time
+        fork = multiprocessing.get_context("fork")
+        def work(begun):
+            begun.set()
+            time.sleep(5)
+        def answer(q):
+            child = fork.Process(target=work, args=[begun := fork.Event()])
+            child.start(), begun.wait(), child.terminate(), child.join()
+            return str(child.exitcode)
+        """,
+    )
+    suite = {"python": "app.py:answer", "cases": [{"vars": {"q": "?"}}], "checks": [{"equals": "-15"}]}
+    project.write("stillgood.yaml", suite)
+    assert project.run().code == 0
+
+
 def test_a_budget_holds_for_a_child(project, server, env):
     application(project, server, START + RUN.replace("input=q", r'input=f"{q}\n" * 5'), budget={"calls": 3})
     assert (project.run(env=env).code, len(server.requests)) == (3, 3)

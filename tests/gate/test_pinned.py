@@ -12,7 +12,7 @@ from stillgood.gate import SuiteEvidence, decide, next_draws
 
 def table():
     """Each cell as (pairs, passes in the baseline, its samples, failures or None for "not tried")."""
-    page = (REPOSITORY / "docs/gate.md").read_text(encoding="utf-8")
+    page = (REPOSITORY / "docs/reference/statistics.md").read_text(encoding="utf-8")
     lines = page.partition("Failures in a row that confirm a break")[2].split("\n\n")[1].splitlines()
     head, _, *rows = [[cell.strip() for cell in line.strip("|").split("|")] for line in lines]
     baselines = [tuple(map(int, re.search(r"(\d+)/(\d+)", cell).groups())) for cell in head[1:]]

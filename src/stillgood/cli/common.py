@@ -1,5 +1,6 @@
 """What the subcommands share: their options, and a session with progress and Ctrl-C."""
 
+import os
 import sys
 from collections.abc import Callable, Coroutine, Sequence
 from pathlib import Path
@@ -170,6 +171,8 @@ def with_progress(session: "Session", work: Coroutine[Any, Any, T]) -> T:
     line = ProgressLine(session.progress, Screen(sys.stderr))
     signal.signal(signal.SIGINT, interrupt)
     signal.signal(signal.SIGTERM, interrupt)
+    if hasattr(os, "register_at_fork"):  # An application must be able to end a child that it forks.
+        os.register_at_fork(after_in_child=restore)
     try:
         return wait(work, line.draw)
     finally:

@@ -1,6 +1,5 @@
 """The one HTTP client of a run."""
 
-import asyncio
 import atexit
 import os
 import time
@@ -47,6 +46,8 @@ class Http:
     """
 
     def __init__(self) -> None:
+        import asyncio  # A program that only renders its prompts does without it.
+
         self._clients: dict[_Route, Client] = {}
         self._route_to = lru_cache(maxsize=256)(_route_to)
         self._tunnels: dict[str, Tunnel] = {}
