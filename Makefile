@@ -35,12 +35,13 @@ bench: .venv/dev-ready $(PEERS)/pydantic-evals $(PEERS)/deepeval $(PEERS)/inspec
 	$(PYTHON) -m venv --clear .venv-bench
 	.venv-bench/bin/pip install --quiet . openpyxl
 	$(LOOPBACK_ONLY) .venv-bench/bin/python bench/peers.py $(PEERS)
-	$(LOOPBACK_ONLY) .venv-bench/bin/python bench/promptfoo.py $(PEERS)
+	$(LOOPBACK_ONLY) $(BIN)/python bench/promptfoo.py $(PEERS)
 	.venv-bench/bin/python bench/interfaces.py
 	.venv-bench/bin/python bench/scale.py
 	$(LOOPBACK_ONLY) $(BIN)/python bench/applications.py
 	$(BIN)/python bench/javascript.py
-	$(LOOPBACK_ONLY) $(BIN)/python bench/features.py
+	.venv-bench/bin/pip install --quiet pytest
+	$(LOOPBACK_ONLY) .venv-bench/bin/python bench/features.py
 
 # In an environment of their own, since the pytest plugins that they bring would slow every other test.
 .venv-frameworks/ready: pyproject.toml

@@ -144,13 +144,16 @@ def main():
     table += [(check.name or check.typed_key, applying([check]), as_json) for check in ON_JSON]
     table += [(check.name or check.typed_key, applying([check]), as_markdown) for check in ON_MARKDOWN]
     print(f"{'':<24}{'100 B, µs':>10}{'1 MB, ms':>10}{'hardest 1 MB, ms' * hard:>18}")
-    for title, work, make in table:
+    for place, (title, work, make) in enumerate(table):
+        large = (
+            MEGABYTE + 200 * place
+        )  # What was found in a long text is remembered, so no two rows share one.
         small = min(seconds(work, make(100), 200) for _ in range(5))
-        line = f"{title:<24}{small * 1e6:>10.1f}{seconds(work, make(MEGABYTE), 1) * 1e3:>10.1f}"
+        line = f"{title:<24}{small * 1e6:>10.1f}{seconds(work, make(large), 1) * 1e3:>10.1f}"
         if hard:
             # A small trial picks the slowest shape, which alone is run at full size.
             unit = max(HARD, key=lambda unit: seconds(work, repeated(unit, 10_000), 1))
-            line += f"{seconds(work, repeated(unit, MEGABYTE), 1) * 1e3:>18.1f}  {unit!r}"
+            line += f"{seconds(work, repeated(unit, large), 1) * 1e3:>18.1f}  {unit!r}"
         print(line, flush=True)
 
 
