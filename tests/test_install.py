@@ -6,7 +6,9 @@ from pathlib import Path
 
 import pytest
 from support.server import Reply
+from support.services import responses_reply
 from support.suites import cases
+from support.tapped import application, samples_of, spent
 
 CHECK = Path(__file__).parents[1] / "scripts/check_install.py"
 GET_PRICES = 'the `prices` extra: `pip install ".[prices]"`'
@@ -53,6 +55,32 @@ def test_a_cost_check_gives_no_verdict(run_core, check):
     result = run_core(checks=[{check: {"max": 1}}])
     assert result.code > 1
     assert GET_PRICES in result.text
+
+
+@pytest.mark.parametrize("id", ["anthropic:claude-haiku-4-5", "azure:gpt-4o"])
+def test_answers_cached_without_prices_get_them_once_they_are_installed(run_core, project, server, id):
+    if id.startswith("azure"):
+        server.script = responses_reply("fine", model="gpt-4o-mini")
+    assert run_core({"id": id}, checks=[{"usd": {"max": 1}}]).code == 3
+    assert GET_PRICES in run_core({"id": id}, checks=[{"usd": {"max": 1}}]).text
+    cached, fresh = project.run(), project.run("--fresh")
+    assert (cached.code, spent(cached)) == (0, (0, 1))
+    assert samples_of(cached)[0]["usd"] == samples_of(fresh)[0]["usd"]
+
+
+def test_an_application_s_cached_calls_get_prices_too(run_core, project, server):
+    code = """
+        def answer(q):
+            messages = [{"role": "user", "content": q}]
+            body = {"model": "claude-haiku-4-5", "max_tokens": 9, "messages": messages}
+            sent = json.dumps(body).encode(), {"content-type": "application/json"}
+            reply = urllib.request.urlopen(urllib.request.Request(URL + "/v1/messages", *sent))
+            return json.load(reply)["content"][0]["text"]
+    """
+    application(project, server, code, cases=1, checks=[{"usd": {"max": 1}}])
+    assert GET_PRICES in project.run(env={"PYTHONPATH": "hidden"}).text
+    result = project.run()
+    assert (result.code, spent(result)) == (0, (0, 1)), result.text
 
 
 def test_a_given_price_needs_no_extra(run_core):

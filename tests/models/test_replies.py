@@ -360,7 +360,8 @@ def test_prices(services):
     services.script = Reply(chat("a").body | {"usage": charge})
     assert ask(model("openrouter:m")).usd == 5.25
     services.script = responses_reply("a", model="gpt-6-luna")
-    assert ask(model("azure:production")).usd == model("azure:gpt-6-luna").cost(Usage(10, 5))
+    deployment = model("azure:production")
+    assert deployment.cost_of(ask(deployment)) == model("azure:gpt-6-luna").cost(Usage(10, 5))
 
 
 def test_a_floating_alias_is_noted_with_its_pinned_id(services):

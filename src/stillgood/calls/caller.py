@@ -269,7 +269,7 @@ class Caller:
             await twin.wait()
         if key and (hit := session.cache.get(key)) and (not files or files.are_unchanged(session.cache, key)):
             self.hits += 1
-            if model and model.spec.price:
+            if model and hit.usd is None:  # Its price may have become known since.
                 _price(hit, model)
             if not self.probe:
                 meter.add(hit, cached=True)
@@ -314,6 +314,6 @@ def sane_usage(usage: Usage | None) -> Usage | None:
 
 def _price(output: Output, model: Provider) -> float | None:
     output.usage = sane_usage(output.usage)
-    if output.usd is None and output.usage:
-        output.usd = model.cost(output.usage)
+    if output.usd is None:
+        output.usd = model.cost_of(output)
     return output.usd

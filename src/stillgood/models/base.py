@@ -29,6 +29,10 @@ class Provider:
             return 0.0 if self.spec.service == "local" else None
         return price.of(usage)
 
+    def cost_of(self, output: Output) -> float | None:
+        """That of an answer, new or cached."""
+        return self.cost(output.usage) if output.usage else None
+
 
 class Model(Provider, ABC):
     """One wire format. Making one is cheap, does no I/O, and raises `SuiteError` for a bad setting."""

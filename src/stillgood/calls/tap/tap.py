@@ -303,8 +303,6 @@ class Tap:
             said = "" if exchange.live else f": {_start_of(reply)}"  # `failure` adds a live call's.
             raise CallError(f"it was answered with HTTP {reply.status}{said}") from None
         output.usage = sane_usage(output.usage)
-        if not (exchange.model or (exchange.swap and exchange.swap.spec.price)):
-            output.usd = reading.list_price_of(exchange.request, output)
         self._price(exchange, output)
         # Calls that overlap share the time, so that the sum is what a replay has spared the application.
         exchange.ended = now = time.perf_counter()
@@ -315,8 +313,9 @@ class Tap:
         price = exchange.swap and exchange.swap.spec.price
         if output.usage and price:
             output.usd = price.of(output.usage)
-        elif output.usage and exchange.model and output.usd is None:
-            output.usd = exchange.model.cost(output.usage)
+        elif output.usd is None:
+            model = exchange.model
+            output.usd = model.cost_of(output) if model else reading.list_price_of(exchange.request, output)
 
     def _fail(self, exchange: Exchange, error: str) -> None:
         """A retry takes the place of the call that failed, which is where the next run looks for it."""

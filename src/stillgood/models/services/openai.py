@@ -8,7 +8,7 @@ from urllib.parse import quote
 
 from msgspec import Struct
 
-from stillgood.core.chat import Request
+from stillgood.core.chat import Output, Request
 from stillgood.core.model_spec import ModelSpec
 from stillgood.models import prices
 from stillgood.models.http import Http
@@ -114,9 +114,11 @@ class Azure(Cloud, OpenAI):
         cap = body.pop("max_tokens", None)
         return body | given(max_completion_tokens=cap)
 
-    def charge(self, turn: TurnReader) -> float | None:
+    def cost_of(self, output: Output) -> float | None:
         """A deployment may be called anything, so its price is that of the model that it served."""
-        return prices.list_price(self.priced_as, turn.served, turn.usage) if turn.usage else None
+        if self.spec.price or not output.usage:
+            return super().cost_of(output)
+        return prices.list_price(self.priced_as, output.served, output.usage) or super().cost_of(output)
 
     def alias_note(self, served: str) -> str | None:
         if served == self.spec.name:
