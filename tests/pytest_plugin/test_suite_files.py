@@ -2,6 +2,8 @@ import threading
 
 import pytest
 
+from stillgood import SuiteError, load
+
 FILE = "echo.stillgood.yaml"
 
 
@@ -109,3 +111,21 @@ def test_each_suite_of_a_promptfoo_config_has_its_own_items_and_baseline(project
     assert project.run().code == project.pytest("promptfooconfig.yaml", *flags).code == 0
     write_config("Yo, {{name}}")
     assert project.pytest("promptfooconfig.yaml", *flags).counts == {"failed": 1, "tolerated": 1}
+    assert project.pytest("--stillgood", *flags).counts == {"failed": 1, "tolerated": 1}
+
+
+def test_a_config_s_prompt_that_is_gone_fails_pytest_and_python_too(project):
+    def write_config(*labels):
+        prompts = [{"label": label, "raw": f"Hi, {label}"} for label in labels]
+        tests = [{"assert": [{"type": "contains", "value": "Hi"}]}]
+        project.write("promptfooconfig.yaml", {"prompts": prompts, "providers": ["echo"], "tests": tests})
+
+    write_config("a", "b", "c")
+    assert project.pytest("promptfooconfig.yaml", "--stillgood-accept").code == 0
+    write_config("a", "b")
+    result = project.pytest("promptfooconfig.yaml")
+    assert result.code == 2
+    assert "promptfooconfig.c.baseline.json: this baseline has no suite" in result.text
+    write_config("a")
+    with pytest.raises(SuiteError, match="this baseline has no suite"):
+        load(project.path / "promptfooconfig.yaml")

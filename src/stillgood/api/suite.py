@@ -150,15 +150,13 @@ class Suite:
 
 def load(path: StrPath, *, model: str | None = None, against: str | None = None) -> Suite:
     """The suite in a file. `model` and `against` are the command's flags."""
-    from stillgood.loading.suites.load import load_suites
-    from stillgood.loading.suites.strays import refuse_strays
+    from stillgood.loading.suites.load import load_file
 
     for name, value in (("model", model), ("against", against)):
         if value is not None and not value.strip():
             raise SuiteError(f"`{name}` is empty. Give it a value, or leave it out.")
-    refuse_strays([Path(path)])
     suite = object.__new__(Suite)  # A file's suite is valid already.
-    suite.data, *others = load_suites([Path(path)], model=model, against=against)
+    suite.data, *others = load_file(Path(path), model=model, against=against)
     if others:
         raise SuiteError(f"{path} has several prompts or providers, and so several suites. Use the command.")
     return suite

@@ -19,8 +19,14 @@ from stillgood.core.progress import Progress
 from stillgood.core.run import CaseResult, SuiteResult
 from stillgood.engine.prepare import PreparedSuite
 from stillgood.engine.suite import Suite
-from stillgood.loading.suites.discovery import is_only_a_base, is_promptfoo_name, is_suite_file, may_be_stray
-from stillgood.loading.suites.load import load_suites
+from stillgood.loading.suites.discovery import (
+    is_only_a_base,
+    is_promptfoo_name,
+    is_suite_file,
+    may_be_stray,
+    was_accepted,
+)
+from stillgood.loading.suites.load import load_file
 from stillgood.loading.suites.strays import refuse_strays
 from stillgood.pytest_plugin.internals import evaluate_skip_marks
 from stillgood.pytest_plugin.neighbours import restart_timer
@@ -40,7 +46,7 @@ _ACTIVE_MARKS |= {"stillgood", "asyncio", "anyio", "timeout", "flaky", "xdist_gr
 def collect(path: Path, parent: pytest.Collector) -> pytest.Collector | None:
     if may_be_stray(path.name):
         return StrayFile.from_parent(parent, path=path)
-    is_config = is_promptfoo_name(path.name) and parent.session.isinitpath(path)
+    is_config = is_promptfoo_name(path.name) and (parent.session.isinitpath(path) or was_accepted(path))
     return SuiteFile.from_parent(parent, path=path) if is_config or is_suite_file(path.name) else None
 
 
@@ -80,8 +86,7 @@ class SuiteFile(pytest.File):
 
     def collect(self) -> Iterator[pytest.Item | pytest.Collector]:
         try:
-            refuse_strays([self.path])
-            suites = [self._given] if self._given else load_suites([self.path])
+            suites = [self._given] if self._given else load_file(self.path)
             if len(suites) > 1:
                 yield from map(self._part, suites)
                 return

@@ -63,7 +63,7 @@ def find_suites(paths: Sequence[Path], others: list[Path] | None = None) -> list
         if path.is_dir() and len(suites) > 1:
             suites = _without_bases(suites)
         configs = [file for file in files if is_promptfoo_name(file.name)]
-        configs = [config for config in configs if not suites or _was_accepted(config, files)]
+        configs = [config for config in configs if not suites or was_accepted(config)]
         for one, other in pairwise(configs):
             if one.parent == other.parent:
                 raise SuiteError(
@@ -83,8 +83,9 @@ def find_suites(paths: Sequence[Path], others: list[Path] | None = None) -> list
     return list(found.values())
 
 
-def _was_accepted(config: Path, files: list[Path]) -> bool:
-    beside = (file.name for file in files if file.parent == config.parent)
+def was_accepted(config: Path) -> bool:
+    """Whether a promptfoo config has a baseline."""
+    beside = (file.name for file in config.parent.iterdir())
     return any(name.startswith(f"{config.stem}.") and name.endswith(SUFFIX) for name in beside)
 
 

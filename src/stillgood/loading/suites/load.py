@@ -6,7 +6,16 @@ from pathlib import Path
 from stillgood.engine.suite import Suite
 from stillgood.loading.suites.isolation import read_dotenvs
 from stillgood.loading.suites.readers import Reader, open_readers
+from stillgood.loading.suites.strays import find_orphaned_parts, refuse_orphans, refuse_strays
 from stillgood.store.files import Folder, shown
+
+
+def load_file(path: Path, *, model: str | None = None, against: str | None = None) -> list[Suite]:
+    """The suites in one file. A baseline that has lost its suite is an error."""
+    refuse_strays([path])
+    suites = load_suites([path], model=model, against=against)
+    refuse_orphans(find_orphaned_parts(suites))
+    return suites
 
 
 def load_suites(
